@@ -1,0 +1,48 @@
+package dev.deltagate.catalog;
+
+import dev.deltagate.value.SqlType;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One source's names, as a query sees them. Failures are {@link DeltagateException}s. */
+public interface Catalog {
+  /** What a name in FROM can be. */
+  sealed interface Entry permits Table, View {}
+
+  /** A view, whose SQL resolves in the same source and yields the named columns. */
+  record View(TableName name, String sql, List<String> columns) implements Entry {}
+
+  /** A result column as the server describes it, with its {@code pg_type} name. */
+  record Described(String name, String type) {}
+
+  /** Finds a table or view by exact name; without a schema, along the search path. */
+  Optional<Entry> find(@Nullable String schema, String name);
+
+  /** The unqualified names that {@link #find} knows, for suggestions. */
+  List<String> names();
+
+  /** Finds a type that the database defines, such as an enum. A domain gives its base type. */
+  default Optional<SqlType> findType(@Nullable String schema, String name) {
+    return Optional.empty();
+  }
+
+  /** The database's own collation, in the terms of {@link Column#collation}. */
+  default String collation() {
+    return "";
+  }
+
+  /** The locale by which the database maps case and classifies characters; empty for "C". */
+  default String characterClasses() {
+    return "";
+  }
+
+  /**
+   * Has the server parse and describe a query without running it; empty if there is no server.
+   *
+   * @throws RejectedSqlException if the server finds fault with it
+   */
+  default Optional<List<Described>> describe(String sql) {
+    return Optional.empty();
+  }
+}

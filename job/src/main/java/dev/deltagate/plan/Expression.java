@@ -1,0 +1,34 @@
+package dev.deltagate.plan;
+
+import dev.deltagate.value.Row;
+import dev.deltagate.value.SqlType;
+import dev.deltagate.value.Value;
+import java.io.Serializable;
+
+/** A pure function of a row. Its {@code toString} is complete and the same in every run. */
+public interface Expression extends Serializable {
+  SqlType type();
+
+  /** Prepares the expression for use by one thread. */
+  Evaluator compile();
+
+  /** A prepared expression. */
+  @FunctionalInterface
+  interface Evaluator {
+    /** Computes the value, or throws {@link DataException} where PostgreSQL would raise. */
+    Value evaluate(Row row);
+  }
+
+  /** One column of the input, which the engine copies without decoding. */
+  record ColumnRef(int index, SqlType type) implements Expression {
+    @Override
+    public Evaluator compile() {
+      return row -> row.get(index);
+    }
+
+    @Override
+    public String toString() {
+      return "#" + index;
+    }
+  }
+}

@@ -1,0 +1,176 @@
+package dev.deltagate.plan;
+
+import dev.deltagate.catalog.Column;
+import dev.deltagate.catalog.Table;
+import dev.deltagate.value.Row;
+import dev.deltagate.value.SqlType;
+import java.io.Serializable;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A bag of rows, described by how it follows from tables. Stateful relations name their keys by
+ * column index, so anything computed is a {@link Project} below them. Equal subtrees of one query
+ * are kept once.
+ */
+public sealed interface Relation extends Serializable {
+  List<SqlType> types();
+
+  List<Relation> inputs();
+
+  /** Some columns of a table. */
+  record Scan(Table table, List<Column> columns) implements Relation {
+    @Override
+    public List<SqlType> types() {
+      return columns.stream().map(Column::type).toList();
+    }
+
+    @Override
+    public List<Relation> inputs() {
+      return List.of();
+    }
+  }
+
+  /** Fixed rows. */
+  record Constant(List<SqlType> types, List<Row> rows) implements Relation {
+    @Override
+    public List<Relation> inputs() {
+      return List.of();
+    }
+  }
+
+  /** A relation with one input. */
+  sealed interface Unary extends Relation {
+    Relation input();
+
+    @Override
+    default List<SqlType> types() {
+      return input().types();
+    }
+
+    @Override
+    default List<Relation> inputs() {
+      return List.of(input());
+    }
+  }
+
+  /** The rows for which the predicate is true. */
+  record Filter(Relation input, Expression predicate) implements Unary {}
+
+  /** Each row, computed anew. */
+  record Project(Relation input, List<Expression> columns) implements Unary {
+    @Override
+    public List<SqlType> types() {
+      return columns.stream().map(Expression::type).toList();
+    }
+  }
+
+  /** Each row followed by each of the rows that a function makes of it. */
+  record Expand(Relation input, SetFunction function) implements Unary {
+    @Override
+    public List<SqlType> types() {
+      return concat(input.types(), function.types());
+    }
+  }
+
+  /** Each row as many times as a bigint column of it says; not at all if that is below one. */
+  record Repeat(Relation input, int column) implements Unary {}
+
+  /** All rows of all inputs, which have the same types. */
+  record Union(List<Relation> inputs) implements Relation {
+    @Override
+    public List<SqlType> types() {
+      return inputs.get(0).types();
+    }
+  }
+
+  /**
+   * Pairs of rows that agree on the keys and satisfy the condition.
+   *
+   * @param condition a predicate over the left row followed by the right one
+   */
+  record Join(
+      Kind kind, Relation left, Relation right, List<Key> keys, @Nullable Expression condition)
+      implements Relation {
+
+    /** What becomes of rows with and without a match. */
+    public enum Kind {
+      INNER,
+      LEFT,
+      FULL,
+      /** The left rows that have a match. */
+      SEMI,
+      /** The left rows that have none. */
+      ANTI,
+      /** Each left row, followed by whether it has a match. */
+      MARK
+    }
+
+    /** Two columns of one kind of type (all integers are one kind) that must be equal. */
+    public record Key(int left, int right, boolean nullsMatch) implements Serializable {}
+
+    @Override
+    public List<SqlType> types() {
+      return switch (kind) {
+        case INNER, LEFT, FULL -> concat(left.types(), right.types());
+        case SEMI, ANTI -> left.types();
+        case MARK -> concat(left.types(), List.of(SqlType.BOOL));
+      };
+    }
+
+    @Override
+    public List<Relation> inputs() {
+      return List.of(left, right);
+    }
+  }
+
+  /**
+   * A row for each group: its columns, then the calls' results.
+   *
+   * @param total whether there is a row even on empty input; only without group columns
+   */
+  record Aggregate(Relation input, List<Integer> groups, List<AggregateCall> calls, boolean total)
+      implements Unary {
+    @Override
+    public List<SqlType> types() {
+      return concat(
+          groups.stream().map(input.types()::get).toList(),
+          calls.stream().map(call -> call.function().type()).toList());
+    }
+  }
+
+  /**
+   * The rows of each partition whose rank is in {@code (offset, offset + limit]}. Rows that tie
+   * under ROW_NUMBER are ordered by their bytes.
+   *
+   * @param limit {@link Long#MAX_VALUE} for none
+   * @param numbered whether each row is followed by its rank, a bigint
+   */
+  record TopK(
+      Relation input,
+      List<Integer> partition,
+      List<SortColumn> order,
+      Ranking ranking,
+      long offset,
+      long limit,
+      boolean numbered)
+      implements Unary {
+
+    /** How ties are ranked. */
+    public enum Ranking {
+      ROW_NUMBER,
+      RANK,
+      DENSE_RANK
+    }
+
+    @Override
+    public List<SqlType> types() {
+      return numbered ? concat(input.types(), List.of(SqlType.INT8)) : input.types();
+    }
+  }
+
+  private static List<SqlType> concat(List<SqlType> first, List<SqlType> second) {
+    return Stream.concat(first.stream(), second.stream()).toList();
+  }
+}

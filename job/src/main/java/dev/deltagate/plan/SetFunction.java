@@ -1,0 +1,15 @@
+package dev.deltagate.plan;
+
+import dev.deltagate.value.Row;
+import dev.deltagate.value.SqlType;
+import java.io.Serializable;
+import java.util.List;
+import java.util.function.Function;
+
+/** A pure function from a row to any number of rows, such as {@code unnest}. */
+public interface SetFunction extends Serializable {
+  List<SqlType> types();
+
+  /** Prepares the function for use by one thread; it may throw {@link DataException}. */
+  Function<Row, List<Row>> compile();
+}
