@@ -1,0 +1,20 @@
+package dev.deltagate.delta;
+
+import java.util.Locale;
+
+/** Why a batch was made. */
+public enum Cause {
+  /** The whole result. */
+  SNAPSHOT,
+  /** One committed transaction. */
+  TRANSACTION,
+  /** The net difference over a span that cannot be given transaction by transaction. */
+  RESYNC;
+
+  private final String spelled = name().toLowerCase(Locale.ROOT);
+
+  @Override
+  public String toString() {
+    return spelled;
+  }
+}

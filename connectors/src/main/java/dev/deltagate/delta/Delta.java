@@ -1,0 +1,34 @@
+package dev.deltagate.delta;
+
+import dev.deltagate.cursor.Transaction;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One item of a query's output. After any crash, what comes again is identical to what came before,
+ * part for part, with the exception of {@link Progress}. A checkpoint never falls inside a batch.
+ */
+public sealed interface Delta {
+  Stamp stamp();
+
+  /**
+   * A batch, or a bounded part of a large one; the parts of a batch are consecutive.
+   *
+   * @param transaction present when the cause is a transaction
+   * @param offset how many of the batch's events came in earlier parts
+   */
+  record Part(
+      Stamp stamp,
+      Cause cause,
+      @Nullable Transaction transaction,
+      long offset,
+      List<Event> events,
+      boolean last)
+      implements Delta {}
+
+  /** The result cannot be computed from the present data; a resync batch will follow the fix. */
+  record Failure(Stamp stamp, String message, String row) implements Delta {}
+
+  /** Everything up to these cursors has been sent. Only sinks that ask for it get it. */
+  record Progress(Stamp stamp) implements Delta {}
+}

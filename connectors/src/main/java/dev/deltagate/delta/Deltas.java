@@ -1,0 +1,64 @@
+package dev.deltagate.delta;
+
+import dev.deltagate.cursor.Transaction;
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.wire.Codec;
+import dev.deltagate.wire.WireType;
+import java.util.List;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+
+/** Consecutive deltas for one sink. There are more in each when the job is behind. */
+public record Deltas(List<Delta> items) {
+  public static final TypeInformation<Deltas> TYPE = new WireType<>(Deltas.class, new Format());
+
+  /** The form on the network. */
+  public static final class Format implements Codec<Deltas> {
+    private static final long serialVersionUID = 1L;
+
+    @Override
+    public void write(Deltas deltas, ByteWriter out) {
+      Codec.writeList(deltas.items, out, Format::writeDelta);
+    }
+
+    @Override
+    public Deltas read(ByteReader in) {
+      return new Deltas(Codec.readList(in, Format::readDelta));
+    }
+
+    private static void writeDelta(Delta delta, ByteWriter out) {
+      delta.stamp().write(out);
+      if (delta instanceof Delta.Part part) {
+        Transaction transaction = part.transaction();
+        if (transaction != null) {
+          transaction.write(out.writeByte(0));
+        } else {
+          out.writeByte(part.cause() == Cause.SNAPSHOT ? 1 : 2);
+        }
+        Codec.writeList(part.events(), out.writeUnsigned(part.offset()), Event::write);
+        out.writeBoolean(part.last());
+      } else if (delta instanceof Delta.Failure failure) {
+        out.writeByte(3).writeString(failure.message()).writeString(failure.row());
+      } else {
+        out.writeByte(4);
+      }
+    }
+
+    private static Delta readDelta(ByteReader in) {
+      Stamp stamp = Stamp.read(in);
+      int tag = in.readByte();
+      if (tag >= 3) {
+        return tag == 3
+            ? new Delta.Failure(stamp, in.readString(), in.readString())
+            : new Delta.Progress(stamp);
+      }
+      return new Delta.Part(
+          stamp,
+          tag == 0 ? Cause.TRANSACTION : tag == 1 ? Cause.SNAPSHOT : Cause.RESYNC,
+          tag == 0 ? Transaction.read(in) : null,
+          in.readUnsigned(),
+          Codec.readList(in, Event::read),
+          in.readBoolean());
+    }
+  }
+}

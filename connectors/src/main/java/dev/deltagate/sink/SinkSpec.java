@@ -1,0 +1,44 @@
+package dev.deltagate.sink;
+
+import dev.deltagate.delta.Deltas;
+import dev.deltagate.delta.Position;
+import dev.deltagate.problem.Problem;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Optional;
+import org.apache.flink.api.connector.sink2.Sink;
+
+/**
+ * A configured sink. It travels in the job graph, so it holds {@link Secret}s, never their values.
+ * It runs at parallelism 1.
+ */
+public interface SinkSpec extends Serializable {
+  /**
+   * Says where the deltas go, without secrets, as in {@code file out/orders}. It names the sink in
+   * messages and state: when it changes, the sink is a new one and gets a snapshot.
+   */
+  String identity();
+
+  /** Everything that would keep the sink from working. Changes nothing. */
+  List<Problem> check(Feed feed);
+
+  /** The position of the last delta that the destination holds, if it can tell. */
+  default Optional<Position> position(Feed feed) {
+    return Optional.empty();
+  }
+
+  /** Whether the sink is wrong unless it has had the whole result, as a table of it is. */
+  default boolean needsSnapshot() {
+    return false;
+  }
+
+  /** The table that the sink writes, if any. */
+  default Optional<WrittenTable> writes() {
+    return Optional.empty();
+  }
+
+  Sink<Deltas> create(Feed feed);
+
+  /** A table in the database that {@link SourceSession#identity} would name this way. */
+  record WrittenTable(String database, String schema, String table) {}
+}

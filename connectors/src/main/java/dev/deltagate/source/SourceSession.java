@@ -1,0 +1,45 @@
+package dev.deltagate.source;
+
+import dev.deltagate.catalog.Catalog;
+import dev.deltagate.problem.Problem;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A source as the planning process sees it. Failures are {@link DeltagateException}s. */
+public interface SourceSession extends AutoCloseable {
+  Catalog catalog();
+
+  /** A cursor at or after every transaction that has committed. */
+  long now();
+
+  /** Everything that would keep these tables from being read exactly. Changes nothing. */
+  List<Problem> check(List<Capture> captures);
+
+  /**
+   * Sets up what the job needs, such as a publication. It can be repeated at any time, also beside
+   * a running job, and leaves no slot behind if the job never starts.
+   */
+  void prepare(Subscription subscription);
+
+  /** Where the log stands. */
+  Status status();
+
+  /** Removes what the pipeline made, and names each thing removed. */
+  List<String> drop();
+
+  /** Names the database, so that a sink that writes one of its tables can be recognised. */
+  default Optional<String> identity() {
+    return Optional.empty();
+  }
+
+  @Override
+  void close();
+
+  /**
+   * The log's end, and how much of it is kept for the pipeline.
+   *
+   * @param facts further labelled facts for the user, such as the slot's name and state
+   */
+  record Status(long end, long heldBytes, Map<String, String> facts) {}
+}

@@ -1,0 +1,25 @@
+package dev.deltagate.source;
+
+import dev.deltagate.change.ChangeBatch;
+import java.io.Serializable;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+
+/**
+ * A configured source. It travels in the job graph, so it holds {@link Secret}s, never their
+ * values.
+ */
+public interface SourceSpec extends Serializable {
+  String name();
+
+  /** Connects from the process that plans the job. */
+  SourceSession connect();
+
+  /**
+   * Adds the source to a job, at parallelism 1 and with operator ids that follow from {@link
+   * #name}. The stream never ends. From its own checkpointed state it decides what is due: a first
+   * load, a narrowing, or, for newly read tables and columns, the transactions up to a new snapshot
+   * and then a load of those tables. Restored, it goes on exactly after the last item that it sent.
+   */
+  DataStream<ChangeBatch> read(StreamExecutionEnvironment environment, Subscription subscription);
+}
