@@ -148,11 +148,47 @@ public record SqlType(
     };
   }
 
+  public boolean isInteger() {
+    return kind == Kind.INT2 || kind == Kind.INT4 || kind == Kind.INT8;
+  }
+
+  public boolean isJson() {
+    return kind == Kind.JSON || kind == Kind.JSONB;
+  }
+
+  /** Whether an integer type's range has the value. */
+  public boolean holds(long value) {
+    return kind == Kind.INT2 ? value == (short) value : kind != Kind.INT4 || value == (int) value;
+  }
+
+  /** The element type of what must be an array. */
+  public SqlType elementType() {
+    return requireNonNull(element, name);
+  }
+
+  /** The name that PostgreSQL's messages use. */
+  public String displayName() {
+    return switch (kind) {
+      case BOOL -> "boolean";
+      case INT2 -> "smallint";
+      case INT4 -> "integer";
+      case INT8 -> "bigint";
+      case FLOAT4 -> "real";
+      case FLOAT8 -> "double precision";
+      case BPCHAR -> "character";
+      case ARRAY -> elementType().displayName() + "[]";
+      default -> name;
+    };
+  }
+
+  /** Tells types apart completely; an enum's labels count, since its keys follow their order. */
   @Override
   public String toString() {
-    if (element != null) {
-      return element + "[]";
-    }
-    return kind == Kind.COMPOSITE ? name + labels + fields : name;
+    return switch (kind) {
+      case ARRAY -> element + "[]";
+      case COMPOSITE -> name + labels + fields;
+      case ENUM -> name + labels;
+      default -> name;
+    };
   }
 }

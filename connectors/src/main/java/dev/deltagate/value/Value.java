@@ -23,6 +23,21 @@ public sealed interface Value extends Serializable {
     return new Text(value);
   }
 
+  /** The number in what must be an {@link Int}. */
+  default long asLong() {
+    return ((Int) this).value();
+  }
+
+  /** The number in what must be a {@link Real}. */
+  default double asDouble() {
+    return ((Real) this).value();
+  }
+
+  /** The string in what must be a {@link Text}. */
+  default String asString() {
+    return ((Text) this).value();
+  }
+
   /** SQL NULL. */
   enum Null implements Value {
     INSTANCE
