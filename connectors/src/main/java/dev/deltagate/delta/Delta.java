@@ -15,12 +15,16 @@ public sealed interface Delta {
    * A batch, or a bounded part of a large one; the parts of a batch are consecutive.
    *
    * @param transaction present when the cause is a transaction
+   * @param former in the resync of an edited query whose columns or key changed, the schema of the
+   *     rows that exit and of previous values. If the key changed, there is no update, and every
+   *     exit comes before every enter.
    * @param offset how many of the batch's events came in earlier parts
    */
   record Part(
       Stamp stamp,
       Cause cause,
       @Nullable Transaction transaction,
+      @Nullable ResultSchema former,
       long offset,
       List<Event> events,
       boolean last)

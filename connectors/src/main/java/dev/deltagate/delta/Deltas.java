@@ -35,6 +35,11 @@ public record Deltas(List<Delta> items) {
         } else {
           out.writeByte(part.cause() == Cause.SNAPSHOT ? 1 : 2);
         }
+        ResultSchema former = part.former();
+        out.writeBoolean(former != null);
+        if (former != null) {
+          former.write(out);
+        }
         Codec.writeList(part.events(), out.writeUnsigned(part.offset()), Event::write);
         out.writeBoolean(part.last());
       } else if (delta instanceof Delta.Failure failure) {
@@ -56,6 +61,7 @@ public record Deltas(List<Delta> items) {
           stamp,
           tag == 0 ? Cause.TRANSACTION : tag == 1 ? Cause.SNAPSHOT : Cause.RESYNC,
           tag == 0 ? Transaction.read(in) : null,
+          in.readBoolean() ? ResultSchema.read(in) : null,
           in.readUnsigned(),
           Codec.readList(in, Event::read),
           in.readBoolean());

@@ -1,6 +1,9 @@
 package dev.deltagate.delta;
 
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
 import dev.deltagate.value.SqlType;
+import dev.deltagate.wire.Codec;
 import java.io.Serializable;
 import java.util.List;
 
@@ -19,5 +22,45 @@ public record ResultSchema(
     names = List.copyOf(names);
     types = List.copyOf(types);
     key = List.copyOf(key);
+  }
+
+  public List<String> keyNames() {
+    return key.stream().map(names::get).toList();
+  }
+
+  public void write(ByteWriter out) {
+    Codec.writeList(names, out, (name, o) -> o.writeString(name));
+    Codec.writeList(types, out, ResultSchema::writeType);
+    Codec.writeList(key, out, (column, o) -> o.writeUnsigned(column));
+    out.writeBoolean(keyed);
+  }
+
+  public static ResultSchema read(ByteReader in) {
+    return new ResultSchema(
+        Codec.readList(in, ByteReader::readString),
+        Codec.readList(in, ResultSchema::readType),
+        Codec.readList(in, ByteReader::readCount),
+        in.readBoolean());
+  }
+
+  /** Writes all of a type, an enum's labels too. */
+  public static void writeType(SqlType type, ByteWriter out) {
+    out.writeString(type.kind().name()).writeString(type.name());
+    SqlType element = type.element();
+    out.writeBoolean(element != null);
+    if (element != null) {
+      writeType(element, out);
+    }
+    Codec.writeList(type.labels(), out, (label, o) -> o.writeString(label));
+    Codec.writeList(type.fields(), out, ResultSchema::writeType);
+  }
+
+  private static SqlType readType(ByteReader in) {
+    return new SqlType(
+        SqlType.Kind.valueOf(in.readString()),
+        in.readString(),
+        in.readBoolean() ? readType(in) : null,
+        Codec.readList(in, ByteReader::readString),
+        Codec.readList(in, ResultSchema::readType));
   }
 }

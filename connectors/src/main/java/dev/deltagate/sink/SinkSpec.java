@@ -14,8 +14,8 @@ import org.apache.flink.api.connector.sink2.Sink;
  */
 public interface SinkSpec extends Serializable {
   /**
-   * Says where the deltas go, without secrets, as in {@code file out/orders}. It names the sink in
-   * messages and state: when it changes, the sink is a new one and gets a snapshot.
+   * Says where the deltas go, without secrets, as in {@code file out/orders}. The first word is its
+   * type.
    */
   String identity();
 
