@@ -1,0 +1,160 @@
+package dev.deltagate.postgres;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.settings.Secret;
+import dev.deltagate.settings.Settings;
+import java.io.Serializable;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Properties;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.Driver;
+
+/** A database and the way to log in to it. */
+public final class Endpoint implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  /** The settings that {@link #from} reads. */
+  public static final List<String> KEYS =
+      List.of(
+          "url",
+          "url-file",
+          "password",
+          "password-file",
+          "hostname",
+          "port",
+          "username",
+          "database-name");
+
+  /** One spelling for every value, and no time limit that a role's defaults would impose. */
+  private static final String SESSION =
+      """
+      SELECT pg_catalog.set_config(name, wanted, false)
+      FROM (VALUES ('TimeZone', 'UTC'), ('DateStyle', 'ISO, MDY'), ('IntervalStyle', 'postgres'),
+          ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('standard_conforming_strings', 'on'),
+          ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_timeout', '0'),
+          ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'), ('jit', 'off'),
+          ('default_transaction_isolation', 'read committed')) AS session (name, wanted)
+      WHERE pg_catalog.current_setting(name, true) IS NOT NULL
+      """;
+
+  private final Secret url;
+  private final @Nullable Secret password;
+  private final TreeMap<String, String> overrides;
+
+  private Endpoint(Secret url, @Nullable Secret password, Map<String, String> overrides) {
+    this.url = url;
+    this.password = password;
+    this.overrides = new TreeMap<>(overrides);
+  }
+
+  /** A libpq URI or JDBC URL given in code. */
+  public static Endpoint of(String url) {
+    return new Endpoint(Secret.literal(url), null, Map.of());
+  }
+
+  /** Reads {@link #KEYS}. A separate key wins over the same part of the URL. */
+  public static Endpoint from(Settings settings) {
+    Optional<Secret> url = settings.secret("url");
+    if (url.isEmpty() && !settings.has("hostname")) {
+      throw settings.missing("url");
+    }
+    Map<String, String> overrides = new HashMap<>();
+    settings.text("hostname").ifPresent(host -> overrides.put("PGHOST", host));
+    settings.integer("port", 1, 65535).ifPresent(port -> overrides.put("PGPORT", port.toString()));
+    settings.text("username").ifPresent(user -> overrides.put("user", user));
+    settings.text("database-name").ifPresent(name -> overrides.put("PGDBNAME", name));
+    Endpoint endpoint =
+        new Endpoint(
+            url.orElse(Secret.literal("postgresql://")),
+            settings.secret("password").orElse(null),
+            overrides);
+    try {
+      Map<String, String> address = endpoint.address();
+      for (String key : List.of("sslrootcert", "sslcert", "sslkey")) {
+        if (address.containsKey(key)) {
+          endpoint.overrides.put(key, settings.folder().resolve(address.get(key)).toString());
+        }
+      }
+    } catch (IllegalArgumentException e) {
+      throw settings.error(
+          "url",
+          String.valueOf(e.getMessage()),
+          "write it as postgresql://user@host:5432/database?sslmode=require, with special"
+              + " characters percent-encoded");
+    }
+    return endpoint;
+  }
+
+  public Connection connect() throws SQLException {
+    return connect(Map.of());
+  }
+
+  /** Connects with further driver properties. */
+  public Connection connect(Map<String, String> extra) throws SQLException {
+    Map<String, String> address = address();
+    Properties properties = new Properties();
+    properties.setProperty("ApplicationName", "deltagate");
+    properties.setProperty("tcpKeepAlive", "true");
+    properties.setProperty("assumeMinServerVersion", "10");
+    properties.setProperty("logServerErrorDetail", "false");
+    fromEnvironment("PGSSLMODE").ifPresent(mode -> properties.setProperty("sslmode", mode));
+    fromEnvironment("PGPASSWORD").ifPresent(text -> properties.setProperty("password", text));
+    address.forEach(
+        (key, value) -> {
+          if (!key.startsWith("PG")) {
+            properties.setProperty(key, value);
+          }
+        });
+    Optional.ofNullable(password)
+        .map(Secret::reveal)
+        .filter(text -> !text.isEmpty())
+        .ifPresent(text -> properties.setProperty("password", text));
+    extra.forEach(properties::setProperty);
+    Connection connection = new Driver().connect(Url.jdbc(address), properties);
+    if (connection == null) {
+      throw new SQLException("the driver does not accept this address", "08001");
+    }
+    try {
+      Sql.execute(connection, SESSION);
+      return connection;
+    } catch (SQLException e) {
+      connection.close();
+      throw e;
+    }
+  }
+
+  public String user() {
+    return requireNonNull(address().get("user"));
+  }
+
+  /** The hosts, ports and database, as in {@code localhost:5432/shop}. */
+  @Override
+  public String toString() {
+    Map<String, String> address = address();
+    return Url.hosts(address) + "/" + address.get("PGDBNAME");
+  }
+
+  private Map<String, String> address() {
+    Map<String, String> address = Url.parse(url.reveal().strip());
+    address.putAll(overrides);
+    String user =
+        address.computeIfAbsent(
+            "user", key -> fromEnvironment("PGUSER").orElse(System.getProperty("user.name")));
+    address.putIfAbsent("PGDBNAME", fromEnvironment("PGDATABASE").orElse(user));
+    for (String key : List.of("PGHOST", "PGPORT")) {
+      fromEnvironment(key).ifPresent(value -> address.putIfAbsent(key, value));
+    }
+    return address;
+  }
+
+  private static Optional<String> fromEnvironment(String name) {
+    return Optional.ofNullable(System.getenv(name)).filter(value -> !value.isEmpty());
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * A real PostgreSQL server that lives as long as a demo or a test.
+ *
+ * <p>Logical decoding cannot be imitated faithfully, so nothing here imitates it. The server is the
+ * machine's own where there is one, listens on loopback only, and keeps all its files in one
+ * temporary folder.
+ */
+package dev.deltagate.sandbox;

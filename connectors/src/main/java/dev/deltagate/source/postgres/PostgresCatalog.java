@@ -1,0 +1,171 @@
+package dev.deltagate.source.postgres;
+
+import dev.deltagate.catalog.Catalog;
+import dev.deltagate.catalog.Column;
+import dev.deltagate.catalog.RejectedSqlException;
+import dev.deltagate.catalog.Table;
+import dev.deltagate.catalog.TableName;
+import dev.deltagate.postgres.ServerErrors;
+import dev.deltagate.postgres.Sql;
+import dev.deltagate.postgres.TypeReader;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.postgres.server.TableReader;
+import dev.deltagate.value.SqlType;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.core.Field;
+import org.postgresql.core.Query;
+import org.postgresql.core.QueryExecutor;
+import org.postgresql.core.ResultCursor;
+import org.postgresql.core.ResultHandlerBase;
+import org.postgresql.core.Tuple;
+import org.postgresql.util.ServerErrorMessage;
+
+/** A live database's names. It borrows the connection, and changes nothing. */
+public final class PostgresCatalog implements Catalog {
+  private static final String RELATION =
+      """
+      SELECT c.oid, n.nspname, c.relname, CASE WHEN c.relkind = 'v' THEN pg_get_viewdef(c.oid) END AS definition
+      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+      WHERE c.relname = ? AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
+        AND coalesce(n.nspname = nullif(?::name, ''), pg_table_is_visible(c.oid))
+      """;
+
+  private static final String NAMES =
+      """
+      SELECT relname FROM pg_class
+      WHERE relkind IN ('r', 'p', 'v') AND relnamespace <> 'pg_catalog'::regnamespace AND pg_table_is_visible(oid)
+      ORDER BY relname
+      """;
+
+  private static final String TYPE =
+      """
+      SELECT t.oid FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
+      WHERE t.typname = ? AND t.typtype <> 'p'
+        AND coalesce(n.nspname = nullif(?::name, ''), pg_type_is_visible(t.oid))
+      """;
+
+  private final String source;
+  private final Connection connection;
+  private final TableReader tables;
+  private final TypeReader types;
+
+  public PostgresCatalog(String source, Connection connection) {
+    this.source = source;
+    this.connection = connection;
+    this.tables = new TableReader(connection);
+    this.types = new TypeReader(connection);
+  }
+
+  @Override
+  public Optional<Entry> find(@Nullable String schema, String name) {
+    return ask(
+        () -> Sql.first(connection, RELATION, this::entry, name, schema == null ? "" : schema));
+  }
+
+  private Entry entry(ResultSet row) throws SQLException {
+    TableName name = new TableName(source, row.getString("nspname"), row.getString("relname"));
+    Table table = tables.read(name, row.getString("oid"));
+    String definition = row.getString("definition");
+    return definition == null
+        ? table
+        : new View(
+            name,
+            definition.strip().replaceFirst(";\\z", ""),
+            table.columns().stream().map(Column::name).toList());
+  }
+
+  @Override
+  public List<String> names() {
+    return ask(() -> Sql.texts(connection, NAMES));
+  }
+
+  @Override
+  public Optional<SqlType> findType(@Nullable String schema, String name) {
+    Sql.RowReader<SqlType> reader = row -> types.resolve(row.getString("oid")).type();
+    return ask(() -> Sql.first(connection, TYPE, reader, name, schema == null ? "" : schema));
+  }
+
+  @Override
+  public String collation() {
+    return ask(tables::collation);
+  }
+
+  @Override
+  public String characterClasses() {
+    return ask(tables::characterClasses);
+  }
+
+  @Override
+  public Optional<List<Described>> describe(String sql) {
+    return Optional.of(
+        ask(
+            () -> {
+              List<Described> columns = new ArrayList<>();
+              for (Field field : parse(sql)) {
+                String type = Integer.toUnsignedString(field.getOID());
+                columns.add(
+                    new Described(field.getColumnLabel(), types.resolve(type).type().name()));
+              }
+              return columns;
+            }));
+  }
+
+  /** JDBC would take the jsonb operator {@code ?} for a parameter, so this goes beneath it. */
+  private List<Field> parse(String sql) throws SQLException {
+    QueryExecutor executor = connection.unwrap(BaseConnection.class).getQueryExecutor();
+    List<Field> described = new ArrayList<>();
+    try {
+      executor.execute(
+          executor.createQuery(sql, false, false).query,
+          null,
+          new ResultHandlerBase() {
+            @Override
+            public void handleResultRows(
+                Query query, Field[] fields, List<Tuple> rows, @Nullable ResultCursor cursor) {
+              described.addAll(List.of(fields));
+            }
+          },
+          0,
+          0,
+          QueryExecutor.QUERY_ONESHOT
+              | QueryExecutor.QUERY_DESCRIBE_ONLY
+              | QueryExecutor.QUERY_SUPPRESS_BEGIN);
+    } catch (SQLException e) {
+      ServerErrorMessage server = ServerErrors.fromServer(e);
+      if (server == null || ServerErrors.isOutage(e)) {
+        throw e;
+      }
+      int position = server.getPosition();
+      throw new RejectedSqlException(
+          ServerErrors.message(e),
+          position < 1
+              ? -1
+              : sql.offsetByCodePoints(
+                  0, Math.min(position - 1, sql.codePointCount(0, sql.length()))),
+          Objects.requireNonNullElse(server.getHint(), ""));
+    }
+    return described;
+  }
+
+  private interface Question<T> {
+    T answer() throws SQLException;
+  }
+
+  private <T> T ask(Question<T> question) {
+    try {
+      return question.answer();
+    } catch (SQLException e) {
+      throw DeltagateException.failed(
+          "source " + source + ": cannot read the catalog: " + ServerErrors.message(e),
+          "check that the server is running, and try again");
+    }
+  }
+}
