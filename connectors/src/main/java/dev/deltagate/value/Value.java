@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One SQL value. {@link SqlType.Kind} says which variant holds each type; test {@code == NULL}. */
 public sealed interface Value extends Serializable {
+  @SuppressWarnings("ClassInitializationDeadlock") // Only this field names Null.
   Value NULL = Null.INSTANCE;
 
   static Value of(boolean value) {

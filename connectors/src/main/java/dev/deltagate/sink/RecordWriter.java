@@ -1,0 +1,251 @@
+package dev.deltagate.sink;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.SerializableString;
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
+import com.fasterxml.jackson.core.io.SerializedString;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import dev.deltagate.cursor.Cursors;
+import dev.deltagate.cursor.Lsn;
+import dev.deltagate.cursor.Transaction;
+import dev.deltagate.delta.Delta;
+import dev.deltagate.delta.Event;
+import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.delta.Stamp;
+import dev.deltagate.value.Json;
+import dev.deltagate.value.Row;
+import dev.deltagate.value.SqlType;
+import dev.deltagate.value.Times;
+import dev.deltagate.value.Value;
+import dev.deltagate.value.ValueJson;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Spells deltas as the JSON records that users see. One thread may use it. */
+public final class RecordWriter {
+  private static final JsonFactory JSON =
+      JsonFactory.builder()
+          .enable(JsonWriteFeature.COMBINE_UNICODE_SURROGATES_IN_UTF8)
+          .build()
+          .setRootValueSeparator(null);
+  private static final SerializableString VALUE = new SerializedString(",\"value\":");
+  private static final SerializableString PREVIOUS = new SerializedString(",\"previousValue\":");
+
+  /**
+   * One record.
+   *
+   * @param type enter, update, exit, commit, error or progress
+   * @param json UTF-8, without a line break
+   */
+  @SuppressWarnings("ArrayRecordComponent") // Neither compared nor changed.
+  public record Spelled(String id, String type, @Nullable Event event, byte[] json) {}
+
+  /** How the rows of one schema are written. */
+  private static final class Shape {
+    final SqlType[] types;
+    final SerializableString[] names;
+    final int[] key;
+    final int[] all;
+
+    Shape(ResultSchema schema) {
+      types = schema.types().toArray(SqlType[]::new);
+      names =
+          schema.names().stream()
+              .map(name -> new SerializedString(quote(name) + ":"))
+              .toArray(SerializableString[]::new);
+      key = schema.key().stream().mapToInt(Integer::intValue).toArray();
+      all = IntStream.range(0, types.length).toArray();
+    }
+  }
+
+  private final ByteArrayOutputStream buffer = new ByteArrayOutputStream();
+  private final JsonGenerator out;
+  private final String afterId;
+  private final Shape shape;
+  private final Map<Event.Type, SerializableString> afterEventId =
+      new java.util.EnumMap<>(Event.Type.class);
+
+  public RecordWriter(Feed feed) {
+    this.shape = new Shape(feed.schema());
+    this.afterId = "\",\"query\":" + quote(feed.query()) + ",\"type\":\"";
+    for (Event.Type type : Event.Type.values()) {
+      afterEventId.put(type, new SerializedString(afterId + type + "\",\"key\":"));
+    }
+    try {
+      this.out = JSON.createGenerator(buffer);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Writes a delta's records, each followed by a line break. */
+  public void writeLines(Delta delta, OutputStream lines) throws IOException {
+    write(delta, null);
+    out.flush();
+    buffer.writeTo(lines);
+    buffer.reset();
+  }
+
+  /** A delta's records: a part's events, and after the last part's the commit. */
+  public List<Spelled> records(Delta delta) throws IOException {
+    List<Spelled> records = new ArrayList<>();
+    write(delta, records);
+    return records;
+  }
+
+  /** The JSON object of an event's key. */
+  public byte[] key(Delta.Part part, Event event) throws IOException {
+    Shape of = event.type() == Event.Type.EXIT ? former(part) : shape;
+    writeObject(of, of.key, event.value());
+    return take();
+  }
+
+  /** The JSON object of a row; {@code old} if it is an exit's value or a previous value. */
+  public byte[] row(Delta.Part part, Row row, boolean old) throws IOException {
+    Shape of = old ? former(part) : shape;
+    writeObject(of, of.all, row);
+    return take();
+  }
+
+  /** A commit time as {@code to_jsonb} spells a timestamptz. */
+  public static String commitTime(Transaction transaction) {
+    long micros = transaction.commitMicros() - Times.EPOCH_DAY * Times.DAY;
+    return ((Json.Text) ValueJson.toJsonb(SqlType.TIMESTAMPTZ, Value.of(micros))).value();
+  }
+
+  private void write(Delta delta, @Nullable List<Spelled> records) throws IOException {
+    String batch = delta.stamp().id() + ":";
+    SerializableString start = new SerializedString("{\"id\":\"" + batch);
+    SerializableString end = new SerializedString(cursors(delta.stamp()));
+    String type;
+    String fields;
+    if (delta instanceof Delta.Part part) {
+      Shape former = former(part);
+      long number = part.offset();
+      for (Event event : part.events()) {
+        out.writeRaw(start);
+        out.writeNumber(number);
+        writeEvent(event, former);
+        out.writeRaw(end);
+        if (records == null) {
+          out.writeRaw('\n');
+        } else {
+          records.add(new Spelled(batch + number, event.type().toString(), event, take()));
+        }
+        number++;
+      }
+      if (!part.last()) {
+        return;
+      }
+      type = "commit";
+      fields =
+          ",\"cause\":\""
+              + part.cause()
+              + "\",\"events\":"
+              + number
+              + transaction(part.transaction());
+    } else if (delta instanceof Delta.Failure failure) {
+      type = "error";
+      fields = ",\"message\":" + quote(failure.message()) + ",\"row\":" + quote(failure.row());
+    } else {
+      type = "progress";
+      fields = "";
+    }
+    out.writeRaw(start);
+    out.writeRaw(new SerializedString(type + afterId + type + "\"" + fields));
+    out.writeRaw(end);
+    if (records == null) {
+      out.writeRaw('\n');
+    } else {
+      records.add(new Spelled(batch + type, type, null, take()));
+    }
+  }
+
+  private void writeEvent(Event event, Shape former) throws IOException {
+    Shape of = event.type() == Event.Type.EXIT ? former : shape;
+    out.writeRaw(afterEventId.get(event.type()));
+    writeObject(of, of.key, event.value());
+    out.writeRaw(VALUE);
+    writeObject(of, of.all, event.value());
+    Row previous = event.previous();
+    if (previous != null) {
+      out.writeRaw(PREVIOUS);
+      writeObject(former, former.all, previous);
+    }
+  }
+
+  private void writeObject(Shape of, int[] columns, Row row) throws IOException {
+    out.writeRaw('{');
+    for (int i = 0; i < columns.length; i++) {
+      if (i > 0) {
+        out.writeRaw(',');
+      }
+      out.writeRaw(of.names[columns[i]]);
+      ValueJson.write(of.types[columns[i]], row, columns[i], out);
+    }
+    out.writeRaw('}');
+  }
+
+  private Shape former(Delta.Part part) {
+    ResultSchema former = part.former();
+    return former == null ? shape : new Shape(former);
+  }
+
+  private static String transaction(@Nullable Transaction transaction) {
+    if (transaction == null) {
+      return ",\"xid\":null,\"commitLsn\":null,\"commitTime\":null";
+    }
+    String commitLsn =
+        transaction.commitLsn() == 0 ? "null" : "\"" + Lsn.format(transaction.commitLsn()) + "\"";
+    return ",\"xid\":"
+        + transaction.xid()
+        + ",\"commitLsn\":"
+        + commitLsn
+        + ",\"commitTime\":\""
+        + commitTime(transaction)
+        + "\"";
+  }
+
+  /** The end of a record. Source names are plain words, and need no escaping. */
+  private static String cursors(Stamp stamp) {
+    OptionalLong cursor = stamp.cursor();
+    StringBuilder json = new StringBuilder(96).append(",\"cursor\":");
+    json.append(cursor.isPresent() ? "\"" + Lsn.format(cursor.getAsLong()) + "\"" : "null")
+        .append(",\"cursors\":{");
+    Cursors cursors = stamp.position().cursors();
+    String separator = "\"";
+    for (String source : cursors.sources()) {
+      json.append(separator)
+          .append(source)
+          .append("\":\"")
+          .append(Lsn.format(cursors.get(source)))
+          .append('"');
+      separator = ",\"";
+    }
+    String source = stamp.source();
+    return json.append("},\"triggeringSource\":")
+        .append(source == null ? "null" : "\"" + source + "\"")
+        .append('}')
+        .toString();
+  }
+
+  private byte[] take() throws IOException {
+    out.flush();
+    byte[] bytes = buffer.toByteArray();
+    buffer.reset();
+    return bytes;
+  }
+
+  private static String quote(String text) {
+    return "\"" + new String(JsonStringEncoder.getInstance().quoteAsString(text)) + "\"";
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * What all sinks share: their contract, the spelling of records, and skipping a replay.
+ *
+ * <p>A replay after a crash is identical to what it repeats, so no sink needs a write-ahead log.
+ * One that stores its position with its data is exactly once; any other is at least once, with the
+ * same record ids.
+ */
+package dev.deltagate.sink;

@@ -1,0 +1,91 @@
+package dev.deltagate.sink.stdout;
+
+import dev.deltagate.delta.Delta;
+import dev.deltagate.delta.Deltas;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.RecordWriter;
+import dev.deltagate.sink.SinkSpec;
+import java.io.ByteArrayOutputStream;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import org.apache.flink.api.connector.sink2.Sink;
+import org.apache.flink.api.connector.sink2.SinkWriter;
+import org.jspecify.annotations.Nullable;
+
+/** Standard output. Queries take turns at whole lines. */
+public record StdoutSink(boolean readable, boolean coloured) implements SinkSpec {
+  /** Unlike {@code System.out}, this reports a closed pipe rather than dropping the records. */
+  private static final OutputStream OUT = new FileOutputStream(FileDescriptor.out);
+
+  public static StdoutSink from(Settings settings) {
+    String format =
+        settings
+            .allow("format")
+            .choice("format", "json", "readable")
+            .orElse(isTerminal() ? "readable" : "json");
+    return new StdoutSink(format.equals("readable"), wantsColour());
+  }
+
+  /** Java 17 cannot tell, so the launcher says. */
+  private static boolean isTerminal() {
+    return Boolean.getBoolean("deltagate.terminal.out");
+  }
+
+  public static boolean wantsColour() {
+    return isTerminal() && System.getenv().getOrDefault("NO_COLOR", "").isEmpty();
+  }
+
+  @Override
+  public String identity() {
+    return "stdout";
+  }
+
+  @Override
+  public List<Problem> check(Feed feed) {
+    return List.of();
+  }
+
+  @Override
+  public Sink<Deltas> create(Feed feed) {
+    return context ->
+        new Writer(new RecordWriter(feed), readable ? new ReadableForm(feed, coloured) : null);
+  }
+
+  private record Writer(RecordWriter records, @Nullable ReadableForm form)
+      implements SinkWriter<Deltas> {
+    @Override
+    public void write(Deltas deltas, Context context) throws IOException {
+      ByteArrayOutputStream lines = new ByteArrayOutputStream();
+      for (Delta delta : deltas.items()) {
+        if (form == null) {
+          records.writeLines(delta, lines);
+        } else {
+          form.lines(delta)
+              .forEach(line -> lines.writeBytes((line + "\n").getBytes(StandardCharsets.UTF_8)));
+        }
+      }
+      try {
+        synchronized (OUT) {
+          lines.writeTo(OUT);
+        }
+      } catch (IOException e) {
+        throw DeltagateException.failed(
+            "cannot write to standard output: " + e.getMessage(),
+            "the next run sends again what came after the last checkpoint");
+      }
+    }
+
+    @Override
+    public void flush(boolean endOfInput) {}
+
+    @Override
+    public void close() {}
+  }
+}
