@@ -1,0 +1,63 @@
+package dev.deltagate.savepoint;
+
+import dev.deltagate.cursor.Cursors;
+import dev.deltagate.cursor.Lsn;
+import dev.deltagate.delta.Position;
+import dev.deltagate.problem.DeltagateException;
+import java.util.OptionalLong;
+
+/** Decides whether a run may go on from a manifest. The planner and the job both ask. */
+public final class RestoreChecks {
+  private RestoreChecks() {}
+
+  public static void requireSamePipeline(Manifest manifest, String pipeline) {
+    if (!manifest.pipeline().equals(pipeline)) {
+      throw DeltagateException.refused(
+          "the state belongs to pipeline \""
+              + manifest.pipeline()
+              + "\", not to \""
+              + pipeline
+              + "\"",
+          "give each pipeline a state folder of its own, or restore the name");
+    }
+  }
+
+  /**
+   * The gate for a run. The stored gate stays unless the run names another, and a new cursor must
+   * not lie behind a transaction that the state already holds.
+   */
+  public static Cursors gate(Manifest manifest, Cursors startAfter) {
+    if (startAfter.isEmpty()) {
+      return manifest.gate();
+    }
+    for (String source : startAfter.sources()) {
+      long cursor = startAfter.get(source);
+      boolean unchanged = manifest.gate().find(source).equals(OptionalLong.of(cursor));
+      if (!unchanged && Lsn.isAfter(manifest.lastChanges().find(source).orElse(0), cursor)) {
+        throw DeltagateException.refused(
+            "source "
+                + source
+                + ": start-after "
+                + Lsn.format(cursor)
+                + " is behind the state, which is at "
+                + Lsn.format(manifest.cursors().get(source)),
+            "to go on from the state, leave start-after out; to go back, use --from-savepoint with a savepoint at or before the cursor");
+      }
+    }
+    return startAfter;
+  }
+
+  /** A sink that is ahead of the state can only be caught up by the query that wrote to it. */
+  public static void requireReplayable(
+      Manifest manifest, String sink, Position stored, String version) {
+    if (stored.cursors().isAnywhereAfter(manifest.cursors()) && !stored.version().equals(version)) {
+      throw DeltagateException.refused(
+          sink
+              + " is at "
+              + stored.cursors()
+              + " under another definition of the query, and the state is at "
+              + manifest.cursors(),
+          "run the query as the sink last saw it with --until now, then edit it");
+    }
+  }
+}

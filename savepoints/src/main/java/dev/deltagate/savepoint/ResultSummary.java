@@ -1,0 +1,24 @@
+package dev.deltagate.savepoint;
+
+import java.util.List;
+
+/**
+ * What a savepoint holds of one query's result.
+ *
+ * @param error why the result cannot be computed, or empty
+ */
+public record ResultSummary(
+    int format, String query, String version, List<String> key, long rows, String error) {
+  /** The operator and the operator state that hold these. */
+  public static final String OPERATOR = "deltagate-results";
+
+  public static final String STATE = "summaries";
+
+  public byte[] encode() {
+    return StoredJson.encode(this);
+  }
+
+  public static ResultSummary decode(byte[] json) {
+    return StoredJson.decode(json, ResultSummary.class);
+  }
+}
