@@ -1,0 +1,85 @@
+package dev.deltagate.flow;
+
+import dev.deltagate.catalog.TableName;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.source.Capture;
+import dev.deltagate.value.Digest;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+
+/** All of a pipeline's queries as levels of nodes: the mirror at 0, the results at the last. */
+public record Dataflow(List<Query> queries, List<Node> nodes, int resultLevel, int parallelism)
+    implements Serializable {
+
+  /** The ports of a result. */
+  public static final int ROW = 0;
+
+  public static final int ERROR = 1;
+  public static final int WRITE = 2;
+  public static final int TICK = 3;
+
+  public static Dataflow of(List<Query> queries, int parallelism) {
+    List<Node> nodes = new ArrayList<>();
+    for (int i = 0; i < queries.size(); i++) {
+      Lowering.addNodes(i, queries.get(i), nodes);
+    }
+    int depth = nodes.stream().mapToInt(Node::level).max().orElse(0);
+    return new Dataflow(List.copyOf(queries), nodes, depth + 1, parallelism);
+  }
+
+  public int workers(int level) {
+    return level == 0
+        ? 1
+        : level == resultLevel ? Math.min(parallelism, queries.size()) : parallelism;
+  }
+
+  /** The levels that send to one. Any level may have an error for a result. */
+  public List<Integer> senders(int level) {
+    return IntStream.range(0, level)
+        .filter(from -> level == resultLevel || sends(from, level))
+        .boxed()
+        .toList();
+  }
+
+  private boolean sends(int from, int to) {
+    return nodes.stream()
+        .filter(node -> node.level() == from)
+        .flatMap(node -> node.edges().stream())
+        .anyMatch(
+            edge -> edge.target() != Node.Edge.RESULT && nodes.get(edge.target()).level() == to);
+  }
+
+  /** What the queries read of a source's tables. */
+  public List<Capture> captures(String source) {
+    Map<String, List<Relation.Scan>> byTable = new TreeMap<>();
+    for (Node node : nodes) {
+      if (node.relation() instanceof Relation.Scan scan
+          && scan.table().name().source().equals(source)) {
+        TableName name = scan.table().name();
+        byTable
+            .computeIfAbsent(name.schema() + "\0" + name.table(), unused -> new ArrayList<>())
+            .add(scan);
+      }
+    }
+    return byTable.values().stream()
+        .map(
+            scans ->
+                Capture.of(
+                    scans.get(0).table(),
+                    scans.stream().flatMap(scan -> scan.columns().stream()).toList()))
+        .toList();
+  }
+
+  /** Changes when a query or the set of its sinks does. */
+  public String definition() {
+    return Digest.hex(
+        queries.stream()
+            .map(query -> query.name() + query.version() + query.outlets())
+            .toList()
+            .toString());
+  }
+}

@@ -1,0 +1,68 @@
+package dev.deltagate.flow;
+
+import dev.deltagate.cursor.Cursors;
+import dev.deltagate.cursor.Transaction;
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.wire.Codec;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a finished tick was.
+ *
+ * @param source the source that caused it, if a single one did
+ * @param silent whether it lies behind the gate
+ * @param incomplete the queries that still lack a table or column
+ */
+public record Tick(
+    Kind kind,
+    @Nullable String source,
+    Cursors cursors,
+    long step,
+    @Nullable Transaction transaction,
+    boolean silent,
+    List<Integer> incomplete) {
+
+  private static final Kind[] KINDS = Kind.values();
+
+  /** Why the tick was made. */
+  public enum Kind {
+    TRANSACTION,
+    /** A load, an edit of the pipeline, or the gate's opening: results may differ in any way. */
+    REFRESH,
+    /** Only the cursors moved. */
+    PROGRESS,
+    /** A bounded run has reached its end. */
+    END
+  }
+
+  byte[] encode() {
+    ByteWriter out =
+        new ByteWriter()
+            .writeByte(Arrays.binarySearch(KINDS, kind))
+            .writeString(source == null ? "" : source);
+    cursors.write(out);
+    out.writeUnsigned(step);
+    if (transaction != null) {
+      transaction.write(out);
+    }
+    Codec.writeList(incomplete, out.writeBoolean(silent), (query, o) -> o.writeUnsigned(query));
+    return out.toArray();
+  }
+
+  public static Tick decode(byte[] bytes) {
+    ByteReader in = new ByteReader(bytes);
+    Kind kind = KINDS[in.readByte()];
+    String source = in.readString();
+    return new Tick(
+        kind,
+        source.isEmpty() ? null : source,
+        Cursors.read(in),
+        in.readUnsigned(),
+        kind == Kind.TRANSACTION ? Transaction.read(in) : null,
+        in.readBoolean(),
+        Codec.readList(in, ByteReader::readCount));
+  }
+}

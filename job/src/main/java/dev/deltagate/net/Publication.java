@@ -1,0 +1,54 @@
+package dev.deltagate.net;
+
+import dev.deltagate.cursor.Cursors;
+import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.wire.Codec;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a query's consumers have been told so far. It outlives edits of the query. */
+final class Publication {
+  /** Whether the present version has published, in silence or not; only then are keys noted. */
+  boolean current;
+
+  /** Whether a whole result has been published, so that what follows is no snapshot. */
+  boolean introduced;
+
+  /** Whether a tick has gone by unpublished. */
+  boolean behind;
+
+  /** The error that holds the output, or empty. */
+  String error = "";
+
+  /** Whether the sinks have had an error record that no batch has followed. */
+  boolean reported;
+
+  Cursors since = Cursors.NONE;
+  List<String> outlets = List.of();
+  @Nullable ResultSchema former;
+
+  void write(ByteWriter out) {
+    out.writeBoolean(current)
+        .writeBoolean(introduced)
+        .writeBoolean(behind)
+        .writeString(error)
+        .writeBoolean(reported);
+    since.write(out);
+    Codec.writeList(outlets, out, (name, o) -> o.writeString(name));
+    Codec.writeList(
+        former == null ? List.<ResultSchema>of() : List.of(former), out, ResultSchema::write);
+  }
+
+  void read(ByteReader in) {
+    current = in.readBoolean();
+    introduced = in.readBoolean();
+    behind = in.readBoolean();
+    error = in.readString();
+    reported = in.readBoolean();
+    since = Cursors.read(in);
+    outlets = Codec.readList(in, ByteReader::readString);
+    former = Codec.readList(in, ResultSchema::read).stream().findAny().orElse(null);
+  }
+}

@@ -1,0 +1,302 @@
+package dev.deltagate.net;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.cursor.Cursors;
+import dev.deltagate.delta.Cause;
+import dev.deltagate.delta.Delta;
+import dev.deltagate.delta.Deltas;
+import dev.deltagate.delta.Event;
+import dev.deltagate.delta.Position;
+import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.delta.Stamp;
+import dev.deltagate.flow.Dataflow;
+import dev.deltagate.flow.Query;
+import dev.deltagate.flow.RowLabels;
+import dev.deltagate.flow.Tick;
+import dev.deltagate.savepoint.Manifest;
+import dev.deltagate.savepoint.ResultSummary;
+import dev.deltagate.state.Cell;
+import dev.deltagate.state.Store;
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.value.Digest;
+import dev.deltagate.value.Row;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** One query's result: takes its rows, and at each tick's end decides what its sinks get. */
+final class QueryResult {
+  private static final String DUPLICATE = "duplicate key: more than one row has the same ";
+
+  private final Query query;
+  private final int index;
+  private final Store store;
+  private final Publication told = new Publication();
+  private final ResultRows rows;
+  private final List<String> outletNames;
+  final Outlets outlets;
+  private boolean live;
+  private long progressMillis;
+
+  QueryResult(Query query, int index, Store store, BiConsumer<Integer, Deltas> out) {
+    this.query = query;
+    this.index = index;
+    this.store = store;
+    this.outlets = new Outlets(query.outlets(), out);
+    this.outletNames = query.outlets().stream().map(Query.Outlet::name).toList();
+    byte[] saved = header(store, query.name()).value();
+    ResultRows restored = null;
+    if (saved != null) {
+      ByteReader in = new ByteReader(saved);
+      told.read(in);
+      String version = in.readString();
+      restored = new ResultRows(store, query.name(), version, ResultSchema.read(in), in);
+      if (!version.equals(query.version())) {
+        retire(restored);
+        restored = null;
+      }
+    }
+    this.rows =
+        restored != null
+            ? restored
+            : new ResultRows(store, query.name(), query.version(), query.plan().schema(), null);
+    // Writes were not recorded, or were, under another mode for part of the open transaction.
+    told.behind |= query.everyWrite() && rows.writes.isEmpty() && !rows.touched.isEmpty();
+  }
+
+  private void retire(ResultRows old) {
+    if (told.current) {
+      new FormerResult(store, query.name(), old.schema()).keep(old);
+      told.former = old.schema();
+    }
+    old.free();
+    told.current = false;
+    told.behind = true;
+    told.error = "";
+  }
+
+  /** Frees the state of a query that the pipeline no longer has. */
+  static void free(Store store, String name) {
+    Cell header = header(store, name);
+    ByteReader in = new ByteReader(requireNonNull(header.value()));
+    new Publication().read(in);
+    ResultRows rows = new ResultRows(store, name, in.readString(), ResultSchema.read(in), in);
+    rows.free();
+    new FormerResult(store, name, rows.schema()).free();
+    store.set(header, null);
+  }
+
+  private static Cell header(Store store, String name) {
+    return store.cell(Digest.of("query\0" + name), Query.bucket(name), new byte[0]);
+  }
+
+  ResultSummary save() {
+    ByteWriter out = new ByteWriter();
+    told.write(out);
+    rows.schema().write(out.writeString(query.version()));
+    rows.save(out);
+    Cell header = header(store, query.name());
+    if (!Arrays.equals(header.value(), out.toArray())) {
+      store.set(header, out.toArray());
+    }
+    return new ResultSummary(
+        Manifest.FORMAT,
+        query.name(),
+        query.version(),
+        rows.schema().keyNames(),
+        rows.count(),
+        told.error);
+  }
+
+  boolean isInError() {
+    return !told.error.isEmpty();
+  }
+
+  void accept(int port, Row row, long weight) {
+    switch (port) {
+      case Dataflow.ROW -> rows.add(row, weight, told.current);
+      case Dataflow.ERROR -> rows.addError(row, weight);
+      default -> rows.writes.add(row.bytes());
+    }
+  }
+
+  void close(Tick tick) {
+    live = !tick.silent();
+    if (tick.kind() == Tick.Kind.PROGRESS || tick.kind() == Tick.Kind.END) {
+      told.since = told.current && !told.behind ? tick.cursors() : told.since;
+      if (tick.kind() == Tick.Kind.END) {
+        reportProgress(System.currentTimeMillis(), true);
+      }
+      return;
+    }
+    boolean incomplete = tick.incomplete().contains(index);
+    // Behind the gate, a source that is live from the start counts as empty.
+    if (incomplete && (live || told.introduced)) {
+      told.behind = true;
+    } else {
+      if (!holdForError(tick)) {
+        publish(tick, incomplete);
+      }
+      told.since = tick.cursors();
+    }
+    rows.writes.clear();
+  }
+
+  void reportProgress(long nowMillis, boolean atOnce) {
+    if (live && told.current && !told.behind) {
+      // The time keeps the ids of records at the same cursors apart.
+      progressMillis = Math.max(nowMillis, progressMillis + 1);
+      Stamp stamp =
+          new Stamp(new Position(told.since, progressMillis, query.version()), null, told.since);
+      outlets.addProgress(new Delta.Progress(stamp), nowMillis, atOnce);
+    }
+  }
+
+  /** Returns whether the result is in error, and tells the sinks once of each cause. */
+  private boolean holdForError(Tick tick) {
+    Row error = rows.firstError();
+    if (error == null && !rows.hasDuplicates()) {
+      return false;
+    }
+    ResultSchema schema = rows.schema();
+    String message =
+        error != null
+            ? error.get(0).asString()
+            : DUPLICATE
+                + (schema.key().isEmpty() ? "empty key" : String.join(", ", schema.keyNames()));
+    if (live && !(told.reported && message.equals(told.error))) {
+      outlets.add(
+          new Delta.Failure(
+              stamp(tick, told.since),
+              message,
+              error != null ? error.get(1).asString() : duplicatedKey()),
+          name -> true);
+      told.reported = true;
+    }
+    told.error = message;
+    told.behind = true;
+    return true;
+  }
+
+  private String duplicatedKey() {
+    ResultSchema schema = rows.schema();
+    List<Row> found = new ArrayList<>();
+    BiConsumer<byte[], Holding> search =
+        (key, holding) -> {
+          if (found.isEmpty() && holding.copies() > 1) {
+            found.add(holding.row());
+          }
+        };
+    if (told.current) {
+      rows.touched.forEach((key, before) -> search.accept(key, rows.get(key)));
+    } else {
+      rows.forEach(search);
+    }
+    return RowLabels.of(schema.names(), schema.types(), schema.key()).describe(found.get(0));
+  }
+
+  private void publish(Tick tick, boolean incomplete) {
+    FormerResult former =
+        told.former == null ? null : new FormerResult(store, query.name(), told.former);
+    if (live && !told.introduced) {
+      introduce(tick, former);
+    } else if (live) {
+      Cause cause =
+          told.behind || tick.kind() != Tick.Kind.TRANSACTION ? Cause.RESYNC : Cause.TRANSACTION;
+      if (told.behind || !rows.touched.isEmpty() || !rows.writes.isEmpty()) {
+        writeDifference(tick, cause, former, told.outlets::contains, told.reported);
+      }
+      if (!told.outlets.equals(outletNames) && !query.skipInitial()) {
+        greetNewSinks(tick);
+      }
+    }
+    if (former != null) {
+      former.free();
+    }
+    rows.touched.clear();
+    told.former = null;
+    told.current = true;
+    told.introduced |= !incomplete;
+    told.behind = false;
+    told.error = "";
+    told.reported = false;
+    told.outlets = outletNames;
+  }
+
+  /** Under skip-initial, a result that began in error has no start from which to be silent. */
+  private void introduce(Tick tick, @Nullable FormerResult former) {
+    if (!query.skipInitial() || told.reported) {
+      writeDifference(
+          tick, query.skipInitial() ? Cause.RESYNC : Cause.SNAPSHOT, former, name -> true, true);
+    }
+  }
+
+  private void writeDifference(
+      Tick tick,
+      Cause cause,
+      @Nullable FormerResult former,
+      Predicate<String> to,
+      boolean evenIfEmpty) {
+    ResultSchema formerSchema =
+        former == null || former.schema().equals(rows.schema()) ? null : former.schema();
+    BatchWriter batch =
+        new BatchWriter(
+            stamp(tick, told.since),
+            cause,
+            tick.transaction(),
+            formerSchema,
+            delta -> outlets.add(delta, to));
+    if (former != null) {
+      former.difference(rows, batch);
+    } else if (!told.current) {
+      rows.forEach((key, now) -> batch.change(Holding.NOTHING, now, false));
+    } else if (query.everyWrite() && cause == Cause.TRANSACTION) {
+      replayWrites(batch);
+    } else {
+      rows.touched.forEach(
+          (key, before) -> {
+            Holding now = rows.get(key);
+            boolean both = rows.schema().keyed() && before.copies() > 0 && now.copies() > 0;
+            batch.change(before, now, both && !rows.sameRow(before.row(), now.row()));
+          });
+    }
+    batch.finish(evenIfEmpty);
+  }
+
+  private void replayWrites(BatchWriter batch) {
+    while (!rows.writes.isEmpty()) {
+      Event write = Event.read(new ByteReader(rows.writes.remove()));
+      Row previous = write.previous();
+      if (previous == null || rows.sameKey(previous, write.value())) {
+        batch.add(write);
+      } else {
+        batch.add(Event.exit(previous));
+        batch.add(Event.enter(write.value()));
+      }
+    }
+  }
+
+  private void greetNewSinks(Tick tick) {
+    if (!told.outlets.containsAll(outletNames)) {
+      BatchWriter batch =
+          new BatchWriter(
+              stamp(tick, Cursors.NONE),
+              Cause.SNAPSHOT,
+              null,
+              null,
+              delta -> outlets.add(delta, name -> !told.outlets.contains(name)));
+      rows.forEach((key, now) -> batch.change(Holding.NOTHING, now, false));
+      batch.finish(true);
+    }
+  }
+
+  private Stamp stamp(Tick tick, Cursors since) {
+    return new Stamp(
+        new Position(tick.cursors(), tick.step(), query.version()), tick.source(), since);
+  }
+}

@@ -1,0 +1,132 @@
+package dev.deltagate.net;
+
+import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.flow.Query;
+import dev.deltagate.operator.KeyEncoder;
+import dev.deltagate.state.SortedBag;
+import dev.deltagate.state.Store;
+import dev.deltagate.state.StoredQueue;
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.value.Digest;
+import dev.deltagate.value.Row;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The present result of one version of a query, and its errors. */
+final class ResultRows {
+  private static final byte[] ERRORS = new byte[0];
+
+  private final Store store;
+  private final long space;
+  private final int bucket;
+  private final ResultSchema schema;
+  private final KeyEncoder keys;
+  private final KeyEncoder wholeRows;
+  final TouchedKeys touched;
+
+  /** The events of the open transaction, if the query emits every write. */
+  final StoredQueue writes;
+
+  private long rows;
+  private long duplicatedKeys;
+  private long errors;
+
+  /** Opens the rows; {@code saved} stands at what {@link #save} wrote, if they are not new. */
+  ResultRows(
+      Store store, String query, String version, ResultSchema schema, @Nullable ByteReader saved) {
+    this.store = store;
+    this.space = Digest.of("result\0" + query + "\0" + version) & ~0xFL;
+    this.bucket = Query.bucket(query);
+    this.schema = schema;
+    this.keys = KeyEncoder.byJson(schema.key(), schema.types());
+    this.wholeRows =
+        KeyEncoder.byJson(
+            IntStream.range(0, schema.types().size()).boxed().toList(), schema.types());
+    this.touched = new TouchedKeys(store, space, bucket, saved == null ? 0 : saved.readUnsigned());
+    this.writes = new StoredQueue(store, space + 2L * SortedBag.SPACES, bucket);
+    if (saved != null) {
+      rows = saved.readUnsigned();
+      duplicatedKeys = saved.readUnsigned();
+      errors = saved.readUnsigned();
+    }
+  }
+
+  void save(ByteWriter out) {
+    out.writeUnsigned(touched.spill())
+        .writeUnsigned(rows)
+        .writeUnsigned(duplicatedKeys)
+        .writeUnsigned(errors);
+  }
+
+  ResultSchema schema() {
+    return schema;
+  }
+
+  long count() {
+    return rows;
+  }
+
+  void add(Row row, long weight, boolean noted) {
+    byte[] key = keys.encode(row);
+    SortedBag bag = new SortedBag(store, space, bucket, key);
+    Holding before = Holding.of(bag);
+    if (noted) {
+      touched.add(key, before);
+    }
+    bag.add(row.bytes(), weight);
+    rows += weight;
+    if (schema.keyed()) {
+      duplicatedKeys += (before.copies() + weight > 1 ? 1 : 0) - (before.copies() > 1 ? 1 : 0);
+    }
+  }
+
+  void addError(Row error, long weight) {
+    errorBag().add(error.bytes(), weight);
+    errors += weight;
+  }
+
+  boolean hasDuplicates() {
+    return duplicatedKeys > 0;
+  }
+
+  /** The message and row of one error, if there is any. */
+  @Nullable Row firstError() {
+    return errors == 0 ? null : Row.wrap(errorBag().first());
+  }
+
+  Holding get(byte[] key) {
+    return Holding.of(new SortedBag(store, space, bucket, key));
+  }
+
+  void forEach(BiConsumer<byte[], Holding> visitor) {
+    store.scan(
+        space,
+        bucket,
+        (key, root) -> {
+          visitor.accept(key, Holding.of(SortedBag.scanned(store, space, bucket, key, root)));
+          return true;
+        });
+  }
+
+  boolean sameKey(Row a, Row b) {
+    return schema.keyed() && keys.same(a, b);
+  }
+
+  /** Whether a reader would see no difference, as between 1.0 and 1.00. */
+  boolean sameRow(Row a, Row b) {
+    return a.equals(b) || wholeRows.same(a, b);
+  }
+
+  void free() {
+    touched.clear();
+    for (int i = 0; i <= 2 * SortedBag.SPACES; i++) {
+      store.clear(space + i, bucket);
+    }
+  }
+
+  private SortedBag errorBag() {
+    return new SortedBag(store, space + SortedBag.SPACES, bucket, ERRORS);
+  }
+}

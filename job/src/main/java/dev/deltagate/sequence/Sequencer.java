@@ -1,0 +1,323 @@
+package dev.deltagate.sequence;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.change.Change;
+import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.cursor.Cursors;
+import dev.deltagate.cursor.Lsn;
+import dev.deltagate.cursor.Transaction;
+import dev.deltagate.flow.Dataflow;
+import dev.deltagate.flow.Outbox;
+import dev.deltagate.flow.Tick;
+import dev.deltagate.mirror.Mirror;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.savepoint.Manifest;
+import dev.deltagate.savepoint.RestoreChecks;
+import dev.deltagate.state.Corruption;
+import dev.deltagate.state.Store;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Applies the sources' changes to the mirror in one order, and closes a tick at each mark. */
+public final class Sequencer {
+  private final Window window;
+  private final String definition;
+  private final Outbox outbox;
+  private final Mirror mirror;
+  private final Gate gate;
+  private final Cuts cuts;
+  private final Map<String, Backlog> backlogs = new TreeMap<>();
+  private final Set<String> exhausted = new HashSet<>();
+  private final boolean single;
+  private Cursors cursors;
+  private Cursors lastChanges;
+  private long step;
+  private String announced;
+  private @Nullable Backlog open;
+  private boolean started;
+  private boolean finished;
+  private boolean paused;
+
+  public Sequencer(
+      Dataflow dataflow, Window window, Store store, Outbox outbox, Manifest restored) {
+    RestoreChecks.requireSamePipeline(restored, window.pipeline());
+    this.window = window;
+    this.definition = dataflow.definition();
+    this.outbox = outbox;
+    this.mirror = new Mirror(dataflow, store, outbox, restored);
+    this.gate = new Gate(RestoreChecks.gate(restored, window.startAfter()), window);
+    this.cuts = new Cuts(restored.cuts());
+    this.single = window.sources().size() == 1;
+    this.cursors = restored.cursors().only(window.sources());
+    this.lastChanges = restored.lastChanges().only(window.sources());
+    this.step = restored.step();
+    this.announced = restored.definition();
+    window.sources().forEach(source -> backlogs.put(source, new Backlog(store, source)));
+    this.open = restored.openSource() == null ? null : backlogs.get(restored.openSource());
+    for (String source : restored.sources()) {
+      if (!backlogs.containsKey(source)) {
+        new Backlog(store, source).clear();
+        mirror.narrow(source, List.of());
+      }
+    }
+  }
+
+  /** Starts the queries that are new, and tells the results where the pipeline stands. */
+  private void start() {
+    if (!started) {
+      started = true;
+      mirror.review();
+      if (open == null && !cursors.isEmpty() && gate.allLoaded(cursors)) {
+        closeTick(
+            announced.equals(definition) ? Tick.Kind.PROGRESS : Tick.Kind.REFRESH,
+            null,
+            null,
+            !gateIsOpen());
+      }
+    }
+  }
+
+  public void accept(ChangeBatch batch) {
+    start();
+    Backlog backlog = requireNonNull(backlogs.get(batch.source()));
+    List<Change> writes = new ArrayList<>();
+    boolean direct = !paused && backlog.isEmpty() && streams(backlog);
+    for (Change change : batch.changes()) {
+      if (change instanceof Change.Exhausted) {
+        exhausted.add(batch.source());
+      } else if (change instanceof Change.Mark mark) {
+        direct &= !(mark instanceof Change.Loaded);
+        if (direct) {
+          applyMark(backlog, mark);
+        } else {
+          backlog.addWrites(writes);
+          backlog.addMark(mark);
+          writes.clear();
+        }
+      } else if (direct) {
+        applyWrite(backlog, change);
+      } else {
+        writes.add(change);
+      }
+    }
+    backlog.addWrites(writes);
+  }
+
+  /** Whether writes may be applied before their mark is known. */
+  private boolean streams(Backlog backlog) {
+    return single && (gateIsOpen() || !cursors.has(backlog.source()));
+  }
+
+  /** Applies one piece of a backlog. Returns false if nothing can be applied for now. */
+  public boolean advance() {
+    start();
+    if (paused) {
+      return false;
+    }
+    Backlog backlog = open == null ? choose() : open;
+    if (backlog != null && backlog.hasWrites()) {
+      backlog.removeWrites().forEach(write -> applyWrite(backlog, write));
+      return true;
+    }
+    Change.Mark mark = backlog == null ? null : backlog.nextMark();
+    if (backlog != null && mark != null && isFixed(backlog, mark)) {
+      backlog.removeMark();
+      applyMark(backlog, mark);
+      return true;
+    }
+    if ((open == null && approachPoint()) || cuts.next()) {
+      return true;
+    }
+    if (!finished && exhausted.size() == backlogs.size() && !awaitsCheckpoint()) {
+      finished = true;
+      if (open == null && !cursors.isEmpty()) {
+        closeTick(Tick.Kind.END, null, null, !gateIsOpen());
+      }
+    }
+    return false;
+  }
+
+  /** Whether the mark's place in the order can no longer change. */
+  private boolean isFixed(Backlog backlog, Change.Mark mark) {
+    return (single && !(mark instanceof Change.Loaded)) || cuts.admits(backlog);
+  }
+
+  /** Of the sources that may go next, the one whose transaction committed first. */
+  private @Nullable Backlog choose() {
+    Backlog chosen = null;
+    long earliest = Long.MAX_VALUE;
+    for (Backlog backlog : backlogs.values()) {
+      Change.Mark mark = backlog.nextMark();
+      boolean ready =
+          mark == null
+              ? streams(backlog)
+              : isFixed(backlog, mark)
+                  && isInWindow(backlog, mark)
+                  && gate.admits(cursors, backlog.source(), mark);
+      long committed =
+          mark instanceof Change.Commit commit
+              ? commit.transaction().commitMicros()
+              : Long.MIN_VALUE;
+      if (ready && committed < earliest) {
+        chosen = backlog;
+        earliest = committed;
+      }
+    }
+    return chosen;
+  }
+
+  /** An earlier run may have queued more than this one wants. A new query needs all of it. */
+  private boolean isInWindow(Backlog backlog, Change.Mark mark) {
+    OptionalLong until = window.until().find(backlog.source());
+    return until.isEmpty()
+        || mark instanceof Change.Loaded
+        || !Lsn.isAfter(
+            mark.cursor(), Lsn.max(until.getAsLong(), cursors.find(backlog.source()).orElse(0)))
+        || !mirror.incomplete().isEmpty();
+  }
+
+  /**
+   * Moves a source whose next mark lies beyond the gate, or a sink's position, up to that point.
+   */
+  private boolean approachPoint() {
+    for (Backlog backlog : backlogs.values()) {
+      Change.Mark mark = backlog.nextMark();
+      if (mark != null && isFixed(backlog, mark) && !gate.admits(cursors, backlog.source(), mark)) {
+        Cursors reached = gate.approach(cursors, backlog.source(), mark);
+        if (!reached.equals(cursors)) {
+          applyMark(backlog, new Change.Progress(reached.get(backlog.source())));
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  private void applyWrite(Backlog backlog, Change write) {
+    open = write instanceof Change.Narrow ? open : backlog;
+    mirror.apply(backlog.source(), write);
+  }
+
+  private void applyMark(Backlog backlog, Change.Mark mark) {
+    String source = backlog.source();
+    requireRising(source, mark);
+    gate.requireNoLeap(cursors, source, mark);
+    boolean wasOpen = gateIsOpen();
+    boolean silent = gate.hides(cursors, source, mark.cursor());
+    boolean first = !cursors.has(source);
+    Cursors moved = cursors.with(source, mark.cursor());
+    step = moved.equals(cursors) ? step : 0;
+    cursors = moved;
+    if (mark instanceof Change.Progress) {
+      if (open != null) {
+        throw Corruption.of("source " + source + " reported progress inside a transaction");
+      }
+      closeTick(Tick.Kind.PROGRESS, null, null, !wasOpen);
+    } else {
+      open = null;
+      lastChanges = lastChanges.with(source, mark.cursor());
+      if (mark instanceof Change.Commit commit) {
+        closeTick(Tick.Kind.TRANSACTION, source, commit.transaction(), silent);
+      } else {
+        closeLoad(source, first, silent);
+      }
+    }
+    if (!wasOpen && gateIsOpen() && gate.allLoaded(cursors)) {
+      closeTick(Tick.Kind.REFRESH, null, null, false);
+    }
+  }
+
+  /** The first snapshots of several sources share a tick, which the last of them closes. */
+  private void closeLoad(String source, boolean first, boolean silent) {
+    mirror.finishLoad(source);
+    if (silent
+        ? gate.cursors().sources().stream().allMatch(cursors::has)
+        : gate.allLoaded(cursors)) {
+      boolean alone = !first || backlogs.size() - gate.cursors().sources().size() <= 1;
+      closeTick(Tick.Kind.REFRESH, alone ? source : null, null, silent);
+    }
+  }
+
+  private void requireRising(String source, Change.Mark mark) {
+    OptionalLong known = cursors.find(source);
+    boolean falls =
+        known.isPresent()
+            && (mark instanceof Change.Commit
+                ? !Lsn.isAfter(mark.cursor(), known.getAsLong())
+                : Lsn.isAfter(known.getAsLong(), mark.cursor()));
+    if (falls) {
+      throw DeltagateException.refused(
+          "source "
+              + source
+              + ": its cursor fell from "
+              + Lsn.format(known.getAsLong())
+              + " to "
+              + Lsn.format(mark.cursor()),
+          "the source is not the one that the state was built from; point it back, or drop the pipeline and start anew");
+    }
+    if (known.isEmpty() && !(mark instanceof Change.Loaded)) {
+      throw Corruption.of("source " + source + " sent a cursor before its snapshot");
+    }
+  }
+
+  private void closeTick(
+      Tick.Kind kind, @Nullable String source, @Nullable Transaction transaction, boolean silent) {
+    step += kind == Tick.Kind.REFRESH ? 1 : 0;
+    if (kind == Tick.Kind.REFRESH || kind == Tick.Kind.TRANSACTION) {
+      announced = definition;
+    }
+    outbox.close(new Tick(kind, source, cursors, step, transaction, silent, mirror.incomplete()));
+  }
+
+  /** Applies nothing more, so that the next checkpoint covers all that sinks will have seen. */
+  public void pause() {
+    paused = true;
+  }
+
+  public boolean gateIsOpen() {
+    return gate.isOpen(cursors);
+  }
+
+  /** Whether something waits that the next completed checkpoint will let through. */
+  public boolean awaitsCheckpoint() {
+    return cuts.awaitCheckpoint(backlogs.values());
+  }
+
+  /** Whether every source has sent all of a bounded run's window. */
+  public boolean isExhausted() {
+    return exhausted.size() == backlogs.size();
+  }
+
+  /** Whether a bounded run has applied all of its window. */
+  public boolean isFinished() {
+    return finished;
+  }
+
+  public Manifest checkpoint(long checkpoint) {
+    return new Manifest(
+        Manifest.FORMAT,
+        window.pipeline(),
+        window.sources(),
+        cursors,
+        lastChanges,
+        step,
+        gate.cursors(),
+        mirror.describe(),
+        mirror.attached(),
+        announced,
+        open == null ? null : open.source(),
+        cuts.checkpoint(checkpoint, backlogs.values()),
+        finished ? window.run() : "");
+  }
+
+  public void checkpointCompleted(long checkpoint) {
+    cuts.complete(checkpoint);
+  }
+}

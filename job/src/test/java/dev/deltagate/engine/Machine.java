@@ -1,0 +1,224 @@
+package dev.deltagate.engine;
+
+import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.delta.Delta;
+import dev.deltagate.flow.Dataflow;
+import dev.deltagate.flow.Inbox;
+import dev.deltagate.flow.Level;
+import dev.deltagate.flow.Outbox;
+import dev.deltagate.flow.Page;
+import dev.deltagate.flow.PageSpool;
+import dev.deltagate.flow.Query;
+import dev.deltagate.net.Results;
+import dev.deltagate.savepoint.Manifest;
+import dev.deltagate.savepoint.ResultSummary;
+import dev.deltagate.sequence.Sequencer;
+import dev.deltagate.sequence.Window;
+import dev.deltagate.state.MemoryBackend;
+import dev.deltagate.state.Store;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+
+/**
+ * The whole engine without Flink: the real workers over heap backends, with pages delivered in a
+ * seeded order, and checkpoints from which a new machine can be started.
+ */
+public final class Machine {
+  /** Each level's state is merged over its workers, so it can be restored at any parallelism. */
+  @SuppressWarnings("ArrayRecordComponent") // Neither compared nor changed.
+  public record Checkpoint(
+      byte[] manifest,
+      Map<String, MemoryBackend> state,
+      Map<String, List<Long>> spaces,
+      List<ResultSummary> results) {
+    public static Checkpoint empty() {
+      return new Checkpoint(Manifest.empty("test").encode(), Map.of(), Map.of(), List.of());
+    }
+
+    public long entries() {
+      return state.values().stream().mapToLong(MemoryBackend::size).sum();
+    }
+  }
+
+  /** Receives what a sink would. */
+  public interface Listener {
+    void accept(Query query, Query.Outlet outlet, Delta delta);
+  }
+
+  private record Worker(
+      int level,
+      Store store,
+      MemoryBackend backend,
+      Inbox inbox,
+      Runnable afterPage,
+      Runnable beforeBarrier) {}
+
+  private record Wire(int level, int lane, int worker) {}
+
+  private final Dataflow dataflow;
+  private final Random random;
+  private final Sequencer sequencer;
+  private final List<List<Worker>> levels = new ArrayList<>();
+  private final List<Results> results = new ArrayList<>();
+  private final Map<Wire, ArrayDeque<Page>> wires = new LinkedHashMap<>();
+  private final Outbox head;
+  private long checkpoints;
+
+  public Machine(
+      Dataflow dataflow, Window window, Checkpoint from, Random random, Listener listener) {
+    this.dataflow = dataflow;
+    this.random = random;
+    this.head = new Outbox(dataflow, 0, 0, this::post);
+    for (int level = 0; level <= dataflow.resultLevel(); level++) {
+      levels.add(new ArrayList<>());
+      for (int worker = 0; worker < dataflow.workers(level); worker++) {
+        levels.get(level).add(worker(level, worker, from, listener));
+      }
+    }
+    this.sequencer =
+        new Sequencer(
+            dataflow, window, levels.get(0).get(0).store, head, Manifest.decode(from.manifest));
+    pump();
+  }
+
+  private Worker worker(int level, int worker, Checkpoint from, Listener listener) {
+    int workers = dataflow.workers(level);
+    MemoryBackend backend =
+        new MemoryBackend()
+            .addAll(from.state.getOrDefault(name(level), new MemoryBackend()), worker, workers);
+    Store store =
+        new Store(backend, random.nextInt(3) == 0 ? 20_000 : 1 << 28, backend.size() == 0);
+    if (level == 0) {
+      return new Worker(level, store, backend, null, () -> {}, head::sendAll);
+    }
+    PageSpool spool = new PageSpool(Path.of(System.getProperty("java.io.tmpdir")), Long.MAX_VALUE);
+    if (level == dataflow.resultLevel()) {
+      Results owned =
+          new Results(
+              dataflow,
+              worker,
+              store,
+              from.results.stream().map(ResultSummary::query).toList(),
+              (index, outlet, deltas) -> {
+                Query query = dataflow.queries().get(index);
+                deltas
+                    .items()
+                    .forEach(delta -> listener.accept(query, query.outlets().get(outlet), delta));
+              });
+      results.add(owned);
+      return new Worker(
+          level, store, backend, new Inbox(dataflow, level, spool, owned), owned::send, () -> {});
+    }
+    for (long space : from.spaces.getOrDefault(name(level), List.of())) {
+      if (!Level.spaces(dataflow, level).contains(space)) {
+        Level.free(store, space, worker, workers);
+      }
+    }
+    Outbox outbox = new Outbox(dataflow, level, worker, this::post);
+    Level nodes = new Level(dataflow, level, store, outbox);
+    return new Worker(
+        level,
+        store,
+        backend,
+        new Inbox(dataflow, level, spool, nodes),
+        outbox::sendProgress,
+        () -> {
+          nodes.settle();
+          outbox.sendAll();
+        });
+  }
+
+  private String name(int level) {
+    return level == dataflow.resultLevel() ? "results" : "level " + level;
+  }
+
+  private void post(int level, Page page) {
+    wires
+        .computeIfAbsent(new Wire(level, page.lane(), page.worker()), unused -> new ArrayDeque<>())
+        .add(page);
+  }
+
+  /** Takes a batch, and lets a random part of the pages in flight arrive. */
+  public void accept(ChangeBatch batch) {
+    sequencer.accept(ChangeBatch.CODEC.decode(ChangeBatch.CODEC.encode(batch)));
+    pump();
+    deliver(random.nextInt(12));
+  }
+
+  private void pump() {
+    while (sequencer.advance()) {
+      if (random.nextInt(4) == 0) {
+        head.sendProgress();
+      }
+    }
+    head.sendProgress();
+  }
+
+  /** Lets every page arrive. */
+  public void drain() {
+    deliver(Integer.MAX_VALUE);
+  }
+
+  private void deliver(int most) {
+    for (int i = 0; i < most && !wires.isEmpty(); i++) {
+      Wire wire =
+          wires.keySet().stream().skip(random.nextInt(wires.size())).findFirst().orElseThrow();
+      Page page = wires.get(wire).remove();
+      wires.computeIfPresent(wire, (unused, pages) -> pages.isEmpty() ? null : pages);
+      Worker worker = levels.get(wire.level).get(wire.worker);
+      worker.inbox.accept(page);
+      worker.afterPage.run();
+    }
+  }
+
+  /** Takes a checkpoint. It counts only after {@link #complete}. */
+  public Checkpoint checkpoint() {
+    for (List<Worker> level : levels) {
+      level.forEach(worker -> worker.beforeBarrier.run());
+      drain();
+    }
+    byte[] manifest = sequencer.checkpoint(++checkpoints).encode();
+    List<ResultSummary> summaries =
+        results.stream().flatMap(owned -> owned.save().stream()).toList();
+    Map<String, MemoryBackend> state = new HashMap<>();
+    Map<String, List<Long>> spaces = new HashMap<>();
+    for (Worker worker : levels.stream().flatMap(List::stream).toList()) {
+      if (worker.inbox != null) {
+        worker.inbox.requireDrained();
+      }
+      worker.store.flush();
+      state
+          .computeIfAbsent(name(worker.level), unused -> new MemoryBackend())
+          .addAll(worker.backend, 0, 1);
+      spaces.put(name(worker.level), Level.spaces(dataflow, worker.level));
+    }
+    return new Checkpoint(manifest, state, spaces, summaries);
+  }
+
+  public void complete() {
+    sequencer.checkpointCompleted(checkpoints);
+    pump();
+  }
+
+  /** Checkpoints, and delivers everything that this lets through. */
+  public Checkpoint settle() {
+    checkpoint();
+    complete();
+    return checkpoint();
+  }
+
+  public boolean isFinished() {
+    return sequencer.isFinished();
+  }
+
+  /** How many cells all workers have asked their stores for. */
+  public long reads() {
+    return levels.stream().flatMap(List::stream).mapToLong(worker -> worker.store.reads()).sum();
+  }
+}

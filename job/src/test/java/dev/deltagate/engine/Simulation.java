@@ -1,0 +1,106 @@
+package dev.deltagate.engine;
+
+import dev.deltagate.catalog.Table;
+import dev.deltagate.catalog.TableName;
+import dev.deltagate.change.Change;
+import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.change.Layout;
+import dev.deltagate.cursor.Cursors;
+import dev.deltagate.cursor.Transaction;
+import dev.deltagate.delta.Delta;
+import dev.deltagate.flow.Dataflow;
+import dev.deltagate.flow.Query;
+import dev.deltagate.plan.QueryPlan;
+import dev.deltagate.sequence.Window;
+import dev.deltagate.source.Capture;
+import dev.deltagate.value.Row;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.function.Function;
+
+/**
+ * Runs one plan on the real engine, in memory. Give it the tables' whole content after each
+ * transaction; it works out the writes, and {@link #rows} is what a consumer then holds.
+ */
+public final class Simulation {
+  private final Random random;
+  private final List<Capture> captures;
+  private final String source;
+  private final Replica replica;
+  private final Machine machine;
+  private final Map<TableName, List<Row>> content = new HashMap<>();
+  private long cursor;
+
+  /** The plan must read a single source. The seed picks parallelism, cache size and orders. */
+  public Simulation(QueryPlan plan, String source, long seed) {
+    this.random = new Random(seed);
+    this.source = source;
+    Query query = Query.of("query", plan, false, false, List.of(new Query.Outlet("replica", 0)));
+    Dataflow dataflow = Dataflow.of(List.of(query), 1 + random.nextInt(3));
+    Window window =
+        new Window("test", List.of(source), "run", Cursors.NONE, Cursors.NONE, List.of());
+    this.captures = dataflow.captures(source);
+    this.replica = new Replica(plan.schema());
+    this.machine =
+        new Machine(
+            dataflow,
+            window,
+            Machine.Checkpoint.empty(),
+            random,
+            (q, outlet, delta) -> replica.accept(delta));
+  }
+
+  /**
+   * The first call is the snapshot, and each later one a transaction.
+   *
+   * @param tables a table's rows, with each column at its position
+   */
+  public void update(Function<Table, List<Row>> tables) {
+    List<Change> changes = new ArrayList<>();
+    if (cursor == 0) {
+      changes.add(new Change.Load(captures.stream().map(Capture::layout).toList(), 0));
+    }
+    List<Capture> order = new ArrayList<>(captures);
+    Collections.shuffle(order, random);
+    for (Capture capture : order) {
+      Layout layout = capture.layout();
+      List<Row> now =
+          tables.apply(capture.table()).stream().map(row -> Writes.captured(layout, row)).toList();
+      changes.addAll(Writes.between(layout, content.getOrDefault(layout.table(), List.of()), now));
+      content.put(layout.table(), now);
+    }
+    boolean first = cursor++ == 0;
+    changes.add(
+        first
+            ? new Change.Loaded(cursor)
+            : new Change.Commit(cursor, new Transaction(cursor, cursor, 0)));
+    machine.accept(new ChangeBatch(source, changes));
+    if (first) {
+      machine.settle();
+    }
+    machine.drain();
+  }
+
+  public List<Row> rows() {
+    return replica.rows();
+  }
+
+  /** Why the result cannot be computed, if it cannot; {@link #rows} is then the last good one. */
+  public Optional<String> error() {
+    return replica.failure().map(failure -> failure.message() + " (" + failure.row() + ")");
+  }
+
+  public List<Delta> deltas() {
+    return replica.deltas();
+  }
+
+  /** How many state reads all operators have made. */
+  public long reads() {
+    return machine.reads();
+  }
+}
