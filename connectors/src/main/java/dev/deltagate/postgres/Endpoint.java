@@ -104,6 +104,9 @@ public final class Endpoint implements Serializable {
     properties.setProperty("tcpKeepAlive", "true");
     properties.setProperty("assumeMinServerVersion", "10");
     properties.setProperty("logServerErrorDetail", "false");
+    if (Url.hosts(address).contains(",")) {
+      properties.setProperty("targetServerType", "primary");
+    }
     fromEnvironment("PGSSLMODE").ifPresent(mode -> properties.setProperty("sslmode", mode));
     fromEnvironment("PGPASSWORD").ifPresent(text -> properties.setProperty("password", text));
     address.forEach(

@@ -7,6 +7,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -74,6 +75,34 @@ public final class Sql {
   public static List<String> array(ResultSet row, String column) throws SQLException {
     Array array = row.getArray(column);
     return array == null ? List.of() : List.of((String[]) array.getArray());
+  }
+
+  /** Numbers as the text of an array, to be passed as a parameter. */
+  public static String numbers(Collection<? extends Number> numbers) {
+    return numbers.stream().map(String::valueOf).collect(Collectors.joining(",", "{", "}"));
+  }
+
+  /** Something to do with the database. */
+  public interface Work<T> {
+    T run() throws SQLException;
+  }
+
+  /** Does the work in one transaction, with these modes of {@code BEGIN}. */
+  public static <T> T transaction(Connection connection, String modes, Work<T> work)
+      throws SQLException {
+    execute(connection, "BEGIN " + modes);
+    try {
+      T result = work.run();
+      execute(connection, "COMMIT");
+      return result;
+    } catch (SQLException | RuntimeException e) {
+      try {
+        execute(connection, "ROLLBACK");
+      } catch (SQLException alsoFailed) {
+        e.addSuppressed(alsoFailed);
+      }
+      throw e;
+    }
   }
 
   public static int majorVersion(Connection connection) throws SQLException {

@@ -155,13 +155,9 @@ public final class PostgresCatalog implements Catalog {
     return described;
   }
 
-  private interface Question<T> {
-    T answer() throws SQLException;
-  }
-
-  private <T> T ask(Question<T> question) {
+  private <T> T ask(Sql.Work<T> question) {
     try {
-      return question.answer();
+      return question.run();
     } catch (SQLException e) {
       throw DeltagateException.failed(
           "source " + source + ": cannot read the catalog: " + ServerErrors.message(e),

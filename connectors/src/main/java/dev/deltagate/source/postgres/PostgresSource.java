@@ -1,0 +1,51 @@
+package dev.deltagate.source.postgres;
+
+import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.settings.Settings;
+import dev.deltagate.source.SourceSession;
+import dev.deltagate.source.SourceSpec;
+import dev.deltagate.source.Subscription;
+import dev.deltagate.source.postgres.cdc.BatchSource;
+import dev.deltagate.source.postgres.server.SourceOptions;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+
+/** A PostgreSQL database as a source of changes. */
+public final class PostgresSource implements SourceSpec {
+  private static final long serialVersionUID = 1L;
+
+  private final SourceOptions options;
+
+  private PostgresSource(SourceOptions options) {
+    this.options = options;
+  }
+
+  /** Reads a source's settings, without connecting. */
+  public static SourceSpec from(String pipeline, String name, Settings settings) {
+    return new PostgresSource(SourceOptions.from(pipeline, name, settings));
+  }
+
+  @Override
+  public String name() {
+    return options.name();
+  }
+
+  @Override
+  public SourceSession connect() {
+    return PostgresSession.open(options);
+  }
+
+  @Override
+  public DataStream<ChangeBatch> read(
+      StreamExecutionEnvironment environment, Subscription subscription) {
+    return environment
+        .fromSource(
+            BatchSource.of(options, subscription),
+            WatermarkStrategy.noWatermarks(),
+            name(),
+            ChangeBatch.TYPE)
+        .uid("source/postgres/" + name())
+        .setParallelism(1);
+  }
+}

@@ -1,0 +1,31 @@
+package dev.deltagate.source.postgres.cdc;
+
+import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.source.postgres.reader.Bookmark;
+import java.util.Map;
+import org.apache.flink.api.connector.source.SourceOutput;
+import org.apache.flink.cdc.connectors.base.source.meta.split.StreamSplitState;
+import org.apache.kafka.connect.source.SourceRecord;
+
+/** A batch on its way through the connector's queues. */
+final class BatchRecord extends SourceRecord {
+  private final ChangeBatch batch;
+  private final Bookmark after;
+  private final Runnable delivered;
+
+  BatchRecord(ChangeBatch batch, Bookmark after, Runnable delivered) {
+    super(Map.of(), Map.of(), batch.source(), null, null);
+    this.batch = batch;
+    this.after = after;
+    this.delivered = delivered;
+  }
+
+  /** Runs on the task's thread, so no checkpoint falls between the batch and its bookmark. */
+  void emit(SourceOutput<ChangeBatch> output, StreamSplitState state) {
+    if (!batch.changes().isEmpty()) {
+      output.collect(batch);
+    }
+    state.setStartingOffset(new BookmarkOffset(after));
+    delivered.run();
+  }
+}

@@ -1,0 +1,94 @@
+package dev.deltagate.source.postgres.protocol;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.sql.SQLException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.copy.CopyDual;
+
+/** A slot's messages, and the status updates that go back. One thread may use it. */
+public final class LogStream {
+  private static final long STATUS_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
+  private final CopyDual copy;
+  private final WaitingSocket socket;
+  private final boolean encrypted;
+  private final int patienceMillis;
+  private boolean readable;
+  private long silentMillis;
+  private long received;
+  private long confirmed;
+  private long statusNanos = System.nanoTime();
+
+  LogStream(CopyDual copy, WaitingSocket socket, boolean encrypted, int patienceMillis) {
+    this.copy = copy;
+    this.socket = socket;
+    this.encrypted = encrypted;
+    this.patienceMillis = patienceMillis;
+  }
+
+  /** The next message, or null if none has arrived. */
+  public @Nullable LogMessage poll() throws SQLException, IOException {
+    byte[] bytes = copy.readFromCopy(false);
+    // The driver does not see bytes that are still encrypted.
+    if (bytes == null && encrypted && (readable || socket.getInputStream().available() > 0)) {
+      bytes = copy.readFromCopy(true);
+    }
+    readable = false;
+    if (bytes == null) {
+      if (!copy.isActive()) {
+        throw new IOException("the server ended the replication stream");
+      }
+      return null;
+    }
+    silentMillis = 0;
+    LogMessage message = PgOutput.parse(bytes);
+    if (message instanceof LogMessage.Keepalive keepalive) {
+      received = keepalive.position();
+      if (keepalive.wantsReply()) {
+        // A server that is shutting down waits until all it sent is flushed, which a checkpoint may
+        // never say. With no flush position, it settles for what was received.
+        send(0, false);
+      }
+    }
+    return message;
+  }
+
+  /** Waits until {@link #poll} may have a message, but no longer than this. */
+  public void await(int millis) throws IOException {
+    readable = socket.awaitByte(millis);
+    silentMillis += readable ? 0 : millis;
+    if (patienceMillis > 0 && silentMillis > patienceMillis) {
+      throw new IOException("the server has not answered for " + silentMillis / 1000 + " s");
+    }
+  }
+
+  /** Lets the server forget the log before {@code position}. */
+  public void confirm(long position) throws SQLException {
+    confirmed = position;
+    send(confirmed, false);
+  }
+
+  /** Keeps the server from timing out. Call it often, whether or not messages are being read. */
+  public void beat() throws SQLException {
+    if (System.nanoTime() - statusNanos >= STATUS_NANOS) {
+      send(confirmed, silentMillis > patienceMillis / 6);
+    }
+  }
+
+  /** Asks the server how far it has decoded. */
+  public void requestKeepalive() throws SQLException {
+    send(confirmed, true);
+  }
+
+  private void send(long flushed, boolean wantsReply) throws SQLException {
+    ByteBuffer status = ByteBuffer.allocate(34).put((byte) 'r');
+    status.putLong(received).putLong(flushed).putLong(flushed);
+    status.putLong(System.currentTimeMillis() * 1000 - PgOutput.EPOCH_MICROS);
+    status.put((byte) (wantsReply ? 1 : 0));
+    copy.writeToCopy(status.array(), 0, status.capacity());
+    copy.flushCopy();
+    statusNanos = System.nanoTime();
+  }
+}

@@ -1,0 +1,91 @@
+package dev.deltagate.source.postgres.reader;
+
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.postgres.protocol.ReplicationConnection;
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.wire.Codec;
+import java.util.List;
+import java.util.stream.LongStream;
+
+/** All that a source needs to go on exactly after a batch. Immutable, and stored in checkpoints. */
+public final class Bookmark {
+  private static final int FORMAT = 1;
+
+  /** Before the first load. */
+  public static final Bookmark START =
+      new Bookmark(
+          new ReplicationConnection.Origin("", 0, 0),
+          List.of(),
+          true,
+          Place.NOWHERE,
+          History.EMPTY);
+
+  final ReplicationConnection.Origin origin;
+  final List<LoadedTable> tables;
+
+  /** Whether a load is unfinished, so that only another load can follow. */
+  final boolean loading;
+
+  final Place place;
+  final History history;
+
+  /**
+   * A place in the log.
+   *
+   * @param cursor the last one announced, or 0 if no load has ever finished
+   * @param resume where to read on. It differs from the cursor when progress is not yet announced,
+   *     or when the cursor is an {@code until} in the middle of a commit record.
+   * @param openCommit the commit LSN of a transaction that is partly sent, or 0
+   * @param sent how many of its writes were handled, those to tables that nobody reads included
+   */
+  record Place(long cursor, long resume, long openCommit, long sent) {
+    static final Place NOWHERE = new Place(0, 0, 0, 0);
+  }
+
+  Bookmark(
+      ReplicationConnection.Origin origin,
+      List<LoadedTable> tables,
+      boolean loading,
+      Place place,
+      History history) {
+    this.origin = origin;
+    this.tables = tables;
+    this.loading = loading;
+    this.place = place;
+    this.history = history;
+  }
+
+  public long cursor() {
+    return place.cursor;
+  }
+
+  public byte[] encode() {
+    ByteWriter out = new ByteWriter().writeByte(FORMAT);
+    out.writeString(origin.cluster())
+        .writeUnsigned(origin.database())
+        .writeUnsigned(origin.timeline());
+    Codec.writeList(tables, out, LoadedTable::write);
+    out.writeBoolean(loading);
+    LongStream.of(place.cursor, place.resume, place.openCommit, place.sent)
+        .forEach(out::writeUnsigned);
+    history.write(out);
+    return out.toArray();
+  }
+
+  public static Bookmark decode(byte[] bytes) {
+    ByteReader in = new ByteReader(bytes);
+    int format = in.readByte();
+    if (format != FORMAT) {
+      throw DeltagateException.refused(
+          "a source's state has format " + format + ", and this version reads format " + FORMAT,
+          "run the version of Deltagate that wrote it, or a later one");
+    }
+    return new Bookmark(
+        new ReplicationConnection.Origin(in.readString(), in.readUnsigned(), in.readUnsigned()),
+        Codec.readList(in, LoadedTable::read),
+        in.readBoolean(),
+        new Place(in.readUnsigned(), in.readUnsigned(), in.readUnsigned(), in.readUnsigned()),
+        History.read(in));
+  }
+}

@@ -1,0 +1,135 @@
+package dev.deltagate.source.postgres.reader;
+
+import dev.deltagate.catalog.TableName;
+import dev.deltagate.postgres.Sql;
+import dev.deltagate.source.Capture;
+import dev.deltagate.source.postgres.server.Survey;
+import dev.deltagate.source.postgres.server.Surveyor;
+import java.sql.SQLException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Compares the catalog with the plan and with the loaded tables. The catalog is always ahead of the
+ * log, so a look at it finds every change up to the log's present. A look is one small query unless
+ * a catalog row of interest has a new version.
+ */
+final class CatalogWatch {
+  private static final long INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  private static final String FINGERPRINT =
+      """
+      SELECT txid_current_snapshot(), count(*) || ' ' || sum(hashtextextended(version::text, kind)::numeric)
+      FROM (SELECT ?::oid[] AS oids) AS watched, LATERAL (
+        SELECT 1, xmin FROM pg_class WHERE oid = ANY (oids)
+        UNION ALL SELECT 2, xmin FROM pg_attribute WHERE attrelid = ANY (oids) AND attnum > 0
+        UNION ALL SELECT 3, xmin FROM pg_inherits WHERE inhparent = ANY (oids) OR inhrelid = ANY (oids)
+        UNION ALL SELECT 4, xmin FROM pg_index WHERE indrelid = ANY (oids)
+        UNION ALL SELECT 5, xmin FROM pg_namespace
+          WHERE oid IN (SELECT relnamespace FROM pg_class WHERE oid = ANY (oids))
+        UNION ALL SELECT 6, xmin FROM pg_type WHERE oid = ANY (oids)
+        UNION ALL SELECT 7, xmin FROM pg_enum WHERE enumtypid = ANY (oids)
+        UNION ALL SELECT 8, xmin FROM pg_publication
+        UNION ALL SELECT 9, xmin FROM pg_publication_rel %s) AS versions (kind, version)
+      """;
+
+  private final Context context;
+  private final Outbox outbox;
+  private final String query;
+  private String watched = "{}";
+  private Look last = Look.NONE;
+  private long lookedNanos;
+
+  /**
+   * What a look found.
+   *
+   * @param snapshot which transactions it saw, as {@code xmin:xmax:running,...}
+   */
+  private record Look(String snapshot, String fingerprint) {
+    static final Look NONE = new Look("", "");
+
+    boolean saw(long xid) {
+      String[] parts = snapshot.split("[:,]", -1);
+      // The log has only the low 32 bits of an id.
+      return parts.length > 2
+          && (int) (xid - Long.parseLong(parts[1])) < 0
+          && Arrays.stream(parts, 2, parts.length)
+              .noneMatch(
+                  running -> !running.isEmpty() && (int) Long.parseLong(running) == (int) xid);
+    }
+  }
+
+  CatalogWatch(Context context, Outbox outbox) throws SQLException {
+    this.context = context;
+    this.outbox = outbox;
+    this.query =
+        FINGERPRINT.formatted(
+            Sql.majorVersion(context.control()) >= 15
+                ? "UNION ALL SELECT 10, xmin FROM pg_publication_namespace"
+                : "");
+  }
+
+  /** Makes the next look a full one, as it must be after a load. */
+  void forget() {
+    last = Look.NONE;
+  }
+
+  void checkIfDue() throws SQLException {
+    if (System.nanoTime() - lookedNanos >= INTERVAL_NANOS) {
+      check();
+    }
+  }
+
+  /** Checks with a transaction's own DDL in sight. The log can have it before other sessions do. */
+  void checkAfter(long xid) throws SQLException {
+    while (!last.saw(xid)) {
+      check();
+      if (!last.saw(xid)) {
+        context.upkeep().tick();
+        context.upkeep().pause();
+      }
+    }
+  }
+
+  /** Throws a {@link Gap} or a refusal, or brings the imprints up to date. */
+  void check() throws SQLException {
+    lookedNanos = System.nanoTime();
+    Look look = look();
+    last =
+        look.fingerprint.equals(last.fingerprint)
+            ? look
+            : Sql.transaction(context.control(), "ISOLATION LEVEL REPEATABLE READ", this::survey);
+  }
+
+  private Look survey() throws SQLException {
+    Surveyor surveyor = new Surveyor(context.control(), context.options());
+    Map<TableName, Survey> surveys = new HashMap<>();
+    Set<String> oids = new HashSet<>();
+    for (Capture capture : context.captures()) {
+      Survey survey = Drift.requireAsPlanned(capture, surveyor.survey(capture));
+      surveys.put(capture.table().name(), survey);
+      survey.imprint().parts().forEach(part -> oids.add(Long.toString(part.oid())));
+      oids.addAll(survey.types());
+    }
+    for (LoadedTable table : outbox.tables()) {
+      Survey survey = surveys.get(table.name());
+      if (survey != null) {
+        Drift.requireAsLoaded(
+            context.control(), table, context.capture(table.name()).orElseThrow(), survey);
+        outbox.replace(table.refreshed(survey.imprint()));
+      }
+    }
+    watched = "{" + String.join(",", oids) + "}";
+    return look();
+  }
+
+  private Look look() throws SQLException {
+    return Sql.first(
+            context.control(), query, row -> new Look(row.getString(1), row.getString(2)), watched)
+        .orElseThrow();
+  }
+}

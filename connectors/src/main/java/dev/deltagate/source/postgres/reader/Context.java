@@ -1,0 +1,42 @@
+package dev.deltagate.source.postgres.reader;
+
+import dev.deltagate.catalog.TableName;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.Capture;
+import dev.deltagate.source.Subscription;
+import dev.deltagate.source.postgres.server.Publication;
+import dev.deltagate.source.postgres.server.Slot;
+import dev.deltagate.source.postgres.server.SourceOptions;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What the parts of a running reader share.
+ *
+ * @param control for everything but the log and snapshots; only the reader's thread uses it
+ */
+record Context(
+    SourceOptions options, Subscription subscription, Connection control, Upkeep upkeep) {
+  List<Capture> captures() {
+    return subscription.captures();
+  }
+
+  Optional<Capture> capture(TableName name) {
+    return captures().stream().filter(capture -> capture.table().name().equals(name)).findAny();
+  }
+
+  Publication publication() {
+    return new Publication(control, options);
+  }
+
+  /** The source's slot, once an earlier run has let go of it. */
+  Optional<Slot> idleSlot() throws SQLException {
+    Optional<Slot> slot = Slot.findIdle(control, options.slot(), upkeep::pause);
+    if (slot.isPresent() && !slot.get().ours()) {
+      throw new DeltagateException(DeltagateException.Kind.INVALID, List.of(slot.get().taken()));
+    }
+    return slot;
+  }
+}

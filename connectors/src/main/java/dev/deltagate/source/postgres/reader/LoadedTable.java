@@ -1,0 +1,55 @@
+package dev.deltagate.source.postgres.reader;
+
+import dev.deltagate.catalog.TableName;
+import dev.deltagate.change.Layout;
+import dev.deltagate.source.Capture;
+import dev.deltagate.source.postgres.server.Imprint;
+import dev.deltagate.source.postgres.server.Survey;
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.wire.Codec;
+import java.util.HashSet;
+import java.util.Set;
+
+/**
+ * A table whose rows have been sent.
+ *
+ * @param occupied the leaves that may hold rows at the bookmark. The log names each truncated leaf,
+ *     and the table is empty only if it names all of these.
+ */
+record LoadedTable(Layout layout, Imprint imprint, Set<Long> occupied) {
+  static LoadedTable of(Capture capture, Survey survey) {
+    return new LoadedTable(capture.layout(), survey.imprint(), survey.imprint().leaves());
+  }
+
+  TableName name() {
+    return layout.table();
+  }
+
+  LoadedTable narrowedTo(Layout wanted) {
+    return new LoadedTable(layout.narrowedTo(wanted), imprint, occupied);
+  }
+
+  LoadedTable refreshed(Imprint later) {
+    return new LoadedTable(layout, later, occupied);
+  }
+
+  LoadedTable occupying(long leaf) {
+    Set<Long> more = new HashSet<>(occupied);
+    more.add(leaf);
+    return new LoadedTable(layout, imprint, more);
+  }
+
+  void write(ByteWriter out) {
+    layout.write(out);
+    imprint.write(out);
+    Codec.writeList(occupied.stream().sorted().toList(), out, (leaf, o) -> o.writeUnsigned(leaf));
+  }
+
+  static LoadedTable read(ByteReader in) {
+    return new LoadedTable(
+        Layout.read(in),
+        Imprint.read(in),
+        Set.copyOf(Codec.readList(in, ByteReader::readUnsigned)));
+  }
+}

@@ -1,0 +1,251 @@
+package dev.deltagate.source.postgres.reader;
+
+import dev.deltagate.catalog.TableName;
+import dev.deltagate.change.Change;
+import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.change.Layout;
+import dev.deltagate.cursor.Lsn;
+import dev.deltagate.cursor.Transaction;
+import dev.deltagate.postgres.Sql;
+import dev.deltagate.source.postgres.protocol.ReplicationConnection;
+import dev.deltagate.source.postgres.server.SourceOptions;
+import dev.deltagate.value.Row;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Gathers changes into batches, and keeps the bookmark in step with them. */
+final class Outbox {
+  static final int BATCH_BYTES = 128 * 1024;
+
+  /** What a change costs besides its rows. */
+  static final int CHANGE_BYTES = 24;
+
+  private final SourceOptions options;
+  private final Outlet outlet;
+  private final Upkeep upkeep;
+  private List<Change> changes = new ArrayList<>();
+  private int sizeBytes;
+
+  private ReplicationConnection.Origin origin;
+  private List<LoadedTable> tables;
+  private boolean loading;
+  private long cursor;
+  private long resume;
+  private long openCommit;
+  private long sent;
+  private History history;
+
+  /** Where the open transaction starts in this batch, or -1 if some of it has left. */
+  private int openIndex = -1;
+
+  private List<LoadedTable> tablesBeforeOpen = List.of();
+
+  Outbox(SourceOptions options, Bookmark start, Outlet outlet, Upkeep upkeep) {
+    this.options = options;
+    this.outlet = outlet;
+    this.upkeep = upkeep;
+    origin = start.origin;
+    tables = start.tables;
+    loading = start.loading;
+    cursor = start.place.cursor();
+    resume = start.place.resume();
+    openCommit = start.place.openCommit();
+    sent = start.place.sent();
+    history = start.history;
+  }
+
+  Bookmark bookmark() {
+    return new Bookmark(
+        origin, tables, loading, new Bookmark.Place(cursor, resume, openCommit, sent), history);
+  }
+
+  long cursor() {
+    return cursor;
+  }
+
+  long resume() {
+    return resume;
+  }
+
+  /** The commit LSN of the transaction whose writes await their mark, or 0. */
+  long openCommit() {
+    return openCommit;
+  }
+
+  /** How many messages of that transaction are accounted for. */
+  long sent() {
+    return sent;
+  }
+
+  List<LoadedTable> tables() {
+    return tables;
+  }
+
+  /** Whether the batch holds anything that the job can act on without waiting for more. */
+  boolean hasMarks() {
+    return openCommit == 0 ? !changes.isEmpty() : openIndex > 0;
+  }
+
+  boolean isOutletBusy() {
+    return outlet.isBusy();
+  }
+
+  void setOrigin(ReplicationConnection.Origin current) {
+    origin = current;
+  }
+
+  void replace(LoadedTable table) {
+    tables = tables.stream().map(old -> old.name().equals(table.name()) ? table : old).toList();
+  }
+
+  /** Adds what the {@code ordinal}th write of a transaction, counted from 1, came to. */
+  void write(long commitLsn, long ordinal, Sql.Work<List<Change>> translation)
+      throws SQLException, InterruptedException {
+    List<LoadedTable> before = tables;
+    List<Change> written = translation.run();
+    if (openCommit == 0 && !written.isEmpty()) {
+      openCommit = commitLsn;
+      openIndex = changes.size();
+      tablesBeforeOpen = before;
+    }
+    sent = openCommit == 0 ? 0 : ordinal;
+    addAll(written);
+  }
+
+  /** Ends a transaction. One that wrote nothing of interest is only passed. */
+  void commit(long endLsn, Transaction transaction) {
+    if (openCommit != 0) {
+      changes.add(new Change.Commit(endLsn, transaction));
+      sizeBytes += CHANGE_BYTES;
+      cursor = endLsn;
+      close();
+    }
+    pass(endLsn);
+  }
+
+  /** Takes the open transaction back, unless some of it has left. */
+  void retract() {
+    if (openIndex >= 0) {
+      changes.subList(openIndex, changes.size()).clear();
+      tables = tablesBeforeOpen;
+      close();
+    }
+  }
+
+  /** Notes that no transaction of interest commits before a record's end. */
+  void pass(long position) {
+    if (openCommit == 0) {
+      resume = Lsn.max(resume, position);
+    }
+  }
+
+  /** Announces a cursor, if it is news and no transaction is open. */
+  void progress(long position) {
+    if (openCommit == 0 && Lsn.isAfter(position, cursor)) {
+      changes.add(new Change.Progress(position));
+      cursor = position;
+    }
+  }
+
+  void narrow(List<LoadedTable> narrowed) {
+    List<Layout> layouts = narrowed.stream().map(LoadedTable::layout).toList();
+    if (!layouts.equals(tables.stream().map(LoadedTable::layout).toList())) {
+      changes.add(new Change.Narrow(layouts));
+    }
+    tables = narrowed;
+  }
+
+  void beginLoad(List<LoadedTable> loaded, long estimatedRows)
+      throws SQLException, InterruptedException {
+    Map<TableName, LoadedTable> merged = new LinkedHashMap<>();
+    Stream.concat(tables.stream(), loaded.stream())
+        .forEach(table -> merged.put(table.name(), table));
+    tables = List.copyOf(merged.values());
+    loading = true;
+    close();
+    changes.add(new Change.Load(loaded.stream().map(LoadedTable::layout).toList(), estimatedRows));
+    flush();
+  }
+
+  void endLoad(ReplicationConnection.Origin from, long position, long resumeAt)
+      throws SQLException, InterruptedException {
+    changes.add(new Change.Loaded(position));
+    origin = from;
+    loading = false;
+    cursor = position;
+    resume = resumeAt;
+    flush();
+  }
+
+  void exhausted() throws SQLException, InterruptedException {
+    changes.add(new Change.Exhausted());
+    flush();
+  }
+
+  /** Adds writes that belong in the same batch. */
+  void addAll(List<Change> written) throws SQLException, InterruptedException {
+    for (Change change : written) {
+      changes.add(change);
+      sizeBytes += sizeBytes(change);
+    }
+    if (sizeBytes >= BATCH_BYTES) {
+      flush();
+    }
+  }
+
+  /** Sends the batch, however long that takes. */
+  void flush() throws SQLException, InterruptedException {
+    history = history.with(System.currentTimeMillis(), resume, options.retain());
+    ChangeBatch batch = new ChangeBatch(options.name(), changes);
+    Bookmark after = bookmark();
+    do {
+      upkeep.tick();
+    } while (!outlet.offer(batch, after, Upkeep.TICK_MILLIS));
+    upkeep.reached(resume);
+    changes = new ArrayList<>();
+    sizeBytes = 0;
+    openIndex = -1;
+  }
+
+  /** Sends the whole transactions, and keeps the open one so that it can still be taken back. */
+  void flushMarked() throws SQLException, InterruptedException {
+    if (openIndex < 0) {
+      flush();
+      return;
+    }
+    List<Change> open = List.copyOf(changes.subList(openIndex, changes.size()));
+    List<LoadedTable> current = tables;
+    long commit = openCommit;
+    long count = sent;
+    retract();
+    flush();
+    tables = current;
+    openCommit = commit;
+    sent = count;
+    openIndex = 0;
+    addAll(open);
+  }
+
+  private void close() {
+    openCommit = 0;
+    sent = 0;
+    openIndex = -1;
+  }
+
+  static int sizeBytes(Change change) {
+    int rows = 0;
+    if (change instanceof Change.Insert insert) {
+      rows = insert.row().bytes().length;
+    } else if (change instanceof Change.Update update) {
+      Row before = update.before();
+      rows = update.after().bytes().length + (before == null ? 0 : before.bytes().length);
+    } else if (change instanceof Change.Delete delete) {
+      rows = delete.before().bytes().length;
+    }
+    return CHANGE_BYTES + rows;
+  }
+}

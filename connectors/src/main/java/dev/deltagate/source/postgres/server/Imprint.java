@@ -1,0 +1,109 @@
+package dev.deltagate.source.postgres.server;
+
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.wire.Codec;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+
+/**
+ * The catalog's traces of a table, which change when its content does so outside the log. A version
+ * is the id of the transaction that last wrote a catalog row.
+ *
+ * @param parts the table itself, then its partitions at every level
+ * @param routes the ways in which the publication includes it
+ */
+public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes) {
+  /**
+   * A captured column.
+   *
+   * @param fields the fields of the composite types within its type
+   * @param labels the labels of the enums within its type, each with its object id
+   */
+  public record Trace(int position, long type, long version, String fields, List<String> labels) {}
+
+  /**
+   * A table or partition.
+   *
+   * @param link the version of its link to its parent; both are 0 for the table itself
+   * @param file its storage, or 0 if it has partitions in place of rows
+   * @param toast its TOAST table, or 0
+   */
+  public record Part(long oid, long parent, long link, long file, long toast) {
+    /** Whether its rows were written anew. VACUUM FULL and TRUNCATE keep the TOAST table. */
+    public boolean replaces(Part earlier) {
+      return file != earlier.file && (toast == 0 || toast != earlier.toast);
+    }
+  }
+
+  /**
+   * A publication's entry for the table, for an ancestor or for a schema.
+   *
+   * @param entry its object id, or the publication's own if that is for all tables
+   */
+  public record Route(long entry, long entryVersion, long publicationVersion) {}
+
+  public long oid() {
+    return parts.get(0).oid();
+  }
+
+  public Optional<Trace> column(int position) {
+    return columns.stream().filter(trace -> trace.position == position).findAny();
+  }
+
+  public Map<Long, Part> partsByOid() {
+    return parts.stream().collect(Collectors.toMap(Part::oid, part -> part));
+  }
+
+  /** The parts that hold rows, and by whose ids the log names them. */
+  public Set<Long> leaves() {
+    return parts.stream().filter(part -> part.file != 0).map(Part::oid).collect(Collectors.toSet());
+  }
+
+  public void write(ByteWriter out) {
+    Codec.writeList(
+        columns,
+        out,
+        (c, o) -> {
+          o.writeUnsigned(c.position).writeUnsigned(c.type).writeUnsigned(c.version);
+          Codec.writeList(c.labels, o.writeString(c.fields), (label, to) -> to.writeString(label));
+        });
+    Codec.writeList(
+        parts,
+        out,
+        (p, o) ->
+            LongStream.of(p.oid, p.parent, p.link, p.file, p.toast).forEach(o::writeUnsigned));
+    Codec.writeList(
+        routes,
+        out,
+        (r, o) ->
+            LongStream.of(r.entry, r.entryVersion, r.publicationVersion).forEach(o::writeUnsigned));
+  }
+
+  public static Imprint read(ByteReader in) {
+    return new Imprint(
+        Codec.readList(
+            in,
+            i ->
+                new Trace(
+                    i.readCount(),
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readString(),
+                    Codec.readList(i, ByteReader::readString))),
+        Codec.readList(
+            in,
+            i ->
+                new Part(
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readUnsigned())),
+        Codec.readList(in, i -> new Route(i.readUnsigned(), i.readUnsigned(), i.readUnsigned())));
+  }
+}
