@@ -1,0 +1,20 @@
+package dev.deltagate.sql.syntax;
+
+import java.util.List;
+
+/**
+ * A parsed query.
+ *
+ * @param tables every name that stands in a FROM
+ * @param end the offset of the closing semicolon, or of the text's end
+ */
+public record ParsedSql(Query query, List<From.Named> tables, int end) {
+  public static ParsedSql parse(String sql) {
+    return new QueryParser(new Tokens(sql)).statement();
+  }
+
+  /** Parses a lone expression, such as that of a generated column. */
+  public static Term parseTerm(String sql) {
+    return new QueryParser(new Tokens(sql)).loneTerm();
+  }
+}
