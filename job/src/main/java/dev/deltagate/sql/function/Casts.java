@@ -1,0 +1,258 @@
+package dev.deltagate.sql.function;
+
+import static dev.deltagate.sql.function.TypeRules.ANY;
+import static dev.deltagate.value.SqlType.INT4;
+import static dev.deltagate.value.SqlType.INT8;
+import static dev.deltagate.value.SqlType.NUMERIC;
+import static dev.deltagate.value.SqlType.TEXT;
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.sql.function.Routine.Trait;
+import dev.deltagate.value.DataException;
+import dev.deltagate.value.Decimals;
+import dev.deltagate.value.Json;
+import dev.deltagate.value.JsonReader;
+import dev.deltagate.value.SqlType;
+import dev.deltagate.value.SqlType.Kind;
+import dev.deltagate.value.Times;
+import dev.deltagate.value.Value;
+import dev.deltagate.value.ValueOrder;
+import dev.deltagate.value.ValueText;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.math.MathContext;
+import java.math.RoundingMode;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Conversions between types, and the few functions that stand for SQL's own constructs. */
+public final class Casts {
+  /** The function that converts its argument to its result type. */
+  public static final String CAST = "(cast)";
+
+  /** The function that gives any value's output text, which tells 1.0 from 1.00. */
+  public static final String SPELLING = "(spelling)";
+
+  /** The function that fits a value to a length, or a precision and scale. */
+  public static final String FIT = "(fit)";
+
+  /** The function that makes a row value. */
+  public static final String ROW = "(row)";
+
+  /** The function that takes a field from a row value, by index. */
+  public static final String FIELD = "(field)";
+
+  /** The function that, given how many rows a scalar subquery has, raises or passes its value. */
+  public static final String ONLY_ROW = "(only row)";
+
+  private Casts() {}
+
+  static void declare(String name, Overloads out) {
+    switch (name) {
+      case CAST -> {
+        Memo<UnaryOperator<Value>> memo = new Memo<>();
+        out.of(ANY)
+            .returns(
+                ANY,
+                in ->
+                    memo.get("", unused -> requireNonNull(find(in.type(0), in.result())))
+                        .apply(in.get(0)));
+      }
+      case SPELLING ->
+          out.of(ANY).returns(TEXT, in -> Value.of(ValueText.format(in.type(0), in.get(0))));
+      case FIT ->
+          out.of(ANY, INT4, INT4)
+              .returns(
+                  ANY,
+                  in ->
+                      Modifiers.fit(
+                          in.result(), in.get(0), (int) in.integer(1), (int) in.integer(2)))
+              .partial();
+      case ROW ->
+          out.of(ANY)
+              .returns(ANY, in -> new Value.Composite(in.all()))
+              .with(Trait.VARIADIC, Trait.SEES_NULLS);
+      case FIELD ->
+          out.of(ANY, INT4)
+              .returns(ANY, in -> ((Value.Composite) in.get(0)).fields().get((int) in.integer(1)));
+      case ONLY_ROW ->
+          out.of(INT8, ANY).returns(ANY, Casts::onlyRow).with(Trait.PARTIAL, Trait.SEES_NULLS);
+      case "num_nulls", "num_nonnulls" ->
+          out.of(ANY)
+              .returns(
+                  INT4,
+                  in ->
+                      Value.of(
+                          in.all().stream()
+                              .filter(value -> (value == Value.NULL) == name.equals("num_nulls"))
+                              .count()))
+              .with(Trait.VARIADIC, Trait.SEES_NULLS);
+      default -> {}
+    }
+  }
+
+  private static Value onlyRow(Arguments in) {
+    if (in.integer(0, 0) > 1) {
+      throw new DataException("more than one row returned by a subquery used as an expression");
+    }
+    return in.get(1);
+  }
+
+  public static boolean exists(SqlType from, SqlType to) {
+    return find(from, to) != null;
+  }
+
+  /** Whether the cast fails for ordinary values. */
+  public static boolean isPartial(SqlType from, SqlType to) {
+    return !TypeRules.convertsImplicitly(from, to)
+        && !TypeRules.isString(to)
+        && !TypeRules.isMoment(from);
+  }
+
+  /** The value of a literal. Unlike a column's text, it need not be valid. */
+  public static Value parse(SqlType type, String text) {
+    return validated(type, ValueText.parse(type, text));
+  }
+
+  /** Whether {@link #parse} knows the type's syntax and normal form. */
+  public static boolean isReadable(SqlType type) {
+    return type.element() != null
+        ? isReadable(type.elementType())
+        : type.kind() != Kind.OTHER && type.kind() != Kind.COMPOSITE;
+  }
+
+  private static Value validated(SqlType type, Value value) {
+    if (value instanceof Value.Array array) {
+      array.elements().forEach(element -> validated(type.elementType(), element));
+    } else if (type.kind() == Kind.ENUM
+        && value != Value.NULL
+        && !type.labels().contains(value.asString())) {
+      throw new DataException(
+          "invalid input value for enum " + type.name() + ": \"" + value.asString() + '"');
+    }
+    return value;
+  }
+
+  /** What {@code value::text} gives, which for a few types is not their output text. */
+  static String toText(SqlType type, Value value) {
+    String text = ValueText.format(type, value);
+    return switch (type.kind()) {
+      case BOOL -> value == Value.Bool.TRUE ? "true" : "false";
+      case BPCHAR -> ValueOrder.withoutPadding(text);
+      case OTHER ->
+          !type.name().equals("inet") || text.contains("/")
+              ? text
+              : text + (text.contains(":") ? "/128" : "/32");
+      default -> text;
+    };
+  }
+
+  private static @Nullable UnaryOperator<Value> find(SqlType from, SqlType to) {
+    if (from.equals(to) || TypeRules.isRelabelling(from, to)) {
+      return value -> value;
+    } else if (TypeRules.isString(to)) {
+      return to.equals(SqlType.NAME) ? null : value -> Value.of(toText(from, value));
+    } else if (TypeRules.isString(from)) {
+      return isReadable(to) ? value -> parse(to, value.asString()) : null;
+    } else if (from.element() != null && to.element() != null) {
+      UnaryOperator<Value> each = find(from.elementType(), to.elementType());
+      return each == null ? null : value -> ArrayFunctions.map((Value.Array) value, each);
+    } else if (TypeRules.isNumber(from) && TypeRules.isNumber(to)) {
+      return value -> toNumber(from, value, to);
+    } else if (from.isJson() && to.isJson()) {
+      return value -> ValueText.parse(to, value.asString());
+    } else if (from.kind() == Kind.JSONB && (TypeRules.isNumber(to) || to.kind() == Kind.BOOL)) {
+      return value -> fromJsonb(JsonReader.parse(value.asString()), to);
+    } else if (from.kind() == Kind.BOOL && to.kind() == Kind.INT4) {
+      return value -> Value.of(value == Value.Bool.TRUE ? 1 : 0);
+    } else if (from.kind() == Kind.INT4 && to.kind() == Kind.BOOL) {
+      return value -> Value.of(value.asLong() != 0);
+    }
+    return findTemporal(from, to);
+  }
+
+  private static @Nullable UnaryOperator<Value> findTemporal(SqlType from, SqlType to) {
+    if (from.kind() == Kind.TIME && to.kind() == Kind.INTERVAL) {
+      return value -> new Value.Interval(0, 0, value.asLong());
+    } else if (from.kind() == Kind.INTERVAL && to.kind() == Kind.TIME) {
+      return value -> Value.of(Times.timeOfDay(Intervals.finite((Value.Interval) value).micros()));
+    } else if (!TypeRules.isMoment(from)) {
+      return null;
+    } else if (from.kind() == Kind.DATE) {
+      return TypeRules.isMoment(to)
+          ? value -> Value.of(TimeOperators.midnight(value.asLong()))
+          : null;
+    }
+    return switch (to.kind()) {
+      case TIMESTAMP, TIMESTAMPTZ -> value -> value;
+      case DATE ->
+          value -> Times.isFinite(value.asLong()) ? Value.of(Times.day(value.asLong())) : value;
+      case TIME ->
+          value ->
+              Times.isFinite(value.asLong())
+                  ? Value.of(Times.timeOfDay(value.asLong()))
+                  : Value.NULL;
+      default -> null;
+    };
+  }
+
+  private static Value fromJsonb(Json json, SqlType to) {
+    if (json instanceof Json.Numeric number && to.kind() != Kind.BOOL) {
+      return toNumber(NUMERIC, new Value.Numeric(number.value()), to);
+    } else if (json instanceof Json.Literal
+        && json != Json.Literal.NULL
+        && to.kind() == Kind.BOOL) {
+      return Value.of(json == Json.Literal.TRUE);
+    } else if (json == Json.Literal.NULL) {
+      // PostgreSQL 18 gives NULL here, and older versions raise.
+      return Value.NULL;
+    }
+    throw new DataException(
+        "cannot cast jsonb "
+            + JsonFunctions.typeOf(json.toString())
+            + " to type "
+            + to.displayName());
+  }
+
+  private static Value toNumber(SqlType from, Value value, SqlType to) {
+    if (to.isInteger()) {
+      return NumberOperators.integer(to, toLong(value, to));
+    } else if (to.kind() == Kind.NUMERIC) {
+      return value instanceof Value.Real real
+          ? toNumeric(real.value(), from.kind() == Kind.FLOAT4 ? 6 : 15)
+          : Numerics.of(value.asLong());
+    } else if (value instanceof Value.Int number) {
+      return new Value.Real(
+          to.kind() == Kind.FLOAT4 ? (double) (float) number.value() : (double) number.value());
+    } else if (value instanceof Value.Real real) {
+      return NumberOperators.real(
+          to, real.value(), Double.isInfinite(real.value()), real.value() == 0);
+    }
+    return ValueText.parse(to, ValueText.format(from, value));
+  }
+
+  private static Value toNumeric(double value, int digits) {
+    return Double.isFinite(value)
+        ? Numerics.of(
+            new BigDecimal(value)
+                .round(new MathContext(digits, RoundingMode.HALF_EVEN))
+                .stripTrailingZeros())
+        : Decimals.nonFinite(value);
+  }
+
+  private static long toLong(Value value, SqlType to) {
+    if (value instanceof Value.Int number) {
+      return number.value();
+    } else if (value instanceof Value.Real real
+        && real.value() >= -0x1p63
+        && real.value() < 0x1p63) {
+      return (long) Math.rint(real.value());
+    } else if (value instanceof Value.Numeric number) {
+      BigInteger whole = number.value().setScale(0, RoundingMode.HALF_UP).toBigInteger();
+      if (whole.bitLength() < Long.SIZE) {
+        return whole.longValue();
+      }
+    }
+    throw NumberOperators.outOfRange(to);
+  }
+}

@@ -1,0 +1,165 @@
+package dev.deltagate.sql.function;
+
+import static dev.deltagate.sql.function.TypeRules.TEXT_ARRAY;
+import static dev.deltagate.value.SqlType.BOOL;
+import static dev.deltagate.value.SqlType.BPCHAR;
+import static dev.deltagate.value.SqlType.CITEXT;
+import static dev.deltagate.value.SqlType.INT4;
+import static dev.deltagate.value.SqlType.TEXT;
+
+import dev.deltagate.sql.function.Routine.Trait;
+import dev.deltagate.sql.regex.Regex;
+import dev.deltagate.value.SqlType;
+import dev.deltagate.value.Value;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BinaryOperator;
+import java.util.function.Function;
+
+/** LIKE, SIMILAR TO and regular expressions. */
+final class PatternFunctions {
+  private final Memo<Regex> regexes = new Memo<>();
+  private final Memo<LikePattern> likes = new Memo<>();
+
+  private PatternFunctions() {}
+
+  static void declare(String name, Overloads out) {
+    PatternFunctions site = new PatternFunctions();
+    int first = out.routines().size();
+    switch (name) {
+      case "~~", "~~*", "!~~", "!~~*", "~", "~*", "!~", "!~*" -> {
+        boolean negated = name.startsWith("!");
+        boolean like = name.contains("~~");
+        for (SqlType type : List.of(TEXT, BPCHAR, CITEXT)) {
+          boolean anyCase = name.endsWith("*") || type.equals(CITEXT);
+          Routine routine =
+              out.of(type, TEXT)
+                  .returns(
+                      BOOL,
+                      in ->
+                          Value.of(
+                              negated
+                                  != (like
+                                      ? site.like(in, anyCase)
+                                      : site.regex(in, anyCase ? "i" : "").occursIn(in.text(0)))))
+                  .format(1);
+          if (anyCase || !like) {
+            routine.with(Trait.LOCALIZED);
+          }
+        }
+        return;
+      }
+      case "like_escape", "similar_to_escape" -> {
+        BinaryOperator<String> rewrite =
+            name.startsWith("like") ? LikePattern::withEscape : LikePattern::similarToRegex;
+        out.of(TEXT, TEXT)
+            .returns(TEXT, in -> Value.of(rewrite.apply(in.text(0), in.text(1, "\\"))))
+            .optional(1)
+            .format(1);
+        return;
+      }
+      case "substring" ->
+          out.of(TEXT, TEXT)
+              .returns(TEXT, in -> site.firstMatch(in, match -> match.groups().get(0)));
+      case "regexp_like" ->
+          out.of(TEXT, TEXT, TEXT)
+              .returns(BOOL, in -> Value.of(site.regex(in, in.text(2, "")).occursIn(in.text(0))))
+              .optional(1);
+      case "regexp_match" ->
+          out.of(TEXT, TEXT, TEXT)
+              .returns(
+                  TEXT_ARRAY, in -> site.firstMatch(in, match -> Value.Array.of(match.groups())))
+              .optional(1);
+      case "regexp_substr" ->
+          out.of(TEXT, TEXT).returns(TEXT, in -> site.firstMatch(in, match -> match.group(0)));
+      case "regexp_count" ->
+          out.of(TEXT, TEXT).returns(INT4, in -> Value.of(site.matches(in, "g").size()));
+      case "regexp_matches" ->
+          out.of(TEXT, TEXT, TEXT)
+              .returns(
+                  TEXT_ARRAY,
+                  in ->
+                      Value.Array.of(
+                          site.matches(in, in.text(2, "")).stream()
+                              .<Value>map(match -> Value.Array.of(match.groups()))
+                              .toList()))
+              .optional(1)
+              .with(Trait.SET);
+      case "regexp_replace" ->
+          out.of(TEXT, TEXT, TEXT, TEXT).returns(TEXT, site::replace).optional(1);
+      case "regexp_split_to_array" ->
+          out.of(TEXT, TEXT, TEXT).returns(TEXT_ARRAY, site::split).optional(1);
+      case "regexp_split_to_table" ->
+          out.of(TEXT, TEXT, TEXT).returns(TEXT, site::split).optional(1).with(Trait.SET);
+      default -> {}
+    }
+    out.routines().stream().skip(first).forEach(routine -> routine.format(1).with(Trait.LOCALIZED));
+  }
+
+  private boolean like(Arguments in, boolean anyCase) {
+    if (!anyCase) {
+      return likes.get(in.text(1), LikePattern::new).matches(in.text(0));
+    }
+    boolean unicode = in.is(Signature.Variant.UNICODE);
+    return likes
+        .get(
+            in.text(1),
+            pattern -> new LikePattern(TextFunctions.mapCase(pattern, "lower", unicode)))
+        .matches(TextFunctions.mapCase(in.text(0), "lower", unicode));
+  }
+
+  private Regex regex(Arguments in, String flags) {
+    return regexes.get(
+        in.text(1),
+        flags,
+        (pattern, options) -> Regex.compile(pattern, options, in.is(Signature.Variant.UNICODE)));
+  }
+
+  private List<Regex.Match> matches(Arguments in, String flags) {
+    return regex(in, flags.replace("g", "")).find(in.text(0), flags.contains("g"));
+  }
+
+  private Value firstMatch(Arguments in, Function<Regex.Match, Value> part) {
+    List<Regex.Match> found = regex(in, in.text(2, "")).find(in.text(0), false);
+    return found.isEmpty() ? Value.NULL : part.apply(found.get(0));
+  }
+
+  private Value replace(Arguments in) {
+    StringBuilder out = new StringBuilder();
+    int done = 0;
+    for (Regex.Match match : matches(in, in.text(3, ""))) {
+      expand(in.text(2), match, out.append(in.text(0), done, match.start()));
+      done = match.end();
+    }
+    return Value.of(out.append(in.text(0), done, in.text(0).length()).toString());
+  }
+
+  private static void expand(String template, Regex.Match match, StringBuilder out) {
+    int at = 0;
+    while (at < template.length()) {
+      boolean escape = template.charAt(at) == '\\' && at + 1 < template.length();
+      int group = escape ? "&123456789".indexOf(template.charAt(at + 1)) : -1;
+      if (group < 0) {
+        out.append(template.charAt(at));
+      } else if (match.group(group) instanceof Value.Text captured) {
+        out.append(captured.value());
+      }
+      at += group >= 0 || template.startsWith("\\\\", at) ? 2 : 1;
+    }
+  }
+
+  /** An empty match splits nothing at either end of the text, or right after another match. */
+  private Value split(Arguments in) {
+    String text = in.text(0);
+    List<Value> pieces = new ArrayList<>();
+    int done = 0;
+    for (Regex.Match match : regex(in, in.text(2, "")).find(text, true)) {
+      if (match.start() < text.length() && match.end() > done) {
+        pieces.add(Value.of(text.substring(done, match.start())));
+        done = match.end();
+      }
+    }
+    pieces.add(Value.of(text.substring(done)));
+    return Value.Array.of(pieces);
+  }
+}

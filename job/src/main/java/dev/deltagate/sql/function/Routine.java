@@ -1,0 +1,98 @@
+package dev.deltagate.sql.function;
+
+import dev.deltagate.value.SqlType;
+import dev.deltagate.value.Value;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+
+/** One overload of a function: its parameters, its traits and its code. */
+public final class Routine {
+  /** What the compiler must know of a function besides its types. */
+  public enum Trait {
+    /** Is called with NULL arguments too; any other function gives NULL for them. */
+    SEES_NULLS,
+    /** Raises for ordinary values, so must not be computed for rows that a query excludes. */
+    PARTIAL,
+    /** Its last parameter repeats. */
+    VARIADIC,
+    /** Yields rows, which its code returns as an array. */
+    SET,
+    /** Depends on which characters the locale takes for letters. */
+    LOCALIZED,
+    /** Changed in PostgreSQL 16. */
+    VERSIONED,
+    /** Is computed by the server's C library, whose last digit is not specified. */
+    APPROXIMATE
+  }
+
+  /** A function's code. */
+  @FunctionalInterface
+  public interface Body {
+    Value apply(Arguments arguments);
+  }
+
+  private final List<SqlType> parameters;
+  private final SqlType result;
+  private final Body body;
+  private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
+  private int optional;
+  private int format = -1;
+
+  Routine(List<SqlType> parameters, SqlType result, Body body) {
+    this.parameters = parameters;
+    this.result = result;
+    this.body = body;
+  }
+
+  Routine with(Trait... added) {
+    traits.addAll(List.of(added));
+    return this;
+  }
+
+  Routine partial() {
+    return with(Trait.PARTIAL);
+  }
+
+  /** Lets a call leave out this many of the last parameters. */
+  Routine optional(int count) {
+    optional = count;
+    return this;
+  }
+
+  /** Names the parameter, a pattern or unit, that alone decides whether a call is valid. */
+  Routine format(int index) {
+    format = index;
+    return partial();
+  }
+
+  /** The index given to {@link #format(int)}, or -1. */
+  public int format() {
+    return format;
+  }
+
+  public boolean is(Trait trait) {
+    return traits.contains(trait);
+  }
+
+  public Body body() {
+    return body;
+  }
+
+  List<SqlType> parameters() {
+    return parameters;
+  }
+
+  SqlType parameter(int index) {
+    return parameters.get(Math.min(index, parameters.size() - 1));
+  }
+
+  SqlType result() {
+    return result;
+  }
+
+  boolean takes(int count) {
+    return count >= parameters.size() - optional
+        && (count <= parameters.size() || is(Trait.VARIADIC));
+  }
+}

@@ -1,0 +1,298 @@
+package dev.deltagate.sql.function;
+
+import static dev.deltagate.sql.function.TypeRules.ANY;
+import static dev.deltagate.sql.function.TypeRules.NON_ARRAY;
+import static dev.deltagate.value.SqlType.BOOL;
+import static dev.deltagate.value.SqlType.INT4;
+import static dev.deltagate.value.SqlType.TEXT;
+
+import dev.deltagate.sql.function.Routine.Trait;
+import dev.deltagate.value.DataException;
+import dev.deltagate.value.Value;
+import dev.deltagate.value.ValueText;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+
+/** Functions of strings, which count in code points. */
+final class TextFunctions {
+  /** The longest string that a function will make out of short arguments. */
+  private static final long MAX_LENGTH = 64 << 20;
+
+  private TextFunctions() {}
+
+  static void declare(String name, Overloads out) {
+    switch (name) {
+      case "||" -> {
+        Routine.Body join =
+            in ->
+                Value.of(Casts.toText(in.type(0), in.get(0)) + Casts.toText(in.type(1), in.get(1)));
+        out.of(TEXT, TEXT).returns(TEXT, join);
+        out.of(TEXT, NON_ARRAY).returns(TEXT, join);
+        out.of(NON_ARRAY, TEXT).returns(TEXT, join);
+      }
+      case "concat" ->
+          out.of(ANY).returns(TEXT, in -> concat(in, 0, "")).with(Trait.VARIADIC, Trait.SEES_NULLS);
+      case "concat_ws" ->
+          out.of(TEXT, ANY)
+              .returns(TEXT, in -> in.isNull(0) ? Value.NULL : concat(in, 1, in.text(0)))
+              .with(Trait.VARIADIC, Trait.SEES_NULLS);
+      case "format" ->
+          out.of(TEXT, ANY)
+              .returns(TEXT, TextFunctions::format)
+              .with(Trait.VARIADIC, Trait.SEES_NULLS)
+              .optional(1)
+              .format(0);
+      case "length", "char_length", "character_length" ->
+          out.of(TEXT).returns(INT4, in -> Value.of(length(in.text(0))));
+      case "lower", "upper", "initcap" ->
+          out.of(TEXT)
+              .returns(
+                  TEXT, in -> Value.of(mapCase(in.text(0), name, in.is(Signature.Variant.UNICODE))))
+              .with(Trait.LOCALIZED);
+      case "substr", "substring" ->
+          out.of(TEXT, INT4, INT4)
+              .returns(
+                  TEXT,
+                  in ->
+                      Value.of(
+                          substring(
+                              in.text(0), in.integer(1), in.integer(2, Integer.MAX_VALUE * 2L))))
+              .optional(1)
+              .format(2);
+      case "overlay" ->
+          out.of(TEXT, TEXT, INT4, INT4)
+              .returns(TEXT, TextFunctions::overlay)
+              .optional(1)
+              .partial();
+      case "left" ->
+          out.of(TEXT, INT4)
+              .returns(
+                  TEXT,
+                  in ->
+                      Value.of(
+                          slice(
+                              in.text(0),
+                              0,
+                              in.integer(1) + (in.integer(1) < 0 ? length(in.text(0)) : 0))));
+      case "right" ->
+          out.of(TEXT, INT4)
+              .returns(
+                  TEXT,
+                  in ->
+                      Value.of(
+                          slice(
+                              in.text(0),
+                              (in.integer(1) < 0 ? 0 : length(in.text(0))) - in.integer(1),
+                              Long.MAX_VALUE)));
+      case "position", "strpos" ->
+          out.of(TEXT, TEXT)
+              .returns(
+                  INT4,
+                  in -> {
+                    int index = in.text(0).indexOf(in.text(1));
+                    return Value.of(index < 0 ? 0 : in.text(0).codePointCount(0, index) + 1);
+                  });
+      case "btrim", "ltrim", "rtrim" ->
+          out.of(TEXT, TEXT)
+              .returns(
+                  TEXT,
+                  in ->
+                      Value.of(
+                          trim(
+                              in.text(0),
+                              in.text(1, " "),
+                              !name.equals("rtrim"),
+                              !name.equals("ltrim"))))
+              .optional(1);
+      case "lpad", "rpad" ->
+          out.of(TEXT, INT4, TEXT)
+              .returns(
+                  TEXT,
+                  in ->
+                      Value.of(
+                          pad(in.text(0), in.integer(1), in.text(2, " "), name.equals("lpad"))))
+              .optional(1);
+      case "replace" ->
+          out.of(TEXT, TEXT, TEXT)
+              .returns(
+                  TEXT,
+                  in ->
+                      in.text(1).isEmpty()
+                          ? in.get(0)
+                          : Value.of(in.text(0).replace(in.text(1), in.text(2))));
+      case "translate" -> out.of(TEXT, TEXT, TEXT).returns(TEXT, TextFunctions::translate);
+      case "repeat" ->
+          out.of(TEXT, INT4).returns(TEXT, in -> Value.of(repeat(in.text(0), in.integer(1))));
+      case "reverse" ->
+          out.of(TEXT)
+              .returns(TEXT, in -> Value.of(new StringBuilder(in.text(0)).reverse().toString()));
+      case "starts_with", "^@" ->
+          out.of(TEXT, TEXT).returns(BOOL, in -> Value.of(in.text(0).startsWith(in.text(1))));
+      case "split_part" ->
+          out.of(TEXT, TEXT, INT4).returns(TEXT, TextFunctions::splitPart).format(2);
+      case "ascii" ->
+          out.of(TEXT)
+              .returns(INT4, in -> Value.of(in.text(0).isEmpty() ? 0 : in.text(0).codePointAt(0)));
+      case "chr" -> out.of(INT4).returns(TEXT, in -> character((int) in.integer(0))).partial();
+      case "quote_literal" -> out.of(TEXT).returns(TEXT, in -> Value.of(quote(in.text(0))));
+      default -> {}
+    }
+  }
+
+  static int length(String text) {
+    return text.codePointCount(0, text.length());
+  }
+
+  /** The code points from one index up to another, as far as there are any. */
+  static String slice(String text, long from, long to) {
+    int length = length(text);
+    int start = (int) Math.min(length, Math.max(0, from));
+    int end = (int) Math.min(length, Math.max(start, to));
+    return length == text.length()
+        ? text.substring(start, end)
+        : text.substring(text.offsetByCodePoints(0, start), text.offsetByCodePoints(0, end));
+  }
+
+  private static String substring(String text, long start, long length) {
+    if (length < 0) {
+      throw new DataException("negative substring length not allowed");
+    }
+    return slice(text, start - 1, start - 1 + length);
+  }
+
+  private static Value overlay(Arguments in) {
+    long after = in.integer(2) - 1 + in.integer(3, length(in.text(1)));
+    return Value.of(
+        substring(in.text(0), 1, in.integer(2) - 1)
+            + in.text(1)
+            + slice(in.text(0), after, Long.MAX_VALUE));
+  }
+
+  static String pad(String text, long size, String fill, boolean before) {
+    long missing = size - length(text);
+    if (missing <= 0 || fill.isEmpty()) {
+      return slice(text, 0, size);
+    }
+    String padding = slice(repeat(fill, missing / length(fill) + 1), 0, missing);
+    return before ? padding + text : text + padding;
+  }
+
+  private static String repeat(String text, long times) {
+    if (text.length() * times > MAX_LENGTH) {
+      throw new DataException("requested length too large");
+    }
+    return text.repeat((int) Math.max(0, times));
+  }
+
+  private static String trim(String text, String characters, boolean leading, boolean trailing) {
+    int start = 0;
+    int end = text.length();
+    while (leading && start < end && characters.indexOf(text.codePointAt(start)) >= 0) {
+      start += Character.charCount(text.codePointAt(start));
+    }
+    while (trailing && end > start && characters.indexOf(text.codePointBefore(end)) >= 0) {
+      end -= Character.charCount(text.codePointBefore(end));
+    }
+    return text.substring(start, end);
+  }
+
+  /** Applies lower, upper or initcap to one code point at a time, as the C library does. */
+  static String mapCase(String text, String function, boolean unicode) {
+    StringBuilder out = new StringBuilder(text.length());
+    boolean upper = !function.equals("lower");
+    boolean words = function.equals("initcap");
+    for (int i = 0; i < text.length(); i += Character.charCount(text.codePointAt(i))) {
+      int next = text.codePointAt(i);
+      boolean known = unicode || next < 0x80;
+      out.appendCodePoint(
+          !known ? next : upper ? Character.toUpperCase(next) : Character.toLowerCase(next));
+      upper = words ? !(known && Character.isLetterOrDigit(next)) : upper;
+    }
+    return out.toString();
+  }
+
+  private static Value concat(Arguments in, int first, String separator) {
+    StringJoiner out = new StringJoiner(separator);
+    for (int i = first; i < in.count(); i++) {
+      if (!in.isNull(i)) {
+        out.add(ValueText.format(in.type(i), in.get(i)));
+      }
+    }
+    return Value.of(out.toString());
+  }
+
+  private static Value format(Arguments in) {
+    if (in.isNull(0)) {
+      return Value.NULL;
+    }
+    String pattern = in.text(0);
+    StringBuilder out = new StringBuilder();
+    int argument = 1;
+    int done = 0;
+    for (int at = pattern.indexOf('%'); at >= 0; at = pattern.indexOf('%', done)) {
+      out.append(pattern, done, at);
+      if (pattern.startsWith("%%", at)) {
+        out.append('%');
+      } else if (!pattern.startsWith("%s", at) || argument >= in.count()) {
+        throw new DataException("format() is supported only with %% and one %s for each argument");
+      } else {
+        out.append(
+            in.isNull(argument) ? "" : ValueText.format(in.type(argument), in.get(argument)));
+        argument++;
+      }
+      done = at + 2;
+    }
+    return Value.of(out.append(pattern, done, pattern.length()).toString());
+  }
+
+  private static Value translate(Arguments in) {
+    String from = in.text(1);
+    int[] to = in.text(2).codePoints().toArray();
+    StringBuilder out = new StringBuilder();
+    for (int next : in.text(0).codePoints().toArray()) {
+      int index = from.indexOf(next) < 0 ? -1 : from.codePointCount(0, from.indexOf(next));
+      if (index < to.length) {
+        out.appendCodePoint(index < 0 ? next : to[index]);
+      }
+    }
+    return Value.of(out.toString());
+  }
+
+  /** The pieces between the separators; an empty separator does not split. */
+  static List<String> split(String text, String separator) {
+    List<String> pieces = new ArrayList<>();
+    int start = 0;
+    for (int end = text.indexOf(separator);
+        end >= 0 && !separator.isEmpty();
+        end = text.indexOf(separator, start)) {
+      pieces.add(text.substring(start, end));
+      start = end + separator.length();
+    }
+    pieces.add(text.substring(start));
+    return pieces;
+  }
+
+  private static Value splitPart(Arguments in) {
+    long field = in.integer(2);
+    if (field == 0) {
+      throw new DataException("field position must not be zero");
+    }
+    List<String> pieces = split(in.text(0), in.text(1));
+    long index = field > 0 ? field - 1 : pieces.size() + field;
+    return Value.of(index >= 0 && index < pieces.size() ? pieces.get((int) index) : "");
+  }
+
+  private static Value character(int code) {
+    if (code <= 0
+        || code > Character.MAX_CODE_POINT
+        || Character.getType(code) == Character.SURROGATE) {
+      throw new DataException("requested character not valid for encoding: " + code);
+    }
+    return Value.of(Character.toString(code));
+  }
+
+  private static String quote(String text) {
+    return (text.contains("\\") ? "E'" : "'") + text.replace("\\", "\\\\").replace("'", "''") + "'";
+  }
+}

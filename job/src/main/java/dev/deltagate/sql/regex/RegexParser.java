@@ -1,0 +1,266 @@
+package dev.deltagate.sql.regex;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.sql.regex.Part.Appetite;
+import dev.deltagate.sql.regex.Part.Repetition;
+import dev.deltagate.value.DataException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntPredicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Parses PostgreSQL's advanced regular expressions. */
+final class RegexParser {
+  private static final int MAX_LENGTH = 10_000;
+  private static final int MAX_DEPTH = 30;
+  private static final int MAX_BOUND = 255;
+  private static final long MAX_WORK = 1 << 20;
+  private static final Pattern OPTIONS = Pattern.compile("\\(\\?([a-z]+)\\)");
+  private static final Pattern BOUND = Pattern.compile("\\{(\\d{1,3})(,(\\d{1,3})?)?}");
+  private static final Pattern CODE =
+      Pattern.compile("u\\p{XDigit}{4}|x\\p{XDigit}{1,5}+(?!\\p{XDigit})");
+
+  private final String pattern;
+  private final CharacterClasses classes;
+  private boolean anyCase;
+  private boolean byLine;
+  private int at;
+  private int groups;
+  private int looking;
+
+  RegexParser(String pattern, String flags, boolean unicode) {
+    this.pattern = pattern;
+    classes = new CharacterClasses(unicode);
+    Matcher options = match(OPTIONS);
+    for (char flag : (flags + (options == null ? "" : options.group(1))).toCharArray()) {
+      switch (flag) {
+        case 'i', 'c' -> anyCase = flag == 'i';
+        case 'n', 'm', 's' -> byLine = flag != 's';
+        default -> throw invalid("the option " + flag + " is not supported here");
+      }
+    }
+  }
+
+  int groups() {
+    return groups;
+  }
+
+  Part parse() {
+    require(pattern.length() <= MAX_LENGTH, "it is too long");
+    Part root = choice(0);
+    require(at == pattern.length(), "parentheses () not balanced");
+    require(work(root) <= MAX_WORK, "it is too complex");
+    return root;
+  }
+
+  /** How many steps nested repetitions multiply to, counting an open one as a few. */
+  private static long work(Part part) {
+    List<Part> parts = part instanceof Part.Look look ? List.of(look.body()) : part.parts();
+    long inner = 1 + parts.stream().mapToLong(RegexParser::work).sum();
+    long rounds =
+        part instanceof Repetition repeated
+            ? (repeated.most() == Repetition.UNBOUNDED ? repeated.least() + 4L : repeated.most())
+            : 1;
+    return Math.min(MAX_WORK + 1, inner * rounds);
+  }
+
+  private Part choice(int depth) {
+    require(depth <= MAX_DEPTH, "it nests too deeply");
+    List<Part> branches = new ArrayList<>();
+    do {
+      List<Part> parts = new ArrayList<>();
+      while (at < pattern.length() && !sees("|") && !sees(")")) {
+        parts.add(quantified(atom(depth)));
+      }
+      branches.add(new Part.Sequence(parts));
+    } while (accept("|"));
+    return branches.size() == 1 ? branches.get(0) : new Part.Choice(branches);
+  }
+
+  private Part quantified(Part atom) {
+    if (!seesQuantifier()) {
+      return atom;
+    }
+    require(
+        !(atom instanceof Part.Anchor || atom instanceof Part.Look), "quantifier operand invalid");
+    Matcher bound = match(BOUND);
+    int least;
+    int most;
+    if (bound == null) {
+      char symbol = pattern.charAt(at++);
+      require(symbol != '{', "invalid repetition count(s)");
+      least = symbol == '+' ? 1 : 0;
+      most = symbol == '?' ? 1 : Repetition.UNBOUNDED;
+    } else {
+      least = Integer.parseInt(bound.group(1));
+      most =
+          bound.group(2) == null
+              ? least
+              : bound.group(3) == null ? Repetition.UNBOUNDED : Integer.parseInt(bound.group(3));
+      require(
+          least <= Math.min(most, MAX_BOUND) && (most <= MAX_BOUND || most == Repetition.UNBOUNDED),
+          "invalid repetition count(s)");
+    }
+    Appetite appetite = accept("?") ? Appetite.SHORTEST : Appetite.LONGEST;
+    boolean exact = bound != null && bound.group(2) == null;
+    return new Repetition(
+        atom, least, most, most == 0 ? Appetite.NONE : exact ? atom.appetite() : appetite);
+  }
+
+  private boolean seesQuantifier() {
+    return sees("*")
+        || sees("+")
+        || sees("?")
+        || (sees("{") && at + 1 < pattern.length() && Character.isDigit(pattern.charAt(at + 1)));
+  }
+
+  private Part atom(int depth) {
+    require(!seesQuantifier(), "quantifier operand invalid");
+    boolean lines = byLine;
+    if (accept("(")) {
+      return parenthesised(depth + 1);
+    } else if (accept("[")) {
+      return new Part.One(bracket());
+    } else if (accept(".")) {
+      return new Part.One(character -> !lines || character != '\n');
+    } else if (accept("^")) {
+      return new Part.Anchor(
+          (text, place) -> place == 0 || (lines && text.charAt(place - 1) == '\n'));
+    } else if (accept("$")) {
+      return new Part.Anchor(
+          (text, place) -> place == text.length() || (lines && text.charAt(place) == '\n'));
+    } else if (sees("\\")
+        && at + 1 < pattern.length()
+        && "AZmMyY".indexOf(pattern.charAt(at + 1)) >= 0) {
+      at += 2;
+      return new Part.Anchor(classes.anchor(pattern.charAt(at - 1)));
+    }
+    IntPredicate shorthand = shorthand();
+    if (shorthand != null) {
+      return new Part.One(shorthand);
+    }
+    int character = character();
+    return new Part.One(range(character, character));
+  }
+
+  private Part parenthesised(int depth) {
+    Part part;
+    if (sees("?=") || sees("?!") || sees("?<=") || sees("?<!")) {
+      boolean ahead = !sees("?<");
+      at += ahead ? 2 : 3;
+      boolean negated = pattern.charAt(at - 1) == '!';
+      looking++;
+      part = new Part.Look(choice(depth), ahead, negated);
+      looking--;
+    } else {
+      part = accept("?:") || looking > 0 ? choice(depth) : new Part.Group(++groups, choice(depth));
+    }
+    require(accept(")"), "parentheses () not balanced");
+    return part;
+  }
+
+  private IntPredicate bracket() {
+    boolean negated = accept("^");
+    List<IntPredicate> members = new ArrayList<>();
+    if (negated && byLine) {
+      members.add(character -> character == '\n');
+    }
+    do {
+      members.add(bracketMember());
+    } while (!accept("]"));
+    IntPredicate[] all = members.toArray(IntPredicate[]::new);
+    return character -> {
+      for (IntPredicate member : all) {
+        if (member.test(character)) {
+          return !negated;
+        }
+      }
+      return negated;
+    };
+  }
+
+  private IntPredicate bracketMember() {
+    require(!sees("[.") && !sees("[="), "collating elements are not supported");
+    IntPredicate named = shorthand();
+    if (named == null && accept("[:")) {
+      int end = pattern.indexOf(":]", at);
+      String name = end < 0 ? "" : pattern.substring(at, end);
+      named =
+          classes.named(anyCase && (name.equals("upper") || name.equals("lower")) ? "alpha" : name);
+      require(named != null, "the character class is not supported");
+      at = end + 2;
+    }
+    if (named == null) {
+      int low = character();
+      int high = !sees("-]") && accept("-") ? character() : low;
+      require(low <= high, "invalid character range");
+      named = range(low, high);
+    }
+    require(!sees("-") || sees("-]"), "invalid character range");
+    return named;
+  }
+
+  private IntPredicate range(int low, int high) {
+    IntPredicate plain = character -> character >= low && character <= high;
+    return anyCase ? classes.inAnyCase(plain) : plain;
+  }
+
+  private @Nullable IntPredicate shorthand() {
+    int index =
+        sees("\\") && at + 1 < pattern.length() ? "dswDSW".indexOf(pattern.charAt(at + 1)) : -1;
+    if (index < 0) {
+      return null;
+    }
+    at += 2;
+    IntPredicate members =
+        requireNonNull(classes.named(List.of("digit", "space", "word").get(index % 3)));
+    return index < 3 ? members : members.negate();
+  }
+
+  private int character() {
+    boolean escaped = accept("\\");
+    require(at < pattern.length(), "it ends too soon");
+    Matcher code = escaped ? match(CODE) : null;
+    if (code != null) {
+      return Integer.parseInt(code.group().substring(1), 16);
+    }
+    int next = pattern.codePointAt(at);
+    at += Character.charCount(next);
+    if (!escaped || !Character.isLetterOrDigit(next)) {
+      return next;
+    }
+    int index = "abBefnrtv".indexOf(next);
+    require(index >= 0, "the escape \\" + Character.toString(next) + " is not supported");
+    return "\007\b\\\033\f\n\r\t\013".charAt(index);
+  }
+
+  private boolean sees(String expected) {
+    return pattern.startsWith(expected, at);
+  }
+
+  private boolean accept(String expected) {
+    boolean found = sees(expected);
+    at += found ? expected.length() : 0;
+    return found;
+  }
+
+  private @Nullable Matcher match(Pattern expected) {
+    Matcher matcher = expected.matcher(pattern).region(at, pattern.length());
+    boolean found = matcher.lookingAt();
+    at = found ? matcher.end() : at;
+    return found ? matcher : null;
+  }
+
+  private static void require(boolean valid, String otherwise) {
+    if (!valid) {
+      throw invalid(otherwise);
+    }
+  }
+
+  private static DataException invalid(String reason) {
+    return new DataException("invalid regular expression: " + reason);
+  }
+}
