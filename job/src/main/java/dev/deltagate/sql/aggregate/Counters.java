@@ -1,0 +1,27 @@
+package dev.deltagate.sql.aggregate;
+
+import dev.deltagate.value.Row;
+import dev.deltagate.value.RowBuilder;
+import dev.deltagate.value.Value;
+import java.util.Collections;
+
+/** Summaries that are a few integers. They wrap around, so an addition can always be undone. */
+final class Counters {
+  private Counters() {}
+
+  static Row zeros(int count) {
+    return Row.of(Collections.nCopies(count, Value.of(0)));
+  }
+
+  static Row add(Row summary, long... amounts) {
+    RowBuilder sums = new RowBuilder();
+    for (int i = 0; i < amounts.length; i++) {
+      sums.addInt(get(summary, i) + amounts[i]);
+    }
+    return sums.build();
+  }
+
+  static long get(Row summary, int index) {
+    return summary.get(index).asLong();
+  }
+}

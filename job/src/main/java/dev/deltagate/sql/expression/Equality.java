@@ -1,0 +1,28 @@
+package dev.deltagate.sql.expression;
+
+import dev.deltagate.sql.expression.Operator.Form;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import java.util.Collection;
+import org.jspecify.annotations.Nullable;
+
+/** A condition that equates something of one relation with something of another. */
+public record Equality(Scalar left, Scalar right, boolean nullsMatch) {
+  /** The condition as such an equality, or null if it is none. */
+  public static @Nullable Equality between(
+      Scalar condition, Collection<Variable> left, Collection<Variable> right) {
+    for (int side = 0;
+        side < 2 && (condition.is(Form.EQUAL) || condition.is(Form.NOT_DISTINCT));
+        side++) {
+      Scalar first = condition.operands().get(side);
+      Scalar second = condition.operands().get(1 - side);
+      if (first.uses(left) && !first.uses(right) && second.uses(right) && !second.uses(left)) {
+        return new Equality(first, second, condition.is(Form.NOT_DISTINCT));
+      }
+    }
+    return null;
+  }
+
+  public Scalar condition() {
+    return Scalars.compare(nullsMatch ? Form.NOT_DISTINCT : Form.EQUAL, left, right);
+  }
+}

@@ -1,0 +1,28 @@
+package dev.deltagate.sql.expression;
+
+import dev.deltagate.plan.Expression;
+import dev.deltagate.value.SqlType;
+import java.util.List;
+
+/** A finished expression, whose variables are the indexes of a row's columns. */
+public record Formula(Scalar scalar) implements Expression {
+  @Override
+  public SqlType type() {
+    return scalar.type();
+  }
+
+  @Override
+  public Evaluator compile() {
+    return Evaluators.compile(scalar);
+  }
+
+  /** The expression for a reader, given the names of the row's columns. */
+  public String describe(List<String> names) {
+    return new ScalarText(names::get, false).print(scalar);
+  }
+
+  @Override
+  public String toString() {
+    return new ScalarText(index -> "#" + index, true).print(scalar);
+  }
+}

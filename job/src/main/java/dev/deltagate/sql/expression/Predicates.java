@@ -1,0 +1,92 @@
+package dev.deltagate.sql.expression;
+
+import dev.deltagate.sql.expression.Operator.Form;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import java.util.Collection;
+import java.util.List;
+
+/** Reasons about conditions, of which it matters only whether they are true. */
+public final class Predicates {
+  private Predicates() {}
+
+  /** Conditions that are all true exactly when the given one is. */
+  public static List<Scalar> conjuncts(Scalar predicate) {
+    Scalar simple = simplify(predicate);
+    return simple.is(Form.AND)
+        ? simple.operands()
+        : simple.equals(Scalars.TRUE) ? List.of() : List.of(simple);
+  }
+
+  private static Scalar simplify(Scalar predicate) {
+    List<Scalar> operands = predicate.operands();
+    if (predicate.equals(Scalars.UNKNOWN)) {
+      return Scalars.FALSE;
+    } else if (predicate.is(Form.AND)) {
+      return Scalars.and(operands.stream().map(Predicates::simplify).toList());
+    } else if (predicate.is(Form.OR)) {
+      return factor(
+          operands.stream()
+              .map(Predicates::conjuncts)
+              .filter(branch -> !branch.contains(Scalars.FALSE))
+              .toList());
+    } else if (predicate.is(Form.COALESCE)
+        && operands.size() == 2
+        && operands.get(1).equals(Scalars.FALSE)) {
+      return simplify(operands.get(0));
+    } else if (predicate.is(Form.NOT)
+        && (operands.get(0).is(Form.AND) || operands.get(0).is(Form.OR))) {
+      List<Scalar> negated = operands.get(0).operands().stream().map(Scalars::not).toList();
+      return simplify(operands.get(0).is(Form.AND) ? Scalars.or(negated) : Scalars.and(negated));
+    }
+    return predicate;
+  }
+
+  /** Takes out of an OR what all its branches require, which may be a join's key. */
+  private static Scalar factor(List<List<Scalar>> branches) {
+    if (branches.isEmpty()) {
+      return Scalars.FALSE;
+    }
+    List<Scalar> shared =
+        branches.get(0).stream()
+            .filter(
+                part ->
+                    !part.isPartial()
+                        && branches.stream().allMatch(branch -> branch.contains(part)))
+            .toList();
+    List<Scalar> rest =
+        branches.stream()
+            .map(
+                branch ->
+                    Scalars.and(branch.stream().filter(part -> !shared.contains(part)).toList()))
+            .toList();
+    return Scalars.and(Scalars.and(shared), Scalars.or(rest));
+  }
+
+  /** Whether the condition cannot be true when all these variables are NULL. */
+  public static boolean rejectsNulls(Scalar predicate, Collection<Variable> nulls) {
+    List<Scalar> operands = predicate.operands();
+    if (predicate.is(Form.AND)) {
+      return operands.stream().anyMatch(operand -> rejectsNulls(operand, nulls));
+    } else if (predicate.is(Form.OR)) {
+      return operands.stream().allMatch(operand -> rejectsNulls(operand, nulls));
+    } else if (predicate.is(Form.NOT) && operands.get(0).is(Form.IS_NULL)) {
+      return isNullWith(operands.get(0).operands().get(0), nulls);
+    }
+    return isNullWith(predicate, nulls);
+  }
+
+  /** Whether the expression is NULL when all these variables are. */
+  public static boolean isNullWith(Scalar scalar, Collection<Variable> nulls) {
+    if (!(scalar instanceof Scalar.Operation operation)) {
+      return scalar instanceof Variable variable && nulls.contains(variable);
+    }
+    boolean strict =
+        operation.operator() instanceof Form form
+            ? form == Form.NOT
+                || form == Form.RELABEL
+                || form == Form.IN
+                || (form.isComparison() && form != Form.NOT_DISTINCT)
+            : operation.operator() instanceof Operator.Call call && call.strict();
+    return strict && operation.operands().stream().anyMatch(operand -> isNullWith(operand, nulls));
+  }
+}

@@ -1,0 +1,96 @@
+package dev.deltagate.sql.expression;
+
+import dev.deltagate.value.SqlType;
+import dev.deltagate.value.Value;
+import java.io.Serializable;
+import java.util.Collection;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** An expression. {@link Scalars} builds them. */
+public sealed interface Scalar extends Serializable {
+  SqlType type();
+
+  default List<Scalar> operands() {
+    return List.of();
+  }
+
+  default boolean is(Operator.Form form) {
+    return this instanceof Operation operation && operation.operator() == form;
+  }
+
+  /** A column. Its collation serves only while the query is bound. */
+  record Variable(int id, SqlType type, @Nullable Collation collation) implements Scalar {}
+
+  /** A constant. */
+  record Literal(Value value, SqlType type) implements Scalar {}
+
+  /** An operator applied to operands. */
+  record Operation(Operator operator, List<Scalar> operands, SqlType type) implements Scalar {
+    public Operation {
+      operands = List.copyOf(operands);
+    }
+  }
+
+  /** Whether this or any expression inside it passes the test. */
+  default boolean contains(Predicate<Scalar> test) {
+    return test.test(this) || operands().stream().anyMatch(operand -> operand.contains(test));
+  }
+
+  /** The variables, in order of first use. */
+  default Set<Variable> variables() {
+    Set<Variable> found = new LinkedHashSet<>();
+    addVariables(found);
+    return found;
+  }
+
+  private void addVariables(Set<Variable> found) {
+    if (this instanceof Variable variable) {
+      found.add(variable);
+    }
+    operands().forEach(operand -> operand.addVariables(found));
+  }
+
+  default boolean uses(Collection<Variable> variables) {
+    return contains(scalar -> scalar instanceof Variable variable && variables.contains(variable));
+  }
+
+  default boolean isPartial() {
+    return contains(
+        scalar ->
+            scalar instanceof Operation operation
+                && (operation.operator() instanceof Operator.Call call
+                    ? call.partial()
+                    : operation.operator() instanceof Operator.Quantifier each
+                        && each.test().isPartial()));
+  }
+
+  /** Whether there are more nodes than the limit, which is found without visiting more. */
+  default boolean isLargerThan(int limit) {
+    int[] seen = {0};
+    return contains(scalar -> ++seen[0] > limit);
+  }
+
+  /** Replaces the outermost expressions for which the function has a replacement. */
+  default Scalar replace(Function<Scalar, @Nullable Scalar> replacement) {
+    Scalar replaced = replacement.apply(this);
+    if (replaced != null) {
+      return replaced;
+    }
+    return this instanceof Operation operation
+        ? new Operation(
+            operation.operator(),
+            operands().stream().map(operand -> operand.replace(replacement)).toList(),
+            type())
+        : this;
+  }
+
+  default Scalar substitute(Map<Variable, ? extends Scalar> values) {
+    return replace(scalar -> scalar instanceof Variable variable ? values.get(variable) : null);
+  }
+}

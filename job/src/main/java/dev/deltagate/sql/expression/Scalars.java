@@ -1,0 +1,162 @@
+package dev.deltagate.sql.expression;
+
+import dev.deltagate.sql.expression.Operator.Form;
+import dev.deltagate.sql.expression.Scalar.Literal;
+import dev.deltagate.sql.expression.Scalar.Operation;
+import dev.deltagate.sql.function.Casts;
+import dev.deltagate.sql.function.Library;
+import dev.deltagate.sql.function.Routine;
+import dev.deltagate.sql.function.Routine.Trait;
+import dev.deltagate.sql.function.Signature;
+import dev.deltagate.sql.function.TypeRules;
+import dev.deltagate.value.DataException;
+import dev.deltagate.value.Row;
+import dev.deltagate.value.SqlType;
+import dev.deltagate.value.Value;
+import dev.deltagate.value.ValueText;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Builds expressions from operands that already have the right types, and folds constants. */
+public final class Scalars {
+  public static final Scalar TRUE = new Literal(Value.Bool.TRUE, SqlType.BOOL);
+  public static final Scalar FALSE = new Literal(Value.Bool.FALSE, SqlType.BOOL);
+  public static final Scalar UNKNOWN = nullOf(SqlType.BOOL);
+
+  private Scalars() {}
+
+  public static Scalar nullOf(SqlType type) {
+    return new Literal(Value.NULL, type);
+  }
+
+  public static Scalar integer(long value, SqlType type) {
+    return new Literal(Value.of(value), type);
+  }
+
+  /** An operation, or its value if the operands are constants and it does not raise. */
+  public static Scalar of(Operator operator, List<Scalar> operands, SqlType type) {
+    Scalar operation = new Operation(operator, operands, type);
+    if (!operands.stream().allMatch(Literal.class::isInstance)) {
+      return operation;
+    }
+    try {
+      return new Literal(Evaluators.compile(operation).evaluate(Row.EMPTY), type);
+    } catch (DataException raisedOnlyIfReached) {
+      return operation;
+    }
+  }
+
+  /** A call. One that yields rows has the type of an array of them, and is never folded. */
+  public static Scalar call(Signature signature, List<Scalar> arguments) {
+    Routine routine = signature.routine();
+    Operator call =
+        new Operator.Call(
+            signature, !routine.is(Trait.SEES_NULLS), isPartial(signature, routine, arguments));
+    return routine.is(Trait.SET)
+        ? new Operation(call, arguments, SqlType.arrayOf(signature.result()))
+        : of(call, arguments, signature.result());
+  }
+
+  /** A call of one of the compiler's own functions. */
+  public static Scalar internal(String name, List<Scalar> arguments, SqlType result) {
+    return call(
+        Library.internal(name, arguments.stream().map(Scalar::type).toList(), result), arguments);
+  }
+
+  private static boolean isPartial(Signature signature, Routine routine, List<Scalar> arguments) {
+    int format = routine.format();
+    return switch (signature.name()) {
+      case Casts.CAST -> Casts.isPartial(arguments.get(0).type(), signature.result());
+      case "/", "%", "mod" ->
+          !(arguments.get(1) instanceof Literal divisor
+              && divisor.value() != Value.NULL
+              && ValueText.format(divisor.type(), divisor.value()).matches(".*[1-9].*"));
+      default ->
+          routine.is(Trait.PARTIAL)
+              && (format < 0
+                  || (format < arguments.size() && !(arguments.get(format) instanceof Literal)));
+    };
+  }
+
+  /** A cast that is known to exist. */
+  public static Scalar cast(Scalar operand, SqlType type) {
+    if (operand.type().equals(type)) {
+      return operand;
+    }
+    return TypeRules.isRelabelling(operand.type(), type)
+        ? of(Form.RELABEL, List.of(operand), type)
+        : internal(Casts.CAST, List.of(operand), type);
+  }
+
+  /** The expression without the labels around it, which change nothing about its value. */
+  public static Scalar unlabelled(Scalar scalar) {
+    return scalar instanceof Operation operation
+            && (scalar.is(Form.RELABEL) || operation.operator() instanceof Operator.Collate)
+        ? unlabelled(operation.operands().get(0))
+        : scalar;
+  }
+
+  public static Scalar compare(Form comparison, Scalar left, Scalar right) {
+    return of(comparison, List.of(unlabelled(left), unlabelled(right)), SqlType.BOOL);
+  }
+
+  public static Scalar and(Scalar... operands) {
+    return and(List.of(operands));
+  }
+
+  public static Scalar and(List<Scalar> operands) {
+    return connect(Form.AND, operands, TRUE, FALSE);
+  }
+
+  public static Scalar or(Scalar... operands) {
+    return or(List.of(operands));
+  }
+
+  public static Scalar or(List<Scalar> operands) {
+    return connect(Form.OR, operands, FALSE, TRUE);
+  }
+
+  private static Scalar connect(Form form, List<Scalar> operands, Scalar neutral, Scalar decisive) {
+    Set<Scalar> flat = new LinkedHashSet<>();
+    operands.forEach(
+        operand -> flat.addAll(operand.is(form) ? operand.operands() : List.of(operand)));
+    flat.remove(neutral);
+    if (flat.isEmpty() || flat.contains(decisive)) {
+      return flat.isEmpty() ? neutral : decisive;
+    }
+    return flat.size() == 1
+        ? flat.iterator().next()
+        : new Operation(form, List.copyOf(flat), SqlType.BOOL);
+  }
+
+  public static Scalar not(Scalar operand) {
+    return operand.is(Form.NOT)
+        ? operand.operands().get(0)
+        : of(Form.NOT, List.of(operand), SqlType.BOOL);
+  }
+
+  public static Scalar isNull(Scalar operand) {
+    return of(Form.IS_NULL, List.of(operand), SqlType.BOOL);
+  }
+
+  public static Scalar isTrue(Scalar operand) {
+    return coalesce(operand, FALSE);
+  }
+
+  public static Scalar coalesce(Scalar first, Scalar second) {
+    return of(Form.COALESCE, List.of(first, second), first.type());
+  }
+
+  public static Scalar choose(Scalar condition, Scalar result, Scalar otherwise) {
+    if (condition instanceof Literal) {
+      return condition.equals(TRUE) ? result : otherwise;
+    }
+    return new Operation(Form.CASE, List.of(condition, result, otherwise), result.type());
+  }
+
+  /** The value where the condition holds; elsewhere NULL, without computing it. */
+  public static Scalar onlyIf(Scalar condition, Scalar value) {
+    return choose(condition, value, nullOf(value.type()));
+  }
+}
