@@ -1,0 +1,280 @@
+package dev.deltagate.sql.algebra;
+
+import dev.deltagate.plan.Relation;
+import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.sql.expression.Operator.Form;
+import dev.deltagate.sql.expression.Predicates;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.Scalars;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * What a node's columns say about each other: its functional dependencies, with NULL equal to NULL.
+ *
+ * <p>Besides columns, dependencies speak of <em>identities</em>: imaginary columns that number the
+ * rows of a table or the groups of an aggregate. A node's rows differ in their identities, so any
+ * columns that determine those are a key.
+ */
+public final class Dependencies {
+  /** Why a dependency holds. */
+  private enum Basis {
+    /** By a table's definition, so for any of its rows wherever they appear. */
+    TABLE,
+    /** Because a column is fixed, which makes for keys that a reader may not expect. */
+    CONSTANT,
+    QUERY
+  }
+
+  private record Rule(Set<Integer> from, Set<Integer> to, Basis basis) {}
+
+  private final List<Rule> rules = new ArrayList<>();
+  private final Set<Integer> identity = new HashSet<>();
+  private final Set<Integer> notNull = new HashSet<>();
+
+  private Dependencies() {}
+
+  public static Dependencies of(Node node) {
+    return derive(node, new AtomicInteger());
+  }
+
+  /** Whether no two rows agree on these columns. */
+  public boolean isKey(Collection<Variable> columns) {
+    return closure(ids(columns), rule -> true).containsAll(identity);
+  }
+
+  public boolean isNotNull(Variable column) {
+    return notNull.contains(column.id());
+  }
+
+  /** A key among the candidates that has no column to spare, preferring earlier ones. */
+  public Optional<List<Variable>> key(List<Variable> candidates) {
+    return Stream.<Predicate<Rule>>of(rule -> rule.basis() != Basis.CONSTANT, rule -> true)
+        .filter(usable -> closure(ids(candidates), usable).containsAll(identity))
+        .findFirst()
+        .map(usable -> reduce(List.of(), candidates, identity, usable));
+  }
+
+  /** Few enough of the columns that, with the given ones, they determine all the others. */
+  public List<Variable> completing(List<Variable> given, List<Variable> columns) {
+    return reduce(given, columns, ids(columns), rule -> true);
+  }
+
+  /** The other columns of the tables whose primary keys are among the given columns. */
+  public List<Variable> followingFromPrimaryKeys(List<Variable> given, List<Variable> columns) {
+    Set<Integer> known = closure(ids(given), rule -> rule.basis() == Basis.TABLE);
+    return columns.stream()
+        .filter(column -> known.contains(column.id()) && !given.contains(column))
+        .toList();
+  }
+
+  private List<Variable> reduce(
+      List<Variable> given, List<Variable> candidates, Set<Integer> goal, Predicate<Rule> usable) {
+    List<Variable> kept = new ArrayList<>(candidates);
+    for (int i = kept.size() - 1; i >= 0; i--) {
+      Variable spare = kept.remove(i);
+      if (!closure(ids(Nodes.concat(given, kept)), usable).containsAll(goal)) {
+        kept.add(i, spare);
+      }
+    }
+    return kept;
+  }
+
+  private Set<Integer> closure(Set<Integer> start, Predicate<Rule> usable) {
+    Set<Integer> known = new HashSet<>(start);
+    for (boolean grew = true; grew; ) {
+      grew = false;
+      for (Rule rule : rules) {
+        grew |= usable.test(rule) && known.containsAll(rule.from()) && known.addAll(rule.to());
+      }
+    }
+    return known;
+  }
+
+  private static Dependencies derive(Node node, AtomicInteger identities) {
+    if (node instanceof Node.Join join) {
+      return join(join, derive(join.left(), identities), derive(join.right(), identities));
+    } else if (node instanceof Node.Apply apply) {
+      Dependencies left = derive(apply.join().left(), identities);
+      return join(apply.join(), left, derive(apply.join().right(), identities).perRowOf(left));
+    }
+    boolean inherits =
+        node instanceof Node.Unary
+            && !(node instanceof Node.Aggregate aggregate && aggregate.total());
+    Dependencies facts = inherits ? derive(node.inputs().get(0), identities) : new Dependencies();
+    if (node instanceof Node.Filter filter) {
+      facts.assume(filter.predicate(), filter.outputs());
+    } else if (node instanceof Node.Compute compute) {
+      facts.addComputed(compute);
+    } else if (node instanceof Node.TopK top) {
+      facts.addRanked(top);
+    } else {
+      facts.addRows(node, identities.decrementAndGet());
+    }
+    return facts;
+  }
+
+  /** For a node that makes rows of its own, which the given identity numbers. */
+  private void addRows(Node node, int row) {
+    Set<Integer> rows = Set.of(row);
+    if (node instanceof Node.Scan scan) {
+      addTable(scan, rows);
+    } else if (node instanceof Node.Aggregate aggregate) {
+      identity.clear();
+      add(ids(aggregate.groups()), rows, Basis.QUERY);
+    } else if (node instanceof Node.Expand expand) {
+      add(union(identity, Set.of(expand.ordinality().id())), rows, Basis.QUERY);
+    } else if (Nodes.isSingleRow(node)) {
+      add(Set.of(), rows, Basis.QUERY);
+    }
+    add(
+        rows,
+        union(identity, ids(node.outputs())),
+        node instanceof Node.Scan ? Basis.TABLE : Basis.QUERY);
+    identity.add(row);
+    notNull.add(row);
+  }
+
+  private void addTable(Node.Scan scan, Set<Integer> rows) {
+    Map<String, Integer> byName = new HashMap<>();
+    for (int i = 0; i < scan.columns().size(); i++) {
+      byName.put(scan.columns().get(i).name(), scan.outputs().get(i).id());
+    }
+    for (List<String> key : List.of(scan.table().primaryKey(), scan.table().identity())) {
+      if (!key.isEmpty() && byName.keySet().containsAll(key)) {
+        Set<Integer> columns = key.stream().map(byName::get).collect(Collectors.toSet());
+        add(columns, rows, Basis.TABLE);
+        notNull.addAll(columns);
+      }
+    }
+  }
+
+  private void addComputed(Node.Compute compute) {
+    List<Variable> local = compute.input().outputs();
+    add(identity, ids(compute.columns()), Basis.QUERY);
+    for (int i = 0; i < compute.columns().size(); i++) {
+      Variable column = compute.columns().get(i);
+      Scalar value = Scalars.unlabelled(compute.values().get(i));
+      equate(column, value, local, Basis.QUERY);
+      if (value instanceof Variable source && local.contains(source)) {
+        equate(source, column, List.of(column), Basis.QUERY);
+      }
+    }
+  }
+
+  private void addRanked(Node.TopK top) {
+    Set<Integer> partition = ids(top.partition());
+    add(identity, Set.of(top.rank().id()), Basis.QUERY);
+    if (top.ranking() == Relation.TopK.Ranking.ROW_NUMBER) {
+      add(
+          top.limit() <= 1 ? partition : union(partition, Set.of(top.rank().id())),
+          identity,
+          Basis.QUERY);
+    }
+  }
+
+  /** Adds what follows from a condition's being true. */
+  private void assume(Scalar condition, List<Variable> local) {
+    for (Scalar conjunct : Predicates.conjuncts(condition)) {
+      for (int side = 0;
+          side < 2 && (conjunct.is(Form.EQUAL) || conjunct.is(Form.NOT_DISTINCT));
+          side++) {
+        if (conjunct.operands().get(side) instanceof Variable column && local.contains(column)) {
+          equate(column, conjunct.operands().get(1 - side), local, Basis.CONSTANT);
+          if (conjunct.is(Form.EQUAL)) {
+            notNull.add(column.id());
+          }
+        }
+      }
+    }
+  }
+
+  /** Equal arguments need not give equal results: 1.0 and 1.00 differ as text. */
+  private void equate(Variable column, Scalar value, List<Variable> local, Basis ifFixed) {
+    List<Variable> sources = value.variables().stream().filter(local::contains).toList();
+    if (value instanceof Variable
+        || sources.stream().allMatch(source -> source.type().hasOneSpelling())) {
+      add(ids(sources), Set.of(column.id()), sources.isEmpty() ? ifFixed : Basis.QUERY);
+    }
+  }
+
+  /**
+   * What still holds when a subquery's results for all the rows of another node are put together.
+   */
+  private Dependencies perRowOf(Dependencies outer) {
+    rules.replaceAll(
+        rule ->
+            rule.basis() == Basis.TABLE
+                ? rule
+                : new Rule(union(rule.from(), outer.identity), rule.to(), Basis.QUERY));
+    return this;
+  }
+
+  private static Dependencies join(Node.Join join, Dependencies left, Dependencies right) {
+    if (!join.pairs()) {
+      left.add(left.identity, ids(join.outputs()), Basis.QUERY);
+      return left;
+    }
+    Dependencies matched = new Dependencies().include(left).include(right);
+    matched.assume(join.condition(), join.outputs());
+    if (join.kind() == Kind.INNER) {
+      return matched;
+    }
+    Dependencies result = new Dependencies();
+    if (join.kind() == Kind.FULL) {
+      return result.includePadded(left, left.notNull).includePadded(right, right.notNull);
+    }
+    Set<Integer> neverNullIfMatched = new HashSet<>(matched.notNull);
+    neverNullIfMatched.removeAll(left.notNull);
+    neverNullIfMatched.removeAll(ids(join.left().outputs()));
+    result.include(left).includePadded(right, neverNullIfMatched);
+    Set<Integer> rightRow = union(right.identity, ids(join.right().outputs()));
+    result.add(union(left.identity, right.identity), rightRow, Basis.QUERY);
+    if (matched.closure(left.identity, rule -> true).containsAll(right.identity)) {
+      result.add(left.identity, rightRow, Basis.QUERY);
+    }
+    return result;
+  }
+
+  private Dependencies include(Dependencies other) {
+    rules.addAll(other.rules);
+    identity.addAll(other.identity);
+    notNull.addAll(other.notNull);
+    return this;
+  }
+
+  /** Among rows of NULLs, a rule holds only if its columns cannot all be NULL in a real row. */
+  private Dependencies includePadded(Dependencies side, Set<Integer> witnesses) {
+    side.rules.stream()
+        .filter(rule -> !Collections.disjoint(rule.from(), witnesses))
+        .forEach(rules::add);
+    identity.addAll(side.identity);
+    return this;
+  }
+
+  private void add(Set<Integer> from, Set<Integer> to, Basis basis) {
+    rules.add(new Rule(Set.copyOf(from), Set.copyOf(to), basis));
+  }
+
+  private static Set<Integer> ids(Collection<Variable> variables) {
+    return variables.stream().map(Variable::id).collect(Collectors.toSet());
+  }
+
+  private static Set<Integer> union(Set<Integer> first, Set<Integer> second) {
+    Set<Integer> both = new HashSet<>(first);
+    both.addAll(second);
+    return both;
+  }
+}

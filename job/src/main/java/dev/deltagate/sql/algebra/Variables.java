@@ -1,0 +1,50 @@
+package dev.deltagate.sql.algebra;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.sql.expression.Collation;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.value.SqlType;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Makes the variables of one query, each different from all others. */
+public final class Variables {
+  private int next;
+
+  /** A tree with variables of its own, and the variable that stands for each of the original's. */
+  public record Copy(Node node, Map<Variable, Variable> names) {
+    public Variable of(Variable original) {
+      return requireNonNull(names.get(original));
+    }
+  }
+
+  public Variable of(SqlType type) {
+    return of(type, null);
+  }
+
+  public Variable of(SqlType type, @Nullable Collation collation) {
+    return new Variable(next++, type, collation);
+  }
+
+  /** A variable that can hold the expression's value. */
+  public Variable like(Scalar scalar) {
+    return of(scalar.type(), Collation.of(scalar));
+  }
+
+  public Copy copy(Node node) {
+    Map<Variable, Variable> names = new HashMap<>();
+    Nodes.defined(Nodes.bounded(node)).forEach(variable -> names.put(variable, like(variable)));
+    return new Copy(rename(node, names), names);
+  }
+
+  private static Node rename(Node node, Map<Variable, Variable> names) {
+    return node.map(
+        new Node.Mapping(
+            input -> rename(input, names),
+            scalar -> scalar.substitute(names),
+            variable -> names.getOrDefault(variable, variable)));
+  }
+}

@@ -1,0 +1,140 @@
+package dev.deltagate.sql.optimize;
+
+import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.sql.algebra.Dependencies;
+import dev.deltagate.sql.algebra.Node;
+import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.expression.Equality;
+import dev.deltagate.sql.expression.Predicates;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.Scalars;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+
+/**
+ * Orders a region of inner joins. It starts from the first input as written, and goes on to one
+ * that an equality links to what it has, preferring joins on a key because they do not multiply
+ * rows. Only groups of inputs that no equality links meet in a cross product, and last.
+ */
+final class JoinOrder {
+  private final List<Node> inputs = new ArrayList<>();
+  private final List<Scalar> predicates = new ArrayList<>();
+  private final Set<Variable> all;
+
+  private JoinOrder(Node region) {
+    all = new HashSet<>(region.outputs());
+    flatten(region);
+  }
+
+  static Node arrange(Node.Join region, List<Scalar> above) {
+    JoinOrder order = new JoinOrder(region);
+    order.predicates.addAll(above);
+    order.inputs.replaceAll(input -> Pushdown.push(input, order.takeWithin(input.outputs())));
+    Node joined = order.nextGroup();
+    while (!order.inputs.isEmpty()) {
+      joined = order.join(joined, order.nextGroup());
+    }
+    return Nodes.filter(joined, order.predicates);
+  }
+
+  private void flatten(Node node) {
+    if (node instanceof Node.Join join && join.kind() == Kind.INNER) {
+      flatten(join.left());
+      flatten(join.right());
+      predicates.addAll(Predicates.conjuncts(join.condition()));
+    } else if (node instanceof Node.Filter filter
+        && filter.input() instanceof Node.Join join
+        && join.kind() == Kind.INNER) {
+      flatten(join);
+      predicates.addAll(Predicates.conjuncts(filter.predicate()));
+    } else {
+      inputs.add(node);
+    }
+  }
+
+  private List<Scalar> takeWithin(List<Variable> columns) {
+    Set<Variable> others = new HashSet<>(all);
+    columns.forEach(others::remove);
+    return Pushdown.take(predicates, others, false);
+  }
+
+  private Node nextGroup() {
+    Node group = inputs.remove(0);
+    while (true) {
+      int best = -1;
+      int bestScore = 0;
+      for (int i = 0; i < inputs.size(); i++) {
+        int score = score(group, inputs.get(i));
+        if (score > bestScore) {
+          best = i;
+          bestScore = score;
+        }
+      }
+      if (best < 0) {
+        return group;
+      }
+      group = join(group, inputs.remove(best));
+    }
+  }
+
+  private int score(Node group, Node candidate) {
+    List<Equality> links = List.copyOf(links(group, candidate).values());
+    if (links.isEmpty()) {
+      return 0;
+    } else if (Dependencies.of(candidate).isKey(columns(links, Equality::right))) {
+      return 3;
+    }
+    return hasKeyedInput(group, columns(links, Equality::left)) ? 2 : 1;
+  }
+
+  private static boolean hasKeyedInput(Node node, List<Variable> columns) {
+    return node instanceof Node.Join join && join.kind() == Kind.INNER
+        ? hasKeyedInput(join.left(), columns) || hasKeyedInput(join.right(), columns)
+        : !Collections.disjoint(node.outputs(), columns) && Dependencies.of(node).isKey(columns);
+  }
+
+  private static List<Variable> columns(List<Equality> links, Function<Equality, Scalar> side) {
+    return links.stream()
+        .map(side)
+        .filter(Variable.class::isInstance)
+        .map(Variable.class::cast)
+        .toList();
+  }
+
+  private Map<Scalar, Equality> links(Node left, Node right) {
+    Set<Variable> leftColumns = new HashSet<>(left.outputs());
+    Set<Variable> rightColumns = new HashSet<>(right.outputs());
+    Map<Scalar, Equality> links = new LinkedHashMap<>();
+    for (Scalar predicate : predicates) {
+      Equality link = Equality.between(predicate, leftColumns, rightColumns);
+      if (link != null
+          && predicate.variables().stream()
+              .allMatch(
+                  column ->
+                      !all.contains(column)
+                          || leftColumns.contains(column)
+                          || rightColumns.contains(column))) {
+        links.put(predicate, link);
+      }
+    }
+    return links;
+  }
+
+  /** A partial equality is a join's key only if there is no other. */
+  private Node join(Node left, Node right) {
+    Set<Scalar> links = links(left, right).keySet();
+    List<Scalar> condition = takeWithin(Nodes.concat(left.outputs(), right.outputs()));
+    if (links.stream().allMatch(Scalar::isPartial)) {
+      condition.addAll(links);
+      predicates.removeAll(links);
+    }
+    return new Node.Join(Kind.INNER, left, right, Scalars.and(condition));
+  }
+}
