@@ -1,0 +1,220 @@
+package dev.deltagate.sql;
+
+import dev.deltagate.catalog.Column;
+import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.plan.AggregateCall;
+import dev.deltagate.plan.AggregateFunction;
+import dev.deltagate.plan.Expression;
+import dev.deltagate.plan.QueryPlan;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.plan.Relation.Join;
+import dev.deltagate.plan.Relation.TopK;
+import dev.deltagate.plan.SortColumn;
+import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.expression.Formula;
+import dev.deltagate.sql.expression.Unnest;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Shows a plan to a person: its operators as a tree, each with its keys and the state it keeps. */
+public final class Explain {
+  /** An operator's first line, its further lines, and the names of its columns. */
+  private record Step(String title, List<String> details, List<String> names) {}
+
+  private Explain() {}
+
+  public static String render(QueryPlan plan) {
+    ResultSchema schema = plan.schema();
+    String key =
+        !schema.keyed()
+            ? "the whole row, which may repeat"
+            : schema.key().isEmpty()
+                ? "none; there is at most one row"
+                : list(schema.names(), schema.key());
+    List<String> lines =
+        new ArrayList<>(
+            List.of(
+                "Result " + String.join(", ", schema.names()),
+                "│ key: " + key,
+                "│ state: the result, by key"));
+    append(plan.root(), true, lines);
+    return String.join("\n", lines) + "\n";
+  }
+
+  /** Adds a relation's lines beneath its parent's, and returns its columns' names. */
+  private static List<String> append(Relation relation, boolean last, List<String> lines) {
+    List<String> below = new ArrayList<>();
+    List<List<String>> inputs = new ArrayList<>();
+    for (Relation input : relation.inputs()) {
+      inputs.add(append(input, inputs.size() == relation.inputs().size() - 1, below));
+    }
+    Step step = step(relation, inputs);
+    String indent = last ? "   " : "│  ";
+    lines.add((last ? "└─ " : "├─ ") + step.title());
+    step.details().forEach(detail -> lines.add(indent + "│ " + detail));
+    below.forEach(line -> lines.add(indent + line));
+    return step.names();
+  }
+
+  private static Step step(Relation relation, List<List<String>> inputs) {
+    if (relation instanceof Relation.Scan scan) {
+      List<String> columns = scan.columns().stream().map(Column::name).toList();
+      return new Step(
+          "Scan " + scan.table().name() + " (" + String.join(", ", columns) + ")",
+          List.of(),
+          columns.stream().map(name -> scan.table().name().table() + "." + name).toList());
+    } else if (relation instanceof Relation.Constant constant) {
+      return new Step(
+          "Values (" + constant.rows().size() + (constant.rows().size() == 1 ? " row)" : " rows)"),
+          List.of(),
+          numbered("column", constant.types().size()));
+    }
+    List<String> names = inputs.get(0);
+    if (relation instanceof Relation.Filter filter) {
+      return new Step("Filter " + describe(filter.predicate(), names), List.of(), names);
+    } else if (relation instanceof Relation.Project project) {
+      List<String> columns =
+          project.columns().stream().map(column -> describe(column, names)).toList();
+      return new Step(
+          "Project " + (columns.isEmpty() ? "no columns" : String.join(", ", columns)),
+          List.of(),
+          columns.stream().map(Explain::asName).toList());
+    } else if (relation instanceof Relation.Expand expand) {
+      String function =
+          expand.function() instanceof Unnest unnest
+              ? unnest.array().describe(names)
+              : expand.function().toString();
+      return new Step(
+          "Expand " + function,
+          List.of(),
+          Nodes.concat(names, numbered("element", expand.function().types().size())));
+    } else if (relation instanceof Relation.Repeat repeat) {
+      return new Step("Repeat " + names.get(repeat.column()) + " times", List.of(), names);
+    } else if (relation instanceof Relation.Aggregate aggregate) {
+      return aggregate(aggregate, names);
+    } else if (relation instanceof TopK top) {
+      return topK(top, names);
+    }
+    return relation instanceof Join join
+        ? join(join, names, inputs.get(1))
+        : new Step("Union all", List.of(), names);
+  }
+
+  private static Step join(Join join, List<String> left, List<String> right) {
+    List<String> keys =
+        join.keys().stream()
+            .map(
+                key ->
+                    left.get(key.left())
+                        + (key.nullsMatch() ? " IS NOT DISTINCT FROM " : " = ")
+                        + right.get(key.right()))
+            .toList();
+    List<String> details =
+        new ArrayList<>(
+            List.of(
+                "key: "
+                    + (keys.isEmpty()
+                        ? "none; a change meets every row of the other side"
+                        : String.join(", ", keys))));
+    if (join.condition() != null) {
+      details.add("condition: " + describe(join.condition(), Nodes.concat(left, right)));
+    }
+    details.add("state: both inputs" + (keys.isEmpty() ? "" : ", by key"));
+    List<String> names =
+        Nodes.concat(left, join.kind() == Join.Kind.MARK ? List.of("matched") : right)
+            .subList(0, join.types().size());
+    return new Step(
+        join.kind().name().charAt(0)
+            + join.kind().name().substring(1).toLowerCase(Locale.ROOT)
+            + " join",
+        details,
+        names);
+  }
+
+  private static Step aggregate(Relation.Aggregate aggregate, List<String> input) {
+    List<String> calls = aggregate.calls().stream().map(call -> call(call, input)).toList();
+    List<String> state =
+        new ArrayList<>(
+            List.of(aggregate.groups().isEmpty() ? "one summary" : "a summary for each group"));
+    for (AggregateCall call : aggregate.calls()) {
+      if (call.distinct() || !(call.function() instanceof AggregateFunction.Running)) {
+        state.add(
+            "the values of "
+                + call.function()
+                + "("
+                + list(input, call.arguments())
+                + ") in order");
+      }
+    }
+    List<String> groups = aggregate.groups().stream().map(input::get).toList();
+    return new Step(
+        calls.isEmpty() ? "Distinct" : "Aggregate " + String.join(", ", calls),
+        List.of(
+            "key: " + (groups.isEmpty() ? "none" : String.join(", ", groups)),
+            "state: " + String.join("; ", state)),
+        Nodes.concat(groups, calls.stream().map(Explain::asName).toList()));
+  }
+
+  private static String call(AggregateCall call, List<String> input) {
+    return call.function()
+        + (call.distinct() ? "(DISTINCT " : "(")
+        + (call.arguments().isEmpty() ? "*" : list(input, call.arguments()))
+        + (call.order().isEmpty() ? ")" : " ORDER BY " + order(call.order(), input) + ")")
+        + (call.filter() < 0 ? "" : " FILTER " + input.get(call.filter()));
+  }
+
+  private static Step topK(TopK top, List<String> input) {
+    String ranking = top.ranking().name().toLowerCase(Locale.ROOT);
+    String range =
+        top.limit() == Long.MAX_VALUE
+            ? " from " + (top.offset() + 1)
+            : " " + (top.offset() + 1) + " to " + (top.offset() + top.limit());
+    return new Step(
+        "Top-k "
+            + ranking
+            + range
+            + (top.order().isEmpty() ? "" : " by " + order(top.order(), input)),
+        List.of(
+            "key: " + (top.partition().isEmpty() ? "none" : list(input, top.partition())),
+            "state: every input row, in order"),
+        top.numbered() ? Nodes.concat(input, List.of(ranking)) : input);
+  }
+
+  private static String order(List<SortColumn> order, List<String> names) {
+    return order.stream()
+        .map(
+            key ->
+                names.get(key.column())
+                    + (key.descending() ? " DESC" : "")
+                    + (key.nullsFirst() == key.descending()
+                        ? ""
+                        : key.nullsFirst() ? " NULLS FIRST" : " NULLS LAST"))
+        .collect(Collectors.joining(", "));
+  }
+
+  private static String describe(Expression expression, List<String> names) {
+    if (expression instanceof Expression.ColumnRef column) {
+      return names.get(column.index());
+    }
+    return expression instanceof Formula formula ? formula.describe(names) : expression.toString();
+  }
+
+  /** How operators further up refer to a computed column. */
+  private static String asName(String expression) {
+    if (!expression.contains(" ") || expression.startsWith("[")) {
+      return expression;
+    }
+    return "[" + (expression.length() > 50 ? expression.substring(0, 48) + "…" : expression) + "]";
+  }
+
+  private static String list(List<String> names, List<Integer> columns) {
+    return columns.stream().map(names::get).collect(Collectors.joining(", "));
+  }
+
+  private static List<String> numbered(String stem, int count) {
+    return IntStream.rangeClosed(1, count).mapToObj(number -> stem + number).toList();
+  }
+}

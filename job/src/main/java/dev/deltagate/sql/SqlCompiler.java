@@ -1,0 +1,113 @@
+package dev.deltagate.sql;
+
+import dev.deltagate.catalog.Catalog;
+import dev.deltagate.catalog.RejectedSqlException;
+import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.plan.QueryPlan;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Spelling;
+import dev.deltagate.sql.algebra.Dependencies;
+import dev.deltagate.sql.algebra.Node;
+import dev.deltagate.sql.algebra.Variables;
+import dev.deltagate.sql.bind.Binder;
+import dev.deltagate.sql.bind.Sources;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.optimize.Decorrelation;
+import dev.deltagate.sql.optimize.Lowering;
+import dev.deltagate.sql.optimize.Pushdown;
+import dev.deltagate.sql.syntax.From;
+import dev.deltagate.sql.syntax.ParsedSql;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a query's SQL into its plan, or says why it cannot be kept. */
+public final class SqlCompiler {
+  private final Map<String, Catalog> catalogs;
+
+  public SqlCompiler(Map<String, Catalog> sources) {
+    catalogs = Map.copyOf(sources);
+  }
+
+  /**
+   * Compiles one query.
+   *
+   * @param key the output columns that identify a row, or null to derive them
+   * @throws DeltagateException of kind INVALID, with the place in the SQL that is to blame
+   */
+  public QueryPlan compile(String sql, @Nullable List<String> key) {
+    try {
+      return plan(sql, key);
+    } catch (Refusal refusal) {
+      throw new DeltagateException(DeltagateException.Kind.INVALID, List.of(refusal.locate(sql)));
+    }
+  }
+
+  private QueryPlan plan(String sql, @Nullable List<String> key) {
+    ParsedSql statement = ParsedSql.parse(sql);
+    Sources sources = new Sources(catalogs);
+    Optional<List<Catalog.Described>> described = describe(sql, statement, sources);
+    Variables variables = new Variables();
+    Binder.Result bound = Binder.bind(statement.query(), sources, variables);
+    described.ifPresent(columns -> crossCheck(columns, bound));
+    Node filtered = Pushdown.apply(bound.node());
+    ResultSchema schema =
+        ResultKeys.schema(bound.names(), bound.columns(), Dependencies.of(filtered), key);
+    Node joined = Pushdown.apply(new Decorrelation(variables).apply(filtered));
+    return new QueryPlan(Lowering.lower(joined, bound.columns()), schema, bound.warnings());
+  }
+
+  /** The server does not know the source's name, so that is blanked, which keeps every offset. */
+  private Optional<List<Catalog.Described>> describe(
+      String sql, ParsedSql statement, Sources sources) {
+    if (catalogs.size() != 1) {
+      return Optional.empty();
+    }
+    StringBuilder text = new StringBuilder(sql.substring(0, statement.end()));
+    for (From.Named table : statement.tables()) {
+      if (sources.startsWithSource(table)) {
+        text.replace(table.at(), table.secondAt(), " ".repeat(table.secondAt() - table.at()));
+      }
+    }
+    Catalog catalog = catalogs.values().iterator().next();
+    try {
+      return catalog.describe(text.toString());
+    } catch (RejectedSqlException rejected) {
+      String hint =
+          statement.tables().stream()
+              .filter(table -> table.at() == rejected.offset() && rejected.hint().isEmpty())
+              .flatMap(
+                  table ->
+                      Spelling.nearest(table.parts().get(table.parts().size() - 1), catalog.names())
+                          .stream())
+              .map(name -> "did you mean \"" + name + "\"?")
+              .findAny()
+              .orElse(rejected.hint());
+      throw new Refusal(rejected.offset(), Objects.toString(rejected.getMessage()), hint);
+    }
+  }
+
+  private static void crossCheck(List<Catalog.Described> theirs, Binder.Result bound) {
+    for (int i = 0; i < Math.max(theirs.size(), bound.names().size()); i++) {
+      String server =
+          i < theirs.size() ? theirs.get(i).name() + " " + theirs.get(i).type() : "missing";
+      Variable column = i < bound.names().size() ? bound.columns().get(i) : null;
+      String ours = column == null ? "missing" : bound.names().get(i) + " " + column.type().name();
+      if (!server.equals(ours)) {
+        throw new Refusal(
+            Refusal.NOWHERE,
+            "output column "
+                + (i + 1)
+                + " is \""
+                + server
+                + "\" to PostgreSQL but \""
+                + ours
+                + "\" to Deltagate, so their answers could differ",
+            "give it an alias, and cast its operands to one type");
+      }
+    }
+  }
+}

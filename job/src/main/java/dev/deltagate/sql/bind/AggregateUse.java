@@ -1,0 +1,116 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.plan.AggregateFunction;
+import dev.deltagate.sql.aggregate.Aggregates;
+import dev.deltagate.sql.algebra.Node;
+import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.algebra.Variables;
+import dev.deltagate.sql.expression.Collation;
+import dev.deltagate.sql.expression.Operator;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.Term;
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+/** A bound call of an aggregate. Equal ones are computed once. */
+record AggregateUse(
+    AggregateFunction function,
+    List<Scalar> arguments,
+    boolean distinct,
+    Scalar filter,
+    List<Ordering> order) {
+  static AggregateUse bind(Term.Call call, Level level) {
+    int at = call.at();
+    Term.Clauses clauses = call.clauses();
+    int local = level.scope().localReferences();
+    int outer = level.scope().outerReferences();
+    List<Scalar> given = new CallBinder(level).arguments(call);
+    List<Ordering> order = level.order(clauses.order());
+    Scalar filter = clauses.filter() == null ? Scalars.TRUE : level.condition(clauses.filter());
+    if (clauses.window() == null
+        && level.scope().localReferences() == local
+        && level.scope().outerReferences() > outer) {
+      throw new Refusal(
+          at,
+          "an aggregate of only an enclosing query's columns is not supported",
+          "compute it in that query");
+    } else if (clauses.withinGroup() != Aggregates.isOrderedSet(call.name())
+        || (clauses.withinGroup()
+            && (order.size() != 1 || !given.stream().allMatch(Scalar.Literal.class::isInstance)))) {
+      throw new Refusal(
+          at,
+          "WITHIN GROUP goes with mode and the percentiles, one sort key and a constant fraction");
+    }
+    List<Scalar> all =
+        clauses.withinGroup() ? Nodes.concat(List.of(order.get(0).value()), given) : given;
+    Aggregates.Resolved resolved =
+        Aggregates.resolve(call.name(), all.stream().map(Scalar::type).toList())
+            .orElseThrow(
+                () ->
+                    new Refusal(
+                        at,
+                        "the aggregate "
+                            + call.name()
+                            + "("
+                            + Coercion.typeNames(all)
+                            + ") is not supported"));
+    List<Scalar> arguments = Coercion.convertEach(at, all, resolved.arguments());
+    boolean collecting = resolved.function() instanceof AggregateFunction.Collecting;
+    AggregateUse use =
+        new AggregateUse(
+            resolved.function(),
+            arguments,
+            clauses.distinct(),
+            filter,
+            collecting ? order : List.of());
+    use.check(call, level.context().warnings());
+    return use;
+  }
+
+  private void check(Term.Call call, Warnings warnings) {
+    boolean sorts =
+        call.name().matches("min|max")
+            || (distinct && function instanceof AggregateFunction.Collecting && order.isEmpty());
+    if (sorts) {
+      warnings.checkOrder(call.at(), arguments);
+    } else if (distinct && !arguments.isEmpty()) {
+      warnings.checkEquality(call.at(), arguments);
+    }
+    if (Aggregates.roundsAsItGoes(function)) {
+      warnings.add(
+          call.name()
+              + " of "
+              + warnings.collation(arguments).subject()
+              + " is computed exactly and rounded once, so its last digits may differ from PostgreSQL's",
+          "cast to numeric to get the same digits");
+    }
+  }
+
+  Variable newResult(Variables variables) {
+    return variables.of(
+        function.type(),
+        Collation.of(new Scalar.Operation(Operator.Form.COALESCE, arguments, function.type())));
+  }
+
+  /** Computes the arguments, but not for rows that FILTER leaves out. */
+  Node.Call materialize(Block block, Variable result, List<Ordering> inputOrder) {
+    UnaryOperator<Scalar> guarded =
+        value ->
+            value.isPartial() || block.hasSubquery(value) ? Scalars.onlyIf(filter, value) : value;
+    boolean inherits =
+        order.isEmpty() && !distinct && function instanceof AggregateFunction.Collecting;
+    return new Node.Call(
+        result,
+        function,
+        block.materialize(arguments.stream().map(guarded).toList()),
+        distinct,
+        filter.equals(Scalars.TRUE) ? null : block.materialize(filter),
+        block.order(
+            inherits
+                ? inputOrder
+                : order.stream().map(key -> key.by(guarded.apply(key.value()))).toList()));
+  }
+}

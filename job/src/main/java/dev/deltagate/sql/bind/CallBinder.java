@@ -1,0 +1,199 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.sql.aggregate.Aggregates;
+import dev.deltagate.sql.expression.Operator;
+import dev.deltagate.sql.expression.Operator.Form;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.function.Arguments;
+import dev.deltagate.sql.function.Library;
+import dev.deltagate.sql.function.Routine;
+import dev.deltagate.sql.function.Routine.Trait;
+import dev.deltagate.sql.function.Signature;
+import dev.deltagate.sql.function.TypeRules;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.Term;
+import dev.deltagate.value.DataException;
+import dev.deltagate.value.SqlType;
+import dev.deltagate.value.SqlType.Kind;
+import dev.deltagate.value.Value;
+import dev.deltagate.value.ValueText;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+
+/** Binds calls of functions and operators. */
+record CallBinder(Level level) {
+  private static final List<String> INTERVAL_KEYWORDS =
+      List.of("years", "months", "weeks", "days", "hours", "mins", "secs");
+
+  Scalar bind(Term.Call call) {
+    int at = call.at();
+    String name = call.name();
+    Unstable.refuse(call);
+    if (call.clauses().window() != null) {
+      return level.windows().hold(call, level);
+    } else if (Aggregates.knows(name)) {
+      return level.grouping().hold(AggregateUse.bind(call, level), at);
+    } else if (!call.clauses().equals(Term.Clauses.NONE)) {
+      throw new Refusal(at, "the aggregate " + name + "() is not supported");
+    }
+    List<Scalar> arguments = arguments(call);
+    if (name.equals("grouping")) {
+      return level.grouping().holdMask(at, arguments);
+    } else if (name.matches("coalesce|greatest|least") && !arguments.isEmpty()) {
+      List<Scalar> unified = Coercion.unify(at, name.toUpperCase(Locale.ROOT), arguments);
+      if (!name.equals("coalesce")) {
+        level.context().warnings().checkOrder(at, unified);
+      }
+      return Scalars.of(
+          Form.valueOf(name.toUpperCase(Locale.ROOT)), unified, unified.get(0).type());
+    } else if (name.equals("nullif") && arguments.size() == 2) {
+      return nullIf(at, arguments.get(0), arguments.get(1));
+    } else if (arguments.size() == 1 && SqlType.named(name).kind() != Kind.OTHER) {
+      return Coercion.convert(at, arguments.get(0), SqlType.named(name));
+    }
+    return call(at, name, arguments);
+  }
+
+  List<Scalar> arguments(Term.Call call) {
+    List<Scalar> given = level.bind(call.arguments());
+    if (call.keywords().isEmpty()) {
+      return given;
+    } else if (!call.name().equals("make_interval")
+        || !INTERVAL_KEYWORDS.containsAll(call.keywords())
+        || given.size() > INTERVAL_KEYWORDS.size()) {
+      throw new Refusal(
+          call.at(), "named arguments are not supported here", "give the arguments in order");
+    }
+    List<Scalar> all =
+        new ArrayList<>(
+            Collections.nCopies(INTERVAL_KEYWORDS.size(), Scalars.integer(0, SqlType.INT4)));
+    int positional = given.size() - call.keywords().size();
+    for (int i = 0; i < given.size(); i++) {
+      all.set(
+          i < positional ? i : INTERVAL_KEYWORDS.indexOf(call.keywords().get(i - positional)),
+          given.get(i));
+    }
+    return all;
+  }
+
+  /**
+   * The result keeps the first type where PostgreSQL has an operator for the two types as they are.
+   */
+  private Scalar nullIf(int at, Scalar value, Scalar unwanted) {
+    List<Scalar> sides =
+        new Comparisons(level)
+            .comparable(at, Form.EQUAL, level.context().repeated(at, value, 1), unwanted);
+    SqlType compared = sides.get(0).type();
+    boolean kept =
+        !value.type().equals(TypeRules.UNKNOWN)
+            && (compared.isInteger()
+                || TypeRules.isFloat(value.type())
+                || TypeRules.isMoment(compared));
+    Scalar result =
+        kept
+            ? value
+            : compared.equals(SqlType.VARCHAR)
+                ? Scalars.cast(sides.get(0), SqlType.TEXT)
+                : sides.get(0);
+    return Scalars.choose(
+        Scalars.compare(Form.EQUAL, sides.get(0), sides.get(1)),
+        Scalars.nullOf(result.type()),
+        result);
+  }
+
+  Scalar call(int at, String name, List<Scalar> arguments) {
+    Scalar call = resolve(at, name, arguments);
+    return yieldsRows(call) ? level.expansion().hold(at, call) : call;
+  }
+
+  static boolean yieldsRows(Scalar scalar) {
+    return scalar instanceof Scalar.Operation operation
+        && operation.operator() instanceof Operator.Call call
+        && call.signature().routine().is(Trait.SET);
+  }
+
+  Scalar resolve(int at, String name, List<Scalar> given) {
+    Signature signature =
+        Library.resolve(name, given.stream().map(Scalar::type).toList())
+            .orElseThrow(() -> unknown(at, name, given));
+    List<Scalar> arguments = Coercion.convertEach(at, given, signature.arguments());
+    Routine routine = signature.routine();
+    Warnings warnings = level.context().warnings();
+    if (name.matches("replace|strpos|split_part|translate|regexp_.*")
+        && given.stream().anyMatch(argument -> argument.type().kind() == Kind.CITEXT)) {
+      throw new Refusal(at, name + "() without case is not supported", "cast the citext to text");
+    } else if (name.matches("@>|<@|&&|array_position|array_remove")) {
+      warnings.checkEquality(at, arguments);
+    }
+    if (routine.is(Trait.LOCALIZED) && warnings.usesUnicode(arguments)) {
+      signature = signature.in(Signature.Variant.UNICODE);
+    } else if (routine.is(Trait.VERSIONED) && level.context().sources().isBefore16()) {
+      signature = signature.in(Signature.Variant.BEFORE_16);
+    } else if (routine.is(Trait.APPROXIMATE)) {
+      warnings.add(
+          name + " of double precision may differ from PostgreSQL's in the last digit",
+          "round the result, or cast the arguments to numeric");
+    }
+    checkFormat(at, signature, arguments);
+    return Scalars.call(signature, arguments);
+  }
+
+  /** Tries a constant pattern or unit now, so that a bad one is refused before any row meets it. */
+  private static void checkFormat(int at, Signature signature, List<Scalar> arguments) {
+    Routine routine = signature.routine();
+    int format = routine.format();
+    if (format < 0
+        || format >= arguments.size()
+        || !(arguments.get(format) instanceof Scalar.Literal)) {
+      return;
+    }
+    Arguments trial = new Arguments(signature);
+    for (int i = 0; i < arguments.size(); i++) {
+      Value value =
+          arguments.get(i) instanceof Scalar.Literal literal
+              ? literal.value()
+              : sample(signature, i);
+      if (value == Value.NULL && !routine.is(Trait.SEES_NULLS)) {
+        return;
+      }
+      trial.set(i, value);
+    }
+    try {
+      routine.body().apply(trial);
+    } catch (DataException invalid) {
+      throw new Refusal(at, Objects.toString(invalid.getMessage()));
+    }
+  }
+
+  /** A value that any valid call accepts, or NULL if there is none. */
+  private static Value sample(Signature signature, int index) {
+    SqlType type = signature.arguments().get(index);
+    return switch (type.kind()) {
+      case TEXT, BPCHAR, CITEXT ->
+          index == 0 || signature.name().startsWith("regexp") ? Value.of("") : Value.NULL;
+      case DATE, TIME, TIMESTAMP, TIMESTAMPTZ -> Value.of(0);
+      case INT2, INT4, INT8, NUMERIC, FLOAT4, FLOAT8, INTERVAL, BYTEA -> ValueText.parse(type, "1");
+      default -> Value.NULL;
+    };
+  }
+
+  private static Refusal unknown(int at, String name, List<Scalar> arguments) {
+    if (Windows.isWindowFunction(name)) {
+      return new Refusal(at, "window function " + name + " requires an OVER clause");
+    }
+    String what =
+        Character.isLetter(name.charAt(0))
+            ? "function " + name + "(" + Coercion.typeNames(arguments) + ")"
+            : "operator " + name + " for " + Coercion.typeNames(arguments);
+    return new Refusal(
+        at,
+        "the " + what + " is not supported",
+        Library.knows(name)
+            ? "cast the arguments to types that it takes"
+            : "see docs/sql.md, or keep the value in a column of the table");
+  }
+}

@@ -1,0 +1,240 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.catalog.Catalog;
+import dev.deltagate.catalog.Column;
+import dev.deltagate.catalog.Table;
+import dev.deltagate.catalog.TableName;
+import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.sql.algebra.Node;
+import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.expression.Collation;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.function.ArrayFunctions;
+import dev.deltagate.sql.syntax.From;
+import dev.deltagate.sql.syntax.Limits;
+import dev.deltagate.sql.syntax.ParsedSql;
+import dev.deltagate.sql.syntax.Query;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.Term;
+import dev.deltagate.sql.syntax.TypeName;
+import dev.deltagate.value.SqlType;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Binds FROM: its tables, views, subqueries and functions. {@link JoinBinder} puts them together.
+ */
+record FromBinder(Context context, Scope outer) {
+  private static final String ANONYMOUS_ROW = "record";
+
+  /** Part of a FROM clause. */
+  record Entry(Node node, Names names, List<Ordering> order) {}
+
+  Entry bind(List<From> list) {
+    Entry all = new Entry(Node.UNIT, Names.NONE, List.of());
+    for (int i = 0; i < list.size(); i++) {
+      Entry next = bind(list.get(i), all.names());
+      all =
+          i == 0
+              ? next
+              : new Entry(
+                  JoinBinder.combine(Kind.INNER, all.node(), next.node(), Scalars.TRUE),
+                  all.names().plus(next.names()),
+                  Nodes.concat(all.order(), next.order()));
+      if (i >= Limits.DEPTH) {
+        throw Limits.tooDeep(list.get(i).at());
+      }
+    }
+    return all;
+  }
+
+  /** Binds an entry; only a LATERAL one or a function sees the names to its left. */
+  private Entry bind(From from, Names toTheLeft) {
+    return context.nested(
+        from.at(),
+        () -> {
+          if (from instanceof From.Named named) {
+            return named(named);
+          } else if (from instanceof From.Derived derived) {
+            return entry(
+                "",
+                null,
+                new QueryBinder(context)
+                    .bind(derived.query(), derived.lateral() ? outer.with(toTheLeft) : outer),
+                List.of(),
+                from.at());
+          } else if (from instanceof From.Invoked invoked) {
+            return function(invoked, toTheLeft);
+          } else if (from instanceof From.Aliased aliased) {
+            return alias(aliased, bind(aliased.input(), toTheLeft));
+          }
+          From.Joined joined = (From.Joined) from;
+          Entry left = bind(joined.left(), toTheLeft);
+          return new JoinBinder(context, outer, joined)
+              .bind(left, bind(joined.right(), toTheLeft.plus(left.names())));
+        });
+  }
+
+  /** A function's single value takes the alias as its name too, unless it has a name of its own. */
+  private static Entry alias(From.Aliased aliased, Entry entry) {
+    List<Field> fields = entry.names().columns();
+    if (aliased.input() instanceof From.Invoked invoked
+        && fields.get(0).name().equals(invoked.call().name())) {
+      fields = Field.rename(aliased.at(), fields, List.of(aliased.name()));
+    }
+    String rowType =
+        aliased.input() instanceof From.Joined
+            ? ANONYMOUS_ROW
+            : entry.names().ranges().get(0).rowType();
+    return new Entry(
+        entry.node(),
+        Names.of(
+            aliased.name(), null, Field.rename(aliased.at(), fields, aliased.columns()), rowType),
+        entry.order());
+  }
+
+  private static Entry entry(
+      String name, @Nullable TableName view, Bound query, List<String> columns, int at) {
+    return new Entry(
+        query.node(),
+        Names.of(
+            name,
+            view,
+            Field.rename(at, query.settled().fields(), columns),
+            view == null ? ANONYMOUS_ROW : name),
+        query.order());
+  }
+
+  private Entry named(From.Named named) {
+    int at = named.at();
+    Scope.Cte cte = named.parts().size() == 1 ? outer.findCte(named.parts().get(0)) : null;
+    if (cte != null && cte.recursive()) {
+      throw new Refusal(
+          at,
+          "a recursive query is not supported",
+          "join the table to itself once for each level that you need");
+    } else if (cte != null) {
+      Query.Definition definition = cte.definition();
+      return entry(
+          definition.name(),
+          null,
+          new QueryBinder(context).bind(definition.query(), cte.scope()),
+          definition.columns(),
+          at);
+    }
+    Catalog.Entry found = context.sources().find(named, outer.source());
+    if (!(found instanceof Catalog.View view)) {
+      return table((Table) found);
+    }
+    try {
+      Bound query =
+          new QueryBinder(context)
+              .bind(ParsedSql.parse(view.sql()).query(), Scope.root(view.name().source()));
+      return entry(view.name().table(), view.name(), query, view.columns(), at);
+    } catch (Refusal inside) {
+      throw inside.within("view " + view.name().table(), at);
+    }
+  }
+
+  private Entry table(Table table) {
+    List<Column> stored =
+        table.columns().stream().filter(column -> column.generation().isEmpty()).toList();
+    List<Variable> variables =
+        stored.stream()
+            .map(
+                column ->
+                    context
+                        .variables()
+                        .of(column.type(), context.sources().collation(table.name(), column)))
+            .toList();
+    List<Field> storedFields =
+        IntStream.range(0, stored.size())
+            .mapToObj(i -> new Field(stored.get(i).name(), variables.get(i)))
+            .toList();
+    Node scan = new Node.Scan(table, stored, variables);
+    String name = table.name().table();
+    Level level =
+        Level.of(
+            context,
+            Scope.root(table.name().source())
+                .with(Names.of(name, table.name(), storedFields, name)),
+            scan);
+    List<Field> fields =
+        table.columns().stream()
+            .map(
+                column ->
+                    stored.contains(column)
+                        ? storedFields.get(stored.indexOf(column))
+                        : generated(column, level))
+            .toList();
+    return new Entry(scan, Names.of(name, table.name(), fields, name), List.of());
+  }
+
+  /** The log leaves a generated column out, so it is computed as the server computed it. */
+  private Field generated(Column column, Level level) {
+    try {
+      SqlType type = column.type();
+      TypeName declared =
+          new TypeName(
+              null,
+              (type.element() == null ? type : type.elementType()).name(),
+              Coercion.modifiers(column),
+              "",
+              type.element() != null);
+      return new Field(
+          column.name(),
+          Coercion.cast(
+              Refusal.NOWHERE,
+              level.bind(ParsedSql.parseTerm(column.generation())),
+              declared,
+              type));
+    } catch (Refusal obstacle) {
+      return new Field(column.name(), Scalars.nullOf(column.type()), obstacle);
+    }
+  }
+
+  /** A function that does not yield rows counts as yielding one. */
+  private Entry function(From.Invoked invoked, Names toTheLeft) {
+    Term.Call call = invoked.call();
+    Unstable.refuse(call);
+    Level level = Level.of(context, outer.with(toTheLeft), Node.UNIT);
+    CallBinder calls = new CallBinder(level);
+    Scalar value =
+        level.block().resolve(calls.resolve(call.at(), call.name(), calls.arguments(call)));
+    boolean rows = CallBinder.yieldsRows(value);
+    if (!rows && value.type().element() != null) {
+      throw new Refusal(
+          call.at(),
+          "a function in FROM that gives one array is not supported",
+          "write LATERAL (SELECT …)");
+    }
+    Scalar array =
+        rows
+            ? value
+            : Scalars.internal(
+                ArrayFunctions.CONSTRUCT, List.of(value), SqlType.arrayOf(value.type()));
+    SqlType element = array.type().elementType();
+    boolean spread = element.kind() == SqlType.Kind.COMPOSITE;
+    List<Variable> columns =
+        (spread ? element.fields() : List.of(element))
+            .stream().map(type -> context.variables().of(type, Collation.of(value))).toList();
+    List<String> names =
+        spread
+            ? element.labels()
+            : List.of(call.name().contains("_array_elements") ? "value" : call.name());
+    List<Field> fields = new ArrayList<>();
+    columns.forEach(column -> fields.add(new Field(names.get(fields.size()), column)));
+    Variable ordinality = context.variables().of(SqlType.INT8);
+    if (invoked.ordinality()) {
+      fields.add(new Field("ordinality", ordinality));
+    }
+    return new Entry(
+        new Node.Expand(level.block().node(), array, spread, columns, ordinality),
+        Names.of(call.name(), null, fields, spread || invoked.ordinality() ? ANONYMOUS_ROW : ""),
+        List.of(Ordering.ascending(ordinality)));
+  }
+}

@@ -1,0 +1,155 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.sql.algebra.Node;
+import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.bind.FromBinder.Entry;
+import dev.deltagate.sql.expression.Predicates;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.syntax.From.Joined;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Binds one JOIN. */
+record JoinBinder(Context context, Scope outer, Joined joined) {
+  /** A join, or an apply if the right side mentions the left. */
+  static Node combine(Kind kind, Node left, Node right, Scalar condition) {
+    Node.Join join = new Node.Join(kind, left, right, condition);
+    return Nodes.bounded(isLateral(left, right) ? new Node.Apply(join, Scalars.TRUE) : join);
+  }
+
+  private static boolean isLateral(Node left, Node right) {
+    return Nodes.uses(right, new HashSet<>(left.outputs()));
+  }
+
+  Entry bind(Entry left, Entry right) {
+    Joined.Kind kind = joined.kind();
+    if (kind != Joined.Kind.INNER
+        && kind != Joined.Kind.LEFT
+        && isLateral(left.node(), right.node())) {
+      throw new Refusal(
+          joined.at(), "the combining JOIN type must be INNER or LEFT for a LATERAL reference");
+    }
+    List<String> shared =
+        joined.natural() ? sharedNames(left.names(), right.names()) : joined.using();
+    boolean swapped = kind == Joined.Kind.RIGHT;
+    Entry first = swapped ? right : left;
+    Entry second = swapped ? left : right;
+    // An inner join's condition filters the pairs. An outer join's subqueries belong to its inner
+    // side.
+    Node input =
+        kind == Joined.Kind.INNER
+            ? combine(Kind.INNER, left.node(), right.node(), Scalars.TRUE)
+            : second.node();
+    Level level = Level.of(context, outer.with(left.names().plus(right.names())), input);
+    Scalar condition =
+        joined.on() != null
+            ? level.condition(joined.on())
+            : equalities(level, shared, left.names(), right.names());
+    List<Ordering> order = Nodes.concat(left.order(), right.order());
+    if (kind == Joined.Kind.INNER) {
+      level.block().filter(condition);
+      return new Entry(level.block().node(), merge(shared, left.names(), right.names()), order);
+    } else if (kind != Joined.Kind.FULL
+        && condition.equals(Scalars.TRUE)
+        && Nodes.isSingleRow(second.node())) {
+      return new Entry(
+          combine(Kind.INNER, first.node(), second.node(), condition),
+          merge(shared, left.names(), right.names()),
+          order);
+    } else if (level.block().hasSubquery(condition)) {
+      if (kind == Joined.Kind.FULL) {
+        throw new Refusal(
+            joined.at(),
+            "a subquery in the condition of a FULL JOIN is not supported",
+            "move it into one of the joined queries");
+      }
+      level.block().filter(condition);
+      condition = Scalars.TRUE;
+    }
+    condition = level.block().resolve(condition);
+    second = padded(new Entry(level.block().node(), second.names(), second.order()));
+    first = kind == Joined.Kind.FULL ? padded(first) : first;
+    Node node =
+        combine(
+            kind == Joined.Kind.FULL ? Kind.FULL : Kind.LEFT,
+            first.node(),
+            second.node(),
+            condition);
+    return new Entry(
+        node,
+        merge(shared, (swapped ? second : first).names(), (swapped ? first : second).names()),
+        order);
+  }
+
+  /** The entry with columns that are NULL where the join finds no row of it. */
+  private Entry padded(Entry entry) {
+    Block block = new Block(context, entry.node());
+    Set<Variable> own = new HashSet<>(entry.node().outputs());
+    Names names =
+        entry
+            .names()
+            .map(
+                value -> {
+                  if (Predicates.isNullWith(value, own)) {
+                    return value;
+                  }
+                  return value.isPartial() || !own.containsAll(value.variables())
+                      ? Scalars.onlyIf(block.materialize(Scalars.TRUE), value)
+                      : block.materialize(value);
+                });
+    return new Entry(block.node(), names, entry.order());
+  }
+
+  private static List<String> sharedNames(Names left, Names right) {
+    Set<String> others = right.columns().stream().map(Field::name).collect(Collectors.toSet());
+    return left.columns().stream().map(Field::name).filter(others::contains).toList();
+  }
+
+  private Scalar equalities(Level level, List<String> shared, Names left, Names right) {
+    return Scalars.and(
+        shared.stream()
+            .map(
+                name ->
+                    new Comparisons(level)
+                        .binary(joined.at(), "=", column(left, name), column(right, name)))
+            .toList());
+  }
+
+  /** The shared columns appear once, and first. */
+  private Names merge(List<String> shared, Names left, Names right) {
+    List<Field> columns = new ArrayList<>();
+    for (String name : shared) {
+      List<Scalar> both =
+          Coercion.unify(
+              joined.at(), "JOIN/USING", List.of(column(left, name), column(right, name)));
+      boolean onlyRightKeepsType =
+          !both.get(0).equals(column(left, name)) && both.get(1).equals(column(right, name));
+      Scalar value =
+          switch (joined.kind()) {
+            case INNER -> both.get(onlyRightKeepsType ? 1 : 0);
+            case LEFT -> both.get(0);
+            case RIGHT -> both.get(1);
+            case FULL -> Scalars.coalesce(both.get(0), both.get(1));
+          };
+      columns.add(new Field(name, value));
+    }
+    Names all = left.plus(right);
+    all.columns().stream().filter(field -> !shared.contains(field.name())).forEach(columns::add);
+    return new Names(all.ranges(), columns);
+  }
+
+  private Scalar column(Names side, String name) {
+    Field field = Names.find(joined.at(), side.columns(), name);
+    if (field == null) {
+      throw new Refusal(joined.at(), "column \"" + name + "\" of USING is not on both sides");
+    }
+    return field.use(joined.at());
+  }
+}

@@ -1,0 +1,87 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.catalog.TableName;
+import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.function.Casts;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.value.SqlType;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a FROM clause makes visible.
+ *
+ * @param columns those that need no qualifier, in the order of {@code *}
+ */
+record Names(List<Range> ranges, List<Field> columns) {
+  static final Names NONE = new Names(List.of(), List.of());
+
+  /**
+   * A table under the name that qualifies its columns.
+   *
+   * @param table its full name, if it has one and no alias
+   * @param present true, or NULL where an outer join found no row of it
+   * @param rowType the name of its rows' type; empty if it is a function's single value
+   */
+  record Range(
+      String name, @Nullable TableName table, List<Field> fields, Scalar present, String rowType) {
+    boolean isCalled(List<String> qualifier) {
+      List<String> full =
+          table == null ? List.of(name) : List.of(table.source(), table.schema(), name);
+      return (qualifier.size() <= full.size()
+              && full.subList(full.size() - qualifier.size(), full.size()).equals(qualifier))
+          || (table != null && qualifier.equals(List.of(table.source(), name)));
+    }
+
+    Scalar wholeRow(int at) {
+      List<Scalar> values = fields.stream().map(field -> field.use(at)).toList();
+      if (rowType.isEmpty()) {
+        return values.get(0);
+      }
+      SqlType type =
+          SqlType.compositeOf(
+              rowType,
+              fields.stream().map(Field::name).toList(),
+              values.stream().map(Scalar::type).toList());
+      return Scalars.onlyIf(present, Scalars.internal(Casts.ROW, values, type));
+    }
+  }
+
+  static Names of(String name, @Nullable TableName table, List<Field> fields, String rowType) {
+    return new Names(List.of(new Range(name, table, fields, Scalars.TRUE, rowType)), fields);
+  }
+
+  Names plus(Names other) {
+    return new Names(Nodes.concat(ranges, other.ranges), Nodes.concat(columns, other.columns));
+  }
+
+  Names map(UnaryOperator<Scalar> function) {
+    UnaryOperator<List<Field>> each =
+        fields -> fields.stream().map(field -> field.map(function)).toList();
+    return new Names(
+        ranges.stream()
+            .map(
+                range ->
+                    new Range(
+                        range.name,
+                        range.table,
+                        each.apply(range.fields),
+                        function.apply(range.present),
+                        range.rowType))
+            .toList(),
+        each.apply(columns));
+  }
+
+  /** The one field of that name, or null. */
+  static @Nullable Field find(int at, List<Field> fields, String name) {
+    List<Field> found = fields.stream().filter(field -> field.name().equals(name)).toList();
+    if (found.size() > 1) {
+      throw new Refusal(
+          at, "column reference \"" + name + "\" is ambiguous", "qualify it with its table");
+    }
+    return found.isEmpty() ? null : found.get(0);
+  }
+}

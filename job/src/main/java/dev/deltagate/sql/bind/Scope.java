@@ -1,0 +1,153 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.problem.Spelling;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.syntax.Query;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.Term;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The names that an expression can see: those of its own query, then of each enclosing one. */
+final class Scope {
+  /** A common table expression, with the scope in which it was written. */
+  record Cte(Query.Definition definition, Scope scope, boolean recursive) {}
+
+  private final @Nullable Scope parent;
+  private final @Nullable String source;
+  private final Names names;
+  private final @Nullable Cte cte;
+  private int references;
+
+  private Scope(@Nullable Scope parent, @Nullable String source, Names names, @Nullable Cte cte) {
+    this.parent = parent;
+    this.source = source;
+    this.names = names;
+    this.cte = cte;
+  }
+
+  /** The scope of a whole query, or of the SQL of one source's view. */
+  static Scope root(@Nullable String source) {
+    return new Scope(null, source, Names.NONE, null);
+  }
+
+  Scope with(Names visible) {
+    return new Scope(this, source, visible, null);
+  }
+
+  Scope with(Cte defined) {
+    return new Scope(this, source, Names.NONE, defined);
+  }
+
+  @Nullable String source() {
+    return source;
+  }
+
+  Names names() {
+    return names;
+  }
+
+  /** How many column references this scope's own names have answered. */
+  int localReferences() {
+    return references;
+  }
+
+  int outerReferences() {
+    return outwards().stream().skip(1).mapToInt(scope -> scope.references).sum();
+  }
+
+  @Nullable Cte findCte(String name) {
+    return outwards().stream()
+        .map(scope -> scope.cte)
+        .filter(found -> found != null && found.definition().name().equals(name))
+        .findFirst()
+        .orElse(null);
+  }
+
+  Scalar column(Term.Name reference) {
+    int at = reference.at();
+    List<String> parts = reference.parts();
+    String name = parts.get(parts.size() - 1);
+    if (parts.size() > 1) {
+      List<Field> fields = range(at, parts.subList(0, parts.size() - 1)).fields();
+      Field field = Names.find(at, fields, name);
+      if (field == null) {
+        throw missing(reference, fields);
+      }
+      return field.use(at);
+    }
+    for (Scope scope : outwards()) {
+      Field field = Names.find(at, scope.names.columns(), name);
+      if (field != null) {
+        scope.references++;
+        return field.use(at);
+      }
+    }
+    Names.Range whole = findRange(at, parts);
+    if (whole == null) {
+      throw missing(
+          reference, outwards().stream().flatMap(scope -> scope.names.columns().stream()).toList());
+    }
+    return whole.wholeRow(at);
+  }
+
+  Names.Range range(int at, List<String> qualifier) {
+    Names.Range range = findRange(at, qualifier);
+    if (range == null) {
+      List<String> known =
+          outwards().stream()
+              .flatMap(scope -> scope.names.ranges().stream())
+              .map(Names.Range::name)
+              .toList();
+      throw new Refusal(
+          at,
+          "missing FROM-clause entry for table \"" + String.join(".", qualifier) + '"',
+          suggestion(qualifier.get(qualifier.size() - 1), known));
+    }
+    return range;
+  }
+
+  private Names.@Nullable Range findRange(int at, List<String> qualifier) {
+    for (Scope scope : outwards()) {
+      List<Names.Range> found =
+          scope.names.ranges().stream().filter(range -> range.isCalled(qualifier)).toList();
+      if (found.size() > 1) {
+        throw new Refusal(
+            at,
+            "table reference \"" + String.join(".", qualifier) + "\" is ambiguous",
+            "give each table an alias");
+      } else if (found.size() == 1) {
+        scope.references++;
+        return found.get(0);
+      }
+    }
+    return null;
+  }
+
+  private List<Scope> outwards() {
+    List<Scope> scopes = new ArrayList<>();
+    for (Scope scope = this; scope != null; scope = scope.parent) {
+      scopes.add(scope);
+    }
+    return scopes;
+  }
+
+  private static Refusal missing(Term.Name reference, List<Field> fields) {
+    String name = reference.parts().get(reference.parts().size() - 1);
+    if (name.matches("ctid|xmin|xmax|cmin|cmax|tableoid")) {
+      return new Refusal(
+          reference.at(),
+          "the system column " + name + " is not in the log",
+          "use the primary key");
+    }
+    return new Refusal(
+        reference.at(),
+        "column \"" + String.join(".", reference.parts()) + "\" does not exist",
+        suggestion(name, fields.stream().map(Field::name).toList()));
+  }
+
+  static String suggestion(String typed, List<String> known) {
+    return Spelling.nearest(typed, known).map(name -> "did you mean \"" + name + "\"?").orElse("");
+  }
+}

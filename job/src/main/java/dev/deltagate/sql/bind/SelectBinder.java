@@ -1,0 +1,207 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.plan.Relation.TopK.Ranking;
+import dev.deltagate.sql.algebra.Node;
+import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.syntax.Query;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.Term;
+import dev.deltagate.value.SqlType;
+import dev.deltagate.value.Value;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Binds one SELECT with its ORDER BY and LIMIT, applying the clauses in SQL's order. */
+final class SelectBinder {
+  /** An output larger than this is computed once, rather than at each use by an enclosing query. */
+  private static final int INLINED_SIZE = 64;
+
+  private final Context context;
+  private final Query.Select select;
+  private final Level level;
+  private final Block block;
+  private final List<Field> items = new ArrayList<>();
+
+  /** The order that the rows have at the present clause. */
+  private List<Ordering> order;
+
+  SelectBinder(Context context, Query.Select select, Scope outer) {
+    this.context = context;
+    this.select = select;
+    FromBinder.Entry from = new FromBinder(context, outer).bind(select.from());
+    order = from.order();
+    level = Level.of(context, outer.with(from.names()), from.node(), select.windows(), order);
+    block = level.block();
+  }
+
+  Bound bind(Query.Ordered clauses) {
+    if (select.where() != null) {
+      block.filter(level.condition(select.where()));
+    }
+    select.items().forEach(this::addItem);
+    List<Ordering> sort =
+        clauses.order().stream()
+            .map(key -> Ordering.of(outputOrInput(key.term()), key, context))
+            .toList();
+    List<Scalar> distinctOn =
+        select.distinctOn().stream()
+            .map(term -> comparable(term.at(), outputOrInput(term)))
+            .toList();
+    group();
+    level.windows().apply(order);
+    order = Nodes.concat(order, level.expansion().apply());
+    order = sort.isEmpty() ? order : sort;
+    if (select.distinct()) {
+      distinct(!sort.isEmpty());
+    } else if (!distinctOn.isEmpty()) {
+      keep(distinctOn, Ranking.ROW_NUMBER, 0, 1);
+    }
+    long offset = count(clauses.offset(), 0);
+    long limit = count(clauses.limit(), Long.MAX_VALUE);
+    if (offset > 0 || limit < Long.MAX_VALUE) {
+      limit(clauses, offset, limit);
+    }
+    List<Field> fields = items.stream().map(item -> item.map(this::output)).toList();
+    List<Ordering> finalOrder =
+        order.stream().map(key -> key.by(block.resolve(key.value()))).toList();
+    return new Bound(block.node(), fields, finalOrder);
+  }
+
+  private Scalar output(Scalar value) {
+    Scalar resolved = block.resolve(value);
+    return resolved.isLargerThan(INLINED_SIZE) ? block.materialize(value) : resolved;
+  }
+
+  private void addItem(Query.Item item) {
+    if (item.term() instanceof Term.Star star) {
+      List<Field> fields =
+          star.qualifier().isEmpty()
+              ? level.scope().names().columns()
+              : level.scope().range(star.at(), star.qualifier()).fields();
+      fields.forEach(
+          field ->
+              items.add(
+                  new Field(field.name(), context.repeated(star.at(), field.use(star.at()), 1))));
+    } else {
+      Scalar value = level.bind(item.term());
+      items.add(
+          new Field(item.alias() != null ? item.alias() : ColumnNames.of(item.term()), value));
+    }
+  }
+
+  /** A number or a bare name means an output column, if there is one. */
+  private Scalar outputOrInput(Term term) {
+    if (term instanceof Term.Constant constant) {
+      int position =
+          constant.kind() == Term.Constant.Kind.NUMBER && constant.text().matches("\\d{1,9}")
+              ? Integer.parseInt(constant.text())
+              : 0;
+      if (position < 1 || position > items.size()) {
+        throw new Refusal(term.at(), "position " + constant.text() + " is not in the select list");
+      }
+      return items.get(position - 1).value();
+    } else if (term instanceof Term.Name name && name.parts().size() == 1) {
+      Field item = Names.find(term.at(), items.stream().distinct().toList(), name.parts().get(0));
+      if (item != null) {
+        return item.value();
+      }
+    }
+    return level.bind(term);
+  }
+
+  /** In GROUP BY, an input column comes before an output column of the same name. */
+  private Scalar groupKey(Term term) {
+    boolean input =
+        term instanceof Term.Name name
+            && Names.find(term.at(), level.scope().names().columns(), name.parts().get(0)) != null;
+    return comparable(term.at(), input ? level.bind(term) : outputOrInput(term));
+  }
+
+  private Scalar comparable(int at, Scalar value) {
+    context.warnings().checkEquality(at, List.of(value));
+    return value;
+  }
+
+  private void group() {
+    Scalar having = select.having() == null ? Scalars.TRUE : level.condition(select.having());
+    Map<Term, Scalar> keys = new HashMap<>();
+    List<List<Scalar>> sets =
+        select.groupingSets().stream()
+            .map(
+                set ->
+                    set.stream().map(term -> keys.computeIfAbsent(term, this::groupKey)).toList())
+            .toList();
+    if (keys.values().stream().anyMatch(level.expansion()::isUsedBy)) {
+      level.expansion().apply();
+    }
+    if (!sets.isEmpty() || select.having() != null || level.grouping().hasAggregates()) {
+      level.grouping().apply(select.at(), sets.isEmpty() ? List.of(List.of()) : sets);
+      block.filter(having);
+      order = List.of();
+    }
+  }
+
+  private void distinct(boolean sorted) {
+    List<Scalar> values =
+        items.stream().map(item -> comparable(select.at(), item.value())).toList();
+    Map<Scalar, Variable> columns = new HashMap<>();
+    values.forEach(value -> columns.put(value, block.materialize(value)));
+    order = sorted ? order : List.of();
+    if (!order.stream().allMatch(key -> columns.containsKey(key.value()))) {
+      throw new Refusal(
+          select.at(), "for SELECT DISTINCT, ORDER BY expressions must appear in select list");
+    }
+    block.group(
+        select.at(),
+        Node.Aggregate.distinct(block.node(), values.stream().map(columns::get).toList()),
+        columns);
+  }
+
+  private void limit(Query.Ordered clauses, long offset, long limit) {
+    if (clauses.ties() && (offset > 0 || clauses.order().isEmpty())) {
+      throw new Refusal(
+          clauses.at(), "WITH TIES is supported only with ORDER BY and without OFFSET");
+    }
+    keep(
+        List.of(),
+        clauses.ties() ? Ranking.RANK : Ranking.ROW_NUMBER,
+        offset,
+        limit > Long.MAX_VALUE - offset ? Long.MAX_VALUE : limit);
+  }
+
+  private void keep(List<Scalar> within, Ranking ranking, long offset, long limit) {
+    List<Variable> partition = block.materialize(within);
+    List<Node.Order> keys =
+        block.order(order).stream().filter(key -> !partition.contains(key.column())).toList();
+    keys = ranking == Ranking.ROW_NUMBER ? block.withoutTies(partition, keys) : keys;
+    block.replace(
+        new Node.TopK(
+            block.node(),
+            partition,
+            keys,
+            ranking,
+            offset,
+            limit,
+            context.variables().of(SqlType.INT8)));
+  }
+
+  private long count(@Nullable Term term, long otherwise) {
+    if (term == null) {
+      return otherwise;
+    } else if (!(Coercion.convert(term.at(), level.bind(term), SqlType.INT8)
+        instanceof Scalar.Literal literal)) {
+      throw new Refusal(
+          term.at(), "LIMIT and OFFSET must be constants", "compare row_number() with the bound");
+    } else if (literal.value() != Value.NULL && literal.value().asLong() < 0) {
+      throw new Refusal(term.at(), "LIMIT and OFFSET must not be negative");
+    } else {
+      return literal.value() == Value.NULL ? otherwise : literal.value().asLong();
+    }
+  }
+}

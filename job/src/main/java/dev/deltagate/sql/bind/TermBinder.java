@@ -1,0 +1,170 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.expression.Collation;
+import dev.deltagate.sql.expression.Operator;
+import dev.deltagate.sql.expression.Operator.Form;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.function.TypeRules;
+import dev.deltagate.sql.syntax.Term;
+import dev.deltagate.value.SqlType;
+import dev.deltagate.value.SqlType.Kind;
+import dev.deltagate.value.Value;
+import java.math.BigInteger;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Binds expressions. */
+record TermBinder(Level level) {
+  Scalar bind(Term term) {
+    if (term instanceof Term.Constant constant) {
+      return constant(constant);
+    } else if (term instanceof Term.Name name) {
+      return level.context().repeated(term.at(), level.scope().column(name), 1);
+    } else if (term instanceof Term.Star star) {
+      return level.scope().range(star.at(), star.qualifier()).wholeRow(star.at());
+    } else if (term instanceof Term.Operation operation) {
+      return operation(operation);
+    } else if (term instanceof Term.Call call) {
+      return new CallBinder(level).bind(call);
+    } else if (term instanceof Term.Cast cast) {
+      return cast(cast);
+    } else if (term instanceof Term.Case choice) {
+      return choice(choice);
+    } else if (term instanceof Term.In in) {
+      return new Comparisons(level).in(in);
+    } else if (term instanceof Term.Quantified quantified) {
+      return new Comparisons(level).quantified(quantified);
+    } else if (term instanceof Term.Subquery subquery) {
+      return new SubqueryBinder(level).bind(subquery);
+    } else if (term instanceof Term.Collate collate) {
+      return collate(collate);
+    }
+    return new StructureBinder(level).bind(term);
+  }
+
+  private static Scalar constant(Term.Constant constant) {
+    Scalar text = new Scalar.Literal(Value.of(constant.text()), TypeRules.UNKNOWN);
+    return switch (constant.kind()) {
+      case STRING -> text;
+      case NULL -> Scalars.nullOf(TypeRules.UNKNOWN);
+      case BOOLEAN -> Coercion.convert(constant.at(), text, SqlType.BOOL);
+      case NUMBER -> {
+        int bits =
+            constant.text().matches("-?0*\\d{1,19}")
+                ? new BigInteger(constant.text()).bitLength()
+                : Long.SIZE;
+        yield Coercion.convert(
+            constant.at(),
+            text,
+            bits < Integer.SIZE ? SqlType.INT4 : bits < Long.SIZE ? SqlType.INT8 : SqlType.NUMERIC);
+      }
+    };
+  }
+
+  private Scalar operation(Term.Operation operation) {
+    List<Term> operands = operation.operands();
+    Term first = operands.get(0);
+    return switch (operation.symbol()) {
+      case "and" -> Scalars.and(operands.stream().map(level::condition).toList());
+      case "or" -> Scalars.or(operands.stream().map(level::condition).toList());
+      case "not" -> Scalars.not(level.condition(first));
+      case "is true" -> Scalars.isTrue(level.condition(first));
+      case "is false" -> Scalars.isTrue(Scalars.not(level.condition(first)));
+      case "is null", "is not null" ->
+          nullTest(
+              operation.at(),
+              Coercion.settle(level.bind(first)),
+              operation.symbol().equals("is null"));
+      default -> {
+        Comparisons comparisons = new Comparisons(level);
+        yield Form.comparison(operation.symbol()) != null && operands.size() == 2
+            ? comparisons.ofRows(
+                operation.at(),
+                operation.symbol(),
+                comparisons.members(first),
+                comparisons.members(operands.get(1)))
+            : new CallBinder(level).call(operation.at(), operation.symbol(), level.bind(operands));
+      }
+    };
+  }
+
+  /** A row value is null if all its fields are, and not null if none is. */
+  private Scalar nullTest(int at, Scalar operand, boolean wantsNull) {
+    List<Scalar> tested = List.of(operand);
+    if (operand.type().kind() == Kind.COMPOSITE) {
+      int count = operand.type().fields().size();
+      level.context().repeated(at, operand, count);
+      tested =
+          IntStream.range(0, count)
+              .mapToObj(index -> StructureBinder.field(operand, index))
+              .toList();
+    }
+    return Scalars.and(
+        tested.stream()
+            .map(Scalars::isNull)
+            .map(test -> wantsNull ? test : Scalars.not(test))
+            .toList());
+  }
+
+  private Scalar cast(Term.Cast cast) {
+    SqlType type = Coercion.type(cast.at(), cast.type(), level.context().sources());
+    Scalar operand =
+        cast.operand() instanceof Term.ArrayOf array && type.element() != null
+            ? new StructureBinder(level).array(array, type)
+            : level.bind(cast.operand());
+    return Coercion.cast(cast.at(), operand, cast.type(), type);
+  }
+
+  private Scalar choice(Term.Case choice) {
+    List<Scalar> conditions = new ArrayList<>();
+    Scalar subject =
+        choice.subject() == null
+            ? null
+            : level
+                .context()
+                .repeated(
+                    choice.at(),
+                    Coercion.settle(level.bind(choice.subject())),
+                    choice.conditions().size());
+    for (Term condition : choice.conditions()) {
+      conditions.add(
+          subject == null
+              ? level.condition(condition)
+              : new Comparisons(level).binary(condition.at(), "=", subject, level.bind(condition)));
+    }
+    // The type is chosen with ELSE first.
+    List<Scalar> results =
+        Coercion.unify(
+            choice.at(),
+            "CASE",
+            level.bind(Nodes.concat(List.of(choice.otherwise()), choice.results())));
+    List<Scalar> operands = new ArrayList<>();
+    for (int i = 0; i < conditions.size(); i++) {
+      operands.addAll(List.of(conditions.get(i), results.get(i + 1)));
+    }
+    operands.add(results.get(0));
+    return Scalars.of(Form.CASE, operands, results.get(0).type());
+  }
+
+  private Scalar collate(Term.Collate collate) {
+    Scalar operand = Coercion.settle(level.bind(collate.operand()));
+    Collation database = level.context().sources().defaultCollation();
+    String name = collate.collation();
+    String order = name.equals("default") ? database.order() : name;
+    String characters =
+        name.equals("default")
+            ? database.characters()
+            : name.matches("C|POSIX|ucs_basic") ? "" : name;
+    // Whether another collation calls different strings equal is not known here.
+    boolean deterministic =
+        name.matches(
+            "default|C|POSIX|ucs_basic|pg_c_utf8|.*-x-icu|[a-z]{2,3}_[A-Z]{2}(\\..*)?|C\\..*");
+    String subject = level.context().warnings().collation(List.of(operand)).subject();
+    Collation collation =
+        new Collation(subject, order, characters, deterministic, Collation.Strength.EXPLICIT);
+    return new Scalar.Operation(new Operator.Collate(collation), List.of(operand), operand.type());
+  }
+}

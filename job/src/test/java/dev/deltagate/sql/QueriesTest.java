@@ -1,0 +1,42 @@
+package dev.deltagate.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.sql.SQLException;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Each kind of query gives PostgreSQL's answer after every transaction. */
+class QueriesTest {
+  private static Oracle oracle;
+
+  @BeforeAll
+  static void createDatabase() {
+    oracle = new Oracle(Lending.SCHEMA);
+  }
+
+  @AfterAll
+  static void dropDatabase() throws SQLException {
+    oracle.close();
+  }
+
+  static List<String> queries() {
+    return Oracle.entries("/sql/queries.sql");
+  }
+
+  @ParameterizedTest
+  @MethodSource("queries")
+  void agreesWithPostgres(String sql) {
+    Lending data = new Lending(sql.hashCode());
+    Oracle.Kept query = oracle.keep(sql, sql.hashCode());
+    int rows = 0;
+    for (int step = 0; step < 16; step++) {
+      oracle.execute(step % 8 == 0 ? data.refill() : data.transaction());
+      rows += oracle.assertAgrees(query).rows().size();
+    }
+    assertThat(rows > 0).as("%s has rows at some time", sql).isEqualTo(!sql.endsWith("LIMIT 0"));
+  }
+}
