@@ -28,7 +28,7 @@ public final class RestoreChecks {
    */
   public static Cursors gate(Manifest manifest, Cursors startAfter) {
     if (startAfter.isEmpty()) {
-      return manifest.gate();
+      return manifest.cursors().isEmpty() ? Cursors.NONE : manifest.gate();
     }
     for (String source : startAfter.sources()) {
       long cursor = startAfter.get(source);

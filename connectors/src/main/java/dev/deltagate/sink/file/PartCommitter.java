@@ -23,15 +23,18 @@ final class PartCommitter implements Committer<String> {
   @Override
   public void commit(Collection<CommitRequest<String>> requests) throws IOException {
     for (CommitRequest<String> request : requests) {
-      String[] names = request.getCommittable().split("/", 2);
-      Path hidden = folder.resolve(names[0]);
-      if (Files.exists(hidden)) {
-        Files.move(hidden, folder.resolve(names[1]), StandardCopyOption.ATOMIC_MOVE);
-        sync(folder);
-      } else {
-        requirePublished(PartName.parse(names[1]).orElseThrow());
-        request.signalAlreadyCommitted();
-      }
+      publish(request.getCommittable());
+    }
+  }
+
+  void publish(String hiddenAndFinalName) throws IOException {
+    String[] names = hiddenAndFinalName.split("/", 2);
+    Path hidden = folder.resolve(names[0]);
+    if (Files.exists(hidden)) {
+      Files.move(hidden, folder.resolve(names[1]), StandardCopyOption.ATOMIC_MOVE);
+      sync(folder);
+    } else {
+      requirePublished(PartName.parse(names[1]).orElseThrow());
     }
   }
 

@@ -1,0 +1,138 @@
+package dev.deltagate.launch;
+
+import dev.deltagate.pipeline.Definition;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.core.fs.FileSystem;
+import org.apache.flink.core.plugin.PluginUtils;
+import org.apache.flink.runtime.executiongraph.ErrorInfo;
+import org.apache.flink.runtime.jobgraph.JobGraph;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+
+/** A Flink cluster in this JVM that runs one job, and listens on loopback only. */
+final class EmbeddedFlink implements AutoCloseable {
+  private final MiniCluster cluster;
+  private final CompletableFuture<MiniCluster> started;
+  private final JobID job = new JobID();
+
+  /** Starts the cluster in the background, while the caller builds the job. */
+  EmbeddedFlink(Definition definition, Configuration jobSettings, Path scratch, int uiPort)
+      throws IOException {
+    Configuration settings = new Configuration();
+    settings.setString("io.tmp.dirs", scratchRoot(scratch).toString());
+    settings.setString("web.tmpdir", scratchRoot(scratch).toString());
+    settings.setString(
+        "taskmanager.memory.managed.size", 128 + 64 * definition.parallelism() + "mb");
+    int gates =
+        definition.parallelism() * definition.parallelism() * 8 + definition.queries().size();
+    settings.setString("taskmanager.memory.network.min", Math.min(64 + gates / 2, 2048) + "mb");
+    settings.setString("taskmanager.memory.network.max", Math.min(64 + gates / 2, 2048) + "mb");
+    settings.setString("rest.bind-port", String.valueOf(Math.max(uiPort, 0)));
+    settings.setString("web.submit.enable", "false");
+    settings.setString("web.cancel.enable", "false");
+    // Nothing is remote, so a missed heartbeat means only a paused or suspended process.
+    settings.setString("heartbeat.timeout", "24 h");
+    settings.setString("pekko.ask.timeout", "5 min");
+    for (String option :
+        List.of(
+            "rest.address",
+            "rest.bind-address",
+            "jobmanager.bind-host",
+            "taskmanager.bind-host",
+            "taskmanager.host")) {
+      settings.setString(option, "127.0.0.1");
+    }
+    settings.addAll(jobSettings);
+    cluster =
+        new MiniCluster(
+            new MiniClusterConfiguration.Builder()
+                .setConfiguration(settings)
+                .setNumSlotsPerTaskManager(definition.parallelism())
+                .setCommonBindAddress("127.0.0.1")
+                .setPluginManager(PluginUtils.createPluginManagerFromRootFolder(settings))
+                .build());
+    started =
+        CompletableFuture.supplyAsync(
+            this::start, task -> new Thread(task, "deltagate-flink-start").start());
+  }
+
+  /** Flink reads a comma or colon in this option as a list of folders. */
+  private static Path scratchRoot(Path scratch) throws IOException {
+    Files.createDirectories(scratch);
+    return scratch.toString().matches(".*[,:].*")
+        ? Path.of(System.getProperty("java.io.tmpdir"))
+        : scratch;
+  }
+
+  /** Makes the file systems in {@code FLINK_PLUGINS_DIR} known, with the pipeline's options. */
+  static void loadFileSystems(Definition definition) {
+    if (System.getenv("FLINK_PLUGINS_DIR") != null) {
+      Configuration settings = Configuration.fromMap(definition.flink());
+      FileSystem.initialize(settings, PluginUtils.createPluginManagerFromRootFolder(settings));
+    }
+  }
+
+  private MiniCluster start() {
+    try {
+      cluster.start();
+      return cluster;
+    } catch (Exception e) {
+      throw new CompletionException(e);
+    }
+  }
+
+  /** Submits the job, and returns what completes when it ends, with its failure if any. */
+  CompletableFuture<Optional<Throwable>> submit(StreamExecutionEnvironment environment) {
+    JobGraph graph =
+        environment.getStreamGraph().getJobGraph(EmbeddedFlink.class.getClassLoader(), job);
+    started.join().submitJob(graph).join();
+    return cluster
+        .requestJobResult(job)
+        .thenApply(result -> result.getSerializedThrowable().map(thrown -> thrown));
+  }
+
+  String uiAddress() {
+    return cluster.getRestAddress().join().toString();
+  }
+
+  /** Why the job is restarting, if it is. */
+  Optional<String> restartReason() {
+    if (cluster.getJobStatus(job).join() != JobStatus.RESTARTING) {
+      return Optional.empty();
+    }
+    ErrorInfo failure = cluster.getExecutionGraph(job).join().getFailureInfo();
+    return Optional.of(failure == null ? "a task failed" : Failures.reason(failure.getException()));
+  }
+
+  CompletableFuture<String> checkpoint() {
+    return cluster.triggerCheckpoint(job);
+  }
+
+  CompletableFuture<String> savepoint(String target) {
+    return cluster.triggerSavepoint(job, target, false, SavepointFormatType.NATIVE);
+  }
+
+  void cancel() {
+    cluster.cancelJob(job).exceptionally(alreadyEnded -> null).join();
+  }
+
+  @Override
+  public void close() {
+    started
+        .exceptionally(notStarted -> cluster)
+        .thenCompose(MiniCluster::closeAsync)
+        .exceptionally(logged -> null)
+        .join();
+  }
+}

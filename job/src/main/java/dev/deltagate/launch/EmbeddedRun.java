@@ -1,0 +1,206 @@
+package dev.deltagate.launch;
+
+import dev.deltagate.cursor.Cursors;
+import dev.deltagate.pipeline.Definition;
+import dev.deltagate.runtime.Monitor;
+import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.savepoint.StateFolder;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A pipeline running in this JVM.
+ *
+ * <p>It ends with two checkpoints and a cancel rather than a savepoint, which would copy all state.
+ * The first holds everything delivered. Flink tells each task that the first is complete before it
+ * starts the second, so when the second completes, every sink has committed the first.
+ */
+public final class EmbeddedRun {
+  private static final long POLL_MILLIS = 250;
+  private static final Duration STOP_PATIENCE = Duration.ofSeconds(60);
+
+  private final Semaphore wake = new Semaphore(0);
+  private final CompletableFuture<Cursors> ended = new CompletableFuture<>();
+  private final Deque<Runnable> cleanUp = new ArrayDeque<>();
+  private final StateFolder state;
+  private final Workspace workspace;
+  private final Notices notices;
+  private final String run;
+  private final Monitor monitor;
+  private final EmbeddedFlink flink;
+  private final CompletableFuture<Optional<Throwable>> job;
+  private volatile @Nullable Instant stopAsked;
+  private boolean restarting;
+
+  /** Checks the pipeline, takes its state and starts the job. */
+  public EmbeddedRun(Definition definition, RunRequest request, Notices notices) {
+    EmbeddedFlink.loadFileSystems(definition);
+    this.state = new StateFolder(definition.stateLocation());
+    this.workspace = new Workspace(state);
+    this.notices = notices;
+    workspace.requireFree();
+    Optional<Savepoint> given =
+        Optional.ofNullable(request.savepoint()).map(StateFolder::locate).map(Savepoint::read);
+    try (Planned planned = new Planned(definition)) {
+      Launch launch = new Launch(planned.check().requireSound(), request);
+      planned.warnings().forEach(notices::warning);
+      cleanUp.push(workspace.lock()::close);
+      Optional<Savepoint> from = given.or(state::latest);
+      launch.requireSafeFrom(from.map(Savepoint::manifest));
+      notices.logTo(workspace.log());
+      from.filter(unused -> given.isEmpty()).ifPresent(state::prune);
+      Configuration settings = launch.settings();
+      settings.addAll(Launch.stateSettings(state, from, given.isEmpty()));
+      this.flink = new EmbeddedFlink(definition, settings, workspace.scratch(), request.uiPort());
+      cleanUp.push(flink::close);
+      this.run = launch.run();
+      this.monitor = Monitor.watch(run, wake::release);
+      cleanUp.push(monitor::close);
+      StreamExecutionEnvironment environment = new StreamExecutionEnvironment(settings);
+      launch.addTo(environment);
+      this.job = flink.submit(environment);
+      from.map(savepoint -> savepoint.manifest().cursors())
+          .filter(cursors -> !cursors.isEmpty())
+          .ifPresent(cursors -> notices.notice("resuming from " + cursors));
+      if (request.uiPort() >= 0) {
+        notices.notice("Flink's web UI is at " + flink.uiAddress());
+      }
+    } catch (IOException | RuntimeException e) {
+      cleanUp.forEach(Runnable::run);
+      throw Failures.definite(
+          e, "check the options under pipeline.flink, and that the state folder can be written");
+    }
+    var unused = job.whenComplete((failure, thrown) -> wake.release());
+    new Thread(this::superviseAndClean, "deltagate-" + definition.name()).start();
+  }
+
+  /** Completes with the saved cursors, or with a {@link DeltagateException}. */
+  public CompletableFuture<Cursors> ended() {
+    return ended;
+  }
+
+  /** Asks for a clean stop, and returns at once. */
+  public void stop() {
+    if (stopAsked == null) {
+      stopAsked = Instant.now();
+      monitor.pause();
+      wake.release();
+    }
+  }
+
+  /** Takes a savepoint into a folder, or if that is empty, into the state's own. */
+  public String savepoint(String target) {
+    try {
+      String folder =
+          (target.isEmpty() ? state.savepoints() : StateFolder.locate(target)).toString();
+      String path = flink.savepoint(folder).join();
+      // Sinks commit on checkpoints only, and the savepoint should not be ahead of them.
+      checkpoint();
+      return path.replaceFirst("^file:", "");
+    } catch (CompletionException | IllegalStateException e) {
+      throw Failures.definite(e, "try again when the job is running");
+    }
+  }
+
+  private void superviseAndClean() {
+    try {
+      Cursors saved;
+      try {
+        saved = supervise();
+      } finally {
+        cleanUp.forEach(Runnable::run);
+      }
+      ended.complete(saved);
+    } catch (IOException | InterruptedException | RuntimeException | Error e) {
+      ended.completeExceptionally(
+          Failures.definite(
+              e,
+              "nothing is lost, and the next run goes on from the last checkpoint; see "
+                  + workspace.log()
+                  + ".0"));
+    }
+  }
+
+  private Cursors supervise() throws IOException, InterruptedException {
+    while (!job.isDone()) {
+      report();
+      if (stopAsked != null ? tryStop() : monitor.isFinished() && tryFinish()) {
+        break;
+      }
+      if (monitor.wantsCheckpoint() && checkpoint()) {
+        continue;
+      }
+      workspace.serveSavepoints(this::savepoint);
+      if (wake.tryAcquire(
+          stopAsked != null || monitor.isFinished() || monitor.wantsCheckpoint() ? 20 : POLL_MILLIS,
+          TimeUnit.MILLISECONDS)) {
+        wake.drainPermits();
+      }
+    }
+    flink.cancel();
+    Optional<Throwable> failure = job.join();
+    if (failure.isPresent()) {
+      throw new CompletionException(failure.get());
+    }
+    Optional<Savepoint> last = state.latest();
+    if (stopAsked == null) {
+      Launch.requireNoErrors(
+          last.filter(this::isFinal).orElseThrow(() -> new IOException("the job was cancelled")));
+    }
+    return last.map(savepoint -> savepoint.manifest().cursors()).orElse(Cursors.NONE);
+  }
+
+  /** A job that is restarting, or whose sink is stuck, keeps its last checkpoint. */
+  private boolean tryStop() {
+    if (restarting || isOutOfPatience()) {
+      return true;
+    }
+    boolean saved = checkpoint();
+    return saved && checkpoint();
+  }
+
+  private boolean tryFinish() {
+    return checkpoint() && state.latest().filter(this::isFinal).isPresent() && checkpoint();
+  }
+
+  private boolean isFinal(Savepoint savepoint) {
+    return savepoint.manifest().finishedRun().equals(run);
+  }
+
+  private boolean isOutOfPatience() {
+    Instant asked = stopAsked;
+    return asked != null && Instant.now().isAfter(asked.plus(STOP_PATIENCE));
+  }
+
+  private boolean checkpoint() {
+    CompletableFuture<Boolean> done = flink.checkpoint().handle((path, failure) -> failure == null);
+    while (!isOutOfPatience()) {
+      Boolean completed =
+          done.copy().completeOnTimeout(null, POLL_MILLIS, TimeUnit.MILLISECONDS).join();
+      if (completed != null) {
+        return completed;
+      }
+    }
+    return false;
+  }
+
+  private void report() {
+    monitor.takeLoading().forEach(notices::loading);
+    Optional<String> reason = flink.restartReason();
+    if (reason.isPresent() && !restarting) {
+      notices.retrying(reason.get());
+    }
+    restarting = reason.isPresent();
+  }
+}

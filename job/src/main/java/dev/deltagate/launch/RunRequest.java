@@ -1,0 +1,13 @@
+package dev.deltagate.launch;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one run is asked to do beyond its pipeline.
+ *
+ * @param until each source's end, a cursor or "now"; empty for an unbounded run
+ * @param uiPort the loopback port of Flink's web UI, or -1 for none
+ */
+public record RunRequest(
+    Map<String, String> until, @Nullable String savepoint, boolean resync, int uiPort) {}

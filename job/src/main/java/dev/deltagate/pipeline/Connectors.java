@@ -1,0 +1,53 @@
+package dev.deltagate.pipeline;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.SinkSpec;
+import dev.deltagate.sink.file.FileSink;
+import dev.deltagate.sink.stdout.StdoutSink;
+import dev.deltagate.source.SourceSpec;
+import dev.deltagate.source.postgres.PostgresSource;
+import java.time.Duration;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Function;
+
+/** The types of sources and sinks. */
+public final class Connectors {
+  @FunctionalInterface
+  private interface SourceFactory {
+    SourceSpec from(String pipeline, String name, Settings settings);
+  }
+
+  private static final Map<String, SourceFactory> SOURCES = new TreeMap<>();
+  private static final Map<String, Function<Settings, SinkSpec>> SINKS = new TreeMap<>();
+
+  static {
+    SOURCES.put("postgres", PostgresSource::from);
+    SINKS.put("file", FileSink::from);
+    SINKS.put("stdout", StdoutSink::from);
+  }
+
+  private Connectors() {}
+
+  public static SourceSpec source(String pipeline, String name, Settings settings) {
+    String type =
+        settings.choice("type", SOURCES.keySet().toArray(String[]::new)).orElse("postgres");
+    return requireNonNull(SOURCES.get(type))
+        .from(pipeline, Definition.requirePlainName("source", name), settings.without("type"));
+  }
+
+  public static QueryDefinition.Destination sink(Settings settings) {
+    String type =
+        settings
+            .choice("type", SINKS.keySet().toArray(String[]::new))
+            .orElseThrow(
+                () ->
+                    settings.error(
+                        "type", "is missing", "use one of: " + String.join(", ", SINKS.keySet())));
+    return new QueryDefinition.Destination(
+        requireNonNull(SINKS.get(type)).apply(settings.without("type", "progress")),
+        settings.duration("progress").orElse(Duration.ZERO));
+  }
+}

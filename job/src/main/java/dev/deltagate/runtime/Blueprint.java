@@ -1,0 +1,19 @@
+package dev.deltagate.runtime;
+
+import dev.deltagate.flow.Dataflow;
+import dev.deltagate.sequence.Window;
+import java.io.Serializable;
+
+/**
+ * What every operator of a job is built from.
+ *
+ * @param cacheBytes the heap for all stores' caches, or 0 for a third of the heap up to 1 GiB
+ */
+public record Blueprint(Dataflow dataflow, Window window, long cacheBytes) implements Serializable {
+  /** One store's share. The mirror holds every table, and gets as much as a whole level. */
+  long cacheBytes(int level) {
+    long total =
+        cacheBytes > 0 ? cacheBytes : Math.min(Runtime.getRuntime().maxMemory() / 3, 1L << 30);
+    return total / (dataflow.resultLevel() + 1) / dataflow.workers(level);
+  }
+}

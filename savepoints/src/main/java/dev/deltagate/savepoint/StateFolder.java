@@ -1,0 +1,199 @@
+package dev.deltagate.savepoint;
+
+import dev.deltagate.problem.DeltagateException;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.flink.core.fs.FileStatus;
+import org.apache.flink.core.fs.FileSystem;
+import org.apache.flink.core.fs.Path;
+
+/**
+ * A pipeline's {@code state}. Each run checkpoints into a folder of its own, numbered in order,
+ * since after a restore from an older savepoint Flink's checkpoint numbers go back.
+ */
+public final class StateFolder {
+  private static final Pattern RUN = Pattern.compile("run-(\\d+)");
+  private static final Pattern CHECKPOINT = Pattern.compile("chk-(\\d+)");
+
+  private final Path root;
+
+  public StateFolder(String location) {
+    this.root = locate(location);
+  }
+
+  /** A URI, or a local path taken literally. */
+  public static Path locate(String location) {
+    return location.matches("[A-Za-z][\\w+.-]+:/.*")
+        ? new Path(location)
+        : new Path(
+            "file", null, java.nio.file.Path.of(location).toAbsolutePath().normalize().toString());
+  }
+
+  /** The folder on this machine, unless the state is elsewhere. */
+  public Optional<java.nio.file.Path> local() {
+    return "file".equals(root.toUri().getScheme())
+        ? Optional.of(java.nio.file.Path.of(root.toUri().getPath()))
+        : Optional.empty();
+  }
+
+  public Path savepoints() {
+    return new Path(root, "savepoints");
+  }
+
+  private Path checkpoints() {
+    return new Path(root, "checkpoints");
+  }
+
+  /** Where a run that starts now writes its checkpoints. */
+  public Path nextRun() {
+    long last =
+        numbered(checkpoints(), RUN).stream().findFirst().map(run -> number(run, RUN)).orElse(0L);
+    return new Path(checkpoints(), String.format(Locale.ROOT, "run-%06d", last + 1));
+  }
+
+  /** The checkpoint from which a run resumes. A running job may replace it while it is read. */
+  public Optional<Savepoint> latest() {
+    for (Optional<Path> found = findLatest(); found.isPresent(); ) {
+      try {
+        return Optional.of(Savepoint.read(found.get()));
+      } catch (DeltagateException e) {
+        Optional<Path> again = findLatest();
+        if (again.equals(found)) {
+          throw e;
+        }
+        found = again;
+      }
+    }
+    return Optional.empty();
+  }
+
+  private Optional<Path> findLatest() {
+    for (Path run : numbered(checkpoints(), RUN)) {
+      // Twice, in case the only complete checkpoint was replaced between the listing and the look.
+      Optional<Path> found = latestIn(run).or(() -> latestIn(run));
+      if (found.isPresent()) {
+        return found;
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** A bounded run on a cluster ends in a savepoint, which has a run's folder to itself. */
+  private Optional<Path> latestIn(Path run) {
+    return Stream.concat(
+            numbered(run, CHECKPOINT).stream(), list(run).stream().filter(StateFolder::isSavepoint))
+        .filter(this::isComplete)
+        .findFirst();
+  }
+
+  /** Whether a folder holds all of its files itself, unlike a checkpoint. */
+  public static boolean isSavepoint(Path folder) {
+    return folder.getName().startsWith("savepoint-");
+  }
+
+  /** The savepoints that were taken into this folder, oldest first. */
+  public List<Savepoint> listSavepoints() {
+    return list(savepoints()).stream()
+        .filter(this::isComplete)
+        .map(Savepoint::read)
+        .sorted(Comparator.comparing(Savepoint::taken))
+        .toList();
+  }
+
+  /** Removes what killed and earlier runs left. Nothing else may be using the state. */
+  public void prune(Savepoint kept) {
+    for (Path run : numbered(checkpoints(), RUN)) {
+      boolean needed = false;
+      for (Path entry : list(run)) {
+        if (entry.getName().equals("shared")) {
+          list(entry).stream()
+              .filter(file -> !kept.sharedFiles().contains(file.getName()))
+              .forEach(this::delete);
+          needed |= !list(entry).isEmpty();
+        } else if (entry.toUri().getPath().equals(new Path(kept.path()).toUri().getPath())) {
+          needed = true;
+        } else {
+          delete(entry);
+        }
+      }
+      if (!needed) {
+        delete(run);
+      }
+    }
+  }
+
+  /** Removes the checkpoints and savepoints, and nothing else. Returns whether there were any. */
+  public boolean remove() {
+    boolean any = !list(checkpoints()).isEmpty() || !list(savepoints()).isEmpty();
+    numbered(checkpoints(), RUN).forEach(this::delete);
+    list(savepoints()).stream().filter(StateFolder::isSavepoint).forEach(this::delete);
+    Stream.of(checkpoints(), savepoints())
+        .filter(folder -> list(folder).isEmpty())
+        .forEach(this::delete);
+    return any;
+  }
+
+  private boolean isComplete(Path folder) {
+    return attempt(files -> files.exists(new Path(folder, Savepoint.METADATA)));
+  }
+
+  /** The entries that match, highest number first. */
+  private List<Path> numbered(Path folder, Pattern pattern) {
+    return list(folder).stream()
+        .filter(entry -> pattern.matcher(entry.getName()).matches())
+        .sorted(Comparator.comparingLong(entry -> -number(entry, pattern)))
+        .toList();
+  }
+
+  private static long number(Path entry, Pattern pattern) {
+    return Long.parseLong(pattern.matcher(entry.getName()).replaceFirst("$1"));
+  }
+
+  private List<Path> list(Path folder) {
+    return attempt(
+        files -> {
+          FileStatus[] entries =
+              files.exists(folder) ? files.listStatus(folder) : new FileStatus[0];
+          if (entries == null && files.exists(folder)) {
+            throw new IOException(folder.getPath() + " cannot be listed");
+          }
+          return entries == null
+              ? List.of()
+              : Arrays.stream(entries)
+                  .map(entry -> new Path(folder, entry.getPath().getName()))
+                  .toList();
+        });
+  }
+
+  private void delete(Path entry) {
+    attempt(files -> files.delete(entry, true));
+  }
+
+  private interface Work<T> {
+    T with(FileSystem files) throws IOException;
+  }
+
+  private <T> T attempt(Work<T> work) {
+    try {
+      return work.with(root.getFileSystem());
+    } catch (IOException e) {
+      throw DeltagateException.invalid(
+          "cannot use the state in "
+              + this
+              + ": "
+              + String.valueOf(e.getMessage()).lines().findFirst().orElse(""),
+          "give a folder that can be read and written; a URI needs its Flink file system plugin under FLINK_PLUGINS_DIR");
+    }
+  }
+
+  @Override
+  public String toString() {
+    return local().map(java.nio.file.Path::toString).orElse(root.toString());
+  }
+}
