@@ -93,7 +93,7 @@ public final class Machine {
         new MemoryBackend()
             .addAll(from.state.getOrDefault(name(level), new MemoryBackend()), worker, workers);
     Store store =
-        new Store(backend, random.nextInt(3) == 0 ? 20_000 : 1 << 28, backend.size() == 0);
+        new Store(backend, random.nextInt(3) == 1 ? 20_000 : 1 << 30, backend.size() == 0);
     if (level == 0) {
       return new Worker(level, store, backend, null, () -> {}, head::sendAll);
     }
@@ -211,6 +211,23 @@ public final class Machine {
     checkpoint();
     complete();
     return checkpoint();
+  }
+
+  /** Lets a snapshot through without copying the state. */
+  public void release() {
+    sequencer.checkpoint(++checkpoints);
+    complete();
+    drain();
+  }
+
+  /** Choices that give every worker a large cache. */
+  public static Random roomy() {
+    return new Random() {
+      @Override
+      public int nextInt(int bound) {
+        return 0;
+      }
+    };
   }
 
   public boolean isFinished() {

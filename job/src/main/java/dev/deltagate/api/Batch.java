@@ -1,0 +1,149 @@
+package dev.deltagate.api;
+
+import dev.deltagate.cursor.Lsn;
+import dev.deltagate.cursor.Transaction;
+import dev.deltagate.delta.Delta;
+import dev.deltagate.delta.Deltas;
+import dev.deltagate.delta.Event;
+import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.stdout.ReadableForm;
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.value.Row;
+import dev.deltagate.wire.Codec;
+import dev.deltagate.wire.WireType;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+
+/**
+ * The events of one transaction for one query. So that any size fits in memory, a batch of more
+ * than 1,000 events or 256 KiB comes as consecutive parts; save {@link #cursors} only after the one
+ * that {@link #isLast}.
+ */
+public final class Batch {
+  static final TypeInformation<Batch> TYPE = new WireType<>(Batch.class, new Format());
+
+  /** Why a batch was made. */
+  public enum Cause {
+    /** The whole result. */
+    SNAPSHOT,
+    /** One committed transaction. */
+    TRANSACTION,
+    /** The net difference over a span that cannot be given transaction by transaction. */
+    RESYNC
+  }
+
+  private final Feed feed;
+  private final Delta.Part part;
+
+  Batch(Feed feed, Delta.Part part) {
+    this.feed = feed;
+    this.part = part;
+  }
+
+  /** The query's name. */
+  public String query() {
+    return feed.query();
+  }
+
+  /** Why the batch was made. */
+  public Cause cause() {
+    return Cause.valueOf(part.cause().name());
+  }
+
+  /** This part's events. */
+  public List<RowEvent> events() {
+    ResultSchema former = Objects.requireNonNullElse(part.former(), feed.schema());
+    String id = part.stamp().id() + ":";
+    List<RowEvent> events = new ArrayList<>();
+    for (Event event : part.events()) {
+      ResultSchema schema = event.type() == Event.Type.EXIT ? former : feed.schema();
+      Row previous = event.previous();
+      events.add(
+          new RowEvent(
+              id + (part.offset() + events.size()),
+              RowEvent.Type.valueOf(event.type().name()),
+              new ResultRow(schema, schema.keyNames(), event.value()),
+              new ResultRow(schema, schema.names(), event.value()),
+              previous == null ? null : new ResultRow(former, former.names(), previous),
+              this));
+    }
+    return events;
+  }
+
+  /** Whether this part ends its batch. */
+  public boolean isLast() {
+    return part.last();
+  }
+
+  /** Every source's position: what to save, and to give to {@link Pipeline#startAfter(Map)}. */
+  public Map<String, String> cursors() {
+    return part.stamp().position().cursors().spelled();
+  }
+
+  /** The triggering source's position, or the only source's. */
+  public Optional<String> cursor() {
+    return part.stamp().cursor().stream().mapToObj(Lsn::format).findAny();
+  }
+
+  /** The source that caused the batch, if a single one did. */
+  public Optional<String> triggeringSource() {
+    return Optional.ofNullable(part.stamp().source());
+  }
+
+  /** The transaction's id. */
+  public Optional<Long> xid() {
+    return transaction().map(Transaction::xid);
+  }
+
+  /** Where the transaction's commit record starts, if the source can tell. It is not a cursor. */
+  public Optional<String> commitLsn() {
+    return transaction().map(Transaction::commitLsn).filter(lsn -> lsn != 0).map(Lsn::format);
+  }
+
+  /** When the transaction committed. */
+  public Optional<Instant> commitTime() {
+    return transaction()
+        .map(transaction -> Instant.EPOCH.plus(transaction.commitMicros(), ChronoUnit.MICROS));
+  }
+
+  private Optional<Transaction> transaction() {
+    return Optional.ofNullable(part.transaction());
+  }
+
+  /** The batch as the stdout sink shows it on a terminal. */
+  public String toReadable(boolean coloured) {
+    return String.join("\n", new ReadableForm(feed, coloured).lines(part));
+  }
+
+  @Override
+  public String toString() {
+    return toReadable(false);
+  }
+
+  /** How Flink sends a batch between operators. Not for direct use. */
+  public static final class Format implements Codec<Batch> {
+    private static final long serialVersionUID = 1L;
+    private static final Codec<Deltas> DELTAS = new Deltas.Format();
+
+    @Override
+    public void write(Batch batch, ByteWriter out) {
+      batch.feed.schema().write(out.writeString(batch.feed.pipeline()).writeString(batch.query()));
+      DELTAS.write(new Deltas(List.of(batch.part)), out);
+    }
+
+    @Override
+    public Batch read(ByteReader in) {
+      return new Batch(
+          new Feed(in.readString(), in.readString(), ResultSchema.read(in)),
+          (Delta.Part) DELTAS.read(in).items().get(0));
+    }
+  }
+}

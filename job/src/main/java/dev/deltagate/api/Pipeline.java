@@ -1,0 +1,308 @@
+package dev.deltagate.api;
+
+import dev.deltagate.cursor.Cursors;
+import dev.deltagate.launch.ClusterRun;
+import dev.deltagate.launch.EmbeddedRun;
+import dev.deltagate.launch.Launch;
+import dev.deltagate.launch.Maintenance;
+import dev.deltagate.launch.Notices;
+import dev.deltagate.launch.Planned;
+import dev.deltagate.launch.RunRequest;
+import dev.deltagate.pipeline.Connectors;
+import dev.deltagate.pipeline.CursorArguments;
+import dev.deltagate.pipeline.Definition;
+import dev.deltagate.pipeline.PipelineFile;
+import dev.deltagate.pipeline.QueryDefinition;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Spelling;
+import dev.deltagate.runtime.FlinkSettings;
+import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.Feed;
+import dev.deltagate.source.SourceSpec;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sources, and queries over them. Load one from a file or build it in code, then {@link #start} it
+ * in this JVM or {@link #addTo} a Flink job of your own.
+ *
+ * <pre>{@code
+ * Pipeline shop = Pipeline.named("shop").source("shop", Map.of("url", url));
+ * shop.query("open_orders", "SELECT id, total FROM orders WHERE status = 'open'")
+ *     .onEnter(event -> notifyWarehouse(event.value().getLong("id")));
+ * shop.start().await();
+ * }</pre>
+ *
+ * <p>Every failure is a {@link DeltagateException} that says what is wrong and how to fix it.
+ */
+public final class Pipeline {
+  private final String name;
+  private final Path folder;
+  private final Map<String, SourceSpec> sources = new LinkedHashMap<>();
+  private final Map<String, LiveQuery> queries = new LinkedHashMap<>();
+  private final Map<String, String> flink = new LinkedHashMap<>();
+  private final List<Consumer<SourceError>> errorHandlers = new ArrayList<>();
+  private @Nullable String state;
+  private int parallelism = Definition.DEFAULT_PARALLELISM;
+  private Duration checkpointInterval = Definition.DEFAULT_CHECKPOINT_INTERVAL;
+  private long cacheBytes;
+  private List<String> startAfter = List.of();
+  private List<String> until = List.of();
+  private @Nullable String savepoint;
+  private boolean resync;
+  private int uiPort = -1;
+  private RunListener listener = new RunListener() {};
+
+  private Pipeline(String name, Path folder) {
+    this.name = name;
+    this.folder = folder;
+  }
+
+  /** An empty pipeline. The name also names its slots and publications. */
+  public static Pipeline named(String name) {
+    return new Pipeline(
+        Definition.requirePlainName("pipeline", name), Path.of("").toAbsolutePath());
+  }
+
+  /** Reads a pipeline file. */
+  public static Pipeline load(Path file) {
+    Definition read = PipelineFile.read(Settings.load(file));
+    Pipeline pipeline =
+        new Pipeline(read.name(), read.folder()).startAfter(read.startAfter().spelled());
+    pipeline.state = read.state();
+    pipeline.parallelism = read.parallelism();
+    pipeline.checkpointInterval = read.checkpointInterval();
+    pipeline.cacheBytes = read.cacheBytes();
+    pipeline.flink.putAll(read.flink());
+    pipeline.sources.putAll(read.sources());
+    read.queries().forEach(query -> pipeline.queries.put(query.name(), new LiveQuery(query)));
+    return pipeline;
+  }
+
+  /** Adds or replaces a source, with the keys that it has in a pipeline file. */
+  public Pipeline source(String sourceName, Map<String, String> settings) {
+    return source(Connectors.source(name, sourceName, Settings.of(settings)));
+  }
+
+  Pipeline source(SourceSpec source) {
+    sources.put(source.name(), source);
+    return this;
+  }
+
+  /** Adds a query. */
+  public LiveQuery query(String queryName, String sql) {
+    LiveQuery query =
+        new LiveQuery(new QueryDefinition(queryName, sql, null, false, false, List.of()));
+    if (queries.putIfAbsent(queryName, query) != null) {
+      throw DeltagateException.invalid(
+          "there already is a query \"" + queryName + "\"", "give each query its own name");
+    }
+    return query;
+  }
+
+  /** A query that the pipeline has. */
+  public LiveQuery query(String queryName) {
+    LiveQuery query = queries.get(queryName);
+    if (query == null) {
+      throw DeltagateException.invalid(
+          "there is no query \"" + queryName + "\"", Spelling.suggest(queryName, queries.keySet()));
+    }
+    return query;
+  }
+
+  /** All of its queries. */
+  public List<LiveQuery> queries() {
+    return List.copyOf(queries.values());
+  }
+
+  /** Where state is kept: a folder, or a Flink file system URI. */
+  public Pipeline state(String location) {
+    state = location;
+    return this;
+  }
+
+  /** How many workers share each join, aggregate and top-k. */
+  public Pipeline parallelism(int workers) {
+    parallelism = workers;
+    return this;
+  }
+
+  /** How often state is saved, and the file and Kafka sinks commit. */
+  public Pipeline checkpointInterval(Duration interval) {
+    checkpointInterval = interval;
+    return this;
+  }
+
+  /** Passes an option through to Flink. */
+  public Pipeline flinkOption(String option, String value) {
+    flink.put(option, value);
+    return this;
+  }
+
+  /** Emits only what comes after {@code LSN}, or with several sources, each {@code SOURCE=LSN}. */
+  public Pipeline startAfter(String... cursors) {
+    startAfter = List.of(cursors);
+    return this;
+  }
+
+  /** Emits only what comes after these cursors, as {@link Batch#cursors} gave them. */
+  public Pipeline startAfter(Map<String, String> cursors) {
+    return startAfter(
+        cursors.entrySet().stream()
+            .map(cursor -> cursor.getKey() + "=" + cursor.getValue())
+            .toArray(String[]::new));
+  }
+
+  /** Ends the run at {@code now}, {@code LSN}, or with several sources, each {@code SOURCE=LSN}. */
+  public Pipeline until(String... ends) {
+    until = List.of(ends);
+    return this;
+  }
+
+  /** Starts from a savepoint rather than from the latest state. */
+  public Pipeline fromSavepoint(String path) {
+    savepoint = path;
+    return this;
+  }
+
+  /**
+   * Bridges a gap in a source's log with a new snapshot and one resync batch, rather than refuse.
+   */
+  public Pipeline resync() {
+    resync = true;
+    return this;
+  }
+
+  /** Serves Flink's web UI on this loopback port, or with 0 on a free one. */
+  public Pipeline webUi(int port) {
+    uiPort = port;
+    return this;
+  }
+
+  /** Hears of each outage that the job retries, and of the error that stops it. */
+  public Pipeline onSourceError(Consumer<SourceError> handler) {
+    errorHandlers.add(handler);
+    return this;
+  }
+
+  /** Hears warnings and the progress of snapshots. */
+  public Pipeline listener(RunListener runListener) {
+    listener = runListener;
+    return this;
+  }
+
+  /** Runs on an embedded Flink, resuming from the state. Returns once the job is submitted. */
+  public Run start() {
+    List<Handlers.Attached> attached = new ArrayList<>();
+    try {
+      Definition definition =
+          definition(
+              query -> {
+                Handlers.Attached handlers =
+                    query.handlers().isEmpty() ? null : query.handlers().attach();
+                Optional.ofNullable(handlers).ifPresent(attached::add);
+                return query.definition(handlers, false);
+              });
+      EmbeddedRun run = new EmbeddedRun(definition, request(), notices());
+      return new Run(
+          run,
+          run.ended()
+              .whenComplete(
+                  (cursors, failure) -> {
+                    attached.forEach(Handlers.Attached::detach);
+                    if (failure != null) {
+                      report(new SourceError(String.valueOf(failure.getMessage()), false));
+                    }
+                  }));
+    } catch (RuntimeException e) {
+      attached.forEach(Handlers.Attached::detach);
+      throw e;
+    }
+  }
+
+  /** Submits the pipeline as a job of its own, from a main method that a Flink cluster runs. */
+  public void submit() throws Exception {
+    ClusterRun.submit(withoutHandlers(Set.of()), request(), notices());
+  }
+
+  /**
+   * Adds the pipeline to your own job, which must checkpoint, and whose state backend becomes
+   * RocksDB. That job's checkpoints and savepoints hold the state. A job can hold one pipeline.
+   *
+   * @param streamed the queries whose output you want as streams
+   */
+  public QueryStreams addTo(StreamExecutionEnvironment environment, String... streamed) {
+    Arrays.stream(streamed).forEach(this::query);
+    if (!until.isEmpty() || savepoint != null) {
+      throw DeltagateException.invalid(
+          "until and fromSavepoint do not apply inside your own job",
+          "stop and restore the job through Flink");
+    }
+    try (Planned planned = new Planned(withoutHandlers(Set.of(streamed)))) {
+      Launch launch = new Launch(planned.check().requireSound(), request());
+      planned.warnings().forEach(listener::warning);
+      environment.configure(
+          FlinkSettings.within(environment.getConfiguration(), checkpointInterval, flink));
+      Map<String, Feed> feeds = new HashMap<>();
+      planned.deliveries().forEach(delivery -> feeds.put(delivery.feed().query(), delivery.feed()));
+      return new QueryStreams(launch.addTo(environment), feeds);
+    }
+  }
+
+  /** Checks, explains, shows and drops the pipeline without running it. */
+  public Administration administration() {
+    return new Administration(new Maintenance(definition(query -> query.definition(null, false))));
+  }
+
+  private Definition withoutHandlers(Set<String> streamed) {
+    return definition(
+        query -> {
+          if (!query.handlers().isEmpty()) {
+            throw DeltagateException.invalid(
+                "query " + query.name() + " has handlers, which run only under start()",
+                "take its batches as a stream instead");
+          }
+          return query.definition(null, streamed.contains(query.name()));
+        });
+  }
+
+  private Definition definition(Function<LiveQuery, QueryDefinition> define) {
+    Cursors cursors = CursorArguments.startAfter("start-after", startAfter, sources.keySet());
+    return new Definition(
+        name,
+        state,
+        folder,
+        parallelism,
+        checkpointInterval,
+        cacheBytes,
+        cursors,
+        Map.copyOf(flink),
+        new LinkedHashMap<>(sources),
+        queries.values().stream().map(define).toList());
+  }
+
+  private RunRequest request() {
+    return new RunRequest(
+        CursorArguments.until(until, sources.keySet()), savepoint, resync, uiPort);
+  }
+
+  private Notices notices() {
+    return new ListenerNotices(listener, this::report);
+  }
+
+  private void report(SourceError error) {
+    errorHandlers.forEach(handler -> handler.accept(error));
+  }
+}

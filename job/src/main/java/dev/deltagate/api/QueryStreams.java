@@ -1,0 +1,71 @@
+package dev.deltagate.api;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.delta.Delta;
+import dev.deltagate.delta.Deltas;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.sink.Feed;
+import java.util.Map;
+import org.apache.flink.api.common.functions.FlatMapFunction;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.streaming.api.datastream.DataStream;
+
+/** Queries' output as streams in your own job, with Flink's exactly-once state semantics. */
+public final class QueryStreams {
+  private final Map<String, DataStream<Deltas>> streams;
+  private final Map<String, Feed> feeds;
+
+  QueryStreams(Map<String, DataStream<Deltas>> streams, Map<String, Feed> feeds) {
+    this.streams = streams;
+    this.feeds = feeds;
+  }
+
+  /** A query's batches in commit order, at parallelism 1. No checkpoint falls inside a batch. */
+  public DataStream<Batch> batches(String query) {
+    Feed feed = feed(query);
+    return unpack(
+        query,
+        "batches",
+        Batch.TYPE,
+        (deltas, out) -> {
+          for (Delta delta : deltas.items()) {
+            if (delta instanceof Delta.Part part) {
+              out.collect(new Batch(feed, part));
+            }
+          }
+        });
+  }
+
+  /** A query's errors. While one stands, the query has no batches. */
+  public DataStream<QueryError> errors(String query) {
+    Feed feed = feed(query);
+    return unpack(
+        query,
+        "errors",
+        QueryError.TYPE,
+        (deltas, out) -> {
+          for (Delta delta : deltas.items()) {
+            if (delta instanceof Delta.Failure failure) {
+              out.collect(QueryError.of(feed, failure));
+            }
+          }
+        });
+  }
+
+  private <T> DataStream<T> unpack(
+      String query, String what, TypeInformation<T> type, FlatMapFunction<Deltas, T> function) {
+    return requireNonNull(streams.get(query))
+        .flatMap(function, type)
+        .name(query + " " + what)
+        .setParallelism(1);
+  }
+
+  private Feed feed(String query) {
+    if (!streams.containsKey(query)) {
+      throw DeltagateException.invalid(
+          "there is no stream of query \"" + query + "\"", "name it in the call to addTo");
+    }
+    return requireNonNull(feeds.get(query));
+  }
+}

@@ -1,0 +1,227 @@
+package dev.deltagate.engine;
+
+import dev.deltagate.catalog.Catalog;
+import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.cursor.Cursors;
+import dev.deltagate.delta.Delta;
+import dev.deltagate.delta.Position;
+import dev.deltagate.flow.Dataflow;
+import dev.deltagate.flow.Query;
+import dev.deltagate.plan.QueryPlan;
+import dev.deltagate.sequence.Window;
+import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.ReplayFilter;
+import dev.deltagate.sql.SqlCompiler;
+import dev.deltagate.value.Row;
+import dev.deltagate.value.Value;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.stream.Collectors;
+
+/**
+ * A machine fed from toy databases, with sinks that commit at once, that can crash and be edited.
+ */
+final class Rig {
+  private final Random random;
+  private final Map<String, ToyDatabase> databases = new LinkedHashMap<>();
+  private final Map<String, Query> queries = new LinkedHashMap<>();
+  private final Map<String, ReplayFilter> filters = new HashMap<>();
+  private final Map<String, List<Delta>> received = new HashMap<>();
+  private Map<String, Integer> sent = new HashMap<>();
+  private Saved saved = new Saved(Machine.Checkpoint.empty(), Map.of());
+  private Cursors startAfter = Cursors.NONE;
+  private Machine machine;
+
+  /** A checkpoint with the sources' offsets. */
+  record Saved(Machine.Checkpoint checkpoint, Map<String, Integer> sent) {}
+
+  Rig(Random random, ToyDatabase... sources) {
+    this.random = random;
+    Arrays.stream(sources).forEach(source -> databases.put(source.name, source));
+  }
+
+  QueryPlan compile(String sql, List<String> key) {
+    return new SqlCompiler(new LinkedHashMap<String, Catalog>(databases)).compile(sql, key);
+  }
+
+  /** Adds or replaces a query, from the next start on. */
+  Rig define(String name, String sql) {
+    return define(
+        Query.of(name, compile(sql, null), false, false, List.of(new Query.Outlet("sink", 0))));
+  }
+
+  Rig define(Query query) {
+    queries.put(query.name(), query);
+    return this;
+  }
+
+  Rig remove(String name) {
+    queries.remove(name);
+    return this;
+  }
+
+  Rig startAfter(Cursors cursors) {
+    startAfter = cursors;
+    return this;
+  }
+
+  Query query(String name) {
+    return queries.get(name);
+  }
+
+  /** Starts, or restarts, from the last checkpoint, at a random parallelism. */
+  Rig start() {
+    return restore(saved);
+  }
+
+  Rig restore(Saved from) {
+    saved = from;
+    sent = new HashMap<>(from.sent);
+    List<Cursors> waypoints =
+        databases.size() == 1
+            ? List.of()
+            : filters.values().stream()
+                .flatMap(filter -> filter.position().stream())
+                .map(Position::cursors)
+                .toList();
+    Window window =
+        new Window(
+            "test", List.copyOf(databases.keySet()), "run", startAfter, Cursors.NONE, waypoints);
+    machine =
+        new Machine(
+            Dataflow.of(List.copyOf(queries.values()), 1 + random.nextInt(4)),
+            window,
+            from.checkpoint,
+            random,
+            this::receive);
+    return this;
+  }
+
+  private void receive(Query query, Query.Outlet outlet, Delta delta) {
+    String sink = query.name() + " " + outlet.name();
+    Feed feed = new Feed("test", query.name(), query.plan().schema());
+    if (filters
+        .computeIfAbsent(sink, unused -> new ReplayFilter(feed, sink, Optional.empty()))
+        .admit(delta)) {
+      received.computeIfAbsent(sink, unused -> new ArrayList<>()).add(delta);
+    }
+  }
+
+  /** Sends a few items of a random source. Returns false if all have been sent. */
+  boolean sendSome() {
+    List<ToyDatabase> unsent =
+        databases.values().stream()
+            .filter(source -> sent.getOrDefault(source.name, 0) < source.stream.size())
+            .toList();
+    if (unsent.isEmpty()) {
+      return false;
+    }
+    ToyDatabase source = unsent.get(random.nextInt(unsent.size()));
+    send(source, 1 + random.nextInt(random.nextBoolean() ? 4 : 40));
+    return true;
+  }
+
+  void send(ToyDatabase source, int most) {
+    int from = sent.getOrDefault(source.name, 0);
+    int until = (int) Math.min(source.stream.size(), (long) from + most);
+    sent.put(source.name, until);
+    machine.accept(new ChangeBatch(source.name, source.stream.subList(from, until)));
+  }
+
+  /** Sends everything, with checkpoints and crashes at random moments. */
+  Rig runWithFaults() {
+    while (sendSome()) {
+      switch (random.nextInt(12)) {
+        case 0 -> start();
+        case 1 -> machine.checkpoint();
+        case 2 -> {
+          saved = new Saved(machine.checkpoint(), Map.copyOf(sent));
+          start();
+        }
+        case 3, 4 -> checkpoint();
+        default -> {}
+      }
+    }
+    return catchUp();
+  }
+
+  Saved checkpoint() {
+    saved = new Saved(machine.checkpoint(), Map.copyOf(sent));
+    machine.complete();
+    return saved;
+  }
+
+  /** Sends and delivers everything, and saves the state. */
+  Rig catchUp() {
+    databases.values().forEach(source -> send(source, Integer.MAX_VALUE));
+    checkpoint();
+    checkpoint();
+    return this;
+  }
+
+  Machine machine() {
+    return machine;
+  }
+
+  List<Delta> deltas(String query) {
+    return deltas(query, "sink");
+  }
+
+  List<Delta> deltas(String query, String outlet) {
+    return received.getOrDefault(query + " " + outlet, List.of());
+  }
+
+  /** Each delta in a few words, as in {@code transaction: enter [1, 2]; exit [3, 4]}. */
+  List<String> summary(String query) {
+    return deltas(query).stream().map(Rig::summary).toList();
+  }
+
+  static String summary(Delta delta) {
+    if (!(delta instanceof Delta.Part part)) {
+      return delta instanceof Delta.Failure failure
+          ? "error: " + failure.message() + " (" + failure.row() + ")"
+          : "progress";
+    }
+    return part.cause()
+        + ":"
+        + part.events().stream()
+            .map(
+                event ->
+                    " "
+                        + event.type()
+                        + " "
+                        + (event.previous() == null ? "" : text(event.previous()) + " to ")
+                        + text(event.value()))
+            .collect(Collectors.joining(";"));
+  }
+
+  private static String text(Row row) {
+    return row.values().stream()
+        .map(value -> value == Value.NULL ? "null" : String.valueOf(value.asLong()))
+        .toList()
+        .toString();
+  }
+
+  List<Row> recompute(String query, Cursors at) {
+    return new Recompute(
+            table ->
+                at.has(table.source())
+                    ? databases.get(table.source()).rowsAt(table, at.get(table.source()))
+                    : List.of())
+        .rows(queries.get(query).plan().root());
+  }
+
+  Cursors end() {
+    Cursors end = Cursors.NONE;
+    for (ToyDatabase source : databases.values()) {
+      end = end.with(source.name, source.lastCursor());
+    }
+    return end;
+  }
+}

@@ -1,0 +1,201 @@
+package dev.deltagate.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.deltagate.api.Pipeline;
+import dev.deltagate.api.Run;
+import dev.deltagate.cli.Main;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+
+/** A folder with a pipeline file, on which commands are run as a user would. */
+public final class Project implements AutoCloseable {
+  private static final ObjectMapper JSON = new ObjectMapper();
+
+  /** What a command did. */
+  public record Outcome(int status, String out, String err) {
+    public Outcome succeeded() {
+      assertThat(status).as(err).isZero();
+      return this;
+    }
+
+    /** Insists on an exit status, and on a message with these parts and no stack trace. */
+    public void failed(int expected, String... parts) {
+      assertThat(status).as(err).isEqualTo(expected);
+      assertThat(err)
+          .contains("error: ", "hint: ")
+          .contains(parts)
+          .doesNotContain("\tat ", "Exception");
+    }
+  }
+
+  private final Path folder;
+  private final com.fasterxml.jackson.databind.node.ObjectNode file = JSON.createObjectNode();
+  private final List<Process> processes = new ArrayList<>();
+
+  /** A pipeline without sources. Its name must be unique on each server. */
+  public Project(Path folder, String name) {
+    this.folder = folder;
+    set("pipeline", "name", name)
+        .set("pipeline", "state", "state")
+        .set("pipeline", "checkpoint-interval", "200ms");
+    file.withObject("/pipeline/flink")
+        .put("restart-strategy.exponential-delay.initial-backoff", "300 ms")
+        .put("restart-strategy.exponential-delay.max-backoff", "500 ms");
+  }
+
+  /** A pipeline whose source {@code db} is this database. */
+  public Project(Path folder, TestDatabase database) {
+    this(folder, database.name());
+    source("db", database);
+  }
+
+  public Project source(String name, TestDatabase database) {
+    return set("sources/" + name, "url", database.url());
+  }
+
+  /** Adds or edits a query, whose sink is the folder {@code out/<name>}. */
+  public Project query(String name, String sql) {
+    return set("queries/" + name, "sql", sql)
+        .set("queries/" + name + "/sink", "type", "file")
+        .set("queries/" + name + "/sink", "path", "out/" + name);
+  }
+
+  /** Sets a key in the mapping at a path such as {@code queries/orders/sink}; null removes it. */
+  public Project set(String path, String key, String value) {
+    if (value == null) {
+      file.withObject("/" + path).remove(key);
+    } else {
+      file.withObject("/" + path).put(key, value);
+    }
+    return this;
+  }
+
+  /** Writes the pipeline file, and returns its path. */
+  public Path file() {
+    try {
+      return Files.writeString(folder.resolve("pipeline.yaml"), file.toPrettyString());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public Path resolve(String path) {
+    return folder.resolve(path);
+  }
+
+  /** Runs a command line in this JVM. */
+  public static Outcome execute(String... arguments) {
+    StringWriter out = new StringWriter();
+    StringWriter err = new StringWriter();
+    int status = Main.execute(new PrintWriter(out, true), new PrintWriter(err, true), arguments);
+    return new Outcome(status, out.toString(), err.toString());
+  }
+
+  /** Runs a command, such as {@code run} or {@code savepoint take}, on the file in this JVM. */
+  public Outcome command(String command, String... flags) {
+    return execute(
+        Stream.of(command.split(" "), new String[] {file().toString()}, flags)
+            .flatMap(Arrays::stream)
+            .toArray(String[]::new));
+  }
+
+  /** Runs {@code --until now}, which must succeed. */
+  public Outcome catchUp(String... flags) {
+    return command(
+            "run",
+            Stream.concat(Stream.of("--until", "now"), Arrays.stream(flags)).toArray(String[]::new))
+        .succeeded();
+  }
+
+  /** Starts an unbounded run in this JVM. */
+  public Run start() {
+    return Pipeline.load(file()).start();
+  }
+
+  /**
+   * Starts {@code run} in a process of its own, with its output in {@code stdout} and {@code
+   * stderr}.
+   */
+  public Process spawn(String... flags) throws IOException {
+    List<String> command = java("dev.deltagate.cli.Main");
+    command.addAll(List.of("run", file().toString()));
+    command.addAll(List.of(flags));
+    Process process =
+        new ProcessBuilder(command)
+            .redirectOutput(ProcessBuilder.Redirect.appendTo(resolve("stdout").toFile()))
+            .redirectError(ProcessBuilder.Redirect.appendTo(resolve("stderr").toFile()))
+            .start();
+    processes.add(process);
+    return process;
+  }
+
+  /** The start of a command line that runs a class of the tests' class path, and starts quickly. */
+  public static List<String> java(String mainClass, String... options) {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC"));
+    command.addAll(
+        List.of(
+            "--add-opens=java.base/java.util=ALL-UNNAMED",
+            "--add-opens=java.base/java.lang=ALL-UNNAMED"));
+    command.addAll(List.of(options));
+    command.addAll(List.of("-cp", System.getProperty("java.class.path"), mainClass));
+    return command;
+  }
+
+  /** The published records of a query's file sink. */
+  public List<JsonNode> records(String query) {
+    Path out = resolve("out").resolve(query);
+    try (Stream<Path> files = Files.isDirectory(out) ? Files.list(out) : Stream.empty()) {
+      List<JsonNode> records = new ArrayList<>();
+      for (Path part :
+          files.filter(path -> !path.getFileName().toString().startsWith(".")).sorted().toList()) {
+        Files.readAllLines(part).forEach(line -> records.add(Transcript.parse(line)));
+      }
+      return records;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public Transcript transcript(String query) {
+    return new Transcript(records(query));
+  }
+
+  /** Waits until a query's file sink holds this many batches. */
+  public void awaitBatches(String query, int batches) {
+    awaitThat(() -> transcript(query).batches().size() >= batches);
+  }
+
+  public static void awaitThat(Callable<Boolean> condition) {
+    await()
+        .atMost(Duration.ofMinutes(2))
+        .pollInSameThread()
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(25))
+        .until(condition);
+  }
+
+  /** Kills the processes that are still running. */
+  @Override
+  public void close() {
+    processes.forEach(process -> process.destroyForcibly().onExit().join());
+  }
+}
