@@ -22,7 +22,7 @@ final class DateTimeParser {
           + "|(?:(?<monthWord>[a-z]+) +(?<dayAfter>\\d\\d?),?|(?<dayBefore>\\d\\d?) +(?<monthWordAfter>[a-z]+)) +(?<yearLast>\\d{4})";
   private static final String TIME =
       "(?<hour>\\d\\d?):(?<minute>\\d\\d?)(?::(?<second>\\d\\d?)(?<fraction>\\.\\d+)?)?"
-          + "(?: *(?<half>[ap]m))?"
+          + "(?: *(?<half>[ap]m)\\b)?"
           + "(?: *(?<sign>[-+])(?:(?<packedOffset>\\d{4})|(?<offset>\\d\\d?(?::\\d\\d){0,2}))"
           + "| *(?<utc>z|utc|gmt)| +(?<region>[a-z]+/[-+/\\w]+))?";
   private static final Pattern TIME_ONLY = Pattern.compile(TIME);
