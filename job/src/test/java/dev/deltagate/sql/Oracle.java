@@ -170,7 +170,16 @@ final class Oracle implements AutoCloseable {
     return expected;
   }
 
-  private List<Row> read(Table table) {
+  /** The first column of a query's rows, as text. */
+  List<String> column(String sql) {
+    try {
+      return select(sql).stream().map(row -> row.get(0)).toList();
+    } catch (SQLException e) {
+      throw new IllegalStateException(e.getMessage() + " in " + sql, e);
+    }
+  }
+
+  List<Row> read(Table table) {
     String columns =
         table.columns().stream()
             .map(column -> '"' + column.name() + '"')

@@ -6,6 +6,7 @@ import java.sql.SQLException;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -30,6 +31,22 @@ class QueriesTest {
   @ParameterizedTest
   @MethodSource("queries")
   void agreesWithPostgres(String sql) {
+    assertAgreesThroughout(sql);
+  }
+
+  @Test
+  void aGroupingSetTellsEqualColumnsOfASubqueryApart() {
+    assertAgreesThroughout(
+        "SELECT one, other FROM (SELECT id AS one, id AS other FROM branches) s GROUP BY ROLLUP (one, other)");
+  }
+
+  @Test
+  void aGroupingSetLeavesOutAConstantColumnOfASubquery() {
+    assertAgreesThroughout(
+        "SELECT kind, 'loan' AS same, count(*) FROM (SELECT 'loan' AS kind FROM loans) s GROUP BY ROLLUP (kind)");
+  }
+
+  private static void assertAgreesThroughout(String sql) {
     Lending data = new Lending(sql.hashCode());
     Oracle.Kept query = oracle.keep(sql, sql.hashCode());
     int rows = 0;

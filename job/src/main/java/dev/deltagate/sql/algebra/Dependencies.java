@@ -33,8 +33,8 @@ public final class Dependencies {
   private enum Basis {
     /** By a table's definition, so for any of its rows wherever they appear. */
     TABLE,
-    /** Because a column is fixed, which makes for keys that a reader may not expect. */
-    CONSTANT,
+    /** By a fixed column or a rank, which make for keys that a reader would not expect. */
+    INCIDENTAL,
     QUERY
   }
 
@@ -61,7 +61,7 @@ public final class Dependencies {
 
   /** A key among the candidates that has no column to spare, preferring earlier ones. */
   public Optional<List<Variable>> key(List<Variable> candidates) {
-    return Stream.<Predicate<Rule>>of(rule -> rule.basis() != Basis.CONSTANT, rule -> true)
+    return Stream.<Predicate<Rule>>of(rule -> rule.basis() != Basis.INCIDENTAL, rule -> true)
         .filter(usable -> closure(ids(candidates), usable).containsAll(identity))
         .findFirst()
         .map(usable -> reduce(List.of(), candidates, identity, usable));
@@ -178,10 +178,10 @@ public final class Dependencies {
     Set<Integer> partition = ids(top.partition());
     add(identity, Set.of(top.rank().id()), Basis.QUERY);
     if (top.ranking() == Relation.TopK.Ranking.ROW_NUMBER) {
-      add(
-          top.limit() <= 1 ? partition : union(partition, Set.of(top.rank().id())),
-          identity,
-          Basis.QUERY);
+      add(union(partition, Set.of(top.rank().id())), identity, Basis.INCIDENTAL);
+      if (top.limit() <= 1) {
+        add(partition, identity, Basis.QUERY);
+      }
     }
   }
 
@@ -192,7 +192,7 @@ public final class Dependencies {
           side < 2 && (conjunct.is(Form.EQUAL) || conjunct.is(Form.NOT_DISTINCT));
           side++) {
         if (conjunct.operands().get(side) instanceof Variable column && local.contains(column)) {
-          equate(column, conjunct.operands().get(1 - side), local, Basis.CONSTANT);
+          equate(column, conjunct.operands().get(1 - side), local, Basis.INCIDENTAL);
           if (conjunct.is(Form.EQUAL)) {
             notNull.add(column.id());
           }

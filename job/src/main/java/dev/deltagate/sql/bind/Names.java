@@ -7,6 +7,7 @@ import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.Casts;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.value.SqlType;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -58,9 +59,14 @@ record Names(List<Range> ranges, List<Field> columns) {
     return new Names(Nodes.concat(ranges, other.ranges), Nodes.concat(columns, other.columns));
   }
 
+  /** Maps each column once, though it is both in its range and among the unqualified ones. */
   Names map(UnaryOperator<Scalar> function) {
+    IdentityHashMap<Field, Field> mapped = new IdentityHashMap<>();
     UnaryOperator<List<Field>> each =
-        fields -> fields.stream().map(field -> field.map(function)).toList();
+        fields ->
+            fields.stream()
+                .map(field -> mapped.computeIfAbsent(field, old -> old.map(function)))
+                .toList();
     return new Names(
         ranges.stream()
             .map(

@@ -13,8 +13,10 @@ import dev.deltagate.value.SqlType;
 import dev.deltagate.value.Value;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Binds one SELECT with its ORDER BY and LIMIT, applying the clauses in SQL's order. */
@@ -35,9 +37,31 @@ final class SelectBinder {
     this.context = context;
     this.select = select;
     FromBinder.Entry from = new FromBinder(context, outer).bind(select.from());
+    from = select.groupingSets().size() > 1 ? withSeparateColumns(from) : from;
     order = from.order();
     level = Level.of(context, outer.with(from.names()), from.node(), select.windows(), order);
     block = level.block();
+  }
+
+  /** A grouping set can leave out one of two columns that are equal, or one that is constant. */
+  private FromBinder.Entry withSeparateColumns(FromBinder.Entry from) {
+    Set<Variable> unclaimed = new HashSet<>(from.node().outputs());
+    List<Variable> columns = new ArrayList<>();
+    List<Scalar> values = new ArrayList<>();
+    Names names =
+        from.names()
+            .map(
+                value -> {
+                  if (value instanceof Variable variable && unclaimed.remove(variable)) {
+                    return value;
+                  }
+                  Variable column = context.variables().like(value);
+                  columns.add(column);
+                  values.add(value);
+                  return column;
+                });
+    return new FromBinder.Entry(
+        new Node.Compute(from.node(), columns, values), names, from.order());
   }
 
   Bound bind(Query.Ordered clauses) {

@@ -198,7 +198,8 @@ public final class Casts {
 
   private static Value fromJsonb(Json json, SqlType to) {
     if (json instanceof Json.Numeric number && to.kind() != Kind.BOOL) {
-      return toNumber(NUMERIC, new Value.Numeric(number.value()), to);
+      Value exact = new Value.Numeric(number.value());
+      return to.kind() == Kind.NUMERIC ? exact : toNumber(NUMERIC, exact, to);
     } else if (json instanceof Json.Literal
         && json != Json.Literal.NULL
         && to.kind() == Kind.BOOL) {

@@ -65,7 +65,10 @@ final class NumberFormat {
     int zeros = places.contains("0") ? places.length() - places.indexOf('0') : 0;
     digits = digits.equals("0") && !decimals.isEmpty() ? "" : digits;
     digits = "0".repeat(Math.max(0, zeros - digits.length())) + digits;
-    boolean negative = (TypeRules.isFloat(type) ? exact : rounded).signum() < 0;
+    boolean negative =
+        value instanceof Value.Real real
+            ? Math.copySign(1, real.value()) < 0
+            : rounded.signum() < 0;
     String body = (negative ? "-" : "") + grouped(digits);
     return before
         + " ".repeat(unpadded ? 0 : whole.length() + 1 - body.length())

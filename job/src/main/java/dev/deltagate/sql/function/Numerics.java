@@ -37,7 +37,11 @@ public final class Numerics {
       return of(exact.apply(first.value(), second.value()));
     }
     double result = special.applyAsDouble(sign(left), sign(right));
-    return result == 0 ? of(0) : Double.isFinite(result) ? left : Decimals.nonFinite(result);
+    if (!Double.isFinite(result)) {
+      return Decimals.nonFinite(result);
+    }
+    // What is left is a quotient or a remainder by infinity, which differ for a dividend of 1.
+    return special.applyAsDouble(1, sign(right)) == 0 ? of(0) : left;
   }
 
   /** Applies an operation that leaves NaN and the infinities as they are. */

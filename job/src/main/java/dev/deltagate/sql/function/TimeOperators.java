@@ -121,7 +121,7 @@ final class TimeOperators {
 
   static long difference(long later, long earlier) {
     if (!Times.isFinite(later) || !Times.isFinite(earlier)) {
-      throw new DataException("cannot subtract infinite dates or timestamps");
+      throw new DataException("subtracting infinite dates or timestamps is not supported");
     }
     return Intervals.sum(later, -earlier);
   }

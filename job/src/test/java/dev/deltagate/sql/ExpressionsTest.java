@@ -1,0 +1,57 @@
+package dev.deltagate.sql;
+
+import dev.deltagate.testing.TestDatabase;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Expressions have PostgreSQL's names, types, values and errors. */
+class ExpressionsTest {
+  private static Samples samples;
+
+  @BeforeAll
+  static void createDatabase() {
+    samples = new Samples(TestDatabase.create());
+  }
+
+  @AfterAll
+  static void dropDatabase() throws SQLException {
+    samples.close();
+  }
+
+  static Stream<String> expressions() {
+    return Oracle.entries("/sql/expressions.sql").stream()
+        .flatMap(Pattern.compile(" ; ")::splitAsStream);
+  }
+
+  @ParameterizedTest
+  @MethodSource("expressions")
+  void agreesWithPostgres(String expression) {
+    samples.assertAgrees(expression);
+  }
+
+  @Test
+  void followsTheDatabasesLocaleInCaseAndClasses() throws SQLException {
+    try (Samples unicode =
+        new Samples(
+            TestDatabase.create(
+                TestDatabase.sharedServer(), "TEMPLATE template0 LOCALE 'C.utf8'"))) {
+      List.of(
+              "upper(s)",
+              "lower(s)",
+              "initcap(s)",
+              "s ILIKE 'é%'",
+              "s ~ '^\\w+ \\w$'",
+              "s ~* 'é'",
+              "upper(s COLLATE \"C\")",
+              "s < t")
+          .forEach(unicode::assertAgrees);
+    }
+  }
+}
