@@ -12,7 +12,7 @@ INTERVAL '90' DAY ; interval '1.5' hour ; interval '1-2' year to month ; interva
 p AND q ; p OR q ; p < q ; i = big ; i < n ; n = m ; n >= m ; f = g ; f < g ; r = 0.1 ; r = '0.1' ; r IN (0.1, 7) ; r < f ; n < f ; s < t ; s = v ; c = v ; c = s ; c < 'a ' ; ci = 'a' ; ci = s ; ci < 'AB'
 d < ts ; ts = tz ; d = '2031-01-31' ; iv = iv2 ; iv < iv2 ; clock < '13:00' ; jb = jb2 ; jb < jb2 ; a = b ; a < b ; e > 'small' ; u < 'D0000000000000000000000000000000' ; bin < 'abd' ; rec = rec ; host = host
 i IS DISTINCT FROM j ; n IS NOT DISTINCT FROM m ; k BETWEEN SYMMETRIC 3 AND 1 ; k NOT BETWEEN i AND j ; k IN (1, 2, NULL) ; k NOT IN (1, i, 2.0) ; n IN (1, 0.5) ; v IN ('a', 'ab') ; c IN ('a', 'ab') ; e IN ('small', 'large')
-(k, p) = (1, q) ; (k, i) < (2, j) ; (k, i, s) >= (2, j, t) ; (k, p) <> (1, q) ; (k, p) IN ((1, true), (2, q)) ; (k, p) IS DISTINCT FROM (1, q) ; (k, i) IS NULL ; rec IS NULL ; rec IS NOT NULL ; (rec).label ; ROW(k, s, a)
+(k, p) = (1, q) ; (k, i) < (2, j) ; (k, i, s) >= (2, j, t) ; (k, p) <> (1, q) ; (k, p) IN ((1, true), (2, q)) ; (k, p) IS DISTINCT FROM (1, q) ; (k, i) IS NULL ; rec IS NULL ; rec IS NOT NULL ; (rec).label ; ROW(k, s, a)::text
 k = ANY (a) ; k <> ALL (a) ; n > ALL (a) ; k = ANY ('{1,2}') ; k <> ALL (ARRAY[1, NULL]) ; s LIKE ANY (ARRAY['a%', '%b']) ; s NOT ILIKE ALL ('{a%,%B}') ; 'a' = ANY (path) ; v = ANY (ARRAY['a', 'ab']::varchar[]::text[])
 CASE k WHEN 1 THEN 'one' WHEN i THEN s END ; CASE WHEN p THEN i WHEN q THEN n ELSE f END ; CASE WHEN p THEN v ELSE s END ; CASE WHEN p THEN s ELSE v END ; CASE WHEN p THEN d ELSE tz END ; CASE WHEN k = 0 THEN 0 ELSE 6 / k END
 coalesce(small, i, big) ; coalesce(v, 'none') ; coalesce(c, s) ; coalesce(k, 1 / (k - k)) ; nullif(k, 1) ; nullif(k, 1.0) ; nullif(small, big) ; nullif(v, 'a') ; nullif(r, 1) ; nullif(d, ts) ; nullif(c, 'a') ; greatest(i, j, k) ; least(n, 1.25) ; greatest(s, t) ; least(d, ts) ; num_nulls(i, s, p) ; num_nonnulls(i, s)
@@ -30,7 +30,7 @@ s::int ; s::numeric ; s::float8 ; s::bool ; s::date ; s::jsonb ; replace(s, 'ab'
 d::timestamp ; d::timestamptz ; ts::date ; tz::time ; ts::timestamp(0) ; tz::timestamptz(3) ; clock::time(0) ; clock::interval ; iv::time ; iv::interval(2) ; date(tz) ; js::jsonb ; jb::json ; nullif(jb, 'null')::numeric ; nullif(jb, 'null')::int ; nullif(jb, 'null')::bool ; a::text[] ; a::numeric(3, 1)[] ; CAST(u::text AS uuid)
 
 -- Text
-s || t ; s || k ; p || s ; c || '|' ; d || 'x' ; concat(s, k, p, c, NULL, d) ; concat_ws('-', s, k, t) ; concat_ws(s, 1, 2) ; format('%s: %s%%', s, n) ; length(s) ; length(c) ; char_length(v) ; octet_length(s) ; octet_length(c) ; upper(s) ; lower(s) ; initcap(s) ; lower(ci)
+s || t ; s || k ; p || s ; c || '|' ; d || 'x' ; concat(s, k, p, c, NULL, d) ; concat_ws('-', s, k, t) ; concat_ws(s, 1, 2) ; format('%s: %s%%', s, n) ; format('%2$L %1$-4s|%3s$', k, s) ; length(s) ; length(c) ; char_length(v) ; octet_length(s) ; octet_length(c) ; upper(s) ; lower(s) ; initcap(s) ; lower(ci)
 substr(s, k) ; substr(s, k, 2) ; substring(s FROM 2 FOR k) ; substring(s FOR 2) ; left(s, k) ; right(s, k) ; position(t IN s) ; strpos(s, 'a') ; overlay(s PLACING 'XY' FROM k) ; overlay(s PLACING t FROM 2 FOR k) ; trim(s) ; trim(LEADING 'ab' FROM s) ; rtrim(s, t) ; trim(BOTH FROM s)
 lpad(s, k + 2) ; lpad(s, 9, t) ; rpad(s, 6, '🙂-') ; replace(s, 'a', t) ; replace(s, t, '-') ; translate(s, 'ab🙂', 'é') ; repeat(s, k) ; reverse(s) ; split_part(s, ',', k) ; split_part(s, t, 1) ; starts_with(s, t) ; ascii(s) ; chr(i) ; quote_literal(s) ; to_hex(i) ; to_hex(big)
 md5(s) ; encode(sha256(bin), 'hex') ; encode(convert_to(repeat(s, 19), 'UTF8'), 'base64') ; length(bin || bin)
@@ -55,5 +55,9 @@ jb || jb2 ; jb - 'a' ; jb - k ; jb - path ; jb #- path ; jsonb_set(jb, path, jb2
 to_jsonb(samples) ; to_json(samples) ; row_to_json(rec) ; array_to_json(a) ; to_jsonb(s) ; jsonb_build_object('k', k, 's', s, 'k', f, 'in', js) ; json_build_object(s, n, k, tz, 'a', a) ; jsonb_build_array(p, NULL, d, iv, 'x') ; json_build_array(js, f, rec) ; json_build_object() ; jsonb_build_array()
 
 -- Arrays
-ARRAY[k, n] ; ARRAY[s, 'x', NULL] ; ARRAY[[k, 1], [2, i]] ; ARRAY[a, b] ; ARRAY[]::text[] ; ARRAY['1', k]::text[] ; ARRAY[iv, iv2] ; ARRAY[rec] ; a[k] ; a[k][1] ; a[2:k] ; a[:2] ; path[k:] ; a || b ; a || k ; n || a ; path || '{z}' ; array_append(path, s) ; array_cat(a, b)
-a @> b ; a <@ b ; a && b ; path @> ARRAY['a'] ; path && '{a,0}' ; cardinality(a) ; array_length(a, k) ; array_lower(a, 1) ; array_upper(a, 1) ; array_ndims(a) ; array_position(a, k) ; array_remove(a, k) ; array_to_string(a, '-') ; array_to_string(path, s, '?') ; string_to_array(s, ',') ; string_to_array(s, t, 'a')
+ARRAY[k, n] ; ARRAY[s, 'x', NULL] ; ARRAY[[k, 1], [2, i]] ; ARRAY[a, b] ; ARRAY[]::text[] ; ARRAY['1', k]::text[] ; ARRAY[iv, iv2] ; ARRAY[rec] ; a[k] ; a[2][k] ; a[2:k] ; a[:2] ; path[k:] ; a || b ; a || k ; n || a ; path || '{z}' ; array_append(path, s) ; array_cat(a, b)
+a @> b ; a <@ b ; a && b ; path @> ARRAY['a'] ; path && '{a,0}' ; cardinality(a) ; array_length(a, k) ; array_lower(a, 1) ; array_upper(a, 1) ; array_ndims(a) ; array_position(a, k) ; array_remove(a, k) ; array_replace(a, k, i) ; array_to_string(a, '-') ; array_to_string(path, s, '?') ; string_to_array(s, ',') ; string_to_array(s, t, 'a')
+
+-- Ranges
+int4range(k, i) ; int4range(k, i, '(]') ; int8range(k, big, '[]') ; numrange(n, m, '()') ; daterange(d, d2, '[]') ; daterange(d, d2, '()') ; tsrange(ts, ts2) ; tstzrange(tz, NULL, '(]') ; ' (1,4] '::int4range ; '{"[2031-02-03,2031-02-03]",NULL}'::daterange[]
+lower(ir) ; upper(nr) ; upper(tr) ; isempty(ir) ; lower_inf(ir) ; upper_inf(nr) ; ir @> k ; n <@ nr ; tr @> tz ; int4range(k, 3, '[]') <@ ir ; numrange(1, n, '(]') @> nr ; ir && '[2,3]' ; nr && numrange(NULL, n, '[]') ; ir = '[1,2]' ; (ts, ts2) OVERLAPS (d, d2) ; (ts, ts) OVERLAPS (tz, ts2)

@@ -26,8 +26,13 @@ SELECT r.id, l.* FROM readers r LEFT JOIN LATERAL (SELECT id AS loan, days + r.a
 SELECT r.id, s.* FROM readers r LEFT JOIN LATERAL (SELECT count(*) AS n, sum(fine) AS owed FROM loans WHERE reader = r.id) s ON true
 SELECT r.id, s.n FROM readers r JOIN LATERAL (SELECT count(*) AS n FROM loans WHERE reader = r.id) s ON s.n < 2
 SELECT r.id, x.twice FROM readers r, LATERAL (SELECT r.age * 2 AS twice WHERE r.age > 1) x
+SELECT l.id, b.city FROM loans l JOIN readers r ON r.branch = l.branch JOIN branches b ON b.id = r.branch WHERE l.branch IN (1, 2) AND r.id = 3
+SELECT r.id, b.id AS branch FROM readers r JOIN branches b ON b.id = ANY (ARRAY[r.age, r.branch, r.age])
+SELECT b.id, r.id AS reader FROM branches b LEFT JOIN readers r ON chr(96 + b.id) = ANY (r.tags)
+SELECT id, (SELECT array_agg(city ORDER BY id) FROM branches WHERE chr(96 + id) = ANY (tags)), EXISTS (SELECT FROM branches WHERE chr(96 + id) = ANY (tags)) FROM readers
 
 -- Grouping
+SELECT string_agg(DISTINCT city, ',' ORDER BY city DESC), count(DISTINCT (city, open)) FROM branches
 SELECT count(*), count(fine) AS fined, sum(days), avg(fine), min(due), max(note), bool_and(days > 0), bool_or(days > 2) FROM loans
 SELECT reader, sum(fine)::text AS total, avg(fine)::text AS mean, avg(days)::text AS days, sum(id) AS ids FROM loans GROUP BY reader
 SELECT r.id, r.name, r.profile, count(l.id), count(DISTINCT l.days) AS lengths, sum(l.fine) FILTER (WHERE l.days > 1) FROM readers r LEFT JOIN loans l ON l.reader = r.id GROUP BY r.id
@@ -41,12 +46,16 @@ SELECT sum(x)::text, avg(x)::text, stddev(x)::text FROM (SELECT CASE WHEN id > 2
 SELECT branch, string_agg(name, ', ' ORDER BY age DESC, id), array_agg(age ORDER BY id), array_agg(DISTINCT standing) AS kinds, max(standing) FROM readers GROUP BY branch
 SELECT branch, json_agg(r ORDER BY id)::text, jsonb_agg(tags ORDER BY id) FILTER (WHERE age > 1), jsonb_object_agg(id, profile), json_object_agg(id, name ORDER BY id)::text AS o FROM readers r GROUP BY branch
 SELECT branch, percentile_cont(0.4) WITHIN GROUP (ORDER BY days), percentile_disc(0.5) WITHIN GROUP (ORDER BY due DESC), mode() WITHIN GROUP (ORDER BY note) FROM loans GROUP BY branch
+SELECT branch, percentile_cont(0.3) WITHIN GROUP (ORDER BY days * interval '25 hours 1 day') FROM loans GROUP BY branch
+SELECT r.id, b.id AS branch FROM readers r LEFT JOIN branches b ON b.id = ANY (ARRAY[r.age, r.branch]) AND b.open
 SELECT json_agg(t) FROM (SELECT name, age FROM readers ORDER BY age DESC, id) t
 SELECT branch, reader, grouping(branch, reader), sum(days) FROM loans GROUP BY ROLLUP (branch, reader)
 SELECT branch, days, count(*) FROM loans GROUP BY CUBE (branch, days) HAVING branch IS NULL
 SELECT note, branch, days, count(*) FROM loans GROUP BY note, GROUPING SETS ((branch), (days), ())
 SELECT profile -> 'list' AS list, tags, count(*) FROM readers GROUP BY 1, 2
 SELECT fine, count(*) FROM loans GROUP BY fine
+SELECT fine, max(days), (SELECT count(*) FROM loans WHERE fine <= g.fine) FROM loans g GROUP BY fine
+SELECT *, (SELECT count(*) FROM loans WHERE fine <= most) FROM (SELECT branch, max(fine) AS most, min(due) FROM loans WHERE fine < 2 GROUP BY branch) s
 SELECT reader, (SELECT name FROM readers WHERE id = reader), count(*) FROM loans GROUP BY reader HAVING count(*) >= (SELECT count(*) FROM visits v WHERE v.reader = loans.reader)
 SELECT next, (SELECT count(*) FROM readers WHERE id = next) AS n FROM (SELECT days + 1 AS next FROM loans) s GROUP BY next
 SELECT sum((SELECT age FROM readers WHERE id = reader)) FROM loans
@@ -122,6 +131,10 @@ SELECT reader, rank() OVER (ORDER BY sum(days) DESC), row_number() OVER (ORDER B
 SELECT id, count(*) OVER () AS everything, sum(days) OVER (PARTITION BY branch), max(due) OVER (PARTITION BY reader) FROM loans
 SELECT id, lag(days) OVER w, lead(days, 2, -5) OVER w, first_value(note) OVER w,
   last_value(due) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) FROM loans WINDOW w AS (PARTITION BY branch ORDER BY due, id)
+SELECT id, sum(days) OVER (PARTITION BY branch ORDER BY due DESC, note NULLS FIRST), count(*) OVER (ORDER BY fine, id ROWS UNBOUNDED PRECEDING) FROM loans
+SELECT due, sum(count(*)) OVER (ORDER BY due), avg(sum(days)) OVER (ORDER BY due ROWS 2 PRECEDING) FROM loans GROUP BY due
+SELECT id, count(days) OVER (w ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING), array_agg(id) OVER (w ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM loans WINDOW w AS (PARTITION BY branch ORDER BY id)
+SELECT id, ntile(3) OVER (ORDER BY due, id), ntile(4) OVER (PARTITION BY branch ORDER BY id) AS few, percent_rank() OVER (PARTITION BY branch ORDER BY days) FROM loans
 
 -- Whole rows, and functions that yield rows
 SELECT to_jsonb(r), row_to_json(b)::text, b IS NULL AS no_branch, (b).city FROM readers r LEFT JOIN branches b ON b.id = r.branch
@@ -133,5 +146,7 @@ SELECT unnest(tags) AS tag, count(*) FROM readers GROUP BY 1
 SELECT id, key, value FROM readers LEFT JOIN jsonb_each_text(profile) ON key <> 'n'
 SELECT id, (SELECT string_agg(t, '+') FROM unnest(tags) t) FROM readers
 SELECT day::date, count(l.id) FROM generate_series(date '2031-01-30', '2031-02-03', interval '1 day') day LEFT JOIN loans l ON l.due = day GROUP BY day
+SELECT id, p.* FROM readers, jsonb_to_record(profile) p (n numeric, list jsonb, missing text)
+SELECT branch, x.* FROM (SELECT branch, json_agg(l) AS list FROM loans l GROUP BY branch) s, json_to_recordset(list) AS x (id int, due date, note json, days text)
 SELECT id, g FROM readers, generate_series(1, age) g
 SELECT id, weeks FROM loans WHERE weeks > 0.1

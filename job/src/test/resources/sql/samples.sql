@@ -36,8 +36,10 @@ SELECT id, pick('t', 'f')::bool AS p, pick('t', 'f')::bool AS q,
   some_json()::json AS js, some_json()::jsonb AS jb, some_json()::jsonb AS jb2, some_array() AS a, some_array() AS b,
   pick('{}', '{a}', '{a,b}', '{bb,2,c}', '{bb,-1}', '{0}', '{"x y",NULL,""}')::text[] AS path,
   pick('small', 'medium', 'large')::size AS e, pick('(1,x)', '(,"a ""b""")', '(,)')::pair AS rec, pick('', '\x00ff', 'abc')::bytea AS bin,
-  md5(pick('1', '2'))::uuid AS u, pick('10.1.2.3', '10.0.0.0/8', '::1')::inet AS host
-FROM generate_series(1, 150) id;
+  md5(pick('1', '2'))::uuid AS u, pick('10.1.2.3', '10.0.0.0/8', '::1')::inet AS host,
+  pick('empty', '[1,3)', '[2,3)', '[3,8)', '(,1)', '[0,)', '(,)')::int4range AS ir, pick('[1,2.5]', '(1.0,2.5)', '(2.5,)', '[0.5,0.5]')::numrange AS nr,
+  pick('[2031-01-31,2031-03-30 02:30)', '(-infinity,2030-01-01]', '[2031-03-30 02:30,infinity]')::tstzrange AS tr
+FROM generate_series(1, 300) id;
 ALTER TABLE samples ADD PRIMARY KEY (id);
 
 -- For each sample, the expression's text after "=", NULL, or "!" if it raises.
@@ -45,7 +47,7 @@ CREATE FUNCTION outcomes(expression text) RETURNS SETOF text LANGUAGE plpgsql AS
 DECLARE outcome text;
 BEGIN
   EXECUTE format('PREPARE one(int) AS SELECT CASE WHEN num_nulls(x) = 0 THEN concat(''='', x) END FROM (SELECT %s AS x FROM samples WHERE id = $1 OFFSET 0) s', expression);
-  FOR sample IN 1..150 LOOP
+  FOR sample IN 1..300 LOOP
     BEGIN
       EXECUTE format('EXECUTE one(%s)', sample) INTO outcome;
     EXCEPTION WHEN OTHERS THEN outcome := '!';

@@ -160,8 +160,9 @@ final class IntervalParser {
     long amount = Long.parseLong(whole);
     double fraction = decimals == null ? 0 : Double.parseDouble(decimals);
     fraction = whole.startsWith("-") ? -fraction : fraction;
-    months = Math.addExact(months, Math.toIntExact(Math.multiplyExact(amount, unit.months)));
-    days = Math.addExact(days, Math.toIntExact(Math.multiplyExact(amount, unit.days)));
+    int calendarAmount = unit.micros == 0 ? Math.toIntExact(amount) : 0;
+    months += Math.multiplyExact(calendarAmount, unit.months);
+    days += Math.multiplyExact(calendarAmount, unit.days);
     micros = Math.addExact(micros, Math.multiplyExact(amount, unit.micros));
     if (unit.months > 1) {
       months += (long) Math.rint(fraction * (unit.months / 12.0) * 12);

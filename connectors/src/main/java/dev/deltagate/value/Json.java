@@ -5,7 +5,7 @@ import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.SortedMap;
+import java.util.NavigableMap;
 import java.util.TreeMap;
 
 /** A jsonb value. Its {@code toString} is the text that PostgreSQL prints. */
@@ -90,7 +90,7 @@ public sealed interface Json {
   }
 
   /** An object, whose map is in {@link #KEY_ORDER}. */
-  record Members(SortedMap<String, Json> members) implements Json {
+  record Members(NavigableMap<String, Json> members) implements Json {
     /** A new object, to be filled before it is shared. */
     public static Members empty() {
       return new Members(new TreeMap<>(KEY_ORDER));

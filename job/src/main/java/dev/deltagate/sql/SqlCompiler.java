@@ -12,6 +12,7 @@ import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.bind.Binder;
 import dev.deltagate.sql.bind.Sources;
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.optimize.ArrayJoins;
 import dev.deltagate.sql.optimize.Decorrelation;
 import dev.deltagate.sql.optimize.Lowering;
 import dev.deltagate.sql.optimize.Pushdown;
@@ -57,7 +58,10 @@ public final class SqlCompiler {
     ResultSchema schema =
         ResultKeys.schema(bound.names(), bound.columns(), Dependencies.of(filtered), key);
     Node joined = Pushdown.apply(new Decorrelation(variables).apply(filtered));
-    return new QueryPlan(Lowering.lower(joined, bound.columns()), schema, bound.warnings());
+    return new QueryPlan(
+        Lowering.lower(new ArrayJoins(variables).apply(joined), bound.columns()),
+        schema,
+        bound.warnings());
   }
 
   /** The server does not know the source's name, so that is blanked, which keeps every offset. */

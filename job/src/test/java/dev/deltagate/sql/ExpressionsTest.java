@@ -36,6 +36,18 @@ class ExpressionsTest {
     samples.assertAgrees(expression);
   }
 
+  @ParameterizedTest
+  @MethodSource("expressions")
+  void meansTheSameInAView(String expression) {
+    samples
+        .oracle()
+        .execute(
+            "DROP VIEW IF EXISTS tested; CREATE VIEW tested AS SELECT "
+                + expression
+                + " FROM samples");
+    samples.compare("TABLE tested", expression);
+  }
+
   @Test
   void followsTheDatabasesLocaleInCaseAndClasses() throws SQLException {
     try (Samples unicode =

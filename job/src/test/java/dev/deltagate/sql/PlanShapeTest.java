@@ -119,6 +119,24 @@ class PlanShapeTest {
   }
 
   @Test
+  void passesAConstantAlongEqualities() {
+    assertThat(
+            Explain.render(
+                oracle.compile(
+                    "SELECT l.id FROM loans l JOIN readers r USING (branch) WHERE l.branch = 2")))
+        .contains("Filter loans.branch = 2", "Filter readers.branch = 2");
+  }
+
+  @Test
+  void keysAJoinOnAnArrayByItsElements() {
+    assertThat(
+            Explain.render(
+                oracle.compile(
+                    "SELECT 1 FROM loans l, branches b, readers r LEFT JOIN loans k ON k.note = ANY (r.tags) WHERE l.note = ANY (r.tags) AND b.city = ANY (r.tags)")))
+        .doesNotContain("every row of the other side");
+  }
+
+  @Test
   void leavesOutJoinsWhoseColumnsAreNotUsed() {
     assertThat(
             oracle

@@ -34,6 +34,17 @@ class QueriesTest {
     assertAgreesThroughout(sql);
   }
 
+  /** The server prints a view in a dialect of its own, full of parentheses and casts. */
+  @ParameterizedTest
+  @MethodSource("queries")
+  void agreesWithPostgresAsAView(String sql) {
+    oracle.execute(
+        new Lending(sql.hashCode()).refill()
+            + "; DROP VIEW IF EXISTS tested; CREATE VIEW tested AS "
+            + sql);
+    oracle.assertAgrees(oracle.keep("TABLE tested", 1));
+  }
+
   @Test
   void aGroupingSetTellsEqualColumnsOfASubqueryApart() {
     assertAgreesThroughout(

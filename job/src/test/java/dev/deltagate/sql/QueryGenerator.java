@@ -1,7 +1,7 @@
 package dev.deltagate.sql;
 
-import dev.deltagate.sql.TermGenerator.Type;
 import dev.deltagate.sql.TermGenerator.Typed;
+import dev.deltagate.sql.TermGenerator.ValueType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -33,9 +33,9 @@ final class QueryGenerator {
     return query(types(), List.of(), 1 + random.nextInt(2));
   }
 
-  private List<Type> types() {
+  private List<ValueType> types() {
     return Stream.concat(
-            Stream.of(Type.INTEGER), Stream.generate(terms::type).limit(random.nextInt(3)))
+            Stream.of(ValueType.INTEGER), Stream.generate(terms::type).limit(random.nextInt(3)))
         .toList();
   }
 
@@ -44,7 +44,7 @@ final class QueryGenerator {
   }
 
   /** A query whose columns are named c1, c2 and so on. */
-  private String query(List<Type> types, List<Typed> outer, int nesting) {
+  private String query(List<ValueType> types, List<Typed> outer, int nesting) {
     String body =
         nesting > 0 && oneIn(7)
             ? "("
@@ -70,7 +70,7 @@ final class QueryGenerator {
     return terms.pick("", " DESC", " NULLS FIRST", " DESC NULLS LAST");
   }
 
-  private String select(List<Type> types, List<Typed> outer, int nesting) {
+  private String select(List<ValueType> types, List<Typed> outer, int nesting) {
     Source from = from(outer, nesting);
     List<Typed> scope = oneIn(3) ? concat(from.columns(), outer) : from.columns();
     List<String> conditions = new ArrayList<>();
@@ -78,7 +78,7 @@ final class QueryGenerator {
       conditions.add(link(from.columns(), outer));
     }
     if (random.nextBoolean()) {
-      conditions.add(terms.term(Type.BOOLEAN, scope, 2, nesting));
+      conditions.add(terms.term(ValueType.BOOLEAN, scope, 2, nesting));
     }
     String rest =
         " FROM "
@@ -94,7 +94,7 @@ final class QueryGenerator {
               : oneIn(8) ? " GROUP BY ROLLUP (" + list + ")" : " GROUP BY " + list;
       List<Typed> results =
           concat(keys, List.of(aggregate(from.columns(), ""), aggregate(from.columns(), "")));
-      rest += oneIn(4) ? " HAVING " + terms.term(Type.BOOLEAN, results, 1, 0) : "";
+      rest += oneIn(4) ? " HAVING " + terms.term(ValueType.BOOLEAN, results, 1, 0) : "";
       return "SELECT " + items(types, oneIn(4) ? keys : results, 0) + rest;
     } else if (oneIn(8)) {
       return "SELECT " + items(types, List.of(terms.pick(scope), window(from.columns())), 0) + rest;
@@ -105,7 +105,7 @@ final class QueryGenerator {
         + rest;
   }
 
-  private String items(List<Type> types, List<Typed> scope, int nesting) {
+  private String items(List<ValueType> types, List<Typed> scope, int nesting) {
     return IntStream.range(0, types.size())
         .mapToObj(
             i -> terms.term(types.get(i), scope, random.nextInt(3), nesting) + " AS c" + (i + 1))
@@ -116,10 +116,11 @@ final class QueryGenerator {
     Typed column = terms.pick(columns);
     String argument = (over.isEmpty() && oneIn(4) ? "DISTINCT " : "") + column.sql();
     String suffix =
-        (oneIn(5) ? " FILTER (WHERE " + terms.term(Type.BOOLEAN, columns, 1, 0) + ")" : "") + over;
+        (oneIn(5) ? " FILTER (WHERE " + terms.term(ValueType.BOOLEAN, columns, 1, 0) + ")" : "")
+            + over;
     if (oneIn(3)) {
-      return new Typed("count(" + terms.pick("*", argument) + ")" + suffix, Type.INTEGER);
-    } else if (column.type() == Type.TEXT && over.isEmpty() && oneIn(2)) {
+      return new Typed("count(" + terms.pick("*", argument) + ")" + suffix, ValueType.INTEGER);
+    } else if (column.type() == ValueType.TEXT && over.isEmpty() && oneIn(2)) {
       return new Typed(
           "string_agg("
               + column.sql()
@@ -128,13 +129,14 @@ final class QueryGenerator {
               + direction()
               + ")"
               + suffix,
-          Type.TEXT);
-    } else if (column.type().compareTo(Type.NUMERIC) <= 0 && oneIn(2)) {
+          ValueType.TEXT);
+    } else if (column.type().compareTo(ValueType.NUMERIC) <= 0 && oneIn(2)) {
       return new Typed(
-          terms.pick("sum(", "avg(") + argument + ")" + suffix + "::numeric(20, 4)", Type.NUMERIC);
+          terms.pick("sum(", "avg(") + argument + ")" + suffix + "::numeric(20, 4)",
+          ValueType.NUMERIC);
     }
     return new Typed(
-        (column.type() == Type.BOOLEAN
+        (column.type() == ValueType.BOOLEAN
                 ? terms.pick("bool_and(", "bool_or(")
                 : terms.pick("min(", "max("))
             + argument
@@ -146,7 +148,12 @@ final class QueryGenerator {
   private Typed window(List<Typed> columns) {
     String partition = oneIn(3) ? "" : "PARTITION BY " + terms.pick(columns).sql();
     return oneIn(3)
-        ? aggregate(columns, " OVER (" + partition + ")")
+        ? aggregate(
+            columns,
+            " OVER ("
+                + partition
+                + (oneIn(2) ? "" : " ORDER BY " + terms.pick(columns).sql() + direction())
+                + ")")
         : new Typed(
             terms.pick("rank", "dense_rank")
                 + "() OVER ("
@@ -155,7 +162,7 @@ final class QueryGenerator {
                 + terms.pick(columns).sql()
                 + direction()
                 + ")",
-            Type.INTEGER);
+            ValueType.INTEGER);
   }
 
   private Source from(List<Typed> outer, int nesting) {
@@ -171,15 +178,18 @@ final class QueryGenerator {
       List<Typed> both = concat(left.columns(), right.columns());
       String condition =
           full
-              ? terms.column(Type.INTEGER, left.columns())
+              ? terms.column(ValueType.INTEGER, left.columns())
                   + " = "
-                  + terms.column(Type.INTEGER, right.columns())
+                  + terms.column(ValueType.INTEGER, right.columns())
               : lateral && oneIn(2) ? "true" : link(left.columns(), right.columns());
       condition +=
           oneIn(3)
               ? " AND "
                   + terms.term(
-                      Type.BOOLEAN, oneIn(3) ? concat(both, outer) : both, 1, full ? 0 : nesting)
+                      ValueType.BOOLEAN,
+                      oneIn(3) ? concat(both, outer) : both,
+                      1,
+                      full ? 0 : nesting)
               : "";
       left = new Source(left.sql() + " " + kind + " " + right.sql() + " ON " + condition, both);
     }
@@ -187,15 +197,23 @@ final class QueryGenerator {
   }
 
   private String link(List<Typed> left, List<Typed> right) {
-    return terms.column(Type.INTEGER, left)
+    if (oneIn(12)) {
+
+      List<Typed> listed = oneIn(2) ? left : right;
+      return terms.column(ValueType.INTEGER, listed.equals(left) ? right : left)
+          + " = ANY (ARRAY[%s, %s])"
+              .formatted(
+                  terms.column(ValueType.INTEGER, listed), terms.column(ValueType.INTEGER, listed));
+    }
+    return terms.column(ValueType.INTEGER, left)
         + terms.pick(" = ", " = ", " = ", " = ", " = ", " + 1 = ", " < ", " IS NOT DISTINCT FROM ")
-        + terms.column(Type.INTEGER, right);
+        + terms.column(ValueType.INTEGER, right);
   }
 
   private Source source(List<Typed> outer, int nesting, String lateral) {
     String alias = "t" + names++;
     if (nesting > 0 && (!lateral.isEmpty() || oneIn(4))) {
-      List<Type> types = types();
+      List<ValueType> types = types();
       List<Typed> columns =
           IntStream.range(0, types.size())
               .mapToObj(i -> new Typed(alias + ".c" + (i + 1), types.get(i)))
@@ -211,7 +229,7 @@ final class QueryGenerator {
                 column ->
                     new Typed(
                         alias + "." + column.replaceFirst(":.", ""),
-                        Type.values()["INTBD".indexOf(column.charAt(column.length() - 1))]))
+                        ValueType.of(column.charAt(column.length() - 1))))
             .toList());
   }
 

@@ -45,12 +45,14 @@ final class Samples implements AutoCloseable {
    * is enough to say that a value is not supported, as long as that is not all that happens.
    */
   void assertAgrees(String expression) {
-    assertThat(compare(expression)).as("values of " + expression).isPositive();
+    assertThat(compare("SELECT " + expression + " FROM samples", expression))
+        .as("values of " + expression)
+        .isPositive();
   }
 
-  /** Returns for how many samples there was a value other than NULL. */
-  int compare(String expression) {
-    QueryPlan plan = oracle.compile("SELECT " + expression + " FROM samples");
+  /** Compares a query that selects the expression, and counts its values other than NULL. */
+  int compare(String sql, String expression) {
+    QueryPlan plan = oracle.compile(sql);
     List<String> expected =
         oracle.column("SELECT outcomes($expression$" + expression + " $expression$)");
     Relation.Scan scan =

@@ -119,7 +119,9 @@ class SqlCompilerTest {
           1:8: the function quote_ident(text)      | SELECT quote_ident(name) FROM readers
           1:8: in generated column soundex         | SELECT soundex FROM "Old Files"."Card"
           1:8: the aggregate corr()                | SELECT corr(days, id) FILTER (WHERE true) FROM loans
-          1:8: sum() over a moving frame           | SELECT sum(days) OVER (ORDER BY id) FROM loans
+          1:8: last_value() over this frame        | SELECT last_value(days) OVER (ORDER BY id) FROM loans
+          1:42: a frame can be bounded only        | SELECT sum(days) OVER (ORDER BY id RANGE 3 PRECEDING) FROM loans
+          1:8: a running count() by ROWS needs     | SELECT count(*) OVER (ORDER BY minutes ROWS UNBOUNDED PRECEDING) FROM visits
           1:53: a recursive query                  | WITH RECURSIVE r AS (SELECT 1 UNION SELECT 2 FROM   r) TABLE r
           1:16: an aggregate of only an enclosing  | SELECT (SELECT max(l.days)) FROM loans l
           1:22: TABLESAMPLE                        | SELECT id FROM loans TABLESAMPLE SYSTEM (1)

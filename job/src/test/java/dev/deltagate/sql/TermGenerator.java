@@ -6,23 +6,31 @@ import java.util.Random;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Writes random, well-typed expressions that cannot raise. */
 final class TermGenerator {
-  enum Type {
+  enum ValueType {
     INTEGER,
     NUMERIC,
     TEXT,
     BOOLEAN,
-    DATE
+    DATE;
+
+    static ValueType of(char initial) {
+      return Stream.of(values())
+          .filter(type -> type.name().charAt(0) == initial)
+          .findAny()
+          .orElseThrow();
+    }
   }
 
   /** Something that an expression can refer to. */
-  record Typed(String sql, Type type) {}
+  record Typed(String sql, ValueType type) {}
 
   /** Writes a query with columns of the given types, which may refer to the enclosing ones. */
   interface Subqueries {
-    String query(List<Type> types, List<Typed> outer, int depth);
+    String query(List<ValueType> types, List<Typed> outer, int depth);
   }
 
   private static final Pattern HOLE = Pattern.compile("\\$([INTBDX])");
@@ -51,18 +59,18 @@ final class TermGenerator {
     return pick(List.of(choices));
   }
 
-  Type type() {
-    return random.nextBoolean() ? Type.INTEGER : pick(List.of(Type.values()));
+  ValueType type() {
+    return random.nextBoolean() ? ValueType.INTEGER : pick(List.of(ValueType.values()));
   }
 
-  String column(Type type, List<Typed> scope) {
+  String column(ValueType type, List<Typed> scope) {
     List<Typed> fitting = scope.stream().filter(column -> column.type() == type).toList();
     return fitting.isEmpty() ? literal(type) : pick(fitting).sql();
   }
 
   /** An expression; {@code nesting} says how many more levels of subqueries it may hold. */
-  String term(Type type, List<Typed> scope, int size, int nesting) {
-    if (size <= 0 || (type != Type.BOOLEAN && random.nextInt(3) == 0)) {
+  String term(ValueType type, List<Typed> scope, int size, int nesting) {
+    if (size <= 0 || (type != ValueType.BOOLEAN && random.nextInt(3) == 0)) {
       return random.nextInt(6) == 0 ? literal(type) : column(type, scope);
     } else if (nesting > 0 && random.nextInt(4) == 0) {
       return subquery(type, scope, nesting - 1);
@@ -76,11 +84,11 @@ final class TermGenerator {
         + ")";
   }
 
-  private static Type holeType(String letter, Type same) {
-    return letter.equals("X") ? same : Type.values()["INTBD".indexOf(letter)];
+  private static ValueType holeType(String letter, ValueType same) {
+    return letter.equals("X") ? same : ValueType.of(letter.charAt(0));
   }
 
-  private String template(Type type) {
+  private String template(ValueType type) {
     return switch (type) {
       case INTEGER ->
           pick(
@@ -135,16 +143,16 @@ final class TermGenerator {
     };
   }
 
-  private String subquery(Type type, List<Typed> scope, int nesting) {
-    if (type != Type.BOOLEAN) {
+  private String subquery(ValueType type, List<Typed> scope, int nesting) {
+    if (type != ValueType.BOOLEAN) {
       String rows = "(" + subqueries.query(List.of(type), scope, nesting) + ") one (x)";
-      String divisor = column(Type.INTEGER, scope);
+      String divisor = column(ValueType.INTEGER, scope);
       List<String> forms =
           new ArrayList<>(
               List.of(
                   "(SELECT " + pick("min", "max") + "(x) FROM " + rows + ")",
                   "(SELECT x FROM " + rows + " ORDER BY x" + pick("", " DESC") + " LIMIT 1)"));
-      if (type == Type.INTEGER) {
+      if (type == ValueType.INTEGER) {
         forms.add("(SELECT count(" + pick("*", "x", "DISTINCT x") + ") FROM " + rows + ")");
         forms.add(
             "CASE WHEN "
@@ -163,7 +171,8 @@ final class TermGenerator {
               + ") END");
       return pick(forms);
     }
-    List<Type> types = random.nextInt(6) == 0 ? List.of(Type.INTEGER, type()) : List.of(type());
+    List<ValueType> types =
+        random.nextInt(6) == 0 ? List.of(ValueType.INTEGER, type()) : List.of(type());
     String operand =
         types.stream()
             .map(each -> term(each, scope, 1, 0))
@@ -179,7 +188,7 @@ final class TermGenerator {
     return "(" + test + " (" + subqueries.query(types, scope, nesting) + "))";
   }
 
-  private String literal(Type type) {
+  private String literal(ValueType type) {
     if (random.nextInt(10) == 0) {
       return "NULL::" + type;
     }

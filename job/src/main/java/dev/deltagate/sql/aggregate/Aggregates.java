@@ -107,10 +107,12 @@ public final class Aggregates {
           TypeRules.isNumber(second)
               ? collector(Shape.PERCENTILE_DISC, first, FLOAT8, first)
               : null;
-      case "percentile_cont" ->
-          TypeRules.isNumber(first) && TypeRules.isNumber(second)
-              ? collector(Shape.PERCENTILE_CONT, FLOAT8, FLOAT8, FLOAT8)
-              : null;
+      case "percentile_cont" -> {
+        SqlType type = TypeRules.isNumber(first) ? FLOAT8 : INTERVAL;
+        yield TypeRules.convertsImplicitly(first, type) && TypeRules.isNumber(second)
+            ? collector(Shape.PERCENTILE_CONT, type, FLOAT8, type)
+            : null;
+      }
       default -> null;
     };
   }

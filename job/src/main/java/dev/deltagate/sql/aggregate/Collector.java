@@ -4,6 +4,7 @@ import static dev.deltagate.value.SqlType.JSONB;
 
 import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.sql.function.ArrayFunctions;
+import dev.deltagate.sql.function.Intervals;
 import dev.deltagate.sql.function.JsonFunctions;
 import dev.deltagate.value.DataException;
 import dev.deltagate.value.Row;
@@ -108,9 +109,16 @@ record Collector(Shape shape, List<SqlType> arguments, SqlType type)
       return sorted.get(Math.max(0, (int) Math.ceil(fraction.asDouble() * sorted.size()) - 1));
     }
     double position = fraction.asDouble() * (sorted.size() - 1);
-    double below = sorted.get((int) position).asDouble();
-    double above = sorted.get((int) Math.ceil(position)).asDouble();
-    return new Value.Real(position % 1 == 0 ? below : below + position % 1 * (above - below));
+    Value below = sorted.get((int) position);
+    Value above = sorted.get((int) Math.ceil(position));
+    double share = position % 1;
+    if (share == 0) {
+      return below;
+    } else if (below instanceof Value.Interval low && above instanceof Value.Interval high) {
+      return Intervals.add(
+          Intervals.scale(Intervals.add(high, Intervals.negate(low)), field -> field * share), low);
+    }
+    return new Value.Real(below.asDouble() + share * (above.asDouble() - below.asDouble()));
   }
 
   @Override

@@ -67,9 +67,16 @@ public final class Dependencies {
         .map(usable -> reduce(List.of(), candidates, identity, usable));
   }
 
-  /** Few enough of the columns that, with the given ones, they determine all the others. */
-  public List<Variable> completing(List<Variable> given, List<Variable> columns) {
-    return reduce(given, columns, ids(columns), rule -> true);
+  /**
+   * The order, extended until rows that tie are alike in every column. A top-k then picks the same
+   * rows whichever of its columns are kept, so two copies of it agree.
+   */
+  public List<Node.Order> withoutTies(
+      List<Variable> partition, List<Node.Order> order, List<Variable> columns) {
+    List<Variable> given = Nodes.concat(partition, order.stream().map(Node.Order::column).toList());
+    List<Variable> more = reduce(given, columns, ids(columns), rule -> true);
+    return Nodes.concat(
+        order, more.stream().map(column -> new Node.Order(column, false, false)).toList());
   }
 
   /** The other columns of the tables whose primary keys are among the given columns. */

@@ -167,6 +167,11 @@ public sealed interface Node {
           left.outputs(), mark != null ? List.of(mark) : pairs() ? right.outputs() : List.of());
     }
 
+    /** A join of the same inputs the other way round. */
+    public Join swapped(Kind other) {
+      return new Join(other, /* left= */ right, /* right= */ left, condition);
+    }
+
     /** Whether the output has the right side's columns. */
     public boolean pairs() {
       return kind == Kind.INNER || kind == Kind.LEFT || kind == Kind.FULL;

@@ -3,7 +3,6 @@ package dev.deltagate.sql.bind;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.plan.Relation.Join.Kind;
-import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
 import dev.deltagate.sql.algebra.Variables;
@@ -135,21 +134,12 @@ final class Block {
     return scalars.stream().map(this::materialize).toList();
   }
 
+  /** Sorts in earnest; an ORDER BY that nothing relies on never gets here. */
   List<Node.Order> order(List<Ordering> order) {
+    order.forEach(key -> context.warnings().checkOrder(key.at(), List.of(key.value())));
     return order.stream()
         .map(key -> new Node.Order(materialize(key.value()), key.descending(), key.nullsFirst()))
         .toList();
-  }
-
-  /**
-   * The order, extended until rows that tie are alike in every column. A top-k then picks the same
-   * rows whichever of its columns are kept, so two copies of it agree.
-   */
-  List<Node.Order> withoutTies(List<Variable> partition, List<Node.Order> order) {
-    List<Variable> given = Nodes.concat(partition, order.stream().map(Node.Order::column).toList());
-    List<Variable> more = Dependencies.of(node).completing(given, node.outputs());
-    return Nodes.concat(
-        order, more.stream().map(column -> new Node.Order(column, false, false)).toList());
   }
 
   boolean hasSubquery(Scalar scalar) {

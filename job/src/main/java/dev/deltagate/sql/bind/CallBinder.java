@@ -126,7 +126,8 @@ record CallBinder(Level level) {
     if (name.matches("replace|strpos|split_part|translate|regexp_.*")
         && given.stream().anyMatch(argument -> argument.type().kind() == Kind.CITEXT)) {
       throw new Refusal(at, name + "() without case is not supported", "cast the citext to text");
-    } else if (name.matches("@>|<@|&&|array_position|array_remove")) {
+    } else if (name.matches("@>|<@|&&|array_(position|remove|replace)")
+        && arguments.get(0).type().element() != null) {
       warnings.checkEquality(at, arguments);
     }
     if (routine.is(Trait.LOCALIZED) && warnings.usesUnicode(arguments)) {
@@ -182,7 +183,7 @@ record CallBinder(Level level) {
   }
 
   private static Refusal unknown(int at, String name, List<Scalar> arguments) {
-    if (Windows.isWindowFunction(name)) {
+    if (WindowUse.isWindowFunction(name)) {
       return new Refusal(at, "window function " + name + " requires an OVER clause");
     }
     String what =
@@ -192,8 +193,7 @@ record CallBinder(Level level) {
     return new Refusal(
         at,
         "the " + what + " is not supported",
-        Library.knows(name)
-            ? "cast the arguments to types that it takes"
-            : "see docs/sql.md, or keep the value in a column of the table");
+        (Library.knows(name) ? "cast the arguments to other types, or " : "")
+            + "keep the value in a column; docs/sql.md lists what is supported");
   }
 }

@@ -4,8 +4,6 @@ import dev.deltagate.catalog.Column;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.Casts;
-import dev.deltagate.sql.function.Library;
-import dev.deltagate.sql.function.Signature;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.TypeName;
@@ -78,7 +76,10 @@ final class Coercion {
   }
 
   static Scalar convert(int at, Scalar scalar, SqlType type) {
-    if (scalar instanceof Scalar.Literal literal && literal.type().equals(TypeRules.UNKNOWN)) {
+    if (scalar.type().equals(type)) {
+      return scalar;
+    } else if (scalar instanceof Scalar.Literal literal
+        && literal.type().equals(TypeRules.UNKNOWN)) {
       return literal.value() == Value.NULL
           ? Scalars.nullOf(type)
           : read(at, literal.value().asString(), type);
@@ -153,17 +154,16 @@ final class Coercion {
             source,
             new TypeName(null, "interval", name.modifiers(), "", false),
             SqlType.INTERVAL);
-    Signature truncate =
-        Library.resolve("date_trunc", List.of(SqlType.TEXT, SqlType.INTERVAL)).orElseThrow();
+
     return name.unit().equals("second")
         ? span
-        : Scalars.call(
-            truncate, List.of(new Scalar.Literal(Value.of(name.unit()), SqlType.TEXT), span));
+        : Scalars.builtin(
+            "date_trunc", new Scalar.Literal(Value.of(name.unit()), SqlType.TEXT), span);
   }
 
   static SqlType type(int at, TypeName name, Sources sources) {
     SqlType type = SqlType.named(name.name());
-    if (type.kind() == Kind.OTHER
+    if ((type.kind() == Kind.OTHER && !type.equals(TypeRules.UNKNOWN))
         || (name.schema() != null && !name.schema().equals("pg_catalog"))) {
       type =
           sources

@@ -7,20 +7,15 @@ import dev.deltagate.catalog.TableName;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
-import dev.deltagate.sql.expression.Collation;
-import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
-import dev.deltagate.sql.function.ArrayFunctions;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.Limits;
 import dev.deltagate.sql.syntax.ParsedSql;
 import dev.deltagate.sql.syntax.Query;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.sql.syntax.Term;
 import dev.deltagate.sql.syntax.TypeName;
 import dev.deltagate.value.SqlType;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +24,6 @@ import org.jspecify.annotations.Nullable;
  * Binds FROM: its tables, views, subqueries and functions. {@link JoinBinder} puts them together.
  */
 record FromBinder(Context context, Scope outer) {
-  private static final String ANONYMOUS_ROW = "record";
 
   /** Part of a FROM clause. */
   record Entry(Node node, Names names, List<Ordering> order) {}
@@ -68,7 +62,8 @@ record FromBinder(Context context, Scope outer) {
                 List.of(),
                 from.at());
           } else if (from instanceof From.Invoked invoked) {
-            return function(invoked, toTheLeft);
+            return new FunctionScan(Level.of(context, outer.with(toTheLeft), Node.UNIT), invoked)
+                .bind();
           } else if (from instanceof From.Aliased aliased) {
             return alias(aliased, bind(aliased.input(), toTheLeft));
           }
@@ -88,7 +83,7 @@ record FromBinder(Context context, Scope outer) {
     }
     String rowType =
         aliased.input() instanceof From.Joined
-            ? ANONYMOUS_ROW
+            ? Names.ANONYMOUS_ROW
             : entry.names().ranges().get(0).rowType();
     return new Entry(
         entry.node(),
@@ -105,7 +100,7 @@ record FromBinder(Context context, Scope outer) {
             name,
             view,
             Field.rename(at, query.settled().fields(), columns),
-            view == null ? ANONYMOUS_ROW : name),
+            view == null ? Names.ANONYMOUS_ROW : name),
         query.order());
   }
 
@@ -195,46 +190,5 @@ record FromBinder(Context context, Scope outer) {
     } catch (Refusal obstacle) {
       return new Field(column.name(), Scalars.nullOf(column.type()), obstacle);
     }
-  }
-
-  /** A function that does not yield rows counts as yielding one. */
-  private Entry function(From.Invoked invoked, Names toTheLeft) {
-    Term.Call call = invoked.call();
-    Unstable.refuse(call);
-    Level level = Level.of(context, outer.with(toTheLeft), Node.UNIT);
-    CallBinder calls = new CallBinder(level);
-    Scalar value =
-        level.block().resolve(calls.resolve(call.at(), call.name(), calls.arguments(call)));
-    boolean rows = CallBinder.yieldsRows(value);
-    if (!rows && value.type().element() != null) {
-      throw new Refusal(
-          call.at(),
-          "a function in FROM that gives one array is not supported",
-          "write LATERAL (SELECT …)");
-    }
-    Scalar array =
-        rows
-            ? value
-            : Scalars.internal(
-                ArrayFunctions.CONSTRUCT, List.of(value), SqlType.arrayOf(value.type()));
-    SqlType element = array.type().elementType();
-    boolean spread = element.kind() == SqlType.Kind.COMPOSITE;
-    List<Variable> columns =
-        (spread ? element.fields() : List.of(element))
-            .stream().map(type -> context.variables().of(type, Collation.of(value))).toList();
-    List<String> names =
-        spread
-            ? element.labels()
-            : List.of(call.name().contains("_array_elements") ? "value" : call.name());
-    List<Field> fields = new ArrayList<>();
-    columns.forEach(column -> fields.add(new Field(names.get(fields.size()), column)));
-    Variable ordinality = context.variables().of(SqlType.INT8);
-    if (invoked.ordinality()) {
-      fields.add(new Field("ordinality", ordinality));
-    }
-    return new Entry(
-        new Node.Expand(level.block().node(), array, spread, columns, ordinality),
-        Names.of(call.name(), null, fields, spread || invoked.ordinality() ? ANONYMOUS_ROW : ""),
-        List.of(Ordering.ascending(ordinality)));
   }
 }

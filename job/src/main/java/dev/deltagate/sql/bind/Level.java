@@ -54,6 +54,6 @@ record Level(
   }
 
   List<Ordering> order(List<Query.Sort> sorts) {
-    return sorts.stream().map(sort -> Ordering.of(bind(sort.term()), sort, context)).toList();
+    return sorts.stream().map(sort -> Ordering.of(bind(sort.term()), sort)).toList();
   }
 }

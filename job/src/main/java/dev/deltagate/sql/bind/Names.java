@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
  * @param columns those that need no qualifier, in the order of {@code *}
  */
 record Names(List<Range> ranges, List<Field> columns) {
+  /** The type of a row that is not a table's or a view's. */
+  static final String ANONYMOUS_ROW = "record";
+
   static final Names NONE = new Names(List.of(), List.of());
 
   /**

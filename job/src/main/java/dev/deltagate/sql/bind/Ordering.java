@@ -2,20 +2,19 @@ package dev.deltagate.sql.bind;
 
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.syntax.Query;
-import java.util.List;
+import dev.deltagate.sql.syntax.Refusal;
 
-/** An expression to sort by. */
-record Ordering(Scalar value, boolean descending, boolean nullsFirst) {
+/** An expression to sort by, and where it was written. */
+record Ordering(int at, Scalar value, boolean descending, boolean nullsFirst) {
   static Ordering ascending(Scalar value) {
-    return new Ordering(value, false, false);
+    return new Ordering(Refusal.NOWHERE, value, false, false);
   }
 
-  static Ordering of(Scalar value, Query.Sort sort, Context context) {
-    context.warnings().checkOrder(sort.term().at(), List.of(value));
-    return new Ordering(value, sort.descending(), sort.nullsFirst());
+  static Ordering of(Scalar value, Query.Sort sort) {
+    return new Ordering(sort.term().at(), value, sort.descending(), sort.nullsFirst());
   }
 
   Ordering by(Scalar other) {
-    return new Ordering(other, descending, nullsFirst);
+    return new Ordering(at, other, descending, nullsFirst);
   }
 }

@@ -8,7 +8,6 @@ import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
-import dev.deltagate.sql.function.Library;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.Query;
 import dev.deltagate.sql.syntax.Query.Combination;
@@ -137,15 +136,13 @@ record QueryBinder(Context context) {
               Scalars.compare(Form.GREATER, left, zero),
               Scalars.compare(intersect ? Form.GREATER : Form.EQUAL, right, zero)));
     }
-    List<Scalar> counts = List.of(left, right);
+
     Block block = new Block(context, groups);
     Variable copies =
         block.materialize(
             intersect
-                ? Scalars.of(Form.LEAST, counts, SqlType.INT8)
-                : Scalars.call(
-                    Library.resolve("-", List.of(SqlType.INT8, SqlType.INT8)).orElseThrow(),
-                    counts));
+                ? Scalars.of(Form.LEAST, List.of(left, right), SqlType.INT8)
+                : Scalars.builtin("-", left, right));
     return new Node.Repeat(block.node(), copies);
   }
 

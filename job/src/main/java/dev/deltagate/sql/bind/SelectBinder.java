@@ -1,6 +1,7 @@
 package dev.deltagate.sql.bind;
 
 import dev.deltagate.plan.Relation.TopK.Ranking;
+import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
 import dev.deltagate.sql.expression.Scalar;
@@ -70,9 +71,7 @@ final class SelectBinder {
     }
     select.items().forEach(this::addItem);
     List<Ordering> sort =
-        clauses.order().stream()
-            .map(key -> Ordering.of(outputOrInput(key.term()), key, context))
-            .toList();
+        clauses.order().stream().map(key -> Ordering.of(outputOrInput(key.term()), key)).toList();
     List<Scalar> distinctOn =
         select.distinctOn().stream()
             .map(term -> comparable(term.at(), outputOrInput(term)))
@@ -203,7 +202,10 @@ final class SelectBinder {
     List<Variable> partition = block.materialize(within);
     List<Node.Order> keys =
         block.order(order).stream().filter(key -> !partition.contains(key.column())).toList();
-    keys = ranking == Ranking.ROW_NUMBER ? block.withoutTies(partition, keys) : keys;
+    keys =
+        ranking == Ranking.ROW_NUMBER
+            ? Dependencies.of(block.node()).withoutTies(partition, keys, block.node().outputs())
+            : keys;
     block.replace(
         new Node.TopK(
             block.node(),

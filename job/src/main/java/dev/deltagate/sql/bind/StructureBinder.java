@@ -85,7 +85,8 @@ record StructureBinder(Level level) {
     return Scalars.internal(
         Casts.ROW,
         fields,
-        SqlType.compositeOf("record", names, fields.stream().map(Scalar::type).toList()));
+        SqlType.compositeOf(
+            Names.ANONYMOUS_ROW, names, fields.stream().map(Scalar::type).toList()));
   }
 
   private Scalar subscript(Term.Subscript subscript) {

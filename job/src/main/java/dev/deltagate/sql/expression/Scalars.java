@@ -17,6 +17,7 @@ import dev.deltagate.value.ValueText;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Builds expressions from operands that already have the right types, and folds constants. */
 public final class Scalars {
@@ -56,6 +57,13 @@ public final class Scalars {
     return routine.is(Trait.SET)
         ? new Operation(call, arguments, SqlType.arrayOf(signature.result()))
         : of(call, arguments, signature.result());
+  }
+
+  /** A call of a library function whose arguments need no conversion. */
+  public static Scalar builtin(String name, Scalar... arguments) {
+    return call(
+        Library.resolve(name, Stream.of(arguments).map(Scalar::type).toList()).orElseThrow(),
+        List.of(arguments));
   }
 
   /** A call of one of the compiler's own functions. */

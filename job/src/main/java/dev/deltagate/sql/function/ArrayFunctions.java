@@ -38,6 +38,9 @@ public final class ArrayFunctions {
   /** The function for {@code array[i:j]}. */
   public static final String SLICE = "(slice)";
 
+  /** The function that gives an array's different elements, without NULL. */
+  public static final String DISTINCT = "(distinct elements)";
+
   private static final Array EMPTY = Array.of(List.of());
 
   private ArrayFunctions() {}
@@ -56,6 +59,7 @@ public final class ArrayFunctions {
       case SUBSCRIPT ->
           out.of(ARRAY, INT4).returns(ELEMENT, ArrayFunctions::subscript).with(Trait.VARIADIC);
       case SLICE -> out.of(ARRAY, INT4, INT4).returns(ARRAY, ArrayFunctions::slice);
+      case DISTINCT -> out.of(ARRAY).returns(ARRAY, in -> Array.of(List.copyOf(members(in, 0))));
       case "||" ->
           List.of("array_cat", "array_append", "array_prepend")
               .forEach(function -> declare(function, out));
@@ -108,6 +112,10 @@ public final class ArrayFunctions {
               ARRAY,
               (array, sought) ->
                   like(flat(array), array.elements().stream().filter(sought.negate()).toList()));
+      case "array_replace" ->
+          out.of(ARRAY, ELEMENT, ELEMENT)
+              .returns(ARRAY, ArrayFunctions::replace)
+              .with(Trait.SEES_NULLS);
       case "array_to_string" ->
           out.of(ARRAY, TEXT, TEXT)
               .returns(TEXT, ArrayFunctions::join)
@@ -193,9 +201,14 @@ public final class ArrayFunctions {
     return like(array, elements);
   }
 
-  private static Predicate<Value> memberOf(Arguments in, int index) {
+  private static Set<Value> members(Arguments in, int index) {
     Set<Value> members = new TreeSet<>(ValueOrder.of(in.type(index).elementType()));
     in.array(index).elements().stream().filter(item -> item != Value.NULL).forEach(members::add);
+    return members;
+  }
+
+  private static Predicate<Value> memberOf(Arguments in, int index) {
+    Set<Value> members = members(in, index);
     return item -> item != Value.NULL && members.contains(item);
   }
 
@@ -214,27 +227,35 @@ public final class ArrayFunctions {
             });
   }
 
-  /** Declares a function that looks for its second argument, and finds NULL too. */
+  /** Declares a function that looks for its second argument. */
   private static void searching(
       Overloads.Declaration declaration,
       SqlType result,
       BiFunction<Array, Predicate<Value>, Value> search) {
     declaration
-        .returns(
-            result,
-            in -> {
-              Comparator<Value> order = ValueOrder.of(in.type(1));
-              Value sought = in.get(1);
-              return in.isNull(0)
-                  ? Value.NULL
-                  : search.apply(
-                      in.array(0),
-                      item ->
-                          item == Value.NULL || sought == Value.NULL
-                              ? item.equals(sought)
-                              : order.compare(item, sought) == 0);
-            })
+        .returns(result, in -> in.isNull(0) ? Value.NULL : search.apply(in.array(0), sought(in)))
         .with(Trait.SEES_NULLS);
+  }
+
+  /** Tests for the second argument, and finds NULL too. */
+  private static Predicate<Value> sought(Arguments in) {
+    Comparator<Value> order = ValueOrder.of(in.type(1));
+    Value sought = in.get(1);
+    return item ->
+        (item == Value.NULL || sought == Value.NULL)
+            ? item.equals(sought)
+            : order.compare(item, sought) == 0;
+  }
+
+  private static Value replace(Arguments in) {
+    if (!(in.get(0) instanceof Array array)) {
+      return Value.NULL;
+    }
+    Predicate<Value> sought = sought(in);
+    return new Array(
+        array.lengths(),
+        array.lowerBounds(),
+        array.elements().stream().map(item -> sought.test(item) ? in.get(2) : item).toList());
   }
 
   private static Value position(Array array, Predicate<Value> sought) {

@@ -118,15 +118,15 @@ public final class Casts {
   public static boolean isReadable(SqlType type) {
     return type.element() != null
         ? isReadable(type.elementType())
-        : type.kind() != Kind.OTHER && type.kind() != Kind.COMPOSITE;
+        : (type.kind() != Kind.OTHER || Range.isRange(type)) && type.kind() != Kind.COMPOSITE;
   }
 
   private static Value validated(SqlType type, Value value) {
     if (value instanceof Value.Array array) {
-      array.elements().forEach(element -> validated(type.elementType(), element));
-    } else if (type.kind() == Kind.ENUM
-        && value != Value.NULL
-        && !type.labels().contains(value.asString())) {
+      return ArrayFunctions.map(array, element -> validated(type.elementType(), element));
+    } else if (Range.isRange(type)) {
+      return Range.parse(type, value.asString()).toValue();
+    } else if (type.kind() == Kind.ENUM && !type.labels().contains(value.asString())) {
       throw new DataException(
           "invalid input value for enum " + type.name() + ": \"" + value.asString() + '"');
     }

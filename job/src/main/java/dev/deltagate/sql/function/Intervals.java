@@ -30,14 +30,14 @@ public final class Intervals {
     return span;
   }
 
-  static Interval add(Interval left, Interval right) {
+  public static Interval add(Interval left, Interval right) {
     return of(
         (long) finite(left).months() + finite(right).months(),
         (long) left.days() + right.days(),
         sum(left.micros(), right.micros()));
   }
 
-  static Interval negate(Interval span) {
+  public static Interval negate(Interval span) {
     if (finite(span).micros() == Long.MIN_VALUE) {
       throw outOfRange();
     }

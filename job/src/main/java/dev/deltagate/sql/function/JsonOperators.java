@@ -178,7 +178,7 @@ final class JsonOperators {
           .allMatch(
               item -> array.items().stream().anyMatch(candidate -> contains(candidate, item)));
     }
-    return whole instanceof Json.Numeric left && part instanceof Json.Numeric right
+    return (whole instanceof Json.Numeric left && part instanceof Json.Numeric right)
         ? left.value().compareTo(right.value()) == 0
         : part.equals(whole);
   }
@@ -219,7 +219,7 @@ final class JsonOperators {
   private static Value edit(Arguments in, @Nullable Json replacement, boolean create) {
     Json root = container(in.json(0));
     List<Value> path = in.array(1).elements();
-    Json at = root;
+    Json at = !create && items(root).isEmpty() ? null : root;
     for (int i = 0; i < path.size() && at != null; i++) {
       if (path.get(i) == Value.NULL) {
         throw new DataException("path element at position " + (i + 1) + " is null");

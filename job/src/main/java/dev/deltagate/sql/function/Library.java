@@ -35,6 +35,8 @@ public final class Library {
     JsonOperators.declare(name, out);
     JsonFunctions.declare(name, out);
     ArrayFunctions.declare(name, out);
+    RangeFunctions.declare(name, out);
+    JsonRecords.declare(name, out);
     SetFunctions.declare(name, out);
     return out.routines();
   }

@@ -2,6 +2,7 @@ package dev.deltagate.sql.function;
 
 import static dev.deltagate.value.SqlType.FLOAT8;
 import static dev.deltagate.value.SqlType.INT4;
+import static dev.deltagate.value.SqlType.INT8;
 import static dev.deltagate.value.SqlType.NUMERIC;
 
 import dev.deltagate.sql.function.Routine.Trait;
@@ -14,7 +15,13 @@ import java.util.function.DoubleUnaryOperator;
 import java.util.function.UnaryOperator;
 
 /** Rounding, roots, powers, logarithms and angles. */
-final class MathFunctions {
+public final class MathFunctions {
+  /** The function that gives {@code ntile}, from a row's number, the rows and the tiles. */
+  public static final String TILE = "(tile)";
+
+  /** The function that gives {@code percent_rank}, from a row's rank and the rows. */
+  public static final String RELATIVE_RANK = "(relative rank)";
+
   private static final double RADIANS_PER_DEGREE = Math.PI / 180;
   private static final int MAX_ROUNDING_SCALE = 2000;
 
@@ -100,6 +107,16 @@ final class MathFunctions {
               .returns(NUMERIC, in -> Numerics.map(in.get(0), BigDecimal::stripTrailingZeros));
       case "width_bucket" ->
           out.of(NUMERIC, NUMERIC, NUMERIC, INT4).returns(INT4, MathFunctions::bucket).partial();
+      case TILE ->
+          out.of(INT8, INT8, INT4)
+              .returns(INT4, in -> tile(in.integer(0) - 1, in.integer(1), in.integer(2)));
+      case RELATIVE_RANK ->
+          out.of(INT8, INT8)
+              .returns(
+                  FLOAT8,
+                  in ->
+                      new Value.Real(
+                          (double) (in.integer(0) - 1) / (double) Math.max(1, in.integer(1) - 1)));
       default -> {}
     }
   }
@@ -197,6 +214,20 @@ final class MathFunctions {
           "cannot take logarithm of " + (value == 0 ? "zero" : "a negative number"));
     }
     return value;
+  }
+
+  /** The first tiles take one more row each, until the rest divide evenly. */
+  private static Value tile(long index, long rows, long tiles) {
+    if (tiles <= 0) {
+      throw new DataException("argument of ntile must be greater than zero");
+    }
+    long size = rows / tiles;
+    long larger = rows % tiles;
+    return Value.of(
+        1
+            + (index < larger * (size + 1)
+                ? index / (size + 1)
+                : (index - larger) / Math.max(1, size)));
   }
 
   private static Value bucket(Arguments in) {

@@ -167,7 +167,7 @@ public final class NumberOperators {
     return Value.of(in.result().equals(INT2) ? (short) shifted : shifted);
   }
 
-  private static Value checked(SqlType type, LongBinaryOperator operation, long left, long right) {
+  static Value checked(SqlType type, LongBinaryOperator operation, long left, long right) {
     try {
       return integer(type, operation.applyAsLong(left, right));
     } catch (ArithmeticException overflow) {

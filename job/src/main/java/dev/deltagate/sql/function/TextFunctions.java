@@ -13,11 +13,17 @@ import dev.deltagate.value.ValueText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Functions of strings, which count in code points. */
 final class TextFunctions {
   /** The longest string that a function will make out of short arguments. */
   private static final long MAX_LENGTH = 64 << 20;
+
+  private static final Pattern DIRECTIVE =
+      Pattern.compile(
+          "%(?:%|(?:(?<position>[1-9]\\d?)\\$)?(?<width>-?[1-9]\\d{0,3})?(?<style>[sL]))?");
 
   private TextFunctions() {}
 
@@ -226,24 +232,35 @@ final class TextFunctions {
     if (in.isNull(0)) {
       return Value.NULL;
     }
-    String pattern = in.text(0);
+    Matcher directive = DIRECTIVE.matcher(in.text(0));
     StringBuilder out = new StringBuilder();
-    int argument = 1;
-    int done = 0;
-    for (int at = pattern.indexOf('%'); at >= 0; at = pattern.indexOf('%', done)) {
-      out.append(pattern, done, at);
-      if (pattern.startsWith("%%", at)) {
-        out.append('%');
-      } else if (!pattern.startsWith("%s", at) || argument >= in.count()) {
-        throw new DataException("format() is supported only with %% and one %s for each argument");
-      } else {
-        out.append(
-            in.isNull(argument) ? "" : ValueText.format(in.type(argument), in.get(argument)));
-        argument++;
+    int argument = 0;
+    while (directive.find()) {
+      String text = "%";
+      if (!directive.group().equals("%%")) {
+        argument =
+            directive.group("position") == null
+                ? argument + 1
+                : Integer.parseInt(directive.group("position"));
+        text = fill(directive, in, argument);
       }
-      done = at + 2;
+      directive.appendReplacement(out, "");
+      out.append(text);
     }
-    return Value.of(out.append(pattern, done, pattern.length()).toString());
+    return Value.of(directive.appendTail(out).toString());
+  }
+
+  private static String fill(Matcher directive, Arguments in, int argument) {
+    if (directive.group("style") == null) {
+      throw new DataException("format() is supported only with the styles s and L");
+    } else if (argument >= in.count()) {
+      throw new DataException("too few arguments for format()");
+    }
+    String plain = in.isNull(argument) ? "" : ValueText.format(in.type(argument), in.get(argument));
+    String text =
+        directive.group("style").equals("s") ? plain : in.isNull(argument) ? "NULL" : quote(plain);
+    int width = directive.group("width") == null ? 0 : Integer.parseInt(directive.group("width"));
+    return pad(text, Math.max(length(text), Math.abs(width)), " ", width > 0);
   }
 
   private static Value translate(Arguments in) {

@@ -164,7 +164,7 @@ final class Domain {
     boolean full = join.kind() == Kind.FULL;
     boolean right = full || needs(join.right());
     if (join.kind() == Kind.INNER && right && !needs(join.left())) {
-      return spreadJoin(new Node.Join(Kind.INNER, join.right(), join.left(), join.condition()));
+      return spreadJoin(join.swapped(Kind.INNER));
     }
     Spread left = spread(join.left());
     Scalar condition = join.condition().substitute(binding(left));

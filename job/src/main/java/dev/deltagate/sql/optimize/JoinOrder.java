@@ -5,6 +5,7 @@ import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
 import dev.deltagate.sql.expression.Equality;
+import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Predicates;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 
 /**
  * Orders a region of inner joins. It starts from the first input as written, and goes on to one
@@ -36,12 +38,53 @@ final class JoinOrder {
   static Node arrange(Node.Join region, List<Scalar> above) {
     JoinOrder order = new JoinOrder(region);
     order.predicates.addAll(above);
+    order.spreadConstants();
     order.inputs.replaceAll(input -> Pushdown.push(input, order.takeWithin(input.outputs())));
-    Node joined = order.nextGroup();
+    List<Node> groups = new ArrayList<>();
     while (!order.inputs.isEmpty()) {
-      joined = order.join(joined, order.nextGroup());
+      groups.add(order.nextGroup());
+    }
+    Node joined = groups.remove(0);
+    while (!groups.isEmpty()) {
+      joined = order.join(joined, groups.remove(order.firstRelated(joined, groups)));
     }
     return Nodes.filter(joined, order.predicates);
+  }
+
+  /** A column that equals one with a constant value has that value too. */
+  private void spreadConstants() {
+    for (int i = 0; i < predicates.size(); i++) {
+      Scalar fixed = predicates.get(i);
+      List<Scalar> sides = fixed.operands();
+      if ((fixed.is(Form.EQUAL) || fixed.is(Form.IN))
+          && sides.get(0) instanceof Variable column
+          && sides.get(1) instanceof Scalar.Literal) {
+        for (Scalar link : List.copyOf(predicates)) {
+          int side = link.is(Form.EQUAL) ? link.operands().indexOf(column) : -1;
+          Scalar implied =
+              side >= 0 && link.operands().get(1 - side) instanceof Variable other
+                  ? fixed.substitute(Map.of(column, other))
+                  : fixed;
+          if (!predicates.contains(implied)) {
+            predicates.add(implied);
+          }
+        }
+      }
+    }
+  }
+
+  /** The first group that some predicate relates to what is joined, or else just the first. */
+  private int firstRelated(Node joined, List<Node> groups) {
+    return IntStream.range(0, groups.size())
+        .filter(
+            i ->
+                !Pushdown.take(
+                        new ArrayList<>(predicates),
+                        outside(Nodes.concat(joined.outputs(), groups.get(i).outputs())),
+                        false)
+                    .isEmpty())
+        .findFirst()
+        .orElse(0);
   }
 
   private void flatten(Node node) {
@@ -60,9 +103,13 @@ final class JoinOrder {
   }
 
   private List<Scalar> takeWithin(List<Variable> columns) {
+    return Pushdown.take(predicates, outside(columns), false);
+  }
+
+  private Set<Variable> outside(List<Variable> columns) {
     Set<Variable> others = new HashSet<>(all);
     columns.forEach(others::remove);
-    return Pushdown.take(predicates, others, false);
+    return others;
   }
 
   private Node nextGroup() {
@@ -95,9 +142,10 @@ final class JoinOrder {
   }
 
   private static boolean hasKeyedInput(Node node, List<Variable> columns) {
-    return node instanceof Node.Join join && join.kind() == Kind.INNER
-        ? hasKeyedInput(join.left(), columns) || hasKeyedInput(join.right(), columns)
-        : !Collections.disjoint(node.outputs(), columns) && Dependencies.of(node).isKey(columns);
+    if (node instanceof Node.Join join && join.kind() == Kind.INNER) {
+      return hasKeyedInput(join.left(), columns) || hasKeyedInput(join.right(), columns);
+    }
+    return !Collections.disjoint(node.outputs(), columns) && Dependencies.of(node).isKey(columns);
   }
 
   private static List<Variable> columns(List<Equality> links, Function<Equality, Scalar> side) {

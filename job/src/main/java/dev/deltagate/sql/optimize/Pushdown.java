@@ -187,9 +187,7 @@ public final class Pushdown {
     boolean padsLeft =
         join.kind() == Kind.FULL && !Predicates.rejectsNulls(all, join.left().outputs());
     if (padsLeft) {
-      return padsRight
-          ? join
-          : new Node.Join(Kind.LEFT, join.right(), join.left(), join.condition());
+      return padsRight ? join : join.swapped(Kind.LEFT);
     }
     return new Node.Join(
         padsRight ? Kind.LEFT : Kind.INNER, join.left(), join.right(), join.condition());

@@ -69,7 +69,9 @@ final class CallParser {
     boolean distinct = !tokens.accept("all") && tokens.accept("distinct");
     List<String> keywords = new ArrayList<>();
     List<Term> arguments =
-        tokens.accept("*") || tokens.sees(")") ? List.of() : tokens.list(() -> argument(keywords));
+        tokens.accept("*") || tokens.sees(")")
+            ? List.of()
+            : tokens.list(() -> argument(keywords)).stream().flatMap(List::stream).toList();
     List<Query.Sort> order = terms.orderBy();
     tokens.expect(")");
     boolean withinGroup = order.isEmpty() && tokens.accept("within", "group");
@@ -96,8 +98,16 @@ final class CallParser {
         new Term.Clauses(distinct, order, withinGroup, filter, window));
   }
 
-  private Term argument(List<String> keywords) {
-    tokens.refuse("variadic", "VARIADIC is not supported", "list the arguments");
+  /** One argument, or the several that a view's definition wraps in VARIADIC ARRAY. */
+  private List<Term> argument(List<String> keywords) {
+    int at = tokens.at();
+    if (tokens.accept("variadic")) {
+      if (terms.term() instanceof Term.ArrayOf array
+          && array.items().stream().allMatch(CallParser::isText)) {
+        return array.items();
+      }
+      throw new Refusal(at, "VARIADIC is not supported", "list the arguments");
+    }
     if (tokens.peek(1).is("=>")
         || (tokens.peek(1).is(":") && tokens.peek(2).is("="))
         || !keywords.isEmpty()) {
@@ -106,7 +116,13 @@ final class CallParser {
         tokens.expect("=>");
       }
     }
-    return terms.term();
+    return List.of(terms.term());
+  }
+
+  private static boolean isText(Term term) {
+    return term instanceof Term.Cast cast
+        && cast.type().name().equals("text")
+        && !cast.type().array();
   }
 
   Term.Window window() {
@@ -121,32 +137,35 @@ final class CallParser {
   }
 
   private Frame frame() {
-    boolean range = tokens.next().is("range");
+    boolean rows = tokens.next().is("rows");
     boolean between = tokens.accept("between");
-    String start = frameBound();
-    String end = between && tokens.accept("and") ? frameBound() : "current";
+    long start = frameBound(rows);
+    long end = between && tokens.accept("and") ? frameBound(rows) : 0;
     tokens.refuse("exclude", "EXCLUDE in a window frame is not supported", "");
-    if (!start.equals("first")) {
-      return Frame.OTHER;
-    }
-    return end.equals("last")
-        ? Frame.WHOLE_PARTITION
-        : range && end.equals("current") ? Frame.DEFAULT : Frame.OTHER;
+    return start == Long.MIN_VALUE && end == Long.MAX_VALUE
+        ? Frame.WHOLE
+        : new Frame(rows, start, end);
   }
 
-  private String frameBound() {
+  private long frameBound(boolean rows) {
     if (tokens.accept("current", "row")) {
-      return "current";
+      return 0;
+    } else if (tokens.accept("unbounded", "preceding")) {
+      return Long.MIN_VALUE;
+    } else if (tokens.accept("unbounded", "following")) {
+      return Long.MAX_VALUE;
     }
-    boolean unbounded = tokens.accept("unbounded");
-    if (!unbounded) {
-      terms.operand();
+    int at = tokens.at();
+    if (!rows
+        || !(terms.operand() instanceof Term.Constant count)
+        || !count.text().matches("\\d{1,9}")) {
+      throw new Refusal(
+          at, "a frame can be bounded only by a number of ROWS", "write a subquery over the range");
+    } else if (tokens.accept("preceding")) {
+      return -Long.parseLong(count.text());
     }
-    boolean preceding = tokens.accept("preceding");
-    if (!preceding) {
-      tokens.expect("following");
-    }
-    return !unbounded ? "offset" : preceding ? "first" : "last";
+    tokens.expect("following");
+    return Long.parseLong(count.text());
   }
 
   private Call extract(int at) {

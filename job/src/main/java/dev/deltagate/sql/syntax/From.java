@@ -14,7 +14,11 @@ public sealed interface From {
   record Derived(int at, Query query, boolean lateral) implements From {}
 
   /** A function. */
-  record Invoked(int at, Term.Call call, boolean ordinality) implements From {}
+  record Invoked(int at, Term.Call call, boolean ordinality, List<Declared> declared)
+      implements From {}
+
+  /** A column that the query declares for a function's rows. */
+  record Declared(String name, TypeName type) {}
 
   /** An entry under a new name, perhaps with new names for its first columns. */
   record Aliased(int at, From input, String name, List<String> columns) implements From {}

@@ -73,7 +73,7 @@ final class FromParser {
     } else if (tokens.sees("(")) {
       entry = tokens.parenthesised(this::entry);
     } else if (terms.calls().seesCall()) {
-      entry = new From.Invoked(at, terms.calls().call(), tokens.accept("with", "ordinality"));
+      return invoked(at);
     } else {
       entry = named();
     }
@@ -85,6 +85,24 @@ final class FromParser {
         "TABLESAMPLE gives a different answer each time",
         "filter on a column, as in id % 100 = 0");
     return entry;
+  }
+
+  /** A function's alias may give its columns types as well as names. */
+  private From invoked(int at) {
+    Term.Call call = terms.calls().call();
+    boolean ordinality = tokens.accept("with", "ordinality");
+    boolean aliased = (tokens.accept("as") && !tokens.sees("(")) || tokens.seesName();
+    String name = aliased ? tokens.name() : call.name();
+    boolean typed = tokens.sees("(") && !tokens.peek(2).is(",") && !tokens.peek(2).is(")");
+    List<From.Declared> declared =
+        typed
+            ? tokens.parenthesised(
+                () ->
+                    tokens.list(
+                        () -> new From.Declared(tokens.name(), new TypeParser(tokens).type())))
+            : List.of();
+    From function = new From.Invoked(at, call, ordinality, declared);
+    return aliased ? new From.Aliased(at, function, name, columnNames()) : function;
   }
 
   From named() {

@@ -56,11 +56,19 @@ public sealed interface Term {
   /** An OVER clause, which may build on a named window. */
   record Window(@Nullable String base, List<Term> partition, List<Query.Sort> order, Frame frame) {}
 
-  /** The rows that a window function sees. */
-  enum Frame {
-    DEFAULT,
-    WHOLE_PARTITION,
-    OTHER
+  /**
+   * The rows that a window function sees, as distances from the current one. The extreme longs
+   * stand for the partition's ends.
+   *
+   * @param rows whether the distances count rows, rather than taking rows that tie together
+   */
+  record Frame(boolean rows, long start, long end) {
+    public static final Frame DEFAULT = new Frame(false, Long.MIN_VALUE, 0);
+    public static final Frame WHOLE = new Frame(false, Long.MIN_VALUE, Long.MAX_VALUE);
+
+    public boolean isRunning() {
+      return start == Long.MIN_VALUE && end == 0;
+    }
   }
 
   /** A cast, or a literal led by its type. */

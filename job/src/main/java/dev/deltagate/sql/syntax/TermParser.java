@@ -92,9 +92,6 @@ final class TermParser {
       case "not", "between", "in", "like", "ilike", "similar" -> PATTERN;
       case "at" -> tokens.peek(1).is("time") ? TIME_ZONE : NONE;
       case "collate" -> COLLATE;
-      case "overlaps" ->
-          throw new Refusal(
-              token.at(), "OVERLAPS is not supported", "write start1 < end2 AND start2 < end1");
       default -> NONE;
     };
   }
@@ -273,6 +270,10 @@ final class TermParser {
       return subquery(Use.VALUE);
     } else if (tokens.sees("(")) {
       List<Term> items = tokens.parenthesised(() -> tokens.list(this::term));
+      if (items.size() == 2 && tokens.accept("overlaps")) {
+        items.addAll(tokens.parenthesised(() -> tokens.list(this::term)));
+        return Term.Call.of(at, "overlaps", items);
+      }
       return items.size() == 1 ? items.get(0) : new Term.RowOf(at, items);
     } else if (tokens.accept("row", "(")) {
       return new Term.RowOf(at, listUntil(")", this::term));

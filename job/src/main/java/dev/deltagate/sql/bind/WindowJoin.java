@@ -1,0 +1,234 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.plan.Relation.TopK.Ranking;
+import dev.deltagate.sql.aggregate.Aggregates;
+import dev.deltagate.sql.algebra.Dependencies;
+import dev.deltagate.sql.algebra.Node;
+import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.algebra.Variables;
+import dev.deltagate.sql.expression.Operator.Form;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.function.MathFunctions;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.Term;
+import dev.deltagate.value.SqlType;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+
+/**
+ * Computes one window function. A rank is a top-k, whose limit a later WHERE may set. The others
+ * join each row to a copy of the input: to its frame's aggregate, its first row or its neighbour.
+ */
+final class WindowJoin {
+  private final Context context;
+  private final Block block;
+  private final WindowUse use;
+  private final List<Variable> partition;
+  private final List<Node.Order> written;
+  private final List<Variable> value;
+  private final List<Node.Call> calls;
+
+  /** Adds to the block the columns that the function reads. */
+  WindowJoin(Context context, Block block, WindowUse use, List<Ordering> inputOrder) {
+    this.context = context;
+    this.block = block;
+    this.use = use;
+    List<Ordering> order =
+        use.order().isEmpty() && !use.name().endsWith("rank") ? inputOrder : use.order();
+    AggregateUse aggregate = use.aggregate();
+    partition = block.materialize(use.partition()).stream().distinct().toList();
+    written =
+        aggregate != null && use.frame().equals(Term.Frame.WHOLE) ? List.of() : block.order(order);
+    value = block.materialize(use.arguments().stream().limit(1).toList());
+    calls =
+        aggregate == null
+            ? List.of()
+            : List.of(
+                aggregate.materialize(block, aggregate.newResult(context.variables()), order));
+  }
+
+  /** Adds the function to the block, and returns its value. */
+  Scalar add(Node input) {
+    List<Node.Order> order =
+        use.keepsTies()
+            ? written
+            : Dependencies.of(input).withoutTies(partition, written, input.outputs());
+    if (!calls.isEmpty()) {
+      return use.frame().equals(Term.Frame.WHOLE)
+          ? total(input, calls.get(0))
+          : use.frame().isRunning() ? running(input, order) : moving(input, order);
+    }
+    return switch (use.name()) {
+      case "first_value" -> first(input, order);
+      case "last_value" ->
+          first(
+              input,
+              order.stream()
+                  .map(key -> new Node.Order(key.column(), !key.descending(), !key.nullsFirst()))
+                  .toList());
+      case "lag", "lead" -> neighbour(input, order);
+      case "ntile" ->
+          Scalars.internal(
+              MathFunctions.TILE,
+              List.of(rank(order, Ranking.ROW_NUMBER), size(input), use.arguments().get(0)),
+              SqlType.INT4);
+      case "percent_rank" ->
+          Scalars.internal(
+              MathFunctions.RELATIVE_RANK,
+              List.of(rank(order, Ranking.RANK), size(input)),
+              SqlType.FLOAT8);
+      default -> rank(order, Ranking.valueOf(use.name().toUpperCase(Locale.ROOT)));
+    };
+  }
+
+  private Variable rank(List<Node.Order> order, Ranking ranking) {
+    Node.TopK ranked = ranked(block.node(), order, ranking, Long.MAX_VALUE);
+    block.replace(ranked);
+    return ranked.rank();
+  }
+
+  private Scalar size(Node input) {
+    return total(
+        input,
+        new Node.Call(context.variables().of(SqlType.INT8), Aggregates.COUNT_ROWS, List.of()));
+  }
+
+  private Scalar total(Node input, Node.Call call) {
+    return join(
+            Kind.INNER,
+            new Node.Aggregate(input, partition, List.of(), List.of(call), false),
+            copy -> Scalars.TRUE)
+        .of(call.result());
+  }
+
+  private Scalar first(Node input, List<Node.Order> order) {
+    return join(Kind.INNER, ranked(input, order, Ranking.ROW_NUMBER, 1), copy -> Scalars.TRUE)
+        .of(value.get(0));
+  }
+
+  private Scalar neighbour(Node input, List<Node.Order> order) {
+    Scalar wanted =
+        Scalars.builtin(
+            use.name().equals("lag") ? "-" : "+",
+            rank(order, Ranking.ROW_NUMBER),
+            use.arguments().get(1));
+    Node.TopK others = ranked(input, order, Ranking.ROW_NUMBER, Long.MAX_VALUE);
+    Variables.Copy found =
+        join(
+            Kind.LEFT, others, copy -> Scalars.compare(Form.EQUAL, wanted, copy.of(others.rank())));
+    return Scalars.choose(
+        Scalars.isNull(found.of(others.rank())),
+        block.resolve(use.arguments().get(2)),
+        found.of(value.get(0)));
+  }
+
+  /** Aggregates, for each place in the order, the rows up to it. */
+  private Scalar running(Node input, List<Node.Order> order) {
+    List<Variable> keys =
+        Nodes.concat(partition, order.stream().map(Node.Order::column).toList()).stream()
+            .distinct()
+            .toList();
+    if (use.frame().rows() && !Dependencies.of(input).isKey(keys)) {
+      throw new Refusal(
+          use.at(),
+          "a running " + use.name() + "() by ROWS needs rows that have a key",
+          "leave out the frame, so that rows that tie share a result");
+    }
+    context
+        .warnings()
+        .add(
+            "the first result of a running "
+                + use.name()
+                + "() takes time in the square of a partition's size",
+            "group the rows first, as by day");
+    Variables.Copy places = context.variables().copy(Node.Aggregate.distinct(input, keys));
+    Scalar upTo = Scalars.TRUE;
+    for (int i = order.size() - 1; i >= 0; i--) {
+      Variable column = order.get(i).column();
+      upTo =
+          Scalars.or(
+              before(order.get(i), places.of(column)),
+              Scalars.and(Scalars.compare(Form.NOT_DISTINCT, column, places.of(column)), upTo));
+    }
+    Node pairs =
+        new Node.Join(
+            Kind.INNER, places.node(), input, Scalars.and(same(partition, places::of), upTo));
+    Variables.Copy totals =
+        context
+            .variables()
+            .copy(
+                new Node.Aggregate(
+                    pairs, keys.stream().map(places::of).toList(), List.of(), calls, false));
+    block.replace(
+        new Node.Join(
+            Kind.INNER, block.node(), totals.node(), same(keys, key -> totals.of(places.of(key)))));
+    return totals.of(calls.get(0).result());
+  }
+
+  private static Scalar before(Node.Order key, Variable other) {
+    Scalar onlyOneNull =
+        Scalars.and(
+            Scalars.isNull(key.nullsFirst() ? key.column() : other),
+            Scalars.not(Scalars.isNull(key.nullsFirst() ? other : key.column())));
+    return Scalars.or(
+        Scalars.compare(key.descending() ? Form.GREATER : Form.LESS, key.column(), other),
+        onlyOneNull);
+  }
+
+  /**
+   * Hands each row to the numbers of the rows in whose frames it lies, and aggregates by number.
+   */
+  private Scalar moving(Node input, List<Node.Order> order) {
+    Variable own = rank(order, Ranking.ROW_NUMBER);
+    Node.TopK numbered = ranked(input, order, Ranking.ROW_NUMBER, Long.MAX_VALUE);
+    Scalar owners =
+        Scalars.builtin(
+            "generate_series",
+            Scalars.builtin("-", numbered.rank(), Scalars.integer(use.frame().end(), SqlType.INT8)),
+            Scalars.builtin(
+                "-", numbered.rank(), Scalars.integer(use.frame().start(), SqlType.INT8)));
+    Variable owner = context.variables().of(SqlType.INT8);
+    Node handed =
+        new Node.Expand(
+            numbered, owners, false, List.of(owner), context.variables().of(SqlType.INT8));
+    Node frames =
+        new Node.Aggregate(
+            handed, Nodes.concat(partition, List.of(owner)), List.of(), calls, false);
+    Scalar result =
+        join(Kind.LEFT, frames, copy -> Scalars.compare(Form.EQUAL, own, copy.of(owner)))
+            .of(calls.get(0).result());
+    return Aggregates.isCount(calls.get(0).function())
+        ? Scalars.coalesce(result, Scalars.integer(0, SqlType.INT8))
+        : result;
+  }
+
+  private Node.TopK ranked(Node input, List<Node.Order> order, Ranking ranking, long limit) {
+    return new Node.TopK(
+        input, partition, order, ranking, 0, limit, context.variables().of(SqlType.INT8));
+  }
+
+  /** Joins a copy of a node within each partition. */
+  private Variables.Copy join(Kind kind, Node node, Function<Variables.Copy, Scalar> condition) {
+    Variables.Copy copy = context.variables().copy(node);
+    block.replace(
+        Nodes.bounded(
+            new Node.Join(
+                kind,
+                block.node(),
+                copy.node(),
+                Scalars.and(same(partition, copy::of), condition.apply(copy)))));
+    return copy;
+  }
+
+  private static Scalar same(List<Variable> columns, UnaryOperator<Variable> twin) {
+    return Scalars.and(
+        columns.stream()
+            .map(column -> Scalars.compare(Form.NOT_DISTINCT, column, twin.apply(column)))
+            .toList());
+  }
+}
