@@ -13,6 +13,7 @@
     <module>connectors</module>
     <module>savepoints</module>
     <module>job</module>
+    <module>bench</module>
   </modules>
 
   <properties>

@@ -1,0 +1,2 @@
+/** The benchmarks. {@code docs/performance.md} gives their method and results. */
+package dev.deltagate.bench;
