@@ -46,7 +46,11 @@ final class Programs {
             .forEach(version -> candidates.add(version.resolve("bin")));
       }
     }
-    return candidates.stream().filter(Programs::holdsServer).findFirst();
+    Optional<Path> found = candidates.stream().filter(Programs::holdsServer).findFirst();
+    // A folder on the PATH may link to only some of an installation's programs.
+    return found.isEmpty()
+        ? found
+        : Optional.ofNullable(found.get().resolve("initdb").toRealPath().getParent());
   }
 
   /** Unpacks the build that comes with the class path into {@code folder}. */

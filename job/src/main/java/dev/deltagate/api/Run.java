@@ -54,6 +54,10 @@ public final class Run implements AutoCloseable {
     return run.savepoint("");
   }
 
+  boolean checkpoint() {
+    return run.checkpoint();
+  }
+
   /** Stops the run, unless it has ended. */
   @Override
   public void close() {

@@ -18,7 +18,9 @@ import org.apache.flink.runtime.executiongraph.ErrorInfo;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.runtime.rpc.RpcSystem;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.util.Reference;
 
 /** A Flink cluster in this JVM that runs one job, and listens on loopback only. */
 final class EmbeddedFlink implements AutoCloseable {
@@ -61,10 +63,18 @@ final class EmbeddedFlink implements AutoCloseable {
                 .setNumSlotsPerTaskManager(definition.parallelism())
                 .setCommonBindAddress("127.0.0.1")
                 .setPluginManager(PluginUtils.createPluginManagerFromRootFolder(settings))
-                .build());
+                .build(),
+            () -> Reference.owned(rpcSystem(settings)));
     started =
         CompletableFuture.supplyAsync(
             this::start, task -> new Thread(task, "deltagate-flink-start").start());
+  }
+
+  /** The launcher puts Flink's RPC system on the class path, so no run has to unpack it. */
+  private static RpcSystem rpcSystem(Configuration settings) {
+    return java.util.ServiceLoader.load(RpcSystem.class)
+        .findFirst()
+        .orElseGet(() -> RpcSystem.load(settings));
   }
 
   /** Flink reads a comma or colon in this option as a list of folders. */
@@ -115,8 +125,11 @@ final class EmbeddedFlink implements AutoCloseable {
     return Optional.of(failure == null ? "a task failed" : Failures.reason(failure.getException()));
   }
 
-  CompletableFuture<String> checkpoint() {
-    return cluster.triggerCheckpoint(job);
+  /** Completes with whether the checkpoint did. */
+  CompletableFuture<Boolean> checkpoint() {
+    return started
+        .thenCompose(running -> running.triggerCheckpoint(job))
+        .handle((path, failure) -> failure == null);
   }
 
   CompletableFuture<String> savepoint(String target) {

@@ -183,8 +183,9 @@ public final class EmbeddedRun {
     return asked != null && Instant.now().isAfter(asked.plus(STOP_PATIENCE));
   }
 
-  private boolean checkpoint() {
-    CompletableFuture<Boolean> done = flink.checkpoint().handle((path, failure) -> failure == null);
+  /** Takes a checkpoint, and returns whether it completed. */
+  public boolean checkpoint() {
+    CompletableFuture<Boolean> done = flink.checkpoint();
     while (!isOutOfPatience()) {
       Boolean completed =
           done.copy().completeOnTimeout(null, POLL_MILLIS, TimeUnit.MILLISECONDS).join();

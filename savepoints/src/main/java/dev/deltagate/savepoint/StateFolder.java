@@ -1,6 +1,7 @@
 package dev.deltagate.savepoint;
 
 import dev.deltagate.problem.DeltagateException;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -12,6 +13,7 @@ import java.util.stream.Stream;
 import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.fs.Path;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A pipeline's {@code state}. Each run checkpoints into a folder of its own, numbered in order,
@@ -20,6 +22,8 @@ import org.apache.flink.core.fs.Path;
 public final class StateFolder {
   private static final Pattern RUN = Pattern.compile("run-(\\d+)");
   private static final Pattern CHECKPOINT = Pattern.compile("chk-(\\d+)");
+
+  private static final int LISTING_ATTEMPTS = 20;
 
   private final Path root;
 
@@ -158,8 +162,7 @@ public final class StateFolder {
   private List<Path> list(Path folder) {
     return attempt(
         files -> {
-          FileStatus[] entries =
-              files.exists(folder) ? files.listStatus(folder) : new FileStatus[0];
+          FileStatus[] entries = entries(files, folder);
           if (entries == null && files.exists(folder)) {
             throw new IOException(folder.getPath() + " cannot be listed");
           }
@@ -169,6 +172,19 @@ public final class StateFolder {
                   .map(entry -> new Path(folder, entry.getPath().getName()))
                   .toList();
         });
+  }
+
+  /** A running job may delete an old checkpoint in the middle of a listing. */
+  private static FileStatus @Nullable [] entries(FileSystem files, Path folder) throws IOException {
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return files.exists(folder) ? files.listStatus(folder) : new FileStatus[0];
+      } catch (FileNotFoundException e) {
+        if (attempt == LISTING_ATTEMPTS) {
+          throw e;
+        }
+      }
+    }
   }
 
   private void delete(Path entry) {
