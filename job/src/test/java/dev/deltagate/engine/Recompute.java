@@ -179,7 +179,7 @@ final class Recompute {
   }
 
   private static Comparator<Row> order(List<SortColumn> columns, List<SqlType> types) {
-    Comparator<Row> order = (a, b) -> 0;
+    Comparator<Row> order = Comparator.comparing(unused -> 0);
     for (SortColumn column : columns) {
       Comparator<Value> values = ValueOrder.of(types.get(column.column()));
       Comparator<Value> directed = column.descending() ? values.reversed() : values;

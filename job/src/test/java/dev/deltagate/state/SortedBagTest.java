@@ -31,7 +31,7 @@ class SortedBagTest {
       for (int i = 0; i < item.length; i++) {
         item[i] = (byte) (random.nextInt(12) * 23);
       }
-      long weight = 1 + random.nextInt(3);
+      long weight = 1L + random.nextInt(3);
       if (!twin.isEmpty() && (step >= 4000 || random.nextInt(4) == 0)) {
         item = Objects.requireNonNullElse(twin.ceilingKey(item), twin.lastKey());
         weight = -1 - random.nextLong(twin.get(item));
