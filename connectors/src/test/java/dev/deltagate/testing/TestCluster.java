@@ -48,7 +48,7 @@ public final class TestCluster {
   /** Waits until a condition holds, looking often. */
   public static void eventually(Callable<Boolean> condition) {
     await()
-        .atMost(Duration.ofSeconds(90))
+        .atMost(Duration.ofSeconds(45))
         .pollInSameThread()
         .dontCatchUncaughtExceptions()
         .pollDelay(Duration.ZERO)

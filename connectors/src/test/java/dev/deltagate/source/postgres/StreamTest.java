@@ -1,5 +1,6 @@
 package dev.deltagate.source.postgres;
 
+import java.util.concurrent.TimeUnit;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.change.Change;
@@ -180,11 +181,12 @@ class StreamTest extends SourceTest {
   void aStalledJobKeepsItsConnection() {
     database.execute("ALTER DATABASE " + database.name() + " SET wal_sender_timeout = '2s'");
     follow();
+    job.reach(commit("DELETE FROM notes WHERE id = 1"));
     String sender =
         "SELECT active_pid FROM pg_replication_slots WHERE slot_name = '" + slot() + "'";
     String before = database.value(sender);
     CompletableFuture<Void> release = new CompletableFuture<>();
-    job.onBatch(batch -> release.join());
+    job.onBatch(batch -> release.completeOnTimeout(null, 30, TimeUnit.SECONDS).join());
     long written =
         commit(
             "INSERT INTO notes SELECT g, '', repeat('x', 1000) FROM generate_series(10, 20000) g");
@@ -206,15 +208,17 @@ class StreamTest extends SourceTest {
   @Test
   void aCutConnectionHeals() {
     follow();
-    database.execute(
-        "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = '"
+    long before = commit("INSERT INTO notes VALUES (5)");
+    job.reach(before);
+    database.execute("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = '"
             + slot()
             + "'");
     long written = commit("INSERT INTO notes VALUES (4)");
+    job.until(() -> job.attempts() > 1);
     job.reach(written);
 
     assertThat(job.attempts()).isGreaterThan(1);
-    assertThat(SourceJob.commits(job.changes())).containsExactly(written);
+    assertThat(SourceJob.commits(job.changes())).containsExactly(before, written);
   }
 
   @Test

@@ -125,7 +125,7 @@ class TablesTest extends SourceTest {
     assertFollows(
         "UPDATE events SET id = 12 WHERE id = 1; INSERT INTO low VALUES (7, 2)",
         "CREATE TABLE twenties PARTITION OF high FOR VALUES FROM (20) TO (30); INSERT INTO events VALUES (21, 21)",
-        "CREATE TABLE later (LIKE events); ALTER TABLE events ATTACH PARTITION later FOR VALUES FROM (30) TO (40); DELETE FROM teens",
+        "CREATE TABLE later (LIKE events); ALTER TABLE events ATTACH PARTITION later FOR VALUES FROM (30) TO (40); ALTER TABLE teens SET (fillfactor = 90); DELETE FROM teens",
         "TRUNCATE later; UPDATE events SET value = 0",
         "TRUNCATE events; INSERT INTO events VALUES (31, 1)");
   }
