@@ -1,5 +1,8 @@
 package dev.deltagate.pipeline;
 
+import dev.deltagate.sink.kafka.KafkaTopicSink;
+import dev.deltagate.sink.postgres.PostgresSink;
+import dev.deltagate.sink.webhook.WebhookSink;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.settings.Settings;
@@ -26,7 +29,10 @@ public final class Connectors {
   static {
     SOURCES.put("postgres", PostgresSource::from);
     SINKS.put("file", FileSink::from);
-    SINKS.put("stdout", StdoutSink::from);
+    SINKS.put("kafka", KafkaTopicSink::from);
+SINKS.put("postgres", PostgresSink::from);
+SINKS.put("stdout", StdoutSink::from);
+SINKS.put("webhook", WebhookSink::from);
   }
 
   private Connectors() {}

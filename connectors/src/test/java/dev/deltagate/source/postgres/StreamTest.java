@@ -108,6 +108,7 @@ class StreamTest extends SourceTest {
 
   @Test
   void resumesExactlyInsideACopyAndInsideInterleavedTransactions() throws SQLException {
+    commit("DELETE FROM notes WHERE id = 1");
     runUntilNow();
     try (Connection slow = database.connect()) {
       Sql.execute(

@@ -130,18 +130,12 @@ public final class ReplicationConnection implements AutoCloseable {
   /** Ends the command that another thread is waiting for. */
   public void cancel() throws SQLException {
     connection.unwrap(PGConnection.class).cancelQuery();
-    close();
+    connection.abort(Runnable::run);
   }
 
-  /** Closes at once: an orderly end would first read all that the server has queued. */
+  /** A stream is not ended first, since that would read all that the server has queued. */
   @Override
   public void close() throws SQLException {
-    try {
-      socket.close();
-    } catch (IOException e) {
-      throw new SQLException("cannot close the replication connection", "08006", e);
-    } finally {
-      connection.abort(Runnable::run);
-    }
+    connection.close();
   }
 }

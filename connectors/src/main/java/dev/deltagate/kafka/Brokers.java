@@ -1,0 +1,105 @@
+package dev.deltagate.kafka;
+
+import dev.deltagate.settings.Secrets;
+import dev.deltagate.problem.DeltagateException;
+import java.time.Duration;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import dev.deltagate.problem.Problem;
+import java.util.Properties;
+import dev.deltagate.settings.Secret;
+import java.io.Serializable;
+import dev.deltagate.settings.Settings;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.errors.AuthenticationException;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.RecordTooLargeException;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+
+/**
+ * A Kafka cluster and the way to log in to it.
+ *
+ * @param extra client properties, any of which may hold a password
+ */
+public record Brokers(String servers, Map<String, Secret> extra) implements Serializable {
+  /** How long a question to the brokers may take. */
+  public static final Duration PATIENCE = Duration.ofSeconds(15);
+
+  /** Reads {@code bootstrap-servers} and {@code properties}. */
+  public static Brokers from(Settings settings) {
+    String servers = String.join(",", settings.texts("bootstrap-servers").orElseThrow(() -> settings.missing("bootstrap-servers")));
+    if (!servers.matches("[^,\\s@]+:\\d{1,5}(\\s*,\\s*[^,\\s@]+:\\d{1,5})*")) {
+      throw settings.error("bootstrap-servers", "is not a list of brokers", "write host:9092, with commas between several");
+    }
+    return new Brokers(servers, Secrets.of(settings.section("properties")));
+  }
+
+  /** Refuses a name that Kafka would. */
+  public static String topic(Settings settings, String key, String name) {
+    if (!name.matches("[A-Za-z0-9._-]{1,249}") || name.matches("\\.\\.?")) {
+      throw settings.error(key, "has the topic \"" + name + "\"", "use at most 249 letters, digits, dots, _ and -");
+    }
+    return name;
+  }
+
+  public Properties properties() {
+    Properties properties = new Properties();
+    extra.forEach((name, value) -> properties.setProperty(name, value.reveal()));
+    properties.setProperty(ConsumerConfig.BOOTSTRAP_SERVERS_CONFIG, servers);
+    return properties;
+  }
+
+  public Admin admin() {
+    return Admin.create(impatient());
+  }
+
+  /** A consumer of committed records that belongs to no group, and never moves its position itself. */
+  public KafkaConsumer<byte[], byte[]> consumer() {
+    Properties properties = impatient();
+    properties.remove(ConsumerConfig.GROUP_ID_CONFIG);
+    properties.setProperty(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
+    properties.setProperty(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, "false");
+    properties.setProperty(ConsumerConfig.AUTO_OFFSET_RESET_CONFIG, "none");
+    properties.setProperty(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, "false");
+    properties.putIfAbsent(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, "100");
+    return new KafkaConsumer<>(properties, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+  }
+
+  private Properties impatient() {
+    Properties properties = properties();
+    properties.putIfAbsent(ConsumerConfig.REQUEST_TIMEOUT_MS_CONFIG, Long.toString(PATIENCE.toMillis()));
+    properties.putIfAbsent(ConsumerConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, properties.getProperty(ConsumerConfig.REQUEST_TIMEOUT_MS_CONFIG));
+    return properties;
+  }
+
+  /** Whether trying again would meet the same error. */
+  public static boolean isDefinite(Throwable error) {
+    return Stream.of(AuthenticationException.class, AuthorizationException.class, InvalidTopicException.class, RecordTooLargeException.class)
+        .anyMatch(kind -> ExceptionUtils.indexOfType(error, kind) >= 0);
+  }
+
+  public Problem problem(Throwable error) {
+    return Problem.of(
+        "Kafka at " + servers + ": " + ExceptionUtils.getRootCause(error).getMessage(),
+        isDefinite(error)
+            ? "check the credentials and limits under properties, and the user's permissions"
+            : "check that the brokers are running, and bootstrap-servers and properties");
+  }
+
+  /** For a running job: throws a definite error, and returns an outage for the caller to throw. */
+  public IOException outage(String subject, Throwable error) {
+    Problem problem = problem(error).about(subject);
+    if (isDefinite(error)) {
+      throw new DeltagateException(DeltagateException.Kind.FAILED, List.of(problem));
+    }
+    return new IOException(problem.message(), error);
+  }
+}

@@ -1,0 +1,73 @@
+package dev.deltagate.sink.kafka;
+
+import java.util.Optional;
+import dev.deltagate.delta.Position;
+import java.util.ArrayList;
+import dev.deltagate.kafka.Brokers;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.delta.Deltas;
+import dev.deltagate.sink.Feed;
+import java.util.List;
+import java.util.Locale;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.settings.Settings;
+import org.apache.flink.api.connector.sink2.Sink;
+import dev.deltagate.sink.SinkSpec;
+import org.apache.kafka.common.KafkaException;
+
+/** Writes one query's changes to a topic of its own, exactly once for a read_committed consumer. */
+public record KafkaTopicSink(Brokers brokers, String topic, Format format) implements SinkSpec {
+  /** What a message's value is. */
+  public enum Format {
+    /** Deltagate's records. */
+    JSON,
+    /** Debezium's envelope without a schema. */
+    DEBEZIUM_JSON,
+    /** The row, or a tombstone. */
+    UPSERT
+  }
+
+  public static SinkSpec from(Settings settings) {
+    settings.allow("bootstrap-servers", "properties", "topic", "format");
+    String format = settings.choice("format", "json", "debezium-json", "upsert").orElse("json");
+    return new KafkaTopicSink(
+        Brokers.from(settings),
+        Brokers.topic(settings, "topic", settings.requiredText("topic")),
+        Format.valueOf(format.toUpperCase(Locale.ROOT).replace('-', '_')));
+  }
+
+  /** The brokers are left out: the list of them changes, and the topic stays the same. */
+  @Override
+  public String identity() {
+    return "kafka " + topic;
+  }
+
+  @Override
+  public List<Problem> check(Feed feed) {
+    List<Problem> problems = new ArrayList<>();
+    if (format == Format.UPSERT && !feed.schema().keyed()) {
+      problems.add(Problem.of("the upsert format needs a key, and the query has none", "give the query a key, or use another format"));
+    }
+    try {
+      new TopicTail(this, feed).read();
+    } catch (KafkaException e) {
+      problems.add(brokers.problem(e));
+    } catch (DeltagateException e) {
+      problems.addAll(e.problems());
+    }
+    return problems;
+  }
+
+  @Override
+  public Optional<Position> position(Feed feed) {
+    try {
+      return new TopicTail(this, feed).read().position();
+    } catch (KafkaException e) {
+      throw new DeltagateException(DeltagateException.Kind.INVALID, List.of(brokers.problem(e)));
+    }
+  }
+
+  @Override public Sink<Deltas> create(Feed feed) {
+    return new TransactionalSink(this, feed);
+  }
+}

@@ -1,0 +1,33 @@
+package dev.deltagate.sink.kafka;
+
+import dev.deltagate.sink.Feed;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeaders;
+import org.jspecify.annotations.Nullable;
+import dev.deltagate.delta.Position;
+/**
+ * One Kafka record.
+ *
+ * @param value null for a tombstone
+ * @param position null for a progress record that no batch has come before
+ */
+@SuppressWarnings("ArrayRecordComponent") // Neither compared nor changed.
+record Message(String id, byte[] key, byte @Nullable [] value, @Nullable Position position) {
+  static final String ID = "deltagate-id";
+  static final String WRITER = "deltagate-query";
+  static final String POSITION = "deltagate-position-v1";
+
+  /** The value of the {@link #WRITER} header. */
+  static String writer(Feed feed) {
+    return feed.pipeline() + "/" + feed.query();
+  }
+
+  Headers headers(String writer) {
+    Headers headers = new RecordHeaders().add(ID, Messages.utf8(id)).add(WRITER, Messages.utf8(writer));
+    return position == null ? headers : headers.add(POSITION, Messages.utf8(position.toString()));
+  }
+
+  int sizeBytes() {
+    return key.length + (value == null ? 0 : value.length);
+  }
+}

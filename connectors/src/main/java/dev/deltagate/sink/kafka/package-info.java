@@ -1,0 +1,12 @@
+/**
+ * The {@code kafka} sink: Flink's transactional sink, with a memory.
+ *
+ * <p>Flink commits a Kafka transaction for each checkpoint, and a checkpoint never falls inside a
+ * batch. That alone would repeat records after a restore from an older savepoint, so every message
+ * carries its position in a header, and a writer skips up to the last one in the topic.
+ *
+ * <p>Flink's committer only logs a transaction that expired before it could be committed. The
+ * writer's state therefore holds the position it had written, and a topic that is short of it stops
+ * the job.
+ */
+package dev.deltagate.sink.kafka;

@@ -1,0 +1,58 @@
+package dev.deltagate.sink.postgres;
+
+import dev.deltagate.delta.Delta;
+import dev.deltagate.sink.Feed;
+import java.io.IOException;
+import java.util.List;
+import dev.deltagate.sink.RecordWriter;
+import java.sql.SQLException;
+import dev.deltagate.postgres.Sql;
+import java.nio.charset.StandardCharsets;
+/** Appends every record to a table that several queries may share. */
+final class OutboxTable implements Target {
+  static final List<String> COLUMNS = List.of("id", "query", "type", "record");
+
+  private final Destination destination;
+  private final String query;
+  private final RecordWriter writer;
+  private final TextColumns pending = new TextColumns(COLUMNS.size());
+  private final String insert;
+  private int pendingBytes;
+
+  OutboxTable(Destination destination, Feed feed) {
+    this.destination = destination;
+    this.query = feed.query();
+    this.writer = new RecordWriter(feed);
+    this.insert =
+        "INSERT INTO %s (%s) SELECT c0, c1, c2, c3::jsonb FROM %s ORDER BY place"
+            .formatted(destination.name(), Sql.identifiers(COLUMNS), pending.from());
+  }
+
+  @Override
+  public void create() throws SQLException {
+    Sql.execute(
+        destination.connection(),
+        """
+        CREATE TABLE %s (sequence bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+          id text NOT NULL, query text NOT NULL, type text NOT NULL, record jsonb NOT NULL)
+        """
+            .formatted(destination.name()));
+  }
+
+  @Override
+  public void add(Delta delta) throws SQLException, IOException {
+    for (RecordWriter.Spelled record : writer.records(delta)) {
+      pending.add(List.of(record.id(), query, record.type(), new String(record.json(), StandardCharsets.UTF_8))::get);
+      pendingBytes += record.json().length;
+    }
+    if (pending.size() >= PENDING_ROWS || pendingBytes >= PENDING_BYTES) {
+      flush();
+    }
+  }
+
+  @Override
+  public void flush() throws SQLException {
+    pending.run(destination.connection(), insert);
+    pendingBytes = 0;
+  }
+}

@@ -1,0 +1,128 @@
+package dev.deltagate.sink.postgres;
+
+import java.util.stream.Collectors;
+import java.sql.Connection;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.sink.Feed;
+import dev.deltagate.value.Json;
+import java.util.Optional;
+import dev.deltagate.delta.Position;
+import java.sql.SQLException;
+import dev.deltagate.postgres.Sql;
+/** A sink's row in {@code deltagate_positions}, which lies in the schema of the table it writes. */
+final class Positions {
+  private static final int FORMAT = 1;
+
+  private static final String CREATE =
+      """
+      CREATE TABLE %s (
+        target text, pipeline text, query text, format int NOT NULL, epoch bigint NOT NULL,
+        position text, cursors jsonb, error text, PRIMARY KEY (target, pipeline, query))
+      """;
+
+  private static final String MINE = " WHERE target = ? AND pipeline = ? AND query = ?";
+
+  private final Destination destination;
+  private final Connection connection;
+  private final Feed feed;
+  private String epoch = "";
+
+  Positions(Destination destination, Feed feed) {
+    this.destination = destination;
+    this.connection = destination.connection();
+    this.feed = feed;
+  }
+
+  String name() {
+    return Sql.identifier(destination.schema(), "deltagate_positions");
+  }
+
+  /** The stored position. One whose table has been dropped counts for nothing. */
+  Optional<Position> read() throws SQLException {
+    if (!destination.exists() || !destination.has(name())) {
+      return Optional.empty();
+    }
+    return Sql.first(
+        connection,
+        "SELECT format, position FROM " + name() + MINE + " AND position IS NOT NULL",
+        row -> {
+          if (row.getInt("format") != FORMAT) {
+            throw DeltagateException.refused(
+                name() + " has a position in format " + row.getInt("format") + ", and this version reads format " + FORMAT,
+                "run the version of Deltagate that wrote it, or a later one");
+          }
+          return Position.parse(row.getString("position"));
+        },
+        destination.table(),
+        feed.pipeline(),
+        feed.query());
+  }
+
+  /** Names another query that has written the table. */
+  Optional<String> otherWriter() throws SQLException {
+    if (!destination.has(name())) {
+      return Optional.empty();
+    }
+    return Sql.first(
+        connection,
+        "SELECT 'query ' || query || ' of pipeline ' || pipeline FROM " + name()
+            + " WHERE target = ? AND (pipeline, query) <> (?, ?) AND position IS NOT NULL",
+        row -> row.getString(1),
+        destination.table(),
+        feed.pipeline(),
+        feed.query());
+  }
+
+  /** Fences off every earlier writer. It waits for one that is just committing. */
+  void claim() throws SQLException {
+    if (!destination.has(name())) {
+      Sql.execute(connection, CREATE.formatted(name()));
+    }
+    if (!destination.exists()) {
+      String forget = " SET position = NULL, cursors = NULL, error = NULL WHERE target = ? RETURNING epoch";
+      Sql.texts(connection, "UPDATE " + name() + forget, destination.table());
+    }
+    epoch =
+        Sql.text(
+            connection,
+            "INSERT INTO " + name() + " AS p (target, pipeline, query, format, epoch) VALUES (?, ?, ?, " + FORMAT + ", 1)"
+                + " ON CONFLICT (target, pipeline, query) DO UPDATE SET epoch = p.epoch + 1 RETURNING epoch",
+            destination.table(),
+            feed.pipeline(),
+            feed.query());
+  }
+
+  /** Stores a position in the open transaction, with the query's error or else an empty text. */
+  void write(Position position, String error) throws SQLException {
+    String cursors =
+        position.cursors().spelled().entrySet().stream()
+            .map(cursor -> new Json.Text(cursor.getKey()) + ":" + new Json.Text(cursor.getValue()))
+            .collect(Collectors.joining(",", "{", "}"));
+    if (!Sql.holds(
+        connection,
+        "UPDATE " + name() + " SET position = ?, cursors = ?, error = nullif(?, '')" + MINE + " AND epoch = ? RETURNING true",
+        position.toString(),
+        cursors,
+        error,
+        destination.table(),
+        feed.pipeline(),
+        feed.query(),
+        epoch)) {
+      throw fenced();
+    }
+  }
+
+  /** Throws if another writer has taken over. */
+  void requireClaim() throws SQLException {
+    String query = "SELECT true FROM " + name() + MINE + " AND epoch = ?";
+    if (!Sql.holds(connection, query, destination.table(), feed.pipeline(), feed.query(), epoch)) {
+      throw fenced();
+    }
+  }
+
+  private DeltagateException fenced() {
+    return DeltagateException.refused(
+        "another run has taken over table " + destination.name() + ", so this one has stopped writing it",
+        "run the pipeline in one place at a time");
+  }
+}

@@ -1,0 +1,82 @@
+package dev.deltagate.sink.postgres;
+
+import java.sql.Connection;
+import dev.deltagate.delta.Deltas;
+import dev.deltagate.postgres.Endpoint;
+import dev.deltagate.sink.Feed;
+import java.util.List;
+import java.util.Optional;
+import dev.deltagate.delta.Position;
+import dev.deltagate.problem.Problem;
+import java.sql.SQLException;
+import dev.deltagate.postgres.ServerErrors;
+import dev.deltagate.settings.Settings;
+import org.apache.flink.api.connector.sink2.Sink;
+import dev.deltagate.sink.SinkSpec;
+import dev.deltagate.postgres.Sql;
+import java.util.stream.Stream;
+import java.util.concurrent.CancellationException;
+
+/**
+ * Writes to a table of a PostgreSQL database, exactly once.
+ *
+ * @param table its name as SQL would spell it, with or without a schema
+ * @param outbox whether records are appended, rather than the result kept
+ */
+public record PostgresSink(Endpoint endpoint, String table, boolean outbox) implements SinkSpec {
+  private static final String WORD = "(?:\"(?:[^\"]|\"\")+\"|[\\p{L}_][\\p{L}\\d_$]*)";
+
+  public static SinkSpec from(Settings settings) {
+    settings.allow(Stream.concat(Endpoint.KEYS.stream(), Stream.of("table", "mode")).toArray(String[]::new));
+    String table = settings.requiredText("table").strip();
+    if (!table.matches(WORD + "(?:\\." + WORD + ")?")) {
+      throw settings.error(
+          "table", "is \"" + table + "\"", "write name or schema.name, with double quotes where SQL needs them");
+    }
+    boolean outbox = settings.choice("mode", "table", "outbox").orElse("table").equals("outbox");
+    return new PostgresSink(Endpoint.from(settings), table, outbox);
+  }
+
+  @Override
+  public String identity() {
+    return "postgres " + endpoint + " " + table + (outbox ? " (outbox)" : "");
+  }
+
+  @Override
+  public boolean needsSnapshot() {
+    return !outbox;
+  }
+
+  @Override
+  public List<Problem> check(Feed feed) {
+    try (Connection connection = endpoint.connect()) {
+      return Destination.find(connection, this).problems(feed);
+    } catch (SQLException e) {
+      return List.of(ServerErrors.problem(endpoint, e));
+    }
+  }
+
+  @Override
+  public Optional<Position> position(Feed feed) {
+    try (Connection connection = endpoint.connect()) {
+      return new Positions(Destination.find(connection, this), feed).read();
+    } catch (SQLException e) {
+      throw ServerErrors.invalid(endpoint, e);
+    }
+  }
+
+  @Override
+  public Optional<WrittenTable> writes() {
+    try (Connection connection = endpoint.connect()) {
+      Destination destination = Destination.find(connection, this);
+      return Optional.of(new WrittenTable(Sql.databaseIdentity(connection), destination.schema(), destination.table()));
+    } catch (SQLException e) {
+      throw ServerErrors.invalid(endpoint, e);
+    }
+  }
+
+  @Override
+  public Sink<Deltas> create(Feed feed) {
+    return context -> PostgresWriter.open(this, feed);
+  }
+}

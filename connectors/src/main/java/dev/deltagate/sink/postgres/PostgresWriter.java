@@ -1,0 +1,162 @@
+package dev.deltagate.sink.postgres;
+
+import java.util.Optional;
+import dev.deltagate.delta.Position;
+import java.sql.Connection;
+import dev.deltagate.delta.Delta;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.delta.Deltas;
+import dev.deltagate.value.Digest;
+import dev.deltagate.sink.Feed;
+import java.io.IOException;
+import java.util.List;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.sink.ReplayFilter;
+import java.sql.SQLException;
+import dev.deltagate.postgres.ServerErrors;
+import org.apache.flink.api.connector.sink2.SinkWriter;
+import dev.deltagate.postgres.Sql;
+/** Commits whole batches with their position, as soon as a record of deltas ends on one. */
+final class PostgresWriter implements SinkWriter<Deltas> {
+  /** A checkpoint takes a commit for durable, and a young table's statistics would favour scans. */
+  private static final String SESSION =
+      """
+      SET enable_seqscan = off;
+      SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+      """;
+
+  private final PostgresSink sink;
+  private final String subject;
+  private final Connection connection;
+  private final Positions positions;
+  private final Target target;
+  private final ReplayFilter filter;
+  private boolean uncommitted;
+  private String error = "";
+
+  private PostgresWriter(PostgresSink sink, Feed feed, Connection connection) throws SQLException {
+    this.sink = sink;
+    this.subject = subject(sink, feed);
+    this.connection = connection;
+    Sql.execute(connection, SESSION);
+    connection.setAutoCommit(false);
+    Destination destination = Destination.find(connection, sink);
+    // Sinks that start together would race to create the table of positions.
+    Sql.texts(connection, "SELECT pg_advisory_xact_lock(?)", Long.toString(Digest.of("sinks of " + destination.schema())));
+    List<Problem> problems = destination.problems(feed);
+    if (!problems.isEmpty()) {
+      throw new DeltagateException(DeltagateException.Kind.INVALID, problems).about(subject);
+    }
+    positions = new Positions(destination, feed);
+    positions.claim();
+    target = sink.outbox() ? new OutboxTable(destination, feed) : new ResultTable(destination, feed);
+    if (!destination.exists()) {
+      target.create();
+    }
+    filter = new ReplayFilter(feed, sink.identity(), positions.read());
+    connection.commit();
+  }
+
+  static PostgresWriter open(PostgresSink sink, Feed feed) throws IOException {
+    try {
+      Connection connection = sink.endpoint().connect();
+      try {
+        if (Sql.holds(connection, "SELECT pg_is_in_recovery()")) {
+          throw new SQLException("the server is a standby", "25006");
+        }
+        return new PostgresWriter(sink, feed, connection);
+      } catch (SQLException | RuntimeException e) {
+        connection.close();
+        throw e;
+      }
+    } catch (SQLException e) {
+      throw ServerErrors.outage(subject(sink, feed), sink.endpoint(), e);
+    }
+  }
+
+  private static String subject(PostgresSink sink, Feed feed) {
+    return "query " + feed.query() + ", sink " + sink.identity();
+  }
+
+  @Override
+  public void write(Deltas deltas, Context context) throws IOException {
+    try {
+      boolean whole = true;
+      for (Delta delta : deltas.items()) {
+        whole = !(delta instanceof Delta.Part part) || part.last();
+        // The batches before a large one need not wait for it.
+        if (!whole && ((Delta.Part) delta).offset() == 0) {
+          commit();
+        }
+        if (admit(delta)) {
+          target.add(delta);
+          uncommitted = true;
+        }
+      }
+      if (whole) {
+        commit();
+      }
+    } catch (SQLException e) {
+      throw failure(e);
+    } catch (DeltagateException e) {
+      requireClaim();
+      throw e;
+    }
+  }
+
+  private boolean admit(Delta delta) {
+    if (delta instanceof Delta.Progress) {
+      return sink.outbox() && filter.admit(delta);
+    }
+    if (!sink.outbox() && filter.position().isEmpty() && !delta.stamp().since().isEmpty()) {
+      throw DeltagateException.refused(
+          subject + " has not had the query's whole result, so it cannot follow its changes",
+          ResultTable.REFILL);
+    }
+    if (!filter.admit(delta)) {
+      return false;
+    }
+    error = delta instanceof Delta.Failure failure ? failure.message() : "";
+    return true;
+  }
+
+  private void commit() throws SQLException {
+    if (uncommitted) {
+      target.flush();
+      Optional<Position> position = filter.position();
+      if (position.isPresent()) {
+        positions.write(position.get(), error);
+      } else {
+        positions.requireClaim();
+      }
+      connection.commit();
+      uncommitted = false;
+    }
+  }
+
+  /** A stale writer may trip over its successor's rows before it reaches the fence. */
+  private void requireClaim() throws IOException {
+    try {
+      connection.rollback();
+      positions.requireClaim();
+    } catch (SQLException e) {
+      throw ServerErrors.outage(subject, sink.endpoint(), e);
+    }
+  }
+
+  private IOException failure(SQLException cause) throws IOException {
+    if (!ServerErrors.isOutage(cause)) {
+      requireClaim();
+    }
+    return ServerErrors.outage(subject, sink.endpoint(), cause);
+  }
+
+  /** A checkpoint never falls inside a batch, so everything is already committed. */
+  @Override
+  public void flush(boolean endOfInput) {}
+
+  @Override
+  public void close() throws SQLException {
+    connection.close();
+  }
+}

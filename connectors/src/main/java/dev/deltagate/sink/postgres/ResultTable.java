@@ -1,0 +1,133 @@
+package dev.deltagate.sink.postgres;
+
+import java.util.ArrayList;
+import dev.deltagate.value.ByteWriter;
+import java.util.Collections;
+import java.util.stream.Collectors;
+import dev.deltagate.delta.Delta;
+import dev.deltagate.delta.Event;
+import dev.deltagate.sink.Feed;
+import java.util.LinkedHashMap;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.value.Row;
+import java.sql.SQLException;
+import dev.deltagate.value.ValueKeys;
+import static java.util.Objects.requireNonNull;
+/**
+ * Keeps a table equal to a query's result. Events are netted by key until they are flushed, so that
+ * many small batches cost three statements.
+ */
+final class ResultTable implements Target {
+  private static final Logger LOG = LoggerFactory.getLogger(ResultTable.class);
+
+  /** The way out when the table is wrong. */
+  static final String REFILL =
+      "drop the table and leave the sink out for one run; once it is back, it gets the whole result";
+
+  private final Destination destination;
+  private final Feed feed;
+  private final ResultSchema schema;
+  private final Map<Row, Net> pending = new LinkedHashMap<>();
+  private final ByteWriter scratch = new ByteWriter();
+  private int pendingBytes;
+  private @Nullable RowStatements statements;
+  private boolean migrated;
+
+  /** What some events of one key come to. */
+  private static final class Net {
+    Row row;
+    int copies;
+
+    /** Whether a row that the table holds has left, even if another has entered since. */
+    boolean replaced;
+
+    Net(Row row) {
+      this.row = row;
+    }
+  }
+
+  ResultTable(Destination destination, Feed feed) {
+    this.destination = destination;
+    this.feed = feed;
+    this.schema = feed.schema();
+  }
+
+  @Override
+  public void create() throws SQLException {
+    new TableDefinition(destination).create(schema);
+  }
+
+  @Override
+  public void add(Delta delta) throws SQLException {
+    if (delta instanceof Delta.Failure failure) {
+      LOG.warn("query {}: table {} keeps its last result: {}", feed.query(), destination.name(), failure.message());
+    } else if (delta instanceof Delta.Part part) {
+      ResultSchema former = part.former();
+      for (Event event : former == null ? part.events() : cross(part, former)) {
+        net(event);
+      }
+      if (pending.size() >= PENDING_ROWS || pendingBytes >= PENDING_BYTES) {
+        flush();
+      }
+    }
+  }
+
+  /** Applies an edited query's exits, alters the table when it is time, and returns the other events. */
+  private List<Event> cross(Delta.Part part, ResultSchema former) throws SQLException {
+    if (part.offset() == 0) {
+      flush();
+      migrated = false;
+    }
+    Map<Boolean, List<Event>> byExit =
+        part.events().stream().collect(Collectors.partitioningBy(event -> event.type() == Event.Type.EXIT));
+    new RowStatements(destination, former).delete(requireNonNull(byExit.get(true)).stream().map(Event::value).toList());
+    List<Event> others = requireNonNull(byExit.get(false));
+    if (!migrated && (part.last() || !others.isEmpty())) {
+      new TableDefinition(destination).migrate(former, schema);
+      migrated = true;
+      statements = null;
+    }
+    return others;
+  }
+
+  private void net(Event event) {
+    scratch.reset();
+    for (int column : schema.key()) {
+      ValueKeys.writeIdentity(schema.types().get(column), event.value().get(column), scratch);
+    }
+    Net net = pending.computeIfAbsent(Row.wrap(scratch.toArray()), key -> new Net(event.value()));
+    net.replaced |= event.type() != Event.Type.ENTER && net.copies == 0;
+    net.copies += event.type() == Event.Type.ENTER ? 1 : event.type() == Event.Type.EXIT ? -1 : 0;
+    net.row = event.value();
+    pendingBytes += event.sizeBytes();
+  }
+
+  @Override
+  public void flush() throws SQLException {
+    if (pending.isEmpty()) {
+      return;
+    }
+    List<Row> entered = new ArrayList<>();
+    List<Row> updated = new ArrayList<>();
+    List<Row> left = new ArrayList<>();
+    for (Net net : pending.values()) {
+      (net.copies > 0 ? entered : left).addAll(Collections.nCopies(Math.abs(net.copies), net.row));
+      if (net.copies == 0 && net.replaced && schema.keyed()) {
+        updated.add(net.row);
+      }
+    }
+    pending.clear();
+    pendingBytes = 0;
+    if (statements == null) {
+      statements = new RowStatements(destination, schema);
+    }
+    statements.delete(left);
+    statements.update(updated);
+    statements.insert(entered);
+  }
+}
