@@ -1,28 +1,26 @@
 package dev.deltagate.kafka;
 
-import dev.deltagate.settings.Secrets;
 import dev.deltagate.problem.DeltagateException;
-import java.time.Duration;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.settings.Secret;
+import dev.deltagate.settings.Secrets;
+import dev.deltagate.settings.Settings;
 import java.io.IOException;
+import java.io.Serializable;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import dev.deltagate.problem.Problem;
 import java.util.Properties;
-import dev.deltagate.settings.Secret;
-import java.io.Serializable;
-import dev.deltagate.settings.Settings;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /**
  * A Kafka cluster and the way to log in to it.
@@ -35,9 +33,17 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
 
   /** Reads {@code bootstrap-servers} and {@code properties}. */
   public static Brokers from(Settings settings) {
-    String servers = String.join(",", settings.texts("bootstrap-servers").orElseThrow(() -> settings.missing("bootstrap-servers")));
+    String servers =
+        String.join(
+            ",",
+            settings
+                .texts("bootstrap-servers")
+                .orElseThrow(() -> settings.missing("bootstrap-servers")));
     if (!servers.matches("[^,\\s@]+:\\d{1,5}(\\s*,\\s*[^,\\s@]+:\\d{1,5})*")) {
-      throw settings.error("bootstrap-servers", "is not a list of brokers", "write host:9092, with commas between several");
+      throw settings.error(
+          "bootstrap-servers",
+          "is not a list of brokers",
+          "write host:9092, with commas between several");
     }
     return new Brokers(servers, Secrets.of(settings.section("properties")));
   }
@@ -45,7 +51,8 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
   /** Refuses a name that Kafka would. */
   public static String topic(Settings settings, String key, String name) {
     if (!name.matches("[A-Za-z0-9._-]{1,249}") || name.matches("\\.\\.?")) {
-      throw settings.error(key, "has the topic \"" + name + "\"", "use at most 249 letters, digits, dots, _ and -");
+      throw settings.error(
+          key, "has the topic \"" + name + "\"", "use at most 249 letters, digits, dots, _ and -");
     }
     return name;
   }
@@ -61,7 +68,9 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
     return Admin.create(impatient());
   }
 
-  /** A consumer of committed records that belongs to no group, and never moves its position itself. */
+  /**
+   * A consumer of committed records that belongs to no group, and never moves its position itself.
+   */
   public KafkaConsumer<byte[], byte[]> consumer() {
     Properties properties = impatient();
     properties.remove(ConsumerConfig.GROUP_ID_CONFIG);
@@ -69,20 +78,28 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
     properties.setProperty(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, "false");
     properties.setProperty(ConsumerConfig.AUTO_OFFSET_RESET_CONFIG, "none");
     properties.setProperty(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, "false");
-    properties.putIfAbsent(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, "100");
-    return new KafkaConsumer<>(properties, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+    properties.putIfAbsent(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, "25");
+    return new KafkaConsumer<>(
+        properties, new ByteArrayDeserializer(), new ByteArrayDeserializer());
   }
 
   private Properties impatient() {
     Properties properties = properties();
-    properties.putIfAbsent(ConsumerConfig.REQUEST_TIMEOUT_MS_CONFIG, Long.toString(PATIENCE.toMillis()));
-    properties.putIfAbsent(ConsumerConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, properties.getProperty(ConsumerConfig.REQUEST_TIMEOUT_MS_CONFIG));
+    properties.putIfAbsent(
+        ConsumerConfig.REQUEST_TIMEOUT_MS_CONFIG, Long.toString(PATIENCE.toMillis()));
+    properties.putIfAbsent(
+        ConsumerConfig.DEFAULT_API_TIMEOUT_MS_CONFIG,
+        properties.getProperty(ConsumerConfig.REQUEST_TIMEOUT_MS_CONFIG));
     return properties;
   }
 
   /** Whether trying again would meet the same error. */
   public static boolean isDefinite(Throwable error) {
-    return Stream.of(AuthenticationException.class, AuthorizationException.class, InvalidTopicException.class, RecordTooLargeException.class)
+    return Stream.of(
+            AuthenticationException.class,
+            AuthorizationException.class,
+            InvalidTopicException.class,
+            RecordTooLargeException.class)
         .anyMatch(kind -> ExceptionUtils.indexOfType(error, kind) >= 0);
   }
 

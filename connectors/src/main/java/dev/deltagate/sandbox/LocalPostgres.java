@@ -53,7 +53,12 @@ public final class LocalPostgres implements AutoCloseable {
     }
     folder = Files.createTempDirectory("deltagate-postgres-");
     programs = folder;
-    Runtime.getRuntime().addShutdownHook(cleanUp);
+    try {
+      Runtime.getRuntime().addShutdownHook(cleanUp);
+    } catch (IllegalStateException alreadyEnding) {
+      Files.delete(folder);
+      throw alreadyEnding;
+    }
   }
 
   /** Starts a new server. Each of {@code settings} is a line of {@code postgresql.conf}. */

@@ -1,15 +1,16 @@
 package dev.deltagate.pipeline;
 
-import dev.deltagate.sink.kafka.KafkaTopicSink;
-import dev.deltagate.sink.postgres.PostgresSink;
-import dev.deltagate.sink.webhook.WebhookSink;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.sink.file.FileSink;
+import dev.deltagate.sink.kafka.KafkaTopicSink;
+import dev.deltagate.sink.postgres.PostgresSink;
 import dev.deltagate.sink.stdout.StdoutSink;
+import dev.deltagate.sink.webhook.WebhookSink;
 import dev.deltagate.source.SourceSpec;
+import dev.deltagate.source.debezium.DebeziumSource;
 import dev.deltagate.source.postgres.PostgresSource;
 import java.time.Duration;
 import java.util.Map;
@@ -27,12 +28,13 @@ public final class Connectors {
   private static final Map<String, Function<Settings, SinkSpec>> SINKS = new TreeMap<>();
 
   static {
+    SOURCES.put("debezium", DebeziumSource::from);
     SOURCES.put("postgres", PostgresSource::from);
     SINKS.put("file", FileSink::from);
     SINKS.put("kafka", KafkaTopicSink::from);
-SINKS.put("postgres", PostgresSink::from);
-SINKS.put("stdout", StdoutSink::from);
-SINKS.put("webhook", WebhookSink::from);
+    SINKS.put("postgres", PostgresSink::from);
+    SINKS.put("stdout", StdoutSink::from);
+    SINKS.put("webhook", WebhookSink::from);
   }
 
   private Connectors() {}

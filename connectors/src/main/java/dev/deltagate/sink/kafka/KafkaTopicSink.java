@@ -1,18 +1,18 @@
 package dev.deltagate.sink.kafka;
 
-import java.util.Optional;
+import dev.deltagate.delta.Deltas;
 import dev.deltagate.delta.Position;
-import java.util.ArrayList;
 import dev.deltagate.kafka.Brokers;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.sink.Feed;
-import java.util.List;
-import java.util.Locale;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
-import org.apache.flink.api.connector.sink2.Sink;
+import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.SinkSpec;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.kafka.common.KafkaException;
 
 /** Writes one query's changes to a topic of its own, exactly once for a read_committed consumer. */
@@ -46,7 +46,10 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   public List<Problem> check(Feed feed) {
     List<Problem> problems = new ArrayList<>();
     if (format == Format.UPSERT && !feed.schema().keyed()) {
-      problems.add(Problem.of("the upsert format needs a key, and the query has none", "give the query a key, or use another format"));
+      problems.add(
+          Problem.of(
+              "the upsert format needs a key, and the query has none",
+              "give the query a key, or use another format"));
     }
     try {
       new TopicTail(this, feed).read();
@@ -67,7 +70,8 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
     }
   }
 
-  @Override public Sink<Deltas> create(Feed feed) {
+  @Override
+  public Sink<Deltas> create(Feed feed) {
     return new TransactionalSink(this, feed);
   }
 }

@@ -1,10 +1,11 @@
 package dev.deltagate.sink.kafka;
 
+import dev.deltagate.delta.Position;
 import dev.deltagate.sink.Feed;
 import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.jspecify.annotations.Nullable;
-import dev.deltagate.delta.Position;
+
 /**
  * One Kafka record.
  *
@@ -23,7 +24,8 @@ record Message(String id, byte[] key, byte @Nullable [] value, @Nullable Positio
   }
 
   Headers headers(String writer) {
-    Headers headers = new RecordHeaders().add(ID, Messages.utf8(id)).add(WRITER, Messages.utf8(writer));
+    Headers headers =
+        new RecordHeaders().add(ID, Messages.utf8(id)).add(WRITER, Messages.utf8(writer));
     return position == null ? headers : headers.add(POSITION, Messages.utf8(position.toString()));
   }
 

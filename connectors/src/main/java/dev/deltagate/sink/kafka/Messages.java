@@ -1,23 +1,24 @@
 package dev.deltagate.sink.kafka;
 
-import java.util.ArrayList;
-import dev.deltagate.value.ByteWriter;
+import dev.deltagate.cursor.Transaction;
 import dev.deltagate.delta.Cause;
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Event;
+import dev.deltagate.delta.Position;
 import dev.deltagate.sink.Feed;
-import java.io.IOException;
+import dev.deltagate.sink.RecordWriter;
+import dev.deltagate.value.ByteWriter;
 import dev.deltagate.value.Json;
+import dev.deltagate.value.Row;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
-import java.util.OptionalLong;
-import dev.deltagate.delta.Position;
-import dev.deltagate.sink.RecordWriter;
-import dev.deltagate.value.Row;
-import java.nio.charset.StandardCharsets;
-import dev.deltagate.cursor.Transaction;
+
 /** Spells deltas as messages in one of the formats. */
 final class Messages {
   private static final Logger LOG = LoggerFactory.getLogger(Messages.class);
@@ -32,20 +33,26 @@ final class Messages {
     this.writer = new RecordWriter(feed);
   }
 
-  /** Each message carries {@code position}, which a committed one proves the topic to have reached. */
+  /**
+   * Each message carries {@code position}, which a committed one proves the topic to have reached.
+   */
   List<Message> of(Delta delta, @Nullable Position position) throws IOException {
     List<Message> messages = new ArrayList<>();
     if (format == KafkaTopicSink.Format.JSON) {
       for (RecordWriter.Spelled record : writer.records(delta)) {
         Event event = record.event();
         // The records that are about no row share a key, and so keep their order.
-        byte[] key = event == null ? utf8(new Json.Text(feed.query()).toString()) : writer.key((Delta.Part) delta, event);
+        byte[] key =
+            event == null
+                ? utf8(new Json.Text(feed.query()).toString())
+                : writer.key((Delta.Part) delta, event);
         messages.add(new Message(record.id(), key, record.json(), position));
       }
     } else if (delta instanceof Delta.Part part) {
       for (Event event : part.events()) {
         String id = part.stamp().id() + ":" + (part.offset() + messages.size());
-        byte[] row = event.type() == Event.Type.EXIT ? null : writer.row(part, event.value(), false);
+        byte[] row =
+            event.type() == Event.Type.EXIT ? null : writer.row(part, event.value(), false);
         byte[] value = format == KafkaTopicSink.Format.UPSERT ? row : envelope(part, event, row);
         messages.add(new Message(id, writer.key(part, event), value, position));
       }
@@ -55,22 +62,35 @@ final class Messages {
     return messages;
   }
 
-  private byte[] envelope(Delta.Part part, Event event, byte @Nullable [] after) throws IOException {
+  private byte[] envelope(Delta.Part part, Event event, byte @Nullable [] after)
+      throws IOException {
     Row old = event.type() == Event.Type.EXIT ? event.value() : event.previous();
     Transaction transaction = part.transaction();
     OptionalLong cursor = part.stamp().cursor();
     boolean snapshot = part.cause() == Cause.SNAPSHOT;
     String operation = after == null ? "d" : old != null ? "u" : snapshot ? "r" : "c";
-    String millis = transaction == null ? "null" : Long.toString(Math.floorDiv(transaction.commitMicros(), 1000));
+    String millis =
+        transaction == null
+            ? "null"
+            : Long.toString(Math.floorDiv(transaction.commitMicros(), 1000));
     String rest =
-        ",\"source\":{\"connector\":\"deltagate\",\"name\":" + new Json.Text(feed.pipeline())
-            + ",\"table\":" + new Json.Text(feed.query())
-            + ",\"snapshot\":\"" + snapshot
-            + "\",\"ts_ms\":" + millis
-            + ",\"txId\":" + (transaction == null ? "null" : Long.toString(transaction.xid()))
-            + ",\"lsn\":" + (cursor.isPresent() ? Long.toUnsignedString(cursor.getAsLong()) : "null")
-            + "},\"op\":\"" + operation
-            + "\",\"ts_ms\":" + millis + "}";
+        ",\"source\":{\"connector\":\"deltagate\",\"name\":"
+            + new Json.Text(feed.pipeline())
+            + ",\"table\":"
+            + new Json.Text(feed.query())
+            + ",\"snapshot\":\""
+            + snapshot
+            + "\",\"ts_ms\":"
+            + millis
+            + ",\"txId\":"
+            + (transaction == null ? "null" : Long.toString(transaction.xid()))
+            + ",\"lsn\":"
+            + (cursor.isPresent() ? Long.toUnsignedString(cursor.getAsLong()) : "null")
+            + "},\"op\":\""
+            + operation
+            + "\",\"ts_ms\":"
+            + millis
+            + "}";
     return new ByteWriter()
         .write(utf8("{\"before\":"))
         .write(old == null ? utf8("null") : writer.row(part, old, true))

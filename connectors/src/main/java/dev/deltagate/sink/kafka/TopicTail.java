@@ -1,25 +1,24 @@
 package dev.deltagate.sink.kafka;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.delta.Position;
 import dev.deltagate.kafka.Brokers;
-import java.util.stream.Collectors;
+import dev.deltagate.kafka.Partitions;
 import dev.deltagate.problem.DeltagateException;
-import java.time.Duration;
-import java.util.concurrent.ExecutionException;
 import dev.deltagate.sink.Feed;
 import java.io.IOException;
-import java.util.List;
-import org.apache.kafka.common.KafkaException;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.deltagate.delta.Position;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ListOffsetsResult;
 import org.apache.kafka.clients.admin.OffsetSpec;
-import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
@@ -27,7 +26,6 @@ import org.apache.kafka.common.header.Header;
 
 /** Finds how far a topic has got, from the last committed message of each partition. */
 final class TopicTail {
-  private static final int FIRST_WINDOW = 16;
   private static final Duration POLL = Duration.ofMillis(20);
 
   private final KafkaTopicSink sink;
@@ -57,12 +55,17 @@ final class TopicTail {
         Admin admin = sink.brokers().admin()) {
       List<TopicPartition> partitions = partitions(consumer);
       Map<TopicPartition, ListOffsetsResult.ListOffsetsResultInfo> written =
-          admin.listOffsets(partitions.stream().collect(Collectors.toMap(p -> p, p -> OffsetSpec.latest()))).all().get();
+          admin
+              .listOffsets(
+                  partitions.stream().collect(Collectors.toMap(p -> p, p -> OffsetSpec.latest())))
+              .all()
+              .get();
       long deadline = System.nanoTime() + Brokers.PATIENCE.toNanos();
       while (consumer.endOffsets(partitions).entrySet().stream()
           .anyMatch(end -> end.getValue() < requireNonNull(written.get(end.getKey())).offset())) {
         if (System.nanoTime() - deadline > 0) {
-          throw new IOException("topic " + sink.topic() + " has another producer's open transaction");
+          throw new IOException(
+              "topic " + sink.topic() + " has another producer's open transaction");
         }
         TimeUnit.MILLISECONDS.sleep(POLL.toMillis());
       }
@@ -71,49 +74,28 @@ final class TopicTail {
   }
 
   private List<TopicPartition> partitions(KafkaConsumer<byte[], byte[]> consumer) {
-    return consumer.partitionsFor(sink.topic()).stream().map(p -> new TopicPartition(p.topic(), p.partition())).toList();
+    return Partitions.of(consumer, sink.topic()::equals);
   }
 
   private Found read(KafkaConsumer<byte[], byte[]> consumer, List<TopicPartition> partitions) {
-    Map<TopicPartition, Long> starts = consumer.beginningOffsets(partitions);
-    Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
     Position latest = null;
     boolean complete = true;
     for (TopicPartition partition : partitions) {
-      long start = requireNonNull(starts.get(partition));
-      Position last = null;
-      consumer.assign(List.of(partition));
-      // Markers and aborted messages take up offsets, so the window grows until it holds a message.
-      long to = requireNonNull(ends.get(partition));
-      for (long window = FIRST_WINDOW; last == null && to > start; window *= 4) {
-        long from = Math.max(start, to - window);
-        last = last(consumer, partition, from, to);
-        to = from;
-      }
-      complete &= last != null || start == 0;
+      Position last = Partitions.last(consumer, partition, this::position).orElse(null);
+      complete &= last != null || Partitions.start(consumer, partition) == 0;
       latest = latest == null || (last != null && last.isAfter(latest)) ? last : latest;
     }
     return new Found(Optional.ofNullable(latest), complete);
   }
 
-  private @Nullable Position last(KafkaConsumer<byte[], byte[]> consumer, TopicPartition partition, long from, long to) {
-    Position last = null;
-    consumer.seek(partition, from);
-    long deadline = System.nanoTime() + 4 * Brokers.PATIENCE.toNanos();
-    while (consumer.position(partition) < to) {
-      if (System.nanoTime() - deadline > 0) {
-        throw new KafkaException("cannot read the end of " + partition);
-      }
-      for (ConsumerRecord<byte[], byte[]> record : consumer.poll(POLL)) {
-        Optional<String> writer = header(record, Message.WRITER);
-        if (writer.isPresent() && !writer.get().equals(Message.writer(feed))) {
-          throw DeltagateException.invalid(
-              "topic " + sink.topic() + " is written by " + writer.get(), "give each query a topic of its own");
-        }
-        last = header(record, Message.POSITION).map(Position::parse).orElse(last);
-      }
+  private Optional<Position> position(ConsumerRecord<byte[], byte[]> record) {
+    Optional<String> writer = header(record, Message.WRITER);
+    if (writer.isPresent() && !writer.get().equals(Message.writer(feed))) {
+      throw DeltagateException.invalid(
+          "topic " + sink.topic() + " is written by " + writer.get(),
+          "give each query a topic of its own");
     }
-    return last;
+    return header(record, Message.POSITION).map(Position::parse);
   }
 
   private static Optional<String> header(ConsumerRecord<byte[], byte[]> record, String name) {

@@ -1,24 +1,25 @@
 package dev.deltagate.sink.kafka;
 
-import java.util.Collection;
 import dev.deltagate.delta.Delta;
-import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.delta.Deltas;
-import java.util.concurrent.ExecutionException;
-import dev.deltagate.sink.Feed;
-import java.io.IOException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.deltagate.delta.Position;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.ReplayFilter;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
 import org.apache.flink.connector.kafka.sink.KafkaCommittable;
 import org.apache.flink.connector.kafka.sink.KafkaWriterState;
 import org.apache.flink.connector.kafka.sink.TwoPhaseCommittingStatefulSink.PrecommittingStatefulSinkWriter;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.KafkaException;
+import org.jspecify.annotations.Nullable;
 
 /** Hands Flink's writer the messages that the topic does not yet hold. */
-final class TopicWriter implements PrecommittingStatefulSinkWriter<Deltas, WriterState, KafkaCommittable> {
+final class TopicWriter
+    implements PrecommittingStatefulSinkWriter<Deltas, WriterState, KafkaCommittable> {
   /** Headers and framing. */
   private static final int OVERHEAD_BYTES = 1024;
 
@@ -41,7 +42,11 @@ final class TopicWriter implements PrecommittingStatefulSinkWriter<Deltas, Write
     this.written = written;
     this.messages = new Messages(sink.format(), feed);
     this.largestBytes =
-        Long.parseLong(sink.brokers().properties().getProperty(ProducerConfig.MAX_REQUEST_SIZE_CONFIG, "1048576").strip());
+        Long.parseLong(
+            sink.brokers()
+                .properties()
+                .getProperty(ProducerConfig.MAX_REQUEST_SIZE_CONFIG, "1048576")
+                .strip());
   }
 
   static String subject(KafkaTopicSink sink, Feed feed) {
@@ -56,7 +61,10 @@ final class TopicWriter implements PrecommittingStatefulSinkWriter<Deltas, Write
         continue;
       }
       // Progress is not repeated alike after a crash, so it must not move the position.
-      Position position = delta instanceof Delta.Progress ? replays.position().orElse(null) : delta.stamp().position();
+      Position position =
+          delta instanceof Delta.Progress
+              ? replays.position().orElse(null)
+              : delta.stamp().position();
       for (Message message : messages.of(delta, position)) {
         requireFits(message);
         inner.write(message, context);
@@ -66,7 +74,9 @@ final class TopicWriter implements PrecommittingStatefulSinkWriter<Deltas, Write
     }
   }
 
-  /** The topic is read on first use: only then has the committer finished the restored checkpoint. */
+  /**
+   * The topic is read on first use: only then has the committer finished the restored checkpoint.
+   */
   private ReplayFilter filter() throws IOException, InterruptedException {
     if (filter == null) {
       TopicTail.Found found;
@@ -76,10 +86,15 @@ final class TopicWriter implements PrecommittingStatefulSinkWriter<Deltas, Write
         throw sink.brokers().outage(subject(sink, feed), e);
       }
       Position expected = written;
-      if (expected != null && found.complete() && found.position().map(expected::isAfter).orElse(true)) {
+      if (expected != null
+          && found.complete()
+          && found.position().map(expected::isAfter).orElse(true)) {
         throw DeltagateException.refused(
             "%s: the state has written up to %s, and the topic ends at %s"
-                .formatted(subject(sink, feed), expected.cursors(), found.position().map(p -> p.cursors().toString()).orElse("its start")),
+                .formatted(
+                    subject(sink, feed),
+                    expected.cursors(),
+                    found.position().map(p -> p.cursors().toString()).orElse("its start")),
             "the topic was emptied, or the job was down for longer than transaction.timeout.ms with a"
                 + " transaction open; restore an earlier savepoint, or name a new topic");
       }
@@ -92,7 +107,8 @@ final class TopicWriter implements PrecommittingStatefulSinkWriter<Deltas, Write
   private void requireFits(Message message) {
     if (message.sizeBytes() + OVERHEAD_BYTES > largestBytes) {
       throw DeltagateException.failed(
-          "%s: record %s has %d bytes, too many for one message".formatted(subject(sink, feed), message.id(), message.sizeBytes()),
+          "%s: record %s has %d bytes, too many for one message"
+              .formatted(subject(sink, feed), message.id(), message.sizeBytes()),
           "raise max.request.size under the sink's properties, and the topic's max.message.bytes");
     }
   }
@@ -114,7 +130,9 @@ final class TopicWriter implements PrecommittingStatefulSinkWriter<Deltas, Write
 
   @Override
   public List<WriterState> snapshotState(long checkpointId) throws IOException {
-    return inner.snapshotState(checkpointId).stream().map(state -> new WriterState(state, written)).toList();
+    return inner.snapshotState(checkpointId).stream()
+        .map(state -> new WriterState(state, written))
+        .toList();
   }
 
   @Override

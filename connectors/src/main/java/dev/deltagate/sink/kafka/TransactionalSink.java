@@ -1,20 +1,19 @@
 package dev.deltagate.sink.kafka;
 
-import java.util.Collection;
-import org.apache.flink.streaming.api.datastream.DataStream;
 import dev.deltagate.delta.Deltas;
-import dev.deltagate.value.Digest;
-import java.time.Duration;
-import java.util.concurrent.ExecutionException;
 import dev.deltagate.sink.Feed;
+import dev.deltagate.value.Digest;
 import java.io.IOException;
+import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
-import org.apache.flink.api.connector.sink2.WriterInitContext;
+import java.util.concurrent.ExecutionException;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
+import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.connector.base.DeliveryGuarantee;
 import org.apache.flink.connector.kafka.sink.KafkaCommittable;
 import org.apache.flink.connector.kafka.sink.KafkaRecordSerializationSchema;
@@ -25,15 +24,16 @@ import org.apache.flink.connector.kafka.sink.TwoPhaseCommittingStatefulSink;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
 import org.apache.flink.streaming.api.connector.sink2.SupportsPostCommitTopology;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.config.TopicConfig;
-import org.apache.kafka.common.errors.TopicExistsException;
-import org.apache.kafka.common.header.internals.RecordHeaders;
 
-/** Puts a {@link TopicWriter} in front of Flink's sink, which is built where its secrets are known. */
+/**
+ * Puts a {@link TopicWriter} in front of Flink's sink, which is built where its secrets are known.
+ */
 record TransactionalSink(KafkaTopicSink sink, Feed feed)
     implements TwoPhaseCommittingStatefulSink<Deltas, WriterState, KafkaCommittable>,
         SupportsPostCommitTopology<KafkaCommittable> {
@@ -47,7 +47,8 @@ record TransactionalSink(KafkaTopicSink sink, Feed feed)
   }
 
   @Override
-  public TopicWriter restoreWriter(WriterInitContext context, Collection<WriterState> states) throws IOException {
+  public TopicWriter restoreWriter(WriterInitContext context, Collection<WriterState> states)
+      throws IOException {
     TwoPhaseCommittingStatefulSink<Message, KafkaWriterState, KafkaCommittable> inner = inner();
     try {
       createTopic();
@@ -69,7 +70,8 @@ record TransactionalSink(KafkaTopicSink sink, Feed feed)
       if (!admin.listTopics().names().get().contains(sink.topic())) {
         NewTopic topic = new NewTopic(sink.topic(), Optional.empty(), Optional.empty());
         if (sink.format() == KafkaTopicSink.Format.UPSERT) {
-          topic.configs(Map.of(TopicConfig.CLEANUP_POLICY_CONFIG, TopicConfig.CLEANUP_POLICY_COMPACT));
+          topic.configs(
+              Map.of(TopicConfig.CLEANUP_POLICY_CONFIG, TopicConfig.CLEANUP_POLICY_COMPACT));
         }
         admin.createTopics(List.of(topic)).all().get();
       }
@@ -98,22 +100,22 @@ record TransactionalSink(KafkaTopicSink sink, Feed feed)
 
   private KafkaSink<Message> inner() {
     Properties properties = sink.brokers().properties();
-    properties.putIfAbsent(ProducerConfig.TRANSACTION_TIMEOUT_CONFIG, Long.toString(TRANSACTION_TIMEOUT.toMillis()));
+    properties.putIfAbsent(
+        ProducerConfig.TRANSACTION_TIMEOUT_CONFIG, Long.toString(TRANSACTION_TIMEOUT.toMillis()));
     properties.putIfAbsent(ProducerConfig.BATCH_SIZE_CONFIG, Integer.toString(128 * 1024));
     String writer = Message.writer(feed);
     return KafkaSink.<Message>builder()
         .setKafkaProducerConfig(properties)
         .setDeliveryGuarantee(DeliveryGuarantee.EXACTLY_ONCE)
-        .setTransactionalIdPrefix("deltagate-" + feed.pipeline() + "-" + Digest.hex(writer + "/" + sink.topic()))
+        .setTransactionalIdPrefix(
+            "deltagate-" + feed.pipeline() + "-" + Digest.hex(writer + "/" + sink.topic()))
         .setTransactionNamingStrategy(TransactionNamingStrategy.POOLING)
         .setRecordSerializer(
             KafkaRecordSerializationSchema.<Message>builder()
                 .setTopic(sink.topic())
                 .<Message>setKeySerializationSchema(Message::key)
                 .<Message>setValueSerializationSchema(Message::value)
-                .<Message>setHeaderProvider(
-                    message ->
-                        message.headers(writer))
+                .<Message>setHeaderProvider(message -> message.headers(writer))
                 .build())
         .build();
   }

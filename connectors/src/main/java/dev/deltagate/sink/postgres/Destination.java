@@ -1,16 +1,17 @@
 package dev.deltagate.sink.postgres;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.sql.Connection;
+import dev.deltagate.postgres.Sql;
+import dev.deltagate.problem.Problem;
 import dev.deltagate.sink.Feed;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.deltagate.problem.Problem;
-import java.sql.SQLException;
-import dev.deltagate.postgres.Sql;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+
 /** The table that a sink writes, whether or not it exists yet. */
 record Destination(Connection connection, String schema, String table, boolean outbox) {
   private static final String NAME =
@@ -48,13 +49,18 @@ record Destination(Connection connection, String schema, String table, boolean o
 
   /** Each column's type, without any length or precision that a cast would silently cut to. */
   Map<String, String> columnTypes() throws SQLException {
-    return Sql.list(connection, COLUMNS, row -> Map.entry(row.getString(1), row.getString(2)), name()).stream()
+    return Sql.list(
+            connection, COLUMNS, row -> Map.entry(row.getString(1), row.getString(2)), name())
+        .stream()
         .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
   List<Problem> problems(Feed feed) throws SQLException {
     if (!Sql.holds(connection, "SELECT true FROM pg_namespace WHERE nspname = ?", schema)) {
-      return List.of(Problem.of("schema " + schema + " does not exist", "run: CREATE SCHEMA " + Sql.identifier(schema) + ";"));
+      return List.of(
+          Problem.of(
+              "schema " + schema + " does not exist",
+              "run: CREATE SCHEMA " + Sql.identifier(schema) + ";"));
     }
     Positions positions = new Positions(this, feed);
     List<Problem> problems = privileges(positions);
@@ -63,16 +69,25 @@ record Destination(Connection connection, String schema, String table, boolean o
     }
     Optional<String> rival = outbox ? Optional.empty() : positions.otherWriter();
     if (rival.isPresent()) {
-      return List.of(Problem.of("table " + name() + " is kept by " + rival.get(), "name another table, or drop this one"));
+      return List.of(
+          Problem.of(
+              "table " + name() + " is kept by " + rival.get(),
+              "name another table, or drop this one"));
     }
     if (positions.read().isEmpty()) {
       List<String> missing = new ArrayList<>(outbox ? OutboxTable.COLUMNS : feed.schema().names());
       missing.removeAll(columnTypes().keySet());
       if (!missing.isEmpty()) {
-        problems.add(Problem.of("table " + name() + " lacks the columns " + Sql.identifiers(missing), "add them, or drop the table and let the sink create it"));
+        problems.add(
+            Problem.of(
+                "table " + name() + " lacks the columns " + Sql.identifiers(missing),
+                "add them, or drop the table and let the sink create it"));
       }
       if (!outbox && Sql.holds(connection, "SELECT true FROM " + name() + " LIMIT 1")) {
-        problems.add(Problem.of("table " + name() + " has rows that this query did not write", "empty it, or name another table"));
+        problems.add(
+            Problem.of(
+                "table " + name() + " has rows that this query did not write",
+                "empty it, or name another table"));
       }
     }
     return problems;
@@ -82,21 +97,32 @@ record Destination(Connection connection, String schema, String table, boolean o
     List<Problem> problems = new ArrayList<>();
     String role = Sql.text(connection, "SELECT quote_ident(current_user)");
     if (Sql.holds(connection, "SELECT current_setting('transaction_read_only')::bool")) {
-      problems.add(Problem.of("the database is read-only", "connect to a primary, as a role that may write"));
+      problems.add(
+          Problem.of(
+              "the database is read-only", "connect to a primary, as a role that may write"));
     }
     Map<String, String> needs = new TreeMap<>();
     needs.put(name(), outbox ? "INSERT" : "SELECT, INSERT, UPDATE, DELETE");
     needs.put(positions.name(), "SELECT, INSERT, UPDATE");
     for (Map.Entry<String, String> need : needs.entrySet()) {
       boolean present = has(need.getKey());
-      String all = "SELECT bool_and(has_table_privilege(?::text, trim(one))) FROM unnest(string_to_array(?, ',')) AS one";
+      String all =
+          "SELECT bool_and(has_table_privilege(?::text, trim(one))) FROM unnest(string_to_array(?, ',')) AS one";
       if (present
           ? !Sql.holds(connection, all, need.getKey(), need.getValue())
           : !Sql.holds(connection, "SELECT has_schema_privilege(?::text, 'CREATE')", schema)) {
-        String grant = present ? need.getValue() + " ON " + need.getKey() : "CREATE ON SCHEMA " + Sql.identifier(schema);
+        String grant =
+            present
+                ? need.getValue() + " ON " + need.getKey()
+                : "CREATE ON SCHEMA " + Sql.identifier(schema);
         problems.add(
             Problem.of(
-                "role " + role + " may not " + (present ? "write" : "create") + " table " + need.getKey(),
+                "role "
+                    + role
+                    + " may not "
+                    + (present ? "write" : "create")
+                    + " table "
+                    + need.getKey(),
                 "run: GRANT " + grant + " TO " + role + ";"));
       }
     }

@@ -1,13 +1,14 @@
 package dev.deltagate.sink.postgres;
 
 import dev.deltagate.delta.Delta;
-import dev.deltagate.sink.Feed;
-import java.io.IOException;
-import java.util.List;
-import dev.deltagate.sink.RecordWriter;
-import java.sql.SQLException;
 import dev.deltagate.postgres.Sql;
+import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.RecordWriter;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.sql.SQLException;
+import java.util.List;
+
 /** Appends every record to a table that several queries may share. */
 final class OutboxTable implements Target {
   static final List<String> COLUMNS = List.of("id", "query", "type", "record");
@@ -42,7 +43,13 @@ final class OutboxTable implements Target {
   @Override
   public void add(Delta delta) throws SQLException, IOException {
     for (RecordWriter.Spelled record : writer.records(delta)) {
-      pending.add(List.of(record.id(), query, record.type(), new String(record.json(), StandardCharsets.UTF_8))::get);
+      pending.add(
+          List.of(
+                  record.id(),
+                  query,
+                  record.type(),
+                  new String(record.json(), StandardCharsets.UTF_8))
+              ::get);
       pendingBytes += record.json().length;
     }
     if (pending.size() >= PENDING_ROWS || pendingBytes >= PENDING_BYTES) {

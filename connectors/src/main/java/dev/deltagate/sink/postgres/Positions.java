@@ -1,14 +1,15 @@
 package dev.deltagate.sink.postgres;
 
-import java.util.stream.Collectors;
-import java.sql.Connection;
+import dev.deltagate.delta.Position;
+import dev.deltagate.postgres.Sql;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sink.Feed;
 import dev.deltagate.value.Json;
-import java.util.Optional;
-import dev.deltagate.delta.Position;
+import java.sql.Connection;
 import java.sql.SQLException;
-import dev.deltagate.postgres.Sql;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
 /** A sink's row in {@code deltagate_positions}, which lies in the schema of the table it writes. */
 final class Positions {
   private static final int FORMAT = 1;
@@ -48,7 +49,11 @@ final class Positions {
         row -> {
           if (row.getInt("format") != FORMAT) {
             throw DeltagateException.refused(
-                name() + " has a position in format " + row.getInt("format") + ", and this version reads format " + FORMAT,
+                name()
+                    + " has a position in format "
+                    + row.getInt("format")
+                    + ", and this version reads format "
+                    + FORMAT,
                 "run the version of Deltagate that wrote it, or a later one");
           }
           return Position.parse(row.getString("position"));
@@ -65,7 +70,8 @@ final class Positions {
     }
     return Sql.first(
         connection,
-        "SELECT 'query ' || query || ' of pipeline ' || pipeline FROM " + name()
+        "SELECT 'query ' || query || ' of pipeline ' || pipeline FROM "
+            + name()
             + " WHERE target = ? AND (pipeline, query) <> (?, ?) AND position IS NOT NULL",
         row -> row.getString(1),
         destination.table(),
@@ -79,13 +85,18 @@ final class Positions {
       Sql.execute(connection, CREATE.formatted(name()));
     }
     if (!destination.exists()) {
-      String forget = " SET position = NULL, cursors = NULL, error = NULL WHERE target = ? RETURNING epoch";
+      String forget =
+          " SET position = NULL, cursors = NULL, error = NULL WHERE target = ? RETURNING epoch";
       Sql.texts(connection, "UPDATE " + name() + forget, destination.table());
     }
     epoch =
         Sql.text(
             connection,
-            "INSERT INTO " + name() + " AS p (target, pipeline, query, format, epoch) VALUES (?, ?, ?, " + FORMAT + ", 1)"
+            "INSERT INTO "
+                + name()
+                + " AS p (target, pipeline, query, format, epoch) VALUES (?, ?, ?, "
+                + FORMAT
+                + ", 1)"
                 + " ON CONFLICT (target, pipeline, query) DO UPDATE SET epoch = p.epoch + 1 RETURNING epoch",
             destination.table(),
             feed.pipeline(),
@@ -100,7 +111,11 @@ final class Positions {
             .collect(Collectors.joining(",", "{", "}"));
     if (!Sql.holds(
         connection,
-        "UPDATE " + name() + " SET position = ?, cursors = ?, error = nullif(?, '')" + MINE + " AND epoch = ? RETURNING true",
+        "UPDATE "
+            + name()
+            + " SET position = ?, cursors = ?, error = nullif(?, '')"
+            + MINE
+            + " AND epoch = ? RETURNING true",
         position.toString(),
         cursors,
         error,
@@ -122,7 +137,9 @@ final class Positions {
 
   private DeltagateException fenced() {
     return DeltagateException.refused(
-        "another run has taken over table " + destination.name() + ", so this one has stopped writing it",
+        "another run has taken over table "
+            + destination.name()
+            + ", so this one has stopped writing it",
         "run the pipeline in one place at a time");
   }
 }

@@ -1,21 +1,20 @@
 package dev.deltagate.sink.postgres;
 
-import java.sql.Connection;
 import dev.deltagate.delta.Deltas;
+import dev.deltagate.delta.Position;
 import dev.deltagate.postgres.Endpoint;
+import dev.deltagate.postgres.ServerErrors;
+import dev.deltagate.postgres.Sql;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkSpec;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
-import dev.deltagate.delta.Position;
-import dev.deltagate.problem.Problem;
-import java.sql.SQLException;
-import dev.deltagate.postgres.ServerErrors;
-import dev.deltagate.settings.Settings;
-import org.apache.flink.api.connector.sink2.Sink;
-import dev.deltagate.sink.SinkSpec;
-import dev.deltagate.postgres.Sql;
 import java.util.stream.Stream;
-import java.util.concurrent.CancellationException;
+import org.apache.flink.api.connector.sink2.Sink;
 
 /**
  * Writes to a table of a PostgreSQL database, exactly once.
@@ -27,11 +26,14 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   private static final String WORD = "(?:\"(?:[^\"]|\"\")+\"|[\\p{L}_][\\p{L}\\d_$]*)";
 
   public static SinkSpec from(Settings settings) {
-    settings.allow(Stream.concat(Endpoint.KEYS.stream(), Stream.of("table", "mode")).toArray(String[]::new));
+    settings.allow(
+        Stream.concat(Endpoint.KEYS.stream(), Stream.of("table", "mode")).toArray(String[]::new));
     String table = settings.requiredText("table").strip();
     if (!table.matches(WORD + "(?:\\." + WORD + ")?")) {
       throw settings.error(
-          "table", "is \"" + table + "\"", "write name or schema.name, with double quotes where SQL needs them");
+          "table",
+          "is \"" + table + "\"",
+          "write name or schema.name, with double quotes where SQL needs them");
     }
     boolean outbox = settings.choice("mode", "table", "outbox").orElse("table").equals("outbox");
     return new PostgresSink(Endpoint.from(settings), table, outbox);
@@ -69,7 +71,9 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   public Optional<WrittenTable> writes() {
     try (Connection connection = endpoint.connect()) {
       Destination destination = Destination.find(connection, this);
-      return Optional.of(new WrittenTable(Sql.databaseIdentity(connection), destination.schema(), destination.table()));
+      return Optional.of(
+          new WrittenTable(
+              Sql.databaseIdentity(connection), destination.schema(), destination.table()));
     } catch (SQLException e) {
       throw ServerErrors.invalid(endpoint, e);
     }

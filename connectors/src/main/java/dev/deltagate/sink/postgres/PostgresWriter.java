@@ -1,21 +1,22 @@
 package dev.deltagate.sink.postgres;
 
-import java.util.Optional;
-import dev.deltagate.delta.Position;
-import java.sql.Connection;
 import dev.deltagate.delta.Delta;
-import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.delta.Deltas;
-import dev.deltagate.value.Digest;
-import dev.deltagate.sink.Feed;
-import java.io.IOException;
-import java.util.List;
-import dev.deltagate.problem.Problem;
-import dev.deltagate.sink.ReplayFilter;
-import java.sql.SQLException;
+import dev.deltagate.delta.Position;
 import dev.deltagate.postgres.ServerErrors;
-import org.apache.flink.api.connector.sink2.SinkWriter;
 import dev.deltagate.postgres.Sql;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.ReplayFilter;
+import dev.deltagate.value.Digest;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import org.apache.flink.api.connector.sink2.SinkWriter;
+
 /** Commits whole batches with their position, as soon as a record of deltas ends on one. */
 final class PostgresWriter implements SinkWriter<Deltas> {
   /** A checkpoint takes a commit for durable, and a young table's statistics would favour scans. */
@@ -42,14 +43,18 @@ final class PostgresWriter implements SinkWriter<Deltas> {
     connection.setAutoCommit(false);
     Destination destination = Destination.find(connection, sink);
     // Sinks that start together would race to create the table of positions.
-    Sql.texts(connection, "SELECT pg_advisory_xact_lock(?)", Long.toString(Digest.of("sinks of " + destination.schema())));
+    Sql.texts(
+        connection,
+        "SELECT pg_advisory_xact_lock(?)",
+        Long.toString(Digest.of("sinks of " + destination.schema())));
     List<Problem> problems = destination.problems(feed);
     if (!problems.isEmpty()) {
       throw new DeltagateException(DeltagateException.Kind.INVALID, problems).about(subject);
     }
     positions = new Positions(destination, feed);
     positions.claim();
-    target = sink.outbox() ? new OutboxTable(destination, feed) : new ResultTable(destination, feed);
+    target =
+        sink.outbox() ? new OutboxTable(destination, feed) : new ResultTable(destination, feed);
     if (!destination.exists()) {
       target.create();
     }

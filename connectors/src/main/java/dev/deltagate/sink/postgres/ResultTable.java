@@ -1,23 +1,25 @@
 package dev.deltagate.sink.postgres;
 
-import java.util.ArrayList;
-import dev.deltagate.value.ByteWriter;
-import java.util.Collections;
-import java.util.stream.Collectors;
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Event;
+import dev.deltagate.delta.ResultSchema;
 import dev.deltagate.sink.Feed;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.value.Row;
+import dev.deltagate.value.ValueKeys;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.value.Row;
-import java.sql.SQLException;
-import dev.deltagate.value.ValueKeys;
-import static java.util.Objects.requireNonNull;
+
 /**
  * Keeps a table equal to a query's result. Events are netted by key until they are flushed, so that
  * many small batches cost three statements.
@@ -65,7 +67,11 @@ final class ResultTable implements Target {
   @Override
   public void add(Delta delta) throws SQLException {
     if (delta instanceof Delta.Failure failure) {
-      LOG.warn("query {}: table {} keeps its last result: {}", feed.query(), destination.name(), failure.message());
+      LOG.warn(
+          "query {}: table {} keeps its last result: {}",
+          feed.query(),
+          destination.name(),
+          failure.message());
     } else if (delta instanceof Delta.Part part) {
       ResultSchema former = part.former();
       for (Event event : former == null ? part.events() : cross(part, former)) {
@@ -77,15 +83,20 @@ final class ResultTable implements Target {
     }
   }
 
-  /** Applies an edited query's exits, alters the table when it is time, and returns the other events. */
+  /**
+   * Applies an edited query's exits, alters the table when it is time, and returns the other
+   * events.
+   */
   private List<Event> cross(Delta.Part part, ResultSchema former) throws SQLException {
     if (part.offset() == 0) {
       flush();
       migrated = false;
     }
     Map<Boolean, List<Event>> byExit =
-        part.events().stream().collect(Collectors.partitioningBy(event -> event.type() == Event.Type.EXIT));
-    new RowStatements(destination, former).delete(requireNonNull(byExit.get(true)).stream().map(Event::value).toList());
+        part.events().stream()
+            .collect(Collectors.partitioningBy(event -> event.type() == Event.Type.EXIT));
+    new RowStatements(destination, former)
+        .delete(requireNonNull(byExit.get(true)).stream().map(Event::value).toList());
     List<Event> others = requireNonNull(byExit.get(false));
     if (!migrated && (part.last() || !others.isEmpty())) {
       new TableDefinition(destination).migrate(former, schema);

@@ -1,23 +1,24 @@
 package dev.deltagate.sink.postgres;
 
-import java.util.ArrayList;
-import java.util.function.BiFunction;
-import java.util.stream.Collectors;
-import dev.deltagate.problem.DeltagateException;
-import java.util.HashMap;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.value.Row;
-import java.sql.SQLException;
 import dev.deltagate.postgres.Sql;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.value.Row;
 import dev.deltagate.value.SqlType;
-import java.util.StringJoiner;
 import dev.deltagate.value.Value;
 import dev.deltagate.value.ValueJson;
 import dev.deltagate.value.ValueText;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.function.BiFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
 /** Applies row changes of one schema, and insists that each finds the row it is meant for. */
 final class RowStatements {
   private final Destination destination;
@@ -39,7 +40,11 @@ final class RowStatements {
     given.run(
         destination.connection(),
         "INSERT INTO %s (%s) SELECT %s FROM %s"
-            .formatted(destination.name(), Sql.identifiers(schema.names()), String.join(", ", casts), given.from()));
+            .formatted(
+                destination.name(),
+                Sql.identifiers(schema.names()),
+                String.join(", ", casts),
+                given.from()));
   }
 
   void update(List<Row> rows) throws SQLException {
@@ -47,17 +52,25 @@ final class RowStatements {
         IntStream.range(0, casts.size())
             .mapToObj(i -> Sql.identifier(schema.names().get(i)) + " = " + casts.get(i))
             .collect(Collectors.joining(", "));
-    change(rows, (from, match) -> "UPDATE %s AS t SET %s FROM %s WHERE %s".formatted(destination.name(), assignments, from, match));
+    change(
+        rows,
+        (from, match) ->
+            "UPDATE %s AS t SET %s FROM %s WHERE %s"
+                .formatted(destination.name(), assignments, from, match));
   }
 
   /** Removes one row for each of these. */
   void delete(List<Row> rows) throws SQLException {
     if (schema.keyed()) {
-      change(rows, (from, match) -> "DELETE FROM %s AS t USING %s WHERE %s".formatted(destination.name(), from, match));
+      change(
+          rows,
+          (from, match) ->
+              "DELETE FROM %s AS t USING %s WHERE %s".formatted(destination.name(), from, match));
       return;
     }
-    
-    String columns = IntStream.range(0, casts.size()).mapToObj(i -> "c" + i).collect(Collectors.joining(", "));
+
+    String columns =
+        IntStream.range(0, casts.size()).mapToObj(i -> "c" + i).collect(Collectors.joining(", "));
     change(
         rows,
         (from, match) ->
@@ -71,17 +84,23 @@ final class RowStatements {
   }
 
   /** Rows are grouped by which key columns are NULL, so that each statement can use the index. */
-  private void change(List<Row> rows, BiFunction<String, String, String> statement) throws SQLException {
+  private void change(List<Row> rows, BiFunction<String, String, String> statement)
+      throws SQLException {
     Map<List<Boolean>, List<Row>> groups = new HashMap<>();
     for (Row row : rows) {
-      groups.computeIfAbsent(schema.key().stream().map(row::isNull).toList(), nulls -> new ArrayList<>()).add(row);
+      groups
+          .computeIfAbsent(
+              schema.key().stream().map(row::isNull).toList(), nulls -> new ArrayList<>())
+          .add(row);
     }
     for (List<Row> group : groups.values()) {
       TextColumns given = gather(group);
-      long found = given.run(destination.connection(), statement.apply(given.from(), match(group.get(0))));
+      long found =
+          given.run(destination.connection(), statement.apply(given.from(), match(group.get(0))));
       if (found != group.size()) {
         throw DeltagateException.failed(
-            "table %s no longer equals the query's result: %d changes found %d rows".formatted(destination.name(), group.size(), found),
+            "table %s no longer equals the query's result: %d changes found %d rows"
+                .formatted(destination.name(), group.size(), found),
             "nothing else may write it; " + ResultTable.REFILL);
       }
     }
@@ -93,8 +112,11 @@ final class RowStatements {
     for (int column : schema.key()) {
       String stored = "t." + Sql.identifier(schema.names().get(column));
       SqlType type = schema.types().get(column);
-      if (!TableDefinition.isComparable(type) || (!type.hasOneSpelling() && !example.isNull(column))) {
-        conditions.add("coalesce(to_jsonb(%s), 'null') = coalesce(to_jsonb(%s), 'null')".formatted(stored, casts.get(column)));
+      if (!TableDefinition.isComparable(type)
+          || (!type.hasOneSpelling() && !example.isNull(column))) {
+        conditions.add(
+            "coalesce(to_jsonb(%s), 'null') = coalesce(to_jsonb(%s), 'null')"
+                .formatted(stored, casts.get(column)));
       }
       if (TableDefinition.isComparable(type)) {
         conditions.add(stored + (example.isNull(column) ? " IS NULL" : " = " + casts.get(column)));
@@ -116,6 +138,8 @@ final class RowStatements {
     if (value == Value.NULL) {
       return null;
     }
-    return TableDefinition.isStoredAsJson(type) ? ValueJson.toJsonb(type, value).toString() : ValueText.format(type, value);
+    return TableDefinition.isStoredAsJson(type)
+        ? ValueJson.toJsonb(type, value).toString()
+        : ValueText.format(type, value);
   }
 }

@@ -1,15 +1,16 @@
 package dev.deltagate.sink.postgres;
 
-import java.sql.Connection;
+import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.postgres.Sql;
 import dev.deltagate.value.Digest;
+import dev.deltagate.value.SqlType;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
-import dev.deltagate.delta.ResultSchema;
-import java.sql.SQLException;
 import java.util.Set;
-import dev.deltagate.postgres.Sql;
-import dev.deltagate.value.SqlType;
 import java.util.StringJoiner;
+
 /** The DDL of a result table. It needs no type that the target database lacks. */
 final class TableDefinition {
   /** Kinds whose values are too short to overflow an index entry. */
@@ -41,7 +42,8 @@ final class TableDefinition {
 
   /** Whether values of the type are stored as their JSON. */
   static boolean isStoredAsJson(SqlType type) {
-    return (type.kind() == SqlType.Kind.ARRAY ? type.elementType() : type).kind() == SqlType.Kind.COMPOSITE;
+    return (type.kind() == SqlType.Kind.ARRAY ? type.elementType() : type).kind()
+        == SqlType.Kind.COMPOSITE;
   }
 
   /** Whether the stored type is sure to have an equality that an index can use. */
@@ -66,7 +68,8 @@ final class TableDefinition {
   /** Follows an edit of the query. Columns that neither version has are left alone. */
   void migrate(ResultSchema former, ResultSchema schema) throws SQLException {
     String index = Sql.identifier(destination.schema(), indexName());
-    boolean rekeyed = destination.has(index) && !indexDefinition(former).equals(indexDefinition(schema));
+    boolean rekeyed =
+        destination.has(index) && !indexDefinition(former).equals(indexDefinition(schema));
     if (rekeyed) {
       Sql.execute(connection, "DROP INDEX " + index);
     }
@@ -98,7 +101,9 @@ final class TableDefinition {
   private void index(ResultSchema schema) throws SQLException {
     Optional<String> definition = indexDefinition(schema);
     if (definition.isPresent()) {
-      Sql.execute(connection, "CREATE INDEX " + indexName() + " ON " + destination.name() + definition.get());
+      Sql.execute(
+          connection,
+          "CREATE INDEX " + indexName() + " ON " + destination.name() + definition.get());
     }
   }
 
@@ -106,9 +111,12 @@ final class TableDefinition {
     return "deltagate_key_" + Digest.hex(destination.table());
   }
 
-  /** A real key is indexed whole. When the row is the key, its text may be too long for a B-tree. */
+  /**
+   * A real key is indexed whole. When the row is the key, its text may be too long for a B-tree.
+   */
   private static Optional<String> indexDefinition(ResultSchema schema) {
-    List<Integer> comparable = schema.key().stream().filter(i -> isComparable(schema.types().get(i))).toList();
+    List<Integer> comparable =
+        schema.key().stream().filter(i -> isComparable(schema.types().get(i))).toList();
     List<String> ordered =
         comparable.stream()
             .filter(i -> schema.keyed() || SHORT.contains(schema.types().get(i).kind()))
@@ -116,7 +124,9 @@ final class TableDefinition {
             .map(schema.names()::get)
             .toList();
     return ordered.isEmpty()
-        ? comparable.stream().findFirst().map(i -> " USING hash (" + Sql.identifier(schema.names().get(i)) + ")")
+        ? comparable.stream()
+            .findFirst()
+            .map(i -> " USING hash (" + Sql.identifier(schema.names().get(i)) + ")")
         : Optional.of(" (" + Sql.identifiers(ordered) + ")");
   }
 
@@ -130,7 +140,8 @@ final class TableDefinition {
     }
     String name = Sql.identifier(type.name());
     boolean usable =
-        type.kind() != SqlType.Kind.ENUM && Sql.holds(connection, "SELECT to_regtype(?) IS NOT NULL", name);
+        type.kind() != SqlType.Kind.ENUM
+            && Sql.holds(connection, "SELECT to_regtype(?) IS NOT NULL", name);
     // Unlike the keyword, the quoted name "bit" has no length of one.
     return usable ? name : "text";
   }

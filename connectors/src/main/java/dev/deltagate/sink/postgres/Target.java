@@ -3,6 +3,7 @@ package dev.deltagate.sink.postgres;
 import dev.deltagate.delta.Delta;
 import java.io.IOException;
 import java.sql.SQLException;
+
 /** Turns deltas into statements of the open transaction. */
 interface Target {
   /** How many rows, and how many of their bytes, may wait for one statement. */

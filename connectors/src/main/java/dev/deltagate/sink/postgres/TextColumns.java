@@ -1,15 +1,15 @@
 package dev.deltagate.sink.postgres;
 
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.stream.Collectors;
-import java.sql.Connection;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import java.sql.SQLException;
-import java.sql.PreparedStatement;
 
 /** Rows gathered as one array of text for each column, so that one statement takes them all. */
 final class TextColumns {
@@ -22,12 +22,17 @@ final class TextColumns {
     }
   }
 
-  /** A FROM item over the arrays: {@code given}, with the columns {@code c0, c1, ...} and {@code place}. */
+  /**
+   * A FROM item over the arrays: {@code given}, with the columns {@code c0, c1, ...} and {@code
+   * place}.
+   */
   String from() {
     return "ROWS FROM ("
         + String.join(", ", Collections.nCopies(columns.size(), "unnest(?::text[])"))
         + ") WITH ORDINALITY AS given ("
-        + IntStream.range(0, columns.size()).mapToObj(i -> "c" + i + ", ").collect(Collectors.joining())
+        + IntStream.range(0, columns.size())
+            .mapToObj(i -> "c" + i + ", ")
+            .collect(Collectors.joining())
         + "place)";
   }
 
@@ -42,7 +47,9 @@ final class TextColumns {
     return rows;
   }
 
-  /** Runs a statement that has {@link #from} in it, forgets the rows, and says how many it changed. */
+  /**
+   * Runs a statement that has {@link #from} in it, forgets the rows, and says how many it changed.
+   */
   long run(Connection connection, String sql) throws SQLException {
     if (rows == 0) {
       return 0;

@@ -1,25 +1,24 @@
 package dev.deltagate.sink.webhook;
 
 import dev.deltagate.problem.DeltagateException;
-import java.time.Duration;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
-import java.time.Instant;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.net.ConnectException;
-import java.net.ProxySelector;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.time.Instant;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.apache.flink.metrics.Counter;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Sends a request until the endpoint accepts it. */
 final class Courier {
@@ -44,7 +43,11 @@ final class Courier {
     this.subject = subject;
     this.retries = retries;
     this.signer = Signer.of(sink.secrets());
-    this.client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(sink.timeout()).build();
+    this.client =
+        HttpClient.newBuilder()
+            .version(HttpClient.Version.HTTP_1_1)
+            .connectTimeout(sink.timeout())
+            .build();
     this.template =
         HttpRequest.newBuilder(sink.address())
             .timeout(sink.timeout())
@@ -59,7 +62,11 @@ final class Courier {
       long jittered = ThreadLocalRandom.current().nextLong(delayMillis / 2, delayMillis + 1);
       long waitMillis = Math.max(jittered, setback.retryAfter.toMillis());
       retries.inc();
-      LOG.warn("{}: {}; the pipeline waits, and tries again in {} ms", subject, setback.reason, waitMillis);
+      LOG.warn(
+          "{}: {}; the pipeline waits, and tries again in {} ms",
+          subject,
+          setback.reason,
+          waitMillis);
       TimeUnit.MILLISECONDS.sleep(waitMillis);
       delayMillis = Math.min(2 * delayMillis, LONGEST_DELAY_MILLIS);
     }
@@ -78,13 +85,18 @@ final class Courier {
       request.setHeader("webhook-signature", signature);
     }
     // The request's own time-out ends at the headers, and would wait forever for a stalled body.
-    Future<HttpResponse<Void>> answer = client.sendAsync(request.build(), HttpResponse.BodyHandlers.discarding());
+    Future<HttpResponse<Void>> answer =
+        client.sendAsync(request.build(), HttpResponse.BodyHandlers.discarding());
     try {
       return judge(answer.get(sink.timeout().toMillis(), TimeUnit.MILLISECONDS));
     } catch (TimeoutException e) {
       return new Setback("no answer within " + sink.timeout().toMillis() + " ms", Duration.ZERO);
     } catch (ExecutionException e) {
-      return new Setback(e.getCause() instanceof ConnectException ? "cannot connect" : String.valueOf(e.getCause()), Duration.ZERO);
+      return new Setback(
+          e.getCause() instanceof ConnectException
+              ? "cannot connect"
+              : String.valueOf(e.getCause()),
+          Duration.ZERO);
     } finally {
       answer.cancel(true);
     }
@@ -101,7 +113,11 @@ final class Courier {
         ? null
         : new Setback(
             "the endpoint answered " + status,
-            response.headers().firstValue("retry-after").map(text -> retryAfter(text, Instant.now())).orElse(Duration.ZERO));
+            response
+                .headers()
+                .firstValue("retry-after")
+                .map(text -> retryAfter(text, Instant.now()))
+                .orElse(Duration.ZERO));
   }
 
   /** Reads a number of seconds or an HTTP date; anything else asks for nothing. */
@@ -111,7 +127,8 @@ final class Courier {
       Duration asked =
           text.matches("\\d{1,12}")
               ? Duration.ofSeconds(Long.parseLong(text))
-              : Duration.between(now, ZonedDateTime.parse(text, DateTimeFormatter.RFC_1123_DATE_TIME).toInstant());
+              : Duration.between(
+                  now, ZonedDateTime.parse(text, DateTimeFormatter.RFC_1123_DATE_TIME).toInstant());
       return asked.compareTo(LONGEST_RETRY_AFTER) > 0 ? LONGEST_RETRY_AFTER : asked;
     } catch (DateTimeParseException e) {
       return Duration.ZERO;

@@ -1,15 +1,15 @@
 package dev.deltagate.sink.webhook;
 
+import dev.deltagate.settings.Secret;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
-import javax.crypto.Mac;
-import org.jspecify.annotations.Nullable;
-import dev.deltagate.settings.Secret;
-import java.nio.charset.StandardCharsets;
 import java.util.StringJoiner;
+import javax.crypto.Mac;
 import org.apache.commons.codec.digest.HmacAlgorithms;
 import org.apache.commons.codec.digest.HmacUtils;
+import org.jspecify.annotations.Nullable;
 
 /** Signs requests as Standard Webhooks specifies for a shared secret. */
 final class Signer {
@@ -19,10 +19,13 @@ final class Signer {
     this.keys = keys;
   }
 
-  /** Throws {@link IllegalArgumentException} unless each key is base64, with or without its prefix. */
+  /**
+   * Throws {@link IllegalArgumentException} unless each key is base64, with or without its prefix.
+   */
   static Signer of(@Nullable Secret secrets) {
     List<byte[]> keys = new ArrayList<>();
-    for (String secret : secrets == null ? new String[0] : secrets.reveal().strip().split("\\s+", -1)) {
+    for (String secret :
+        secrets == null ? new String[0] : secrets.reveal().strip().split("\\s+", -1)) {
       byte[] key = Base64.getDecoder().decode(secret.replaceFirst("^whsec_", ""));
       if (key.length == 0) {
         throw new IllegalArgumentException("a key is empty");

@@ -1,23 +1,23 @@
 package dev.deltagate.sink.webhook;
 
-import dev.deltagate.settings.Secrets;
-import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.delta.Deltas;
-import dev.deltagate.value.Digest;
-import java.time.Duration;
-import dev.deltagate.sink.Feed;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Secret;
+import dev.deltagate.settings.Secrets;
 import dev.deltagate.settings.Settings;
-import org.apache.flink.api.connector.sink2.Sink;
+import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.SinkSpec;
+import dev.deltagate.value.Digest;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.http.HttpRequest;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.api.connector.sink2.Sink;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Posts batches to a URL.
@@ -25,24 +25,42 @@ import java.net.http.HttpRequest;
  * @param secrets signing keys, separated by spaces while one replaces another
  */
 public record WebhookSink(
-    Secret url, @Nullable Secret secrets, Map<String, Secret> headers, Duration timeout, int maxRecords, int maxBytes)
+    Secret url,
+    @Nullable Secret secrets,
+    Map<String, Secret> headers,
+    Duration timeout,
+    int maxRecords,
+    int maxBytes)
     implements SinkSpec {
 
   public static SinkSpec from(Settings settings) {
-    settings.allow("url", "url-file", "secret", "secret-file", "headers", "timeout", "max-records", "max-bytes");
+    settings.allow(
+        "url",
+        "url-file",
+        "secret",
+        "secret-file",
+        "headers",
+        "timeout",
+        "max-records",
+        "max-bytes");
     Secret url = settings.secret("url").orElseThrow(() -> settings.missing("url"));
     if (address(url).isEmpty()) {
-      throw settings.error("url", "is not an http or https URL with a host", "give one, and put credentials under headers");
+      throw settings.error(
+          "url",
+          "is not an http or https URL with a host",
+          "give one, and put credentials under headers");
     }
     Secret secrets = settings.secret("secret").orElse(null);
     try {
       Signer.of(secrets);
     } catch (IllegalArgumentException e) {
-      throw settings.error("secret", "is not base64", "make one with: echo whsec_$(openssl rand -base64 32)");
+      throw settings.error(
+          "secret", "is not base64", "make one with: echo whsec_$(openssl rand -base64 32)");
     }
     Duration timeout = settings.duration("timeout").orElse(Duration.ofSeconds(30));
     if (timeout.isZero()) {
-      throw settings.error("timeout", "is zero", "give the longest that the endpoint may take, such as 30s");
+      throw settings.error(
+          "timeout", "is zero", "give the longest that the endpoint may take, such as 30s");
     }
     return new WebhookSink(
         url,
@@ -60,7 +78,10 @@ public record WebhookSink(
           try {
             HttpRequest.newBuilder().header(name, value.reveal());
           } catch (IllegalArgumentException e) {
-            throw section.error(name, "is not a header that can be set", "use a plain name, and a value on one line");
+            throw section.error(
+                name,
+                "is not a header that can be set",
+                "use a plain name, and a value on one line");
           }
         });
     return headers;
@@ -69,22 +90,36 @@ public record WebhookSink(
   private static Optional<URI> address(Secret url) {
     try {
       return Optional.of(new URI(url.reveal().strip()))
-          .filter(uri -> uri.getHost() != null && uri.getUserInfo() == null && uri.getPort() <= 65535)
-          .filter(uri -> "http".equalsIgnoreCase(uri.getScheme()) || "https".equalsIgnoreCase(uri.getScheme()));
+          .filter(
+              uri -> uri.getHost() != null && uri.getUserInfo() == null && uri.getPort() <= 65535)
+          .filter(
+              uri ->
+                  "http".equalsIgnoreCase(uri.getScheme())
+                      || "https".equalsIgnoreCase(uri.getScheme()));
     } catch (URISyntaxException e) {
       return Optional.empty();
     }
   }
 
   URI address() {
-    return address(url).orElseThrow(() -> DeltagateException.invalid("a webhook's url has become invalid", "give an http or https URL"));
+    return address(url)
+        .orElseThrow(
+            () ->
+                DeltagateException.invalid(
+                    "a webhook's url has become invalid", "give an http or https URL"));
   }
 
   /** A path can be a secret too, so only its digest is shown. The query may change freely. */
   @Override
   public String identity() {
     URI uri = address();
-    return "webhook " + uri.getScheme() + "://" + uri.getAuthority() + " (path " + Digest.hex(uri.getRawPath()).substring(0, 8) + ")";
+    return "webhook "
+        + uri.getScheme()
+        + "://"
+        + uri.getAuthority()
+        + " (path "
+        + Digest.hex(uri.getRawPath()).substring(0, 8)
+        + ")";
   }
 
   /** No request is free of effects, and an endpoint that is down is waited for. */

@@ -1,16 +1,16 @@
 package dev.deltagate.sink.webhook;
 
-import dev.deltagate.value.ByteWriter;
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Deltas;
 import dev.deltagate.sink.Feed;
-import java.io.IOException;
-import dev.deltagate.value.Json;
-import java.util.List;
 import dev.deltagate.sink.RecordWriter;
-import org.apache.flink.api.connector.sink2.SinkWriter;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.value.Json;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.metrics.Counter;
 
 /** Cuts deltas into requests. No request holds records of two batches. */
@@ -24,7 +24,8 @@ final class WebhookWriter implements SinkWriter<Deltas> {
     this.sink = sink;
     this.feed = feed;
     this.writer = new RecordWriter(feed);
-    this.courier = new Courier(sink, "query " + feed.query() + ", sink " + sink.identity(), retries);
+    this.courier =
+        new Courier(sink, "query " + feed.query() + ", sink " + sink.identity(), retries);
   }
 
   @Override
@@ -35,7 +36,8 @@ final class WebhookWriter implements SinkWriter<Deltas> {
       long sizeBytes = 0;
       for (int end = 0; end < records.size(); end++) {
         int length = records.get(end).json().length + 1;
-        if (end > start && (end - start == sink.maxRecords() || sizeBytes + length > sink.maxBytes())) {
+        if (end > start
+            && (end - start == sink.maxRecords() || sizeBytes + length > sink.maxBytes())) {
           post(delta, records.subList(start, end));
           start = end;
           sizeBytes = 0;
@@ -66,7 +68,8 @@ final class WebhookWriter implements SinkWriter<Deltas> {
       separator = ',';
     }
     body.writeByte(']').writeByte('}');
-    String extent = String.join("\n", feed.pipeline(), feed.query(), records.get(0).id(), last.id());
+    String extent =
+        String.join("\n", feed.pipeline(), feed.query(), records.get(0).id(), last.id());
     courier.deliver("msg_" + DigestUtils.sha256Hex(extent).substring(0, 32), body.toArray());
   }
 

@@ -3,7 +3,7 @@
  *
  * <p>A request is sent on the task's own thread and repeated until it is accepted. So a checkpoint
  * covers only what the endpoint has, and an endpoint that fails holds the pipeline back. Nothing is
- * stored: after a crash the same deltas come again, are cut into the same requests, and get the same
- * ids.
+ * stored: after a crash the same deltas come again, are cut into the same requests, and get the
+ * same ids.
  */
 package dev.deltagate.sink.webhook;

@@ -1,6 +1,5 @@
 package dev.deltagate.source.postgres;
 
-import java.util.concurrent.TimeUnit;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.change.Change;
@@ -17,6 +16,7 @@ import java.sql.SQLException;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -211,7 +211,8 @@ class StreamTest extends SourceTest {
     follow();
     long before = commit("INSERT INTO notes VALUES (5)");
     job.reach(before);
-    database.execute("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = '"
+    database.execute(
+        "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = '"
             + slot()
             + "'");
     long written = commit("INSERT INTO notes VALUES (4)");

@@ -3,7 +3,6 @@ package dev.deltagate.source.postgres.protocol;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.postgres.Endpoint;
 import dev.deltagate.postgres.Sql;
-import java.io.IOException;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;

@@ -1,0 +1,198 @@
+package dev.deltagate.source.debezium;
+
+import dev.deltagate.catalog.Catalog;
+import dev.deltagate.catalog.Column;
+import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.kafka.Brokers;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.settings.Settings;
+import dev.deltagate.source.Capture;
+import dev.deltagate.source.SourceSession;
+import dev.deltagate.source.SourceSpec;
+import dev.deltagate.source.Subscription;
+import dev.deltagate.source.debezium.journal.FileJournal;
+import dev.deltagate.source.debezium.journal.Journal;
+import dev.deltagate.source.debezium.journal.KafkaJournal;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.commons.io.function.IOSupplier;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+
+/** The events of an existing Debezium connector for PostgreSQL, as a source of changes. */
+public final class DebeziumSource implements SourceSpec {
+  private static final long serialVersionUID = 1L;
+
+  private final String name;
+  private final Journal journal;
+  private final Encodings encodings;
+  private final String collation;
+  private final TreeMap<String, DebeziumCatalog.Declared> tables = new TreeMap<>();
+
+  private DebeziumSource(String name, Settings settings) {
+    this.name = name;
+    Map<String, String> routes = new TreeMap<>();
+    Settings declared = settings.section("tables");
+    for (String key : declared.keys()) {
+      Settings table = declared.section(key).allow("columns", "key", "topic");
+      String collection = key.contains(".") ? key : "public." + key;
+      tables.put(
+          collection,
+          new DebeziumCatalog.Declared(
+              columns(table.section("columns")), table.texts("key").orElse(null)));
+      table
+          .text("topic")
+          .ifPresent(topic -> routes.put(collection, Brokers.topic(table, "topic", topic)));
+    }
+    this.journal = journal(settings, routes);
+    this.encodings =
+        new Encodings(
+            settings.choice("decimals", "precise", "string").orElse("precise").equals("string"),
+            settings.text("toast-placeholder").orElse("__debezium_unavailable_value"));
+    this.collation =
+        settings.text("collation").filter(locale -> !locale.matches("C|POSIX")).orElse("");
+  }
+
+  /** Reads a source's settings, without connecting. Nothing is named after the pipeline. */
+  public static SourceSpec from(String pipeline, String name, Settings settings) {
+    settings.allow(
+        "path",
+        "bootstrap-servers",
+        "properties",
+        "topic-prefix",
+        "transaction-topic",
+        "tables",
+        "decimals",
+        "toast-placeholder",
+        "collation");
+    return new DebeziumSource(name, settings);
+  }
+
+  private static Journal journal(Settings settings, Map<String, String> routes) {
+    if (settings.has("path") == settings.has("bootstrap-servers")) {
+      throw settings.error(
+          "path",
+          "or bootstrap-servers must be given, and not both",
+          "events are read from files or from Kafka");
+    }
+    if (settings.has("path")) {
+      return new FileJournal(settings.path("path").orElseThrow().toString());
+    }
+    String prefix = Brokers.topic(settings, "topic-prefix", settings.requiredText("topic-prefix"));
+    String transactions = settings.text("transaction-topic").orElse(prefix + ".transaction");
+    return new KafkaJournal(
+        Brokers.from(settings),
+        prefix,
+        Brokers.topic(settings, "transaction-topic", transactions),
+        routes);
+  }
+
+  private static List<Column> columns(Settings section) {
+    List<Column> columns = new ArrayList<>();
+    for (String column : section.keys()) {
+      String type = section.requiredText(column);
+      columns.add(
+          ColumnTypes.declared(column, type)
+              .orElseThrow(
+                  () ->
+                      section.error(
+                          column,
+                          "has the unknown type \"" + type + "\"",
+                          "use a built-in type such as int, text or \"numeric(10,2)\"; an enum is text")));
+    }
+    return columns;
+  }
+
+  @Override
+  public String name() {
+    return name;
+  }
+
+  Journal journal() {
+    return journal;
+  }
+
+  Encodings encodings() {
+    return encodings;
+  }
+
+  @Override
+  public SourceSession connect() {
+    return new Session(new DebeziumCatalog(name, collation, tables, ask(journal::samples)));
+  }
+
+  @Override
+  public DataStream<ChangeBatch> read(
+      StreamExecutionEnvironment environment, Subscription subscription) {
+    return environment
+        .fromSource(
+            new JournalSource(this, subscription),
+            WatermarkStrategy.noWatermarks(),
+            name,
+            ChangeBatch.TYPE)
+        .uid("source/debezium/" + name)
+        .setParallelism(1);
+  }
+
+  private <T> T ask(IOSupplier<T> question) {
+    try {
+      return question.get();
+    } catch (IOException e) {
+      throw DeltagateException.invalid(
+              "cannot read the events: " + e.getMessage(),
+              "check the source's path, or its brokers")
+          .about("source " + name);
+    } catch (DeltagateException e) {
+      throw e.about("source " + name);
+    }
+  }
+
+  /** The source makes nothing and holds nothing back, so there is little to prepare or drop. */
+  private final class Session implements SourceSession {
+    private final Catalog catalog;
+
+    Session(Catalog catalog) {
+      this.catalog = catalog;
+    }
+
+    @Override
+    public Catalog catalog() {
+      return catalog;
+    }
+
+    @Override
+    public long now() {
+      return ask(journal::now);
+    }
+
+    @Override
+    public List<Problem> check(List<Capture> captures) {
+      List<String> collections =
+          captures.stream().map(capture -> TableEvents.collection(capture.table().name())).toList();
+      return ask(() -> journal.check(collections)).stream()
+          .map(problem -> problem.about("source " + name))
+          .toList();
+    }
+
+    @Override
+    public void prepare(Subscription subscription) {}
+
+    @Override
+    public Status status() {
+      return new Status(now(), 0, Map.of("events", journal.origin()));
+    }
+
+    @Override
+    public List<String> drop() {
+      return List.of();
+    }
+
+    @Override
+    public void close() {}
+  }
+}

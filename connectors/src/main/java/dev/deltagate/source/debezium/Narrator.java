@@ -1,0 +1,286 @@
+package dev.deltagate.source.debezium;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.change.Change;
+import dev.deltagate.change.Layout;
+import dev.deltagate.cursor.Lsn;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.Capture;
+import dev.deltagate.source.Subscription;
+import dev.deltagate.value.ByteReader;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.wire.Codec;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tells the job what a pass reads. A load is a pass from the beginning whose marks are held back
+ * until it has caught up with what the job was last told.
+ */
+final class Narrator implements Closeable {
+  private static final int FORMAT = 1;
+  private static final int STEPS_PER_BATCH = 512;
+  private static final long ASK_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  /** No position is after this one. */
+  private static final long FOREVER = -1;
+
+  private final DebeziumSource source;
+  private final Subscription subscription;
+  private final List<Layout> wanted;
+  private String origin;
+  private List<Layout> layouts = List.of();
+
+  /** The tables of an unfinished load. */
+  private List<Layout> loading = List.of();
+
+  private boolean everLoaded;
+  private long announced;
+  private Pass pass = new Pass();
+  private @Nullable Assembler assembler;
+  private boolean exhausted;
+  private boolean resynced;
+
+  /** Tables and columns that are newly read, and wait for the open transaction to end. */
+  private List<Layout> fresh = List.of();
+
+  private Set<Long> loadingIds = Set.of();
+  private long knownEnd;
+  private long askedNanos = System.nanoTime() - ASK_NANOS;
+
+  Narrator(DebeziumSource source, Subscription subscription) {
+    this.source = source;
+    this.subscription = subscription;
+    this.wanted = subscription.captures().stream().map(Capture::layout).toList();
+    this.origin = source.journal().origin();
+  }
+
+  /** Takes some events, and says whether there may be more at once. */
+  boolean advance(List<Change> out) throws IOException {
+    try {
+      if (assembler == null) {
+        start(out);
+      }
+      requireNonNull(assembler).refresh();
+      for (int i = 0; i < STEPS_PER_BATCH; i++) {
+        if (exhausted || !step(out)) {
+          return i > 0;
+        }
+      }
+      return true;
+    } catch (DeltagateException e) {
+      if (e.kind() != DeltagateException.Kind.REFUSED || !subscription.resync() || resynced) {
+        throw e;
+      }
+      resynced = true;
+      load(wanted, out);
+      return true;
+    }
+  }
+
+  private void start(List<Change> out) throws IOException {
+    List<Layout> kept = new ArrayList<>();
+    boolean rekeyed = false;
+    for (Layout layout : layouts) {
+      for (Layout now : wanted) {
+        if (now.table().equals(layout.table())) {
+          kept.add(layout.narrowedTo(now));
+          rekeyed |= !now.covers(layout.narrowedTo(now));
+        }
+      }
+    }
+    if (!kept.equals(layouts)) {
+      out.add(new Change.Narrow(kept));
+      layouts = kept;
+    }
+    fresh =
+        wanted.stream()
+            .filter(now -> kept.stream().noneMatch(layout -> layout.covers(now)))
+            .toList();
+    if (everLoaded && !origin.equals(source.journal().origin())) {
+      throw DeltagateException.refused(
+          "the state was read from "
+              + origin
+              + ", and the source is now "
+              + source.journal().origin(),
+          "run with --resync to read the new events from their beginning");
+    }
+    if (!everLoaded || !loading.isEmpty() || rekeyed) {
+      load(wanted, out);
+    } else {
+      open();
+    }
+  }
+
+  private void load(List<Layout> tables, List<Change> out) throws IOException {
+    out.add(new Change.Load(tables, 0));
+    layouts = wanted;
+    loading = tables;
+    loadingIds = tables.stream().map(Layout::id).collect(Collectors.toSet());
+    fresh = List.of();
+    origin = source.journal().origin();
+    pass = new Pass();
+    open();
+  }
+
+  private void open() throws IOException {
+    close();
+    Map<String, TableEvents> tables = new HashMap<>();
+    for (Capture capture : subscription.captures()) {
+      layouts.stream()
+          .filter(layout -> layout.table().equals(capture.table().name()))
+          .forEach(
+              layout ->
+                  tables.put(
+                      TableEvents.collection(layout.table()),
+                      new TableEvents(layout, capture.table(), source.encodings())));
+    }
+    assembler = new Assembler(source.journal(), tables, pass, subscription.until() != null);
+  }
+
+  private boolean step(List<Change> out) throws IOException {
+    if (!loading.isEmpty() || !everLoaded) {
+      return stepLoad(out);
+    }
+    if (!fresh.isEmpty() && pass.openCursor == 0) {
+      load(fresh, out);
+      return true;
+    }
+    Long until = subscription.until();
+    Assembler.Step step = requireNonNull(assembler).step(out, until == null ? FOREVER : until);
+    announced = Lsn.max(announced, pass.cursor);
+    if (until != null && step != Assembler.Step.MOVED && step != Assembler.Step.WAITING) {
+      finish(step == Assembler.Step.AT_LIMIT, until, out);
+    }
+    return step == Assembler.Step.MOVED;
+  }
+
+  private boolean stepLoad(List<Change> out) throws IOException {
+    List<Change> read = new ArrayList<>();
+    Assembler current = requireNonNull(assembler);
+    Assembler.Step step = current.step(read, announced);
+    for (Change change : read) {
+      if (!(change instanceof Change.Mark) && loadingIds.contains(table(change))) {
+        out.add(change);
+      }
+    }
+    if (step == Assembler.Step.RESTARTED) {
+      out.add(new Change.Load(loading, 0));
+    }
+    boolean done =
+        !pass.inSnapshot
+            && (step == Assembler.Step.AT_LIMIT
+                || (pass.openCursor == 0 && !Lsn.isAfter(announced, pass.cursor))
+                || (step == Assembler.Step.IDLE && current.isDrained()));
+    if (done) {
+      requireUsable(step);
+      announced = Lsn.max(announced, pass.cursor);
+      pass.cursor = announced;
+      out.add(new Change.Loaded(announced));
+      loading = List.of();
+      everLoaded = true;
+    }
+    return done || (step != Assembler.Step.WAITING && step != Assembler.Step.IDLE);
+  }
+
+  private void requireUsable(Assembler.Step step) throws IOException {
+    Long startAfter = subscription.startAfter();
+    if (!everLoaded && startAfter != null && Lsn.isAfter(pass.cursor, startAfter)) {
+      throw DeltagateException.refused(
+          "Debezium's snapshot is at "
+              + Lsn.format(pass.cursor)
+              + ", too new for start-after "
+              + Lsn.format(startAfter),
+          "start after a later cursor, or without one");
+    }
+    if (step == Assembler.Step.IDLE && Lsn.isAfter(announced, source.journal().now())) {
+      throw DeltagateException.refused(
+          "the state is at "
+              + Lsn.format(announced)
+              + ", and the events end at "
+              + Lsn.format(pass.cursor),
+          "put the missing events back, or drop the pipeline and start it anew");
+    }
+  }
+
+  private static long table(Change change) {
+    if (change instanceof Change.Insert insert) {
+      return insert.table();
+    } else if (change instanceof Change.Update update) {
+      return update.table();
+    } else if (change instanceof Change.Delete delete) {
+      return delete.table();
+    }
+    return ((Change.Truncate) change).table();
+  }
+
+  /** Ends a bounded run if nothing more can come before its limit. Files end where they end. */
+  private void finish(boolean beyond, long until, List<Change> out) throws IOException {
+    boolean reached = beyond || !Lsn.isAfter(until, announced);
+    if (!reached) {
+      reached = !Lsn.isAfter(until, journalEnd(until));
+      if (!(reached || source.journal().isRecording()) || !requireNonNull(assembler).isDrained()) {
+        return;
+      }
+    }
+    if (reached && pass.openCursor == 0 && Lsn.isAfter(until, announced)) {
+      out.add(new Change.Progress(until));
+      announced = until;
+      pass.cursor = until;
+    }
+    out.add(new Change.Exhausted());
+    exhausted = true;
+  }
+
+  /**
+   * Asking is costly, so the answer is kept for a second, or for good once it reaches the limit.
+   */
+  private long journalEnd(long until) throws IOException {
+    if (Lsn.isAfter(until, knownEnd) && System.nanoTime() - askedNanos >= ASK_NANOS) {
+      knownEnd = source.journal().now();
+      askedNanos = System.nanoTime();
+    }
+    return knownEnd;
+  }
+
+  byte[] encode() {
+    ByteWriter out = new ByteWriter().writeByte(FORMAT);
+    Codec.writeList(layouts, out, Layout::write);
+    Codec.writeList(loading, out, Layout::write);
+    out.writeBoolean(everLoaded).writeUnsigned(announced).writeString(origin);
+    pass.write(out);
+    return out.toArray();
+  }
+
+  void restore(byte[] bytes) {
+    ByteReader in = new ByteReader(bytes);
+    int format = in.readByte();
+    if (format != FORMAT) {
+      throw DeltagateException.refused(
+          "the state has format " + format + ", and this version reads format " + FORMAT,
+          "run the version of Deltagate that wrote it, or a later one");
+    }
+    layouts = Codec.readList(in, Layout::read);
+    loading = Codec.readList(in, Layout::read);
+    everLoaded = in.readBoolean();
+    announced = in.readUnsigned();
+    origin = in.readString();
+    pass = Pass.read(in);
+  }
+
+  @Override
+  public void close() throws IOException {
+    if (assembler != null) {
+      assembler.close();
+    }
+  }
+}

@@ -1,0 +1,186 @@
+package dev.deltagate.source.debezium.journal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.kafka.Partitions;
+import dev.deltagate.problem.DeltagateException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** One consumer for all partitions. A partition that is not being taken from is paused. */
+final class KafkaReading implements Journal.Reading {
+  private static final int BUFFERED_RECORDS = 500;
+  private static final long DISCOVERY_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
+  private final KafkaJournal journal;
+  private final Set<String> topics;
+  private final Map<String, Lane.Place> places;
+  private final KafkaConsumer<byte[], byte[]> consumer;
+  private final Map<TopicPartition, PartitionLane> lanes = new LinkedHashMap<>();
+  private final List<Lane> changes = new ArrayList<>();
+  private final List<Lane> ends = new ArrayList<>();
+  private long discoveredNanos = System.nanoTime() - DISCOVERY_NANOS;
+
+  KafkaReading(KafkaJournal journal, List<String> collections, Map<String, Lane.Place> places) {
+    this.journal = journal;
+    this.topics = collections.stream().map(journal::topic).collect(Collectors.toSet());
+    this.places = places;
+    this.consumer = journal.brokers().consumer();
+  }
+
+  @Override
+  public List<Lane> changes() {
+    return changes;
+  }
+
+  @Override
+  public List<Lane> ends() {
+    return ends;
+  }
+
+  @Override
+  public void refresh() throws IOException {
+    try {
+      if (System.nanoTime() - discoveredNanos >= DISCOVERY_NANOS) {
+        discover();
+      }
+      if (!lanes.isEmpty()) {
+        poll();
+      }
+    } catch (OffsetOutOfRangeException e) {
+      throw DeltagateException.refused(
+          "Kafka no longer has the events at " + e.offsetOutOfRangePartitions(),
+          "the topics must keep every event from Debezium's snapshot on (retention.ms=-1); have it write new"
+              + " topics, and run with --resync");
+    } catch (KafkaException e) {
+      throw journal.brokers().outage(journal.prefix(), e);
+    }
+  }
+
+  private void poll() {
+    lanes.forEach(
+        (partition, lane) -> {
+          if (lane.records.size() >= BUFFERED_RECORDS) {
+            consumer.pause(List.of(partition));
+          } else {
+            consumer.resume(List.of(partition));
+          }
+        });
+    ConsumerRecords<byte[], byte[]> polled = consumer.poll(Duration.ZERO);
+    polled
+        .partitions()
+        .forEach(
+            partition ->
+                requireNonNull(lanes.get(partition)).records.addAll(polled.records(partition)));
+  }
+
+  private void discover() {
+    discoveredNanos = System.nanoTime();
+    List<TopicPartition> found =
+        Partitions.of(
+            consumer, topic -> topics.contains(topic) || topic.equals(journal.transactions()));
+    List<TopicPartition> fresh =
+        found.stream().filter(partition -> !lanes.containsKey(partition)).toList();
+    for (TopicPartition partition : fresh) {
+      PartitionLane lane =
+          new PartitionLane(
+              partition, places.getOrDefault(partition.toString(), Lane.Place.START).offset());
+      lanes.put(partition, lane);
+      (partition.topic().equals(journal.transactions()) ? ends : changes).add(lane);
+    }
+    if (ends.size() > 1) {
+      throw new DeltagateException(DeltagateException.Kind.REFUSED, List.of(journal.scattered()));
+    }
+    if (!fresh.isEmpty()) {
+      consumer.assign(lanes.keySet());
+      fresh.forEach(
+          partition -> consumer.seek(partition, requireNonNull(lanes.get(partition)).offset));
+    }
+  }
+
+  @Override
+  public boolean isCaughtUp() throws IOException {
+    try {
+      discover();
+      for (Map.Entry<TopicPartition, Long> end : consumer.endOffsets(lanes.keySet()).entrySet()) {
+        if (requireNonNull(lanes.get(end.getKey())).peek() == null
+            && consumer.position(end.getKey()) < end.getValue()) {
+          return false;
+        }
+      }
+      return true;
+    } catch (KafkaException e) {
+      throw journal.brokers().outage(journal.prefix(), e);
+    }
+  }
+
+  @Override
+  public void close() {
+    consumer.close();
+  }
+
+  private final class PartitionLane implements Lane {
+    private final TopicPartition partition;
+    private final Deque<ConsumerRecord<byte[], byte[]>> records = new ArrayDeque<>();
+    private final Map<String, Boolean> holds = new HashMap<>();
+    private long offset;
+    private @Nullable Envelope head;
+
+    PartitionLane(TopicPartition partition, long offset) {
+      this.partition = partition;
+      this.offset = offset;
+    }
+
+    @Override
+    public String name() {
+      return partition.toString();
+    }
+
+    @Override
+    public @Nullable Envelope peek() {
+      while (head == null && !records.isEmpty()) {
+        head = KafkaJournal.parse(records.getFirst()).orElse(null);
+        if (head == null) {
+          records.removeFirst();
+        } else if (head.isEnd() != partition.topic().equals(journal.transactions())) {
+          throw head.malformed("END records, and only they, belong in the transaction topic");
+        }
+      }
+      return head;
+    }
+
+    @Override
+    public void pop() {
+      offset = records.removeFirst().offset() + 1;
+      head = null;
+    }
+
+    @Override
+    public Place place() {
+      return new Place(offset, 0);
+    }
+
+    @Override
+    public boolean mayHold(String collection) {
+      return holds.computeIfAbsent(
+          collection, name -> journal.topic(name).equals(partition.topic()));
+    }
+  }
+}
