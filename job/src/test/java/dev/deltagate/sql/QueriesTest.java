@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.sql.SQLException;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -43,6 +46,43 @@ class QueriesTest {
             + "; DROP VIEW IF EXISTS tested; CREATE VIEW tested AS "
             + sql);
     oracle.assertAgrees(oracle.keep("TABLE tested", 1));
+  }
+
+  static Stream<String> largeQueries() {
+    return Stream.of(
+        "SELECT " + "abs(".repeat(190) + "days" + ")".repeat(190) + " FROM loans",
+        "SELECT days" + " + id".repeat(190) + " AS total FROM loans",
+        "SELECT id FROM "
+            + "(SELECT DISTINCT id + 1 AS id FROM ".repeat(60)
+            + "loans"
+            + ") s".repeat(60),
+        "SELECT id FROM loans"
+            + IntStream.range(0, 50)
+                .mapToObj(" JOIN loans l%d USING (id)"::formatted)
+                .collect(Collectors.joining()),
+        "SELECT id FROM loans WHERE "
+            + "id IN (SELECT id FROM loans WHERE ".repeat(40)
+            + "days > 0"
+            + ")".repeat(40),
+        "SELECT id FROM loans WHERE id IN (0"
+            + ", 3, 5".repeat(10_000)
+            + ")"
+            + " OR (id, days) = (7, 1)".repeat(2000));
+  }
+
+  @ParameterizedTest(name = "{index}")
+  @MethodSource("largeQueries")
+  void runsAQueryNearTheLimits(String sql) {
+    oracle.execute(new Lending(1).refill());
+    assertThat(oracle.assertAgrees(oracle.keep(sql, 1)).rows()).isNotEmpty();
+  }
+
+  @Test
+  void equalToAllOfASubqueryThatCanRaiseStaysSmall() {
+    assertAgreesThroughout(
+        """
+        SELECT r.id FROM visits v LEFT JOIN readers r ON r.id = v.reader
+        WHERE r.age = ALL (SELECT 4 / nullif(days, 0) FROM loans l RIGHT JOIN branches b ON b.id = l.branch AND r.age > 1 WHERE l.reader = v.reader)""");
   }
 
   @Test

@@ -19,6 +19,7 @@ class RandomQueriesTest {
   private static final int MAX_ROWS = 2000;
 
   private final List<String> differences = new ArrayList<>();
+  private int tooLarge;
   private int answers;
   private int answersWithRows;
 
@@ -33,9 +34,10 @@ class RandomQueriesTest {
       }
     }
     System.out.printf(
-        "%d queries, up to seed %d: %d answers, %d of them with rows, %d differences%n",
-        compared, seed, answers, answersWithRows, differences.size());
+        "%d queries, up to seed %d: %d answers, %d of them with rows, %d differences; %d more were past the limit on operators%n",
+        compared, seed, answers, answersWithRows, differences.size(), tooLarge);
     assertThat(differences).isEmpty();
+    assertThat(tooLarge).isLessThanOrEqualTo(2 + count / 50);
     assertThat(answersWithRows).isGreaterThan(answers / 2);
   }
 
@@ -61,6 +63,7 @@ class RandomQueriesTest {
       }
     } catch (RuntimeException | AssertionError difference) {
       if (String.valueOf(difference.getMessage()).contains("the query is too large")) {
+        tooLarge++;
         return false;
       }
       differences.add("seed " + seed + ": " + sql + "\n" + difference + "\n");

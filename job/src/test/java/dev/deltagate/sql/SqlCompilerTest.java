@@ -3,6 +3,7 @@ package dev.deltagate.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assumptions.assumeThat;
 
 import dev.deltagate.delta.ResultSchema;
 import dev.deltagate.plan.Relation;
@@ -39,6 +40,8 @@ class SqlCompilerTest {
             CREATE SCHEMA "Old Files";
             CREATE TABLE "Old Files"."Card" ("Nº" int PRIMARY KEY, "order" text, "a""b" text, soundex text GENERATED ALWAYS AS (quote_ident("order")) STORED);
             CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+            CREATE EXTENSION citext SCHEMA "Old Files";
+            CREATE TABLE handles (handle "Old Files".citext PRIMARY KEY);
             CREATE DOMAIN cents AS numeric(10, 2);
             CREATE TABLE titles (id int PRIMARY KEY, title text COLLATE "en-x-icu", code text COLLATE loose, weight float8, span numrange, extra json);
             CREATE VIEW overdue AS SELECT id FROM loans WHERE due < current_date""");
@@ -117,7 +120,6 @@ class SqlCompilerTest {
           1:31: random gives a different value     | SELECT id FROM loans ORDER BY random()
           1:8: current_user depends on             | SELECT current_user
           1:8: the function quote_ident(text)      | SELECT quote_ident(name) FROM readers
-          1:8: in generated column soundex         | SELECT soundex FROM "Old Files"."Card"
           1:8: the aggregate corr()                | SELECT corr(days, id) FILTER (WHERE true) FROM loans
           1:8: last_value() over this frame        | SELECT last_value(days) OVER (ORDER BY id) FROM loans
           1:42: a frame can be bounded only        | SELECT sum(days) OVER (ORDER BY id RANGE 3 PRECEDING) FROM loans
@@ -131,6 +133,8 @@ class SqlCompilerTest {
           1:33: a query cannot have parameters     | SELECT id FROM loans WHERE id = $1
           1:12: syntax error at "from"             | SELECT id, FROM loans
           1:8: this quotation does not end         | SELECT 'a
+          1:15: the citext extension is not on     | SELECT handle = 'a' FROM handles
+          1:15: the citext extension is not on     | SELECT handle LIKE 'a' FROM handles
           1:8: the system column xmin              | SELECT xmin FROM loans
           1:10: a cast to the domain cents         | SELECT id::cents FROM loans
           1:32: values of type numrange cannot be  | SELECT id FROM titles ORDER BY span LIMIT 1
@@ -215,6 +219,14 @@ class SqlCompilerTest {
             one.compile(
                 "SELECT loans.id FROM library . loans JOIN library.public.readers ON true", null))
         .isEqualTo(one.compile("SELECT loans.id FROM loans, readers", null));
+  }
+
+  /** From version 18 on, the log carries the column. */
+  @Test
+  void refusesAGeneratedColumnThatItCannotCompute() {
+    assumeThat(library.majorVersion()).isLessThan(18);
+    assertThatThrownBy(() -> one.compile("SELECT soundex FROM \"Old Files\".\"Card\"", null))
+        .hasMessageStartingWith("1:8: in generated column soundex: the function quote_ident");
   }
 
   @Test

@@ -209,7 +209,7 @@ final class Block {
     Scalar known =
         joined.getOrDefault(List.of(place, Scalars.TRUE), joined.get(List.of(place, guard)));
     if (known != null) {
-      return known;
+      return join(known, reached);
     }
     Variables.Copy right =
         context.variables().copy(Nodes.mapScalars(subquery.node(), this::regroup));
@@ -228,6 +228,6 @@ final class Block {
             ? requireNonNull(mark)
             : lift(subquery.value()).substitute(right.names());
     joined.put(List.of(place, guard), value);
-    return value;
+    return join(value, reached);
   }
 }

@@ -123,6 +123,7 @@ record CallBinder(Level level) {
     List<Scalar> arguments = Coercion.convertEach(at, given, signature.arguments());
     Routine routine = signature.routine();
     Warnings warnings = level.context().warnings();
+    signature.declared().forEach(type -> warnings.checkOperators(at, type));
     if (name.matches("replace|strpos|split_part|translate|regexp_.*")
         && given.stream().anyMatch(argument -> argument.type().kind() == Kind.CITEXT)) {
       throw new Refusal(at, name + "() without case is not supported", "cast the citext to text");

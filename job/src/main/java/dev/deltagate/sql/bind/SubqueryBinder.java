@@ -15,6 +15,7 @@ import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
 import dev.deltagate.value.SqlType;
 import dev.deltagate.value.Value;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Binds subqueries that stand in expressions. */
@@ -81,60 +82,68 @@ record SubqueryBinder(Level level) {
   }
 
   /**
-   * ANY is true if some row makes the test true, and else NULL if some row makes it NULL. Each half
-   * is a subquery of its own, so a WHERE that cannot tell NULL from false drops the second.
+   * ANY is true if some row makes the test true, and else NULL if some row makes it NULL. Where
+   * these are two subqueries, a WHERE that cannot tell NULL from false drops the second.
    */
   Scalar quantified(Term.Quantified quantified, Term.Subquery subquery) {
     int at = quantified.at();
     Comparisons comparisons = new Comparisons(level);
     List<Scalar> operand = comparisons.members(quantified.operand());
-    operand.forEach(member -> level.context().repeated(at, member, 1));
+    operand.forEach(member -> level.context().repeated(at, member, 2));
     Bound bound = query(subquery);
     Form form = Form.comparison(quantified.symbol());
-    Scalar found;
-    Scalar undecided;
+    Scalar any;
     if (form != null && operand.size() == 1 && bound.fields().size() == 1) {
       Form sought = quantified.all() ? form.negated() : form;
       List<Scalar> sides =
           comparisons.comparable(at, sought, operand.get(0), bound.values().get(0));
-      found = anyRow(at, sought, sides.get(0), sides.get(1), bound.node());
-      Scalar anyNull =
-          summary(
-              at,
-              bound.node(),
-              Aggregates.resolve("bool_or", List.of(SqlType.BOOL)).orElseThrow().function(),
-              Scalars.isNull(sides.get(1)));
-      undecided =
-          Scalars.and(
-              Scalars.not(Scalars.isNull(anyNull)),
-              Scalars.or(anyNull, Scalars.isNull(sides.get(0))));
+      any = anyRow(at, sought, sides.get(0), sides.get(1), bound.node());
     } else {
       Scalar test = comparisons.ofRows(at, quantified.symbol(), operand, bound.values());
-      found = exists(at, bound.node(), quantified.all() ? Scalars.not(test) : test);
-      undecided = exists(at, bound.node(), Scalars.isNull(test));
+      any =
+          outcome(
+              exists(at, bound.node(), quantified.all() ? Scalars.not(test) : test),
+              exists(at, bound.node(), Scalars.isNull(test)));
     }
-    Scalar any = Scalars.or(found, Scalars.and(undecided, Scalars.UNKNOWN));
     return quantified.all() ? Scalars.not(any) : any;
   }
 
-  /** An inequality needs only the extreme row, which changes far more rarely than the others. */
+  /**
+   * Whether a row is NULL, and the extreme rows that decide an inequality, change far more rarely
+   * than the rows do. So only an equality is joined to the rows themselves.
+   */
   private Scalar anyRow(int at, Form form, Scalar operand, Scalar column, Node rows) {
+    Block inner = new Block(level.context(), rows);
+    Node.Call anyNull =
+        call(
+            Aggregates.resolve("bool_or", List.of(SqlType.BOOL)).orElseThrow().function(),
+            inner.materialize(Scalars.isNull(column)));
+    Scalar undecided =
+        Scalars.and(
+            Scalars.not(Scalars.isNull(anyNull.result())),
+            Scalars.or(anyNull.result(), Scalars.isNull(operand)));
+    List<Node.Call> calls = new ArrayList<>(List.of(anyNull));
     if (form == Form.EQUAL) {
-      return exists(at, rows, Scalars.compare(form, operand, column));
-    } else if (form == Form.NOT_EQUAL) {
-      return Scalars.or(
-          anyRow(at, Form.LESS, operand, column, rows),
-          anyRow(at, Form.GREATER, operand, column, rows));
+      return outcome(
+          exists(at, rows, Scalars.compare(form, operand, column)),
+          joined(at, Node.Aggregate.of(inner.node(), calls), undecided));
     }
-    Scalar extreme =
-        summary(at, rows, new AggregateFunction.Extreme(column.type(), form.holds(-1)), column);
-    return Scalars.isTrue(Scalars.compare(form, operand, extreme));
+    List<Scalar> tests = new ArrayList<>();
+    for (Form inequality :
+        form == Form.NOT_EQUAL ? List.of(Form.LESS, Form.GREATER) : List.of(form)) {
+      Node.Call extreme =
+          call(
+              new AggregateFunction.Extreme(column.type(), inequality.holds(-1)),
+              inner.materialize(column));
+      calls.add(extreme);
+      tests.add(Scalars.isTrue(Scalars.compare(inequality, operand, extreme.result())));
+    }
+    return joined(
+        at, Node.Aggregate.of(inner.node(), calls), outcome(Scalars.or(tests), undecided));
   }
 
-  private Scalar summary(int at, Node rows, AggregateFunction function, Scalar argument) {
-    Block inner = new Block(level.context(), rows);
-    Node.Call call = call(function, inner.materialize(argument));
-    return joined(at, Node.Aggregate.of(inner.node(), List.of(call)), call.result());
+  private static Scalar outcome(Scalar found, Scalar undecided) {
+    return Scalars.or(found, Scalars.and(undecided, Scalars.UNKNOWN));
   }
 
   private Node.Call call(AggregateFunction function, Variable argument) {

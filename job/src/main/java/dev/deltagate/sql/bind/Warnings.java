@@ -57,6 +57,7 @@ final class Warnings {
 
   void checkEquality(int at, List<Scalar> operands) {
     SqlType compared = operands.get(0).type();
+    checkOperators(at, compared);
     for (SqlType type : parts(compared)) {
       if (type.kind() == Kind.JSON) {
         throw new Refusal(at, "values of type json cannot be compared", "cast to jsonb");
@@ -77,6 +78,16 @@ final class Warnings {
                 + " is compared byte for byte, not by its nondeterministic collation",
             "compare lower(…) on both sides");
       }
+    }
+  }
+
+  /** Without its own operators in sight, PostgreSQL compares a citext as text, with case. */
+  void checkOperators(int at, SqlType type) {
+    if (type.kind() == Kind.CITEXT && sources.findType(null, type.name()).isEmpty()) {
+      throw new Refusal(
+          at,
+          "the citext extension is not on the search path",
+          "add its schema to the role's search_path, or cast to text");
     }
   }
 

@@ -37,21 +37,31 @@ public final class Decorrelation {
   private Node decorrelate(Node.Join join, Scalar guard) {
     Set<Variable> outer = new HashSet<>(join.left().outputs());
     boolean guarded = !guard.equals(Scalars.TRUE);
-    boolean unconditional = join.kind() != Kind.MARK && join.condition().equals(Scalars.TRUE);
+
     if (!guarded && !Nodes.uses(join.right(), outer)) {
-      return unconditional && Nodes.isSingleRow(join.right())
+      return isUnconditional(join) && Nodes.isSingleRow(join.right())
           ? new Node.Join(Kind.INNER, join.left(), join.right(), Scalars.TRUE)
           : join;
     } else if (join.kind() == Kind.INNER && isRowByRow(join.right())) {
       return new Node.Filter(graft(join.left(), join.right()), join.condition());
     }
-    Node hoisted = guarded ? null : hoist(join, new Hoisting(outer, variables), unconditional);
+    Node hoisted = guarded ? null : hoist(join, new Hoisting(outer, variables));
     return hoisted != null ? hoisted : Domain.join(join, guard, variables);
   }
 
-  private @Nullable Node hoist(Node.Join join, Hoisting hoisting, boolean unconditional) {
-    boolean total =
-        unconditional && join.right() instanceof Node.Aggregate aggregate && aggregate.total();
+  private static boolean isUnconditional(Node.Join join) {
+    return join.kind() != Kind.MARK && join.condition().equals(Scalars.TRUE);
+  }
+
+  /** Whether every left row gets the one row of an aggregate without GROUP BY. */
+  static boolean isTotal(Node.Join join) {
+    return isUnconditional(join)
+        && join.right() instanceof Node.Aggregate aggregate
+        && aggregate.total();
+  }
+
+  private @Nullable Node hoist(Node.Join join, Hoisting hoisting) {
+    boolean total = isTotal(join);
     Hoisting.Hoisted right =
         total ? hoisting.grouped((Node.Aggregate) join.right()) : hoisting.hoist(join.right());
     if (right == null || Nodes.isPartial(right.node())) {

@@ -68,6 +68,15 @@ final class Domain {
             join.left().outputs().stream().filter(free::contains).toList(),
             guard,
             variables);
+    if (Decorrelation.isTotal(join)) {
+      Node.Aggregate total = (Node.Aggregate) right;
+      Spread input = domain.spread(total.input());
+      return Decorrelation.joinTotals(
+          join.left(),
+          grouped(total, input),
+          domain.same(domain.asked, input.columns()),
+          variables);
+    }
     Spread spread = domain.spread(right);
     Scalar condition =
         Scalars.and(
@@ -129,14 +138,17 @@ final class Domain {
         input.columns());
   }
 
+  private static Node.Aggregate grouped(Node.Aggregate aggregate, Spread input) {
+    return new Node.Aggregate(
+        input.node(),
+        Nodes.concat(input.columns(), aggregate.groups()),
+        aggregate.carried(),
+        aggregate.calls(),
+        false);
+  }
+
   private Spread spreadAggregate(Node.Aggregate aggregate, Spread input) {
-    Node.Aggregate grouped =
-        new Node.Aggregate(
-            input.node(),
-            Nodes.concat(input.columns(), aggregate.groups()),
-            aggregate.carried(),
-            aggregate.calls(),
-            false);
+    Node.Aggregate grouped = grouped(aggregate, input);
     if (!aggregate.total()) {
       return new Spread(grouped, input.columns());
     }

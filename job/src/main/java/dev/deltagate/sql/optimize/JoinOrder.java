@@ -26,6 +26,10 @@ import java.util.stream.IntStream;
  * rows. Only groups of inputs that no equality links meet in a cross product, and last.
  */
 final class JoinOrder {
+  private static final int ON_AN_EQUALITY = 1;
+  private static final int ON_AN_EARLIER_KEY = 2;
+  private static final int ON_ITS_KEY = 3;
+
   private final List<Node> inputs = new ArrayList<>();
   private final List<Scalar> predicates = new ArrayList<>();
   private final Set<Variable> all;
@@ -117,7 +121,7 @@ final class JoinOrder {
     while (true) {
       int best = -1;
       int bestScore = 0;
-      for (int i = 0; i < inputs.size(); i++) {
+      for (int i = 0; i < inputs.size() && bestScore < ON_ITS_KEY; i++) {
         int score = score(group, inputs.get(i));
         if (score > bestScore) {
           best = i;
@@ -136,9 +140,11 @@ final class JoinOrder {
     if (links.isEmpty()) {
       return 0;
     } else if (Dependencies.of(candidate).isKey(columns(links, Equality::right))) {
-      return 3;
+      return ON_ITS_KEY;
     }
-    return hasKeyedInput(group, columns(links, Equality::left)) ? 2 : 1;
+    return hasKeyedInput(group, columns(links, Equality::left))
+        ? ON_AN_EARLIER_KEY
+        : ON_AN_EQUALITY;
   }
 
   private static boolean hasKeyedInput(Node node, List<Variable> columns) {
