@@ -106,6 +106,18 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>4.2.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.standardwebhooks</groupId>
+      <artifactId>standardwebhooks</artifactId>
+      <version>1.3.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -133,6 +145,38 @@
             <configuration>
               <includeScope>runtime</includeScope>
               <outputFile>${project.build.directory}/class-path</outputFile>
+            </configuration>
+          </execution>
+          <!-- A current Debezium, which tests run in a JVM of its own: Flink CDC brings version 1.9. -->
+          <execution>
+            <id>debezium-for-tests</id>
+            <phase>process-test-classes</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <skip>${skipTests}</skip>
+              <outputDirectory>${project.build.directory}/debezium</outputDirectory>
+              <artifactItems>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-api</artifactId><version>3.7.1.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-config</artifactId><version>3.7.1.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-connector-common</artifactId><version>3.7.1.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-connector-postgres</artifactId><version>3.7.1.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-embedded</artifactId><version>3.7.1.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-kafka-adapters</artifactId><version>3.7.1.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-openlineage-api</artifactId><version>3.7.1.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-storage-api</artifactId><version>3.7.1.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-storage-kafka</artifactId><version>3.7.1.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-util</artifactId><version>3.7.1.Final</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>connect-api</artifactId><version>4.3.1</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>connect-json</artifactId><version>4.3.1</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>connect-runtime</artifactId><version>4.3.1</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>kafka-clients</artifactId><version>4.3.1</version></artifactItem>
+                <artifactItem><groupId>com.datadoghq</groupId><artifactId>sketches-java</artifactId><version>0.8.2</version></artifactItem>
+                <artifactItem><groupId>com.fasterxml.jackson.module</groupId><artifactId>jackson-module-blackbird</artifactId><version>2.18.2</version></artifactItem>
+                <artifactItem><groupId>org.apache.maven</groupId><artifactId>maven-artifact</artifactId><version>3.9.15</version></artifactItem>
+                <artifactItem><groupId>io.github.classgraph</groupId><artifactId>classgraph</artifactId><version>4.8.179</version></artifactItem>
+              </artifactItems>
             </configuration>
           </execution>
         </executions>

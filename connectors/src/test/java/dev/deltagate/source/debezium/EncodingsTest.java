@@ -1,0 +1,64 @@
+package dev.deltagate.source.debezium;
+
+import dev.deltagate.catalog.Column;
+import org.junit.jupiter.params.provider.CsvSource;
+import dev.deltagate.value.DataException;
+import java.io.IOException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import org.junit.jupiter.params.ParameterizedTest;
+import dev.deltagate.value.ValueText;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import com.fasterxml.jackson.databind.node.MissingNode;
+
+class EncodingsTest {
+  private static String decode(String type, String schema, String json) throws IOException {
+    ObjectMapper mapper = new ObjectMapper();
+    Column column = ColumnTypes.declared("c", type).orElseThrow();
+    JsonNode field = schema == null ? MissingNode.getInstance() : mapper.readTree(schema);
+    return ValueText.format(column.type(), new Encodings(false, "?").decode(column.type(), column.modifier(), field, mapper.readTree(json)));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          numeric(10, 2)              |                                            | "+Do="                      | -19.90
+          numeric                     | {"type":"bytes","parameters":{"scale":"3"}} | "B8Y="                      | 1.990
+          numeric                     |                                            | {"scale":1,"value":"B8Y="}  | 199.0
+          numeric                     | {"type":"string"}                          | "1234"                      | 1234
+          numeric                     | {"type":"string"}                          | "NEGATIVE_INFINITY"         | -Infinity
+          date                        |                                            | -1                          | 1969-12-31
+          time(3)                     |                                            | 1001                        | 00:00:01.001
+          time                        |                                            | 1001                        | 00:00:00.001001
+          timestamp(0)                |                                            | -1000                       | 1969-12-31 23:59:59
+          timestamp                   | {"name":"io.debezium.time.NanoTimestamp"}  | 1000                        | 1970-01-01 00:00:00.000001
+          timestamp                   | {"name":"org.apache.kafka.connect.data.Timestamp"} | 1000                | 1970-01-01 00:00:01
+          timestamp                   |                                            | -9223372036832400000        | -infinity
+          timestamp with time zone    |                                            | "2030-01-01T01:00:00.5+01:00" | 2030-01-01 00:00:00.5+00
+          interval                    |                                            | "P-1Y-2M3DT0H0M-0.000001S"  | -1 years -2 mons +3 days -00:00:00.000001
+          double precision            |                                            | "NaN"                       | NaN
+          date[]                      |                                            | [0, null]                   | {1970-01-01,NULL}
+          """)
+  void readsEachEncoding(String type, String schema, String json, String expected) throws IOException {
+    assertThat(decode(type, schema, json)).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          numeric       |                   | "B8Y="      | scale is unknown
+          numeric(4, 2) |                   | "19.90"     | encoding of numeric
+          numeric       | {"type":"double"} | 19.9        | decimal.handling.mode
+          interval      |                   | 86400000000 | interval.handling.mode
+          int           |                   | 3000000000  | out of range
+          text          |                   | {}          | encoding of text
+          """)
+  void refusesWhatWouldBeAGuess(String type, String schema, String json, String reason) {
+    assertThatThrownBy(() -> decode(type, schema, json)).isInstanceOf(DataException.class).hasMessageContaining(reason);
+  }
+}

@@ -1,0 +1,88 @@
+package dev.deltagate.edges;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.io.IOException;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.deltagate.testing.Library;
+import java.util.List;
+import dev.deltagate.cursor.Lsn;
+import java.util.Map;
+import java.nio.charset.StandardCharsets;
+import org.junit.jupiter.api.Test;
+import dev.deltagate.testing.Transcript;
+import static org.assertj.core.api.Assertions.assertThat;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+
+class KafkaSinkTest extends SinkTest {
+  private String topic(String query) {
+    return database.name() + "-" + query;
+  }
+
+  private void kafka(String name, String sql, String format) {
+    query(name, sql, "type", "kafka", "bootstrap-servers", TestBroker.get().servers(), "topic", topic(name), "format", format);
+  }
+
+  private static JsonNode json(byte[] bytes) {
+    return Transcript.parse(new String(bytes, StandardCharsets.UTF_8));
+  }
+
+  /** The records of all partitions, put back in the order of their ids. */
+  private Transcript transcript(String query) {
+    return new Transcript(
+        TestBroker.read(topic(query)).stream()
+            .map(record -> json(record.value()))
+            .sorted(
+                Comparator.<JsonNode>comparingLong(record -> Lsn.parse(record.get("cursor").asText()))
+                    .thenComparing(record -> record.has("events")))
+            .toList());
+  }
+
+  @Test
+  void aCommittedReaderSeesEachEventOnceThroughKillsAndAnOlderSavepoint() throws IOException {
+    kafka("joined", Library.JOINED, "json");
+    kafka("upserts", Library.GROUPED, "upsert");
+    kafka("envelopes", Library.OUTER, "debezium-json");
+    project.set("sources/db", "retain", "1h");
+
+    killUnderLoad(() -> TestBroker.read(topic("joined")).size());
+    project.catchUp("--from-savepoint", savepointThenMore());
+
+    oracle.assertExact("joined", transcript("joined"));
+    Map<JsonNode, String> latest = new HashMap<>();
+    for (ConsumerRecord<byte[], byte[]> record : TestBroker.read(topic("upserts"))) {
+      latest.compute(json(record.key()), (key, old) -> record.value() == null ? null : Transcript.canonical(json(record.value())));
+    }
+    assertThat(latest.values()).containsExactlyInAnyOrderElementsOf(Transcript.answer(database, Library.GROUPED));
+    List<String> rows = new ArrayList<>();
+    for (ConsumerRecord<byte[], byte[]> record : TestBroker.read(topic("envelopes"))) {
+      JsonNode envelope = json(record.value());
+      boolean deletes = envelope.get("op").asText().equals("d");
+      assertThat(deletes ? rows.remove(Transcript.canonical(envelope.get("before"))) : rows.add(Transcript.canonical(envelope.get("after")))).isTrue();
+    }
+    assertThat(Transcript.sorted(rows)).isEqualTo(Transcript.answer(database, Library.OUTER));
+  }
+
+  @Test
+  void aTopicThatLacksWhatTheStateWroteIsRefused() throws Exception {
+    kafka("joined", Library.JOINED, "json");
+    project.catchUp();
+    try (Admin admin = TestBroker.get().admin()) {
+      admin.deleteTopics(List.of(topic("joined"))).all().get();
+    }
+
+    project.command("run", "--until", "now").failed(3, "the topic ends at its start");
+  }
+
+  @Test
+  void checkRefusesASharedTopicAndUpsertsWithoutAKey() {
+    kafka("joined", Library.JOINED, "json");
+    project.catchUp();
+    kafka("outer", Library.OUTER, "upsert");
+    project.set("queries/outer/sink", "topic", topic("joined"));
+
+    project.command("check").failed(2, "needs a key", "is written by " + database.name() + "/joined");
+  }
+}

@@ -1,0 +1,83 @@
+package dev.deltagate.edges;
+
+import java.time.Duration;
+import static org.awaitility.Awaitility.await;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.util.stream.IntStream;
+import dev.deltagate.testing.Library;
+import java.util.function.LongSupplier;
+import dev.deltagate.testing.Oracle;
+import java.nio.file.Path;
+import dev.deltagate.testing.Project;
+import java.util.Random;
+import dev.deltagate.api.Run;
+import org.junit.jupiter.api.io.TempDir;
+import dev.deltagate.testing.TestDatabase;
+import static org.assertj.core.api.Assertions.assertThat;
+/** A pipeline over the library, whose sinks each test sets, and which it can kill under load. */
+abstract class SinkTest {
+  final Random random = new Random(11);
+  TestDatabase database;
+  Project project;
+  Oracle oracle;
+
+  @BeforeEach
+  void open(@TempDir Path folder) {
+    database = Library.create();
+    project = new Project(folder, database);
+    oracle = new Oracle(database, Library.QUERIES);
+  }
+
+  @AfterEach
+  void close() {
+    project.close();
+    database.close();
+  }
+
+  /** Adds a query whose sink has these keys and values. */
+  void query(String name, String sql, String... settings) {
+    project.set("queries/" + name, "sql", sql).set("queries/" + name, "sink", null);
+    for (int i = 0; i < settings.length; i += 2) {
+      project.set("queries/" + name + "/sink", settings[i], settings[i + 1]);
+    }
+  }
+
+  void write(int transactions) {
+    IntStream.range(0, transactions).forEach(i -> oracle.commit(Library.transaction(random)));
+  }
+
+  /** Twice runs the pipeline in a process, writes until its output has grown thrice, and kills it. */
+  void killUnderLoad(LongSupplier output) throws IOException {
+    for (int kills = 0; kills < 2; kills++) {
+      Process process = project.spawn();
+      for (int growths = 0; growths < 3; growths++) {
+        long before = output.getAsLong();
+        Project.awaitThat(
+            () -> {
+              assertThat(process.isAlive()).as(Files.readString(project.resolve("stderr"))).isTrue();
+              write(1);
+              return output.getAsLong() > before;
+            });
+      }
+      write(3);
+      process.destroyForcibly().onExit().join();
+    }
+    project.catchUp();
+  }
+
+  /** Takes a savepoint, and delivers some more. Returns the savepoint's path. */
+  String savepointThenMore() {
+    
+    String savepoint;
+    try (Run run = project.start()) {
+      savepoint = await().atMost(Duration.ofMinutes(1)).ignoreExceptions().until(run::savepoint, path -> true);
+    }
+    write(10);
+    project.catchUp();
+    write(5);
+    return savepoint;
+  }
+}

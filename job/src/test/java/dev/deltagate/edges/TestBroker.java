@@ -1,0 +1,115 @@
+package dev.deltagate.edges;
+
+import java.util.ArrayList;
+import dev.deltagate.kafka.Brokers;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.util.List;
+import java.io.StringReader;
+import java.util.Map;
+import java.util.Optional;
+import java.io.OutputStream;
+import dev.deltagate.kafka.Partitions;
+import java.nio.file.Path;
+import java.io.PrintStream;
+import java.util.Properties;
+import java.io.UncheckedIOException;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import kafka.server.KafkaConfig;
+import kafka.server.KafkaRaftServer;
+import kafka.tools.StorageTool;
+import org.apache.commons.io.FileUtils;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.serialization.StringSerializer;
+import org.apache.kafka.common.utils.Time;
+
+/** A real Kafka broker on loopback, shared by the tests of a JVM. */
+final class TestBroker {
+  private static Brokers shared;
+
+  private TestBroker() {}
+
+  static synchronized Brokers get() {
+    if (shared == null) {
+      try {
+        shared = start();
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return shared;
+  }
+
+  private static Brokers start() throws IOException {
+    Path folder = Files.createTempDirectory("deltagate-kafka-");
+    String address = "127.0.0.1:" + freePort();
+    String settings =
+        """
+        process.roles=broker,controller
+        node.id=1
+        listeners=PLAINTEXT://%1$s,CONTROLLER://127.0.0.1:%2$d
+        advertised.listeners=PLAINTEXT://%1$s
+        controller.listener.names=CONTROLLER
+        controller.quorum.voters=1@127.0.0.1:%2$d
+        log.dirs=%3$s
+        num.partitions=3
+        auto.create.topics.enable=false
+        log.cleaner.dedupe.buffer.size=2097152
+        offsets.topic.replication.factor=1
+        transaction.state.log.replication.factor=1
+        transaction.state.log.min.isr=1
+        transaction.state.log.num.partitions=1
+        """
+            .formatted(address, freePort(), folder.resolve("logs"));
+    Path file = Files.writeString(folder.resolve("server.properties"), settings);
+    String[] format = {"format", "-t", Uuid.randomUuid().toString(), "-c", file.toString()};
+    assertThat(StorageTool.execute(format, new PrintStream(OutputStream.nullOutputStream()))).isZero();
+    Properties properties = new Properties();
+    properties.load(new StringReader(settings));
+    KafkaRaftServer server = new KafkaRaftServer(KafkaConfig.fromProps(properties), Time.SYSTEM);
+    server.startup();
+    Runtime.getRuntime()
+        .addShutdownHook(
+            new Thread(
+                () -> {
+                  server.shutdown();
+                  FileUtils.deleteQuietly(folder.toFile());
+                }));
+    return new Brokers(address, Map.of());
+  }
+
+  private static int freePort() throws IOException {
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    }
+  }
+
+  static void createTopic(String name, int partitions) {
+    try (Admin admin = get().admin()) {
+      admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1))).all().toCompletionStage().toCompletableFuture().join();
+    }
+  }
+
+  static KafkaProducer<String, String> producer() {
+    return new KafkaProducer<>(get().properties(), new StringSerializer(), new StringSerializer());
+  }
+
+  /** A topic's committed messages, each partition's in order. */
+  static List<ConsumerRecord<byte[], byte[]>> read(String topic) {
+    List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
+    try (KafkaConsumer<byte[], byte[]> consumer = get().consumer()) {
+      for (TopicPartition partition : Partitions.of(consumer, topic::equals)) {
+        Partitions.first(consumer, partition, record -> Optional.of(record).filter(each -> !records.add(each)));
+      }
+    }
+    return records;
+  }
+}
