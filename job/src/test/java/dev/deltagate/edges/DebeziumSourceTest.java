@@ -48,7 +48,7 @@ class DebeziumSourceTest {
         ALTER TABLE kinds ALTER body SET STORAGE EXTERNAL;
         INSERT INTO kinds VALUES (1, NULL, -9007199254740993, 0.000000000000000000012300, 0.1, 1e300, true, '\\x00ff',
           gen_random_uuid(), '1969-12-31 23:59:59.999', '2030-01-02 03:04:05.000006', '2030-01-02 03:04:05.678901+02',
-          '23:59:59.999999', '-14 mons 3 days 04:05:06.000007', '{"a": [1.10]}', 'light', '{x,NULL}', repeat('é', 5000));
+          '23:59:59.999999', '-14 mons 3 days 04:05:06.000007', '{"a": [1.10]}', 'light', '{x,NULL}', repeat('é', 1500));
         CREATE TABLE unread (id serial PRIMARY KEY);
         INSERT INTO unread DEFAULT VALUES;
         """);

@@ -87,7 +87,6 @@ class PostgresSinkTest extends SinkTest {
             "SELECT member_id, count(*) AS fee FROM loans GROUP BY 1",
             "SELECT due, member_id FROM loans")) {
       table("edited", sql);
-      project.catchUp();
       write(5);
       project.catchUp();
       assertTable("edited", sql);

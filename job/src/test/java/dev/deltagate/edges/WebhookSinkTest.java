@@ -102,10 +102,12 @@ class WebhookSinkTest extends SinkTest {
   }
 
   @Test
-  void aFailingEndpointGetsTheSameRequestUntilItAccepts() {
+  void aFailingEndpointGetsTheSameRequestUntilItAccepts() throws Exception {
     statuses.addAll(List.of(500, 429, NO_ANSWER, 302, 404));
 
-    assertThat(project.catchUp().err()).contains("answered 500", "again in 1000 ms", "no answer within").doesNotContain("/hook");
+    assertThat(project.spawn("--until", "now").waitFor()).isZero();
+
+assertThat(Files.readString(project.resolve("stderr"))).contains("answered 500", "again in 1000 ms", "no answer within").doesNotContain("/hook");
 
     assertThat(requests.subList(0, 6)).extracting(Request::id).containsOnly(requests.get(0).id());
     oracle.assertExact("joined", received());

@@ -345,7 +345,10 @@ final class Assembler implements Closeable {
 
   private void pop(Lane lane) throws IOException {
     Envelope event = requireNonNull(lane.peek());
-    if (!event.isEnd() && event.operation() != 'r') {
+    if (event.isEnd()) {
+      pass.ends++;
+      pass.bare = event.endLsn().isEmpty();
+    } else if (event.operation() != 'r') {
       pass.streaming.add(lane.name());
     }
     lane.pop();

@@ -1,5 +1,6 @@
 package dev.deltagate.source.debezium;
 
+import java.util.Set;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.value.DataException;
 import dev.deltagate.value.Decimals;
@@ -31,8 +32,10 @@ import java.util.stream.IntStream;
  * @param placeholder what stands for a TOAST value that an update left alone
  */
 record Encodings(boolean textDecimals, String placeholder) implements Serializable {
-  private static final long POSITIVE_INFINITY = 9_223_372_036_825_200_000L;
-  private static final long NEGATIVE_INFINITY = -9_223_372_036_832_400_000L;
+  /** The infinite timestamps: as the JDBC driver has them, and as later versions of Debezium do. */
+  private static final Set<Long> INFINITE =
+      Set.of(9_223_372_036_825_200_000L, -9_223_372_036_832_400_000L, Long.MAX_VALUE, Long.MIN_VALUE);
+
   private static final Pattern PERIOD =
       Pattern.compile(
           "P(-?\\d+)Y(-?\\d+)M(-?\\d+)DT(-?\\d+)H(-?\\d+)M(-?\\d+(?:\\.\\d+)?(?:E-\\d)?)S");
@@ -114,7 +117,7 @@ record Encodings(boolean textDecimals, String placeholder) implements Serializab
 
   private static Value timestamp(SqlType type, int modifier, JsonNode schema, JsonNode node) {
     if (node.isIntegralNumber()) {
-      if (node.asLong() == POSITIVE_INFINITY || node.asLong() == NEGATIVE_INFINITY) {
+      if (INFINITE.contains(node.asLong())) {
         return Value.of(node.asLong() > 0 ? Times.INFINITY : Times.NEGATIVE_INFINITY);
       }
       return Value.of(Times.timestamp(0, micros(modifier, schema, node)));

@@ -54,7 +54,11 @@ final class Narrator implements Closeable {
   private List<Layout> fresh = List.of();
 
   private Set<Long> loadingIds = Set.of();
-  private long knownEnd;
+  
+  /** Where a load ends if ENDs have no LSN, since cursors then depend on which tables are read. */
+  private long endsToReplay;
+
+private long knownEnd;
   private long askedNanos = System.nanoTime() - ASK_NANOS;
 
   Narrator(DebeziumSource source, Subscription subscription) {
@@ -127,7 +131,8 @@ final class Narrator implements Closeable {
     loading = tables;
     loadingIds = tables.stream().map(Layout::id).collect(Collectors.toSet());
     fresh = List.of();
-    origin = source.journal().origin();
+endsToReplay = 0;
+ origin = source.journal().origin();
     pass = new Pass();
     open();
   }
@@ -152,7 +157,9 @@ final class Narrator implements Closeable {
       return stepLoad(out);
     }
     if (!fresh.isEmpty() && pass.openCursor == 0) {
-      load(fresh, out);
+      long ends = pass.bare ? pass.ends : 0;
+load(fresh, out);
+endsToReplay = ends;
       return true;
     }
     Long until = subscription.until();
@@ -167,7 +174,7 @@ final class Narrator implements Closeable {
   private boolean stepLoad(List<Change> out) throws IOException {
     List<Change> read = new ArrayList<>();
     Assembler current = requireNonNull(assembler);
-    Assembler.Step step = current.step(read, announced);
+    Assembler.Step step = current.step(read, endsToReplay > 0 ? FOREVER : announced);
     for (Change change : read) {
       if (!(change instanceof Change.Mark) && loadingIds.contains(table(change))) {
         out.add(change);
@@ -177,6 +184,7 @@ final class Narrator implements Closeable {
       out.add(new Change.Load(loading, 0));
     }
     boolean done =
+        endsToReplay > 0 ? pass.ends == endsToReplay :
         !pass.inSnapshot
             && (step == Assembler.Step.AT_LIMIT
                 || (pass.openCursor == 0 && !Lsn.isAfter(announced, pass.cursor))

@@ -28,6 +28,11 @@ final class Pass {
   /** The cursor of the last whole transaction, or the snapshot's. */
   long cursor;
 
+  /** How many END records have been taken, and whether the last lacked an LSN. */
+  long ends;
+
+  boolean bare;
+
   /**
    * Of the open transaction: its cursor, or 0, and how many changes of each table have been taken.
    */
@@ -66,8 +71,8 @@ final class Pass {
         out,
         (table, o) -> o.writeString(table.getKey()).writeUnsigned(table.getValue()));
     completed.write(out);
-    out.writeBoolean(inSnapshot).writeBoolean(snapshotEnded).writeBoolean(wrote);
-    LongStream.of(snapshotLsn, cursor, openCursor, furthest, commitMicros)
+    out.writeBoolean(inSnapshot).writeBoolean(snapshotEnded).writeBoolean(wrote).writeBoolean(bare);
+    LongStream.of(snapshotLsn, cursor, openCursor, furthest, commitMicros, ends)
         .forEach(out::writeUnsigned);
     out.writeUnsigned(held.size());
     held.forEach(
@@ -88,11 +93,13 @@ final class Pass {
     pass.inSnapshot = in.readBoolean();
     pass.snapshotEnded = in.readBoolean();
     pass.wrote = in.readBoolean();
+pass.bare = in.readBoolean();
     pass.snapshotLsn = in.readUnsigned();
     pass.cursor = in.readUnsigned();
     pass.openCursor = in.readUnsigned();
     pass.furthest = in.readUnsigned();
     pass.commitMicros = in.readUnsigned();
+pass.ends = in.readUnsigned();
     for (int count = in.readCount(); count > 0; count--) {
       pass.held.put(in.readString(), new Held(in.readUnsigned(), Row.wrap(in.readSized())));
     }

@@ -114,6 +114,10 @@ class ReplayTest {
     append("all", create("8", 1, 120), end("8", "notes", 1), second, end("7", "notes", 1), second, end("7", "notes", 1));
 
     assertThat(SourceJob.commits(run(null, "notes"))).containsExactly(121L, 131L);
+    append("all", create("9", 1, 105), end("9", "notes", 1));
+    assertThat(SourceJob.commits(run(null, "notes", "marks"))).isEmpty();
+    assertThat(SourceJob.commits(run(200L, "notes", "marks"))).containsExactly(132L);
+    assertThat(rows(0)).hasSize(3);
   }
 
   @Test

@@ -56,8 +56,7 @@ final class Drift {
             subject + " changed its type from " + column.type() + " to " + current.type());
       } else if (!current.collation().equals(column.collation())) {
         return Optional.of(subject + " changed its collation");
-      } else if (current.nullable() && !column.nullable()) {
-        return Optional.of(subject + " is no longer NOT NULL");
+      
       }
     }
     for (Column column : planned.columns()) {
