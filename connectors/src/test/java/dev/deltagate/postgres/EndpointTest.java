@@ -1,24 +1,25 @@
 package dev.deltagate.postgres;
 
-import dev.deltagate.source.postgres.cdc.BatchSource;
-import org.junit.jupiter.params.provider.CsvSource;
-import dev.deltagate.problem.DeltagateException;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import dev.deltagate.settings.Settings;
-import dev.deltagate.source.postgres.server.SourceOptions;
-import java.nio.charset.StandardCharsets;
-import dev.deltagate.source.Subscription;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.settings.Settings;
+import dev.deltagate.source.Subscription;
+import dev.deltagate.source.postgres.cdc.BatchSource;
+import dev.deltagate.source.postgres.server.SourceOptions;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import org.apache.commons.lang3.SerializationUtils;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class EndpointTest {
   private static Endpoint endpoint(String url) {
@@ -51,12 +52,16 @@ class EndpointTest {
         "jdbc:postgresql://app:hunter2@h/shop"
       })
   void aBadUrlIsRefusedWithoutRepeatingIt(String url) {
-    assertThatThrownBy(() -> endpoint(url)).isInstanceOf(DeltagateException.class).hasMessageStartingWith("url ").hasMessageNotContaining("hunter2");
+    assertThatThrownBy(() -> endpoint(url))
+        .isInstanceOf(DeltagateException.class)
+        .hasMessageStartingWith("url ")
+        .hasMessageNotContaining("hunter2");
   }
 
   @Test
   void flinkCdcsKeysServeInPlaceOfAUrl() {
-    Map<String, String> keys = Map.of("hostname", "h", "port", "7", "username", "u", "database-name", "d");
+    Map<String, String> keys =
+        Map.of("hostname", "h", "port", "7", "username", "u", "database-name", "d");
 
     assertThat(Endpoint.from(Settings.of(keys))).hasToString("h:7/d");
   }
@@ -65,11 +70,17 @@ class EndpointTest {
   void aSourceInAJobGraphHoldsNoPasswordFromAFile(@TempDir Path folder) throws IOException {
     Path url = Files.writeString(folder.resolve("url"), "postgresql://app:hunter2@h/shop\n");
     Path password = Files.writeString(folder.resolve("password"), "hunter3");
-    Settings settings = Settings.of(Map.of("url-file", url.toString(), "password-file", password.toString()));
+    Settings settings =
+        Settings.of(Map.of("url-file", url.toString(), "password-file", password.toString()));
 
     byte[] graph =
-        SerializationUtils.serialize(BatchSource.of(SourceOptions.from("p", "s", settings), new Subscription(List.of(), null, null, false, 1)));
+        SerializationUtils.serialize(
+            BatchSource.of(
+                SourceOptions.from("p", "s", settings),
+                new Subscription(List.of(), null, null, false, 1)));
 
-    assertThat(new String(graph, StandardCharsets.ISO_8859_1)).contains(password.toString()).doesNotContain("hunter");
+    assertThat(new String(graph, StandardCharsets.ISO_8859_1))
+        .contains(password.toString())
+        .doesNotContain("hunter");
   }
 }

@@ -1,13 +1,15 @@
 package dev.deltagate.sandbox;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.nio.charset.StandardCharsets;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import dev.deltagate.testing.TestCluster;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.deltagate.testing.TestCluster;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 class LocalPostgresTest {
   @Test
   void closingLeavesNoProcessAndNoFile() throws IOException {
@@ -15,7 +17,10 @@ class LocalPostgresTest {
     ProcessHandle process;
     try (LocalPostgres server = LocalPostgres.start()) {
       data = server.dataDirectory();
-      process = ProcessHandle.of(Long.parseLong(Files.readAllLines(data.resolve("postmaster.pid")).get(0))).orElseThrow();
+      process =
+          ProcessHandle.of(
+                  Long.parseLong(Files.readAllLines(data.resolve("postmaster.pid")).get(0)))
+              .orElseThrow();
     }
 
     assertThat(data.getParent()).doesNotExist();
@@ -24,7 +29,9 @@ class LocalPostgresTest {
 
   @Test
   void theBundledProgramsRun(@TempDir Path folder) throws IOException {
-    Process postgres = new ProcessBuilder(Programs.unpack(folder).resolve("postgres").toString(), "--version").start();
+    Process postgres =
+        new ProcessBuilder(Programs.unpack(folder).resolve("postgres").toString(), "--version")
+            .start();
 
     assertThat(postgres.inputReader(StandardCharsets.UTF_8).readLine()).contains("PostgreSQL");
   }

@@ -172,6 +172,16 @@ public final class SourceJob implements AutoCloseable {
     return List.copyOf(changes.subList(Math.min(startedAt, changes.size()), changes.size()));
   }
 
+  private synchronized void cutBack(int kept) {
+    changes.subList(kept, changes.size()).clear();
+    startedAt = startedAt < 0 ? kept : startedAt;
+    attempts.incrementAndGet();
+  }
+
+  private synchronized void append(ChangeBatch batch) {
+    changes.addAll(batch.changes());
+  }
+
   public Tables tables() {
     Tables tables = new Tables();
     changes().forEach(tables::apply);
@@ -220,18 +230,12 @@ public final class SourceJob implements AutoCloseable {
               .getOperatorStateStore()
               .getListState(new ListStateDescriptor<>("length", Types.INT));
       int kept = context.isRestored() ? length.get().iterator().next() : 0;
-      synchronized (owner) {
-        owner.changes.subList(kept, owner.changes.size()).clear();
-        owner.startedAt = owner.startedAt < 0 ? kept : owner.startedAt;
-      }
-      owner.attempts.incrementAndGet();
+      owner.cutBack(kept);
     }
 
     @Override
     public Integer map(ChangeBatch batch) {
-      synchronized (owner) {
-        owner.changes.addAll(batch.changes());
-      }
+      owner.append(batch);
       owner.onBatch.accept(batch);
       return batch.changes().size();
     }

@@ -1,30 +1,31 @@
 package dev.deltagate.edges;
 
-import org.junit.jupiter.api.AfterAll;
-import java.util.ArrayList;
-import org.junit.jupiter.api.BeforeAll;
-import java.nio.file.Files;
-import java.util.function.Function;
-import java.util.concurrent.Future;
-import java.io.IOException;
-import java.util.stream.IntStream;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.deltagate.testing.Library;
-import java.util.List;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.deltagate.cursor.Lsn;
-import java.util.Map;
-import java.nio.file.Path;
+import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Project;
-import java.util.Random;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.Transcript;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
 import java.util.TreeMap;
-import static org.assertj.core.api.Assertions.assertThat;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.concurrent.Future;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** The same writes, read by the postgres source and through a real Debezium. */
 class DebeziumSourceTest {
@@ -70,7 +71,8 @@ class DebeziumSourceTest {
               "TRUNCATE kinds; INSERT INTO kinds (id) SELECT generate_series(1, 300)"));
       writes.add("UPDATE members SET name = 'at last'");
       writes.forEach(sql -> CURSORS.add(Lsn.format(database.commit(sql).cursor())));
-      debezium.awaitMessage(":" + Lsn.parse(CURSORS.get(CURSORS.size() - 1)) + "\",\"event_count\"");
+      debezium.awaitMessage(
+          ":" + Lsn.parse(CURSORS.get(CURSORS.size() - 1)) + "\",\"event_count\"");
       lines = Files.readAllLines(debezium.events());
     }
     direct.catchUp();
@@ -92,7 +94,11 @@ class DebeziumSourceTest {
     return batches.stream()
         .map(
             batch ->
-                (batch.cause().equals("snapshot") ? "" : batch.cursor() + batch.commit().get("xid") + batch.commit().get("commitTime"))
+                (batch.cause().equals("snapshot")
+                        ? ""
+                        : batch.cursor()
+                            + batch.commit().get("xid")
+                            + batch.commit().get("commitTime"))
                     + Transcript.sorted(batch.removed())
                     + Transcript.sorted(batch.added()))
         .toList();
@@ -101,24 +107,31 @@ class DebeziumSourceTest {
   private static void assertSameAfter(String cursor, Project project) {
     for (String query : QUERIES.keySet()) {
       List<Transcript.Received> expected =
-          direct.transcript(query).batches().stream().filter(batch -> Lsn.isAfter(Lsn.parse(batch.cursor()), Lsn.parse(cursor))).toList();
+          direct.transcript(query).batches().stream()
+              .filter(batch -> Lsn.isAfter(Lsn.parse(batch.cursor()), Lsn.parse(cursor)))
+              .toList();
       assertThat(digest(project.transcript(query).batches())).as(query).isEqualTo(digest(expected));
     }
   }
 
   @Test
   void aFileGivesTheSameEventsAtTheSameCursors(@TempDir Path folder) throws IOException {
-    Project project = project(folder).set("sources/db", "path", Files.write(folder.resolve("all.jsonl"), lines).toString());
+    Project project =
+        project(folder)
+            .set("sources/db", "path", Files.write(folder.resolve("all.jsonl"), lines).toString());
 
     project.catchUp();
 
     assertSameAfter("0/0", project);
-    assertThat(project.transcript("joined").batches()).allMatch(batch -> batch.commit().get("commitLsn").isNull());
+    assertThat(project.transcript("joined").batches())
+        .allMatch(batch -> batch.commit().get("commitLsn").isNull());
   }
 
   @Test
   void startAfterNeedsNoState(@TempDir Path folder) throws IOException {
-    Project project = project(folder).set("sources/db", "path", Files.write(folder.resolve("all.jsonl"), lines).toString());
+    Project project =
+        project(folder)
+            .set("sources/db", "path", Files.write(folder.resolve("all.jsonl"), lines).toString());
 
     project.catchUp("--start-after", CURSORS.get(11));
 
@@ -126,13 +139,17 @@ class DebeziumSourceTest {
   }
 
   @Test
-  void partitionedTopicsWithRepeatsGiveTheSameThroughKills(@TempDir Path folder) throws IOException {
+  void partitionedTopicsWithRepeatsGiveTheSameThroughKills(@TempDir Path folder)
+      throws IOException {
     List<JsonNode> messages = lines.stream().map(DebeziumSourceTest::message).toList();
     messages.stream()
         .map(message -> message.get("topic").asText())
         .distinct()
         .forEach(topic -> TestBroker.createTopic(topic, topic.endsWith(".transaction") ? 1 : 3));
-    try (Project project = project(folder).set("sources/db", "bootstrap-servers", TestBroker.get().servers()).set("sources/db", "topic-prefix", database.name());
+    try (Project project =
+            project(folder)
+                .set("sources/db", "bootstrap-servers", TestBroker.get().servers())
+                .set("sources/db", "topic-prefix", database.name());
         KafkaProducer<String, String> producer = TestBroker.producer()) {
       int snapshot = (int) lines.stream().filter(line -> line.contains("\"op\":\"r\"")).count();
       publish(producer, messages.subList(0, snapshot));
@@ -169,7 +186,12 @@ class DebeziumSourceTest {
     Function<JsonNode, String> text = node -> node.asText().equals("null") ? null : node.asText();
     List<Future<?>> sent = new ArrayList<>();
     for (JsonNode message : messages) {
-      sent.add(producer.send(new ProducerRecord<>(message.get("topic").asText(), text.apply(message.get("key")), text.apply(message.get("value")))));
+      sent.add(
+          producer.send(
+              new ProducerRecord<>(
+                  message.get("topic").asText(),
+                  text.apply(message.get("key")),
+                  text.apply(message.get("value")))));
     }
     producer.flush();
     assertThat(sent).allSatisfy(Future::get);

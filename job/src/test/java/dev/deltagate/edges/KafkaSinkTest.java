@@ -1,20 +1,21 @@
 package dev.deltagate.edges;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.deltagate.cursor.Lsn;
+import dev.deltagate.testing.Library;
+import dev.deltagate.testing.Transcript;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.io.IOException;
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.deltagate.testing.Library;
 import java.util.List;
-import dev.deltagate.cursor.Lsn;
 import java.util.Map;
-import java.nio.charset.StandardCharsets;
-import org.junit.jupiter.api.Test;
-import dev.deltagate.testing.Transcript;
-import static org.assertj.core.api.Assertions.assertThat;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.junit.jupiter.api.Test;
 
 class KafkaSinkTest extends SinkTest {
   private String topic(String query) {
@@ -22,7 +23,17 @@ class KafkaSinkTest extends SinkTest {
   }
 
   private void kafka(String name, String sql, String format) {
-    query(name, sql, "type", "kafka", "bootstrap-servers", TestBroker.get().servers(), "topic", topic(name), "format", format);
+    query(
+        name,
+        sql,
+        "type",
+        "kafka",
+        "bootstrap-servers",
+        TestBroker.get().servers(),
+        "topic",
+        topic(name),
+        "format",
+        format);
   }
 
   private static JsonNode json(byte[] bytes) {
@@ -35,7 +46,8 @@ class KafkaSinkTest extends SinkTest {
         TestBroker.read(topic(query)).stream()
             .map(record -> json(record.value()))
             .sorted(
-                Comparator.<JsonNode>comparingLong(record -> Lsn.parse(record.get("cursor").asText()))
+                Comparator.<JsonNode>comparingLong(
+                        record -> Lsn.parse(record.get("cursor").asText()))
                     .thenComparing(record -> record.has("events")))
             .toList());
   }
@@ -53,14 +65,21 @@ class KafkaSinkTest extends SinkTest {
     oracle.assertExact("joined", transcript("joined"));
     Map<JsonNode, String> latest = new HashMap<>();
     for (ConsumerRecord<byte[], byte[]> record : TestBroker.read(topic("upserts"))) {
-      latest.compute(json(record.key()), (key, old) -> record.value() == null ? null : Transcript.canonical(json(record.value())));
+      latest.compute(
+          json(record.key()),
+          (key, old) -> record.value() == null ? null : Transcript.canonical(json(record.value())));
     }
-    assertThat(latest.values()).containsExactlyInAnyOrderElementsOf(Transcript.answer(database, Library.GROUPED));
+    assertThat(latest.values())
+        .containsExactlyInAnyOrderElementsOf(Transcript.answer(database, Library.GROUPED));
     List<String> rows = new ArrayList<>();
     for (ConsumerRecord<byte[], byte[]> record : TestBroker.read(topic("envelopes"))) {
       JsonNode envelope = json(record.value());
       boolean deletes = envelope.get("op").asText().equals("d");
-      assertThat(deletes ? rows.remove(Transcript.canonical(envelope.get("before"))) : rows.add(Transcript.canonical(envelope.get("after")))).isTrue();
+      assertThat(
+              deletes
+                  ? rows.remove(Transcript.canonical(envelope.get("before")))
+                  : rows.add(Transcript.canonical(envelope.get("after"))))
+          .isTrue();
     }
     assertThat(Transcript.sorted(rows)).isEqualTo(Transcript.answer(database, Library.OUTER));
   }
@@ -83,6 +102,8 @@ class KafkaSinkTest extends SinkTest {
     kafka("outer", Library.OUTER, "upsert");
     project.set("queries/outer/sink", "topic", topic("joined"));
 
-    project.command("check").failed(2, "needs a key", "is written by " + database.name() + "/joined");
+    project
+        .command("check")
+        .failed(2, "needs a key", "is written by " + database.name() + "/joined");
   }
 }

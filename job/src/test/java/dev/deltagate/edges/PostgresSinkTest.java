@@ -1,16 +1,18 @@
 package dev.deltagate.edges;
 
-import org.junit.jupiter.api.AfterEach;
-import java.io.IOException;
-import dev.deltagate.testing.Library;
-import java.util.List;
-import dev.deltagate.testing.Project;
-import dev.deltagate.api.Run;
-import org.junit.jupiter.api.Test;
-import dev.deltagate.testing.TestDatabase;
-import dev.deltagate.testing.Transcript;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.deltagate.api.Run;
+import dev.deltagate.testing.Library;
+import dev.deltagate.testing.Project;
+import dev.deltagate.testing.TestDatabase;
+import dev.deltagate.testing.Transcript;
+import java.io.IOException;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
 class PostgresSinkTest extends SinkTest {
   private final TestDatabase target = TestDatabase.create();
 
@@ -28,12 +30,15 @@ class PostgresSinkTest extends SinkTest {
   }
 
   private void assertTable(String name, String sql) {
-    assertThat(Transcript.answer(target, "TABLE \"The " + name + "\"")).isEqualTo(Transcript.answer(database, sql));
+    assertThat(Transcript.answer(target, "TABLE \"The " + name + "\""))
+        .isEqualTo(Transcript.answer(database, sql));
   }
 
   private Transcript outboxOf(String query) {
     return new Transcript(
-        target.column("SELECT record FROM outbox WHERE query = '" + query + "' ORDER BY sequence").stream()
+        target
+            .column("SELECT record FROM outbox WHERE query = '" + query + "' ORDER BY sequence")
+            .stream()
             .map(Transcript::parse)
             .toList());
   }
@@ -71,7 +76,8 @@ class PostgresSinkTest extends SinkTest {
     table("odd", "SELECT * FROM odd");
     table("single", "SELECT count(*) FROM odd");
     project.catchUp();
-    database.execute("DELETE FROM odd WHERE ctid < '(300,0)' OR n IS NULL OR span::text = '24:00:00'");
+    database.execute(
+        "DELETE FROM odd WHERE ctid < '(300,0)' OR n IS NULL OR span::text = '24:00:00'");
     project.catchUp();
 
     assertTable("odd", "TABLE odd");
@@ -129,9 +135,21 @@ class PostgresSinkTest extends SinkTest {
   void checkRefusesSomeoneElsesRowsAndAPipelineThatWouldReadItself() {
     target.execute("CREATE TABLE \"The joined\" AS SELECT 1 AS id");
     table("joined", Library.JOINED);
-    query("loop", "SELECT * FROM members", "type", "postgres", "url", database.url(), "table", "Members");
+    query(
+        "loop",
+        "SELECT * FROM members",
+        "type",
+        "postgres",
+        "url",
+        database.url(),
+        "table",
+        "Members");
 
-    project.command("check").failed(2, "has rows that this query did not write", "lacks the columns \"fee\"", "query loop");
-    assertThat(target.column("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")).containsExactly("The joined");
+    project
+        .command("check")
+        .failed(
+            2, "has rows that this query did not write", "lacks the columns \"fee\"", "query loop");
+    assertThat(target.column("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"))
+        .containsExactly("The joined");
   }
 }

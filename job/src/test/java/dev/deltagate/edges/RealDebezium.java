@@ -1,17 +1,19 @@
 package dev.deltagate.edges;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.stream.Collectors;
-import java.io.File;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.nio.file.Path;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
+import java.io.File;
+import java.io.IOException;
 import java.io.UncheckedIOException;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Collectors;
+
 /** A current Debezium engine in a JVM of its own, which records a database's changes in a file. */
 final class RealDebezium implements AutoCloseable {
   private final Path events;
@@ -49,12 +51,22 @@ final class RealDebezium implements AutoCloseable {
                 .formatted(database.name(), database.server().port(), folder.resolve("offsets")));
     String shared =
         Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator, -1))
-            .filter(entry -> Path.of(entry).getFileName().toString().matches("(jackson|slf4j|postgresql|protobuf|commons-lang).*"))
+            .filter(
+                entry ->
+                    Path.of(entry)
+                        .getFileName()
+                        .toString()
+                        .matches("(jackson|slf4j|postgresql|protobuf|commons-lang).*"))
             .collect(Collectors.joining(File.pathSeparator));
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(List.of("-XX:TieredStopAtLevel=1", "-cp", "target/debezium/*" + File.pathSeparator + shared));
-    command.addAll(List.of("src/test/resources/debezium/Recorder.java", properties.toString(), events.toString()));
-    process = new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start();
+    command.addAll(
+        List.of(
+            "-XX:TieredStopAtLevel=1", "-cp", "target/debezium/*" + File.pathSeparator + shared));
+    command.addAll(
+        List.of(
+            "src/test/resources/debezium/Recorder.java", properties.toString(), events.toString()));
+    process =
+        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start();
   }
 
   Path events() {

@@ -1,22 +1,24 @@
 package dev.deltagate.edges;
 
-import java.time.Duration;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+
+import dev.deltagate.api.Run;
+import dev.deltagate.testing.Library;
+import dev.deltagate.testing.Oracle;
+import dev.deltagate.testing.Project;
+import dev.deltagate.testing.TestDatabase;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Random;
+import java.util.function.LongSupplier;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import dev.deltagate.testing.Library;
-import java.util.function.LongSupplier;
-import dev.deltagate.testing.Oracle;
-import java.nio.file.Path;
-import dev.deltagate.testing.Project;
-import java.util.Random;
-import dev.deltagate.api.Run;
 import org.junit.jupiter.api.io.TempDir;
-import dev.deltagate.testing.TestDatabase;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** A pipeline over the library, whose sinks each test sets, and which it can kill under load. */
 abstract class SinkTest {
   final Random random = new Random(11);
@@ -49,7 +51,9 @@ abstract class SinkTest {
     IntStream.range(0, transactions).forEach(i -> oracle.commit(Library.transaction(random)));
   }
 
-  /** Twice runs the pipeline in a process, writes until its output has grown thrice, and kills it. */
+  /**
+   * Twice runs the pipeline in a process, writes until its output has grown thrice, and kills it.
+   */
   void killUnderLoad(LongSupplier output) throws IOException {
     for (int kills = 0; kills < 2; kills++) {
       Process process = project.spawn();
@@ -57,7 +61,9 @@ abstract class SinkTest {
         long before = output.getAsLong();
         Project.awaitThat(
             () -> {
-              assertThat(process.isAlive()).as(Files.readString(project.resolve("stderr"))).isTrue();
+              assertThat(process.isAlive())
+                  .as(Files.readString(project.resolve("stderr")))
+                  .isTrue();
               write(1);
               return output.getAsLong() > before;
             });
@@ -70,10 +76,14 @@ abstract class SinkTest {
 
   /** Takes a savepoint, and delivers some more. Returns the savepoint's path. */
   String savepointThenMore() {
-    
+
     String savepoint;
     try (Run run = project.start()) {
-      savepoint = await().atMost(Duration.ofMinutes(1)).ignoreExceptions().until(run::savepoint, path -> true);
+      savepoint =
+          await()
+              .atMost(Duration.ofMinutes(1))
+              .ignoreExceptions()
+              .until(run::savepoint, path -> true);
     }
     write(10);
     project.catchUp();

@@ -1,22 +1,23 @@
 package dev.deltagate.edges;
 
-import java.util.ArrayList;
-import dev.deltagate.kafka.Brokers;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.io.StringReader;
-import java.util.Map;
-import java.util.Optional;
-import java.io.OutputStream;
-import dev.deltagate.kafka.Partitions;
-import java.nio.file.Path;
-import java.io.PrintStream;
-import java.util.Properties;
-import java.io.UncheckedIOException;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.deltagate.kafka.Brokers;
+import dev.deltagate.kafka.Partitions;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.io.StringReader;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Properties;
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
 import kafka.tools.StorageTool;
@@ -71,7 +72,8 @@ final class TestBroker {
             .formatted(address, freePort(), folder.resolve("logs"));
     Path file = Files.writeString(folder.resolve("server.properties"), settings);
     String[] format = {"format", "-t", Uuid.randomUuid().toString(), "-c", file.toString()};
-    assertThat(StorageTool.execute(format, new PrintStream(OutputStream.nullOutputStream()))).isZero();
+    assertThat(StorageTool.execute(format, new PrintStream(OutputStream.nullOutputStream())))
+        .isZero();
     Properties properties = new Properties();
     properties.load(new StringReader(settings));
     KafkaRaftServer server = new KafkaRaftServer(KafkaConfig.fromProps(properties), Time.SYSTEM);
@@ -94,7 +96,12 @@ final class TestBroker {
 
   static void createTopic(String name, int partitions) {
     try (Admin admin = get().admin()) {
-      admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1))).all().toCompletionStage().toCompletableFuture().join();
+      admin
+          .createTopics(List.of(new NewTopic(name, partitions, (short) 1)))
+          .all()
+          .toCompletionStage()
+          .toCompletableFuture()
+          .join();
     }
   }
 
@@ -107,7 +114,8 @@ final class TestBroker {
     List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
     try (KafkaConsumer<byte[], byte[]> consumer = get().consumer()) {
       for (TopicPartition partition : Partitions.of(consumer, topic::equals)) {
-        Partitions.first(consumer, partition, record -> Optional.of(record).filter(each -> !records.add(each)));
+        Partitions.first(
+            consumer, partition, record -> Optional.of(record).filter(each -> !records.add(each)));
       }
     }
     return records;

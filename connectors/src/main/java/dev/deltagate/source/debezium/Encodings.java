@@ -1,6 +1,5 @@
 package dev.deltagate.source.debezium;
 
-import java.util.Set;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.value.DataException;
 import dev.deltagate.value.Decimals;
@@ -19,6 +18,7 @@ import java.time.OffsetDateTime;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
+import java.util.Set;
 import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -34,7 +34,8 @@ import java.util.stream.IntStream;
 record Encodings(boolean textDecimals, String placeholder) implements Serializable {
   /** The infinite timestamps: as the JDBC driver has them, and as later versions of Debezium do. */
   private static final Set<Long> INFINITE =
-      Set.of(9_223_372_036_825_200_000L, -9_223_372_036_832_400_000L, Long.MAX_VALUE, Long.MIN_VALUE);
+      Set.of(
+          9_223_372_036_825_200_000L, -9_223_372_036_832_400_000L, Long.MAX_VALUE, Long.MIN_VALUE);
 
   private static final Pattern PERIOD =
       Pattern.compile(

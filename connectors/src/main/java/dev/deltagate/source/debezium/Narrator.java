@@ -54,11 +54,11 @@ final class Narrator implements Closeable {
   private List<Layout> fresh = List.of();
 
   private Set<Long> loadingIds = Set.of();
-  
+
   /** Where a load ends if ENDs have no LSN, since cursors then depend on which tables are read. */
   private long endsToReplay;
 
-private long knownEnd;
+  private long knownEnd;
   private long askedNanos = System.nanoTime() - ASK_NANOS;
 
   Narrator(DebeziumSource source, Subscription subscription) {
@@ -131,8 +131,8 @@ private long knownEnd;
     loading = tables;
     loadingIds = tables.stream().map(Layout::id).collect(Collectors.toSet());
     fresh = List.of();
-endsToReplay = 0;
- origin = source.journal().origin();
+    endsToReplay = 0;
+    origin = source.journal().origin();
     pass = new Pass();
     open();
   }
@@ -158,8 +158,8 @@ endsToReplay = 0;
     }
     if (!fresh.isEmpty() && pass.openCursor == 0) {
       long ends = pass.bare ? pass.ends : 0;
-load(fresh, out);
-endsToReplay = ends;
+      load(fresh, out);
+      endsToReplay = ends;
       return true;
     }
     Long until = subscription.until();
@@ -184,11 +184,12 @@ endsToReplay = ends;
       out.add(new Change.Load(loading, 0));
     }
     boolean done =
-        endsToReplay > 0 ? pass.ends == endsToReplay :
-        !pass.inSnapshot
-            && (step == Assembler.Step.AT_LIMIT
-                || (pass.openCursor == 0 && !Lsn.isAfter(announced, pass.cursor))
-                || (step == Assembler.Step.IDLE && current.isDrained()));
+        endsToReplay > 0
+            ? pass.ends == endsToReplay
+            : !pass.inSnapshot
+                && (step == Assembler.Step.AT_LIMIT
+                    || (pass.openCursor == 0 && !Lsn.isAfter(announced, pass.cursor))
+                    || (step == Assembler.Step.IDLE && current.isDrained()));
     if (done) {
       requireUsable(step);
       announced = Lsn.max(announced, pass.cursor);

@@ -93,13 +93,13 @@ final class Pass {
     pass.inSnapshot = in.readBoolean();
     pass.snapshotEnded = in.readBoolean();
     pass.wrote = in.readBoolean();
-pass.bare = in.readBoolean();
+    pass.bare = in.readBoolean();
     pass.snapshotLsn = in.readUnsigned();
     pass.cursor = in.readUnsigned();
     pass.openCursor = in.readUnsigned();
     pass.furthest = in.readUnsigned();
     pass.commitMicros = in.readUnsigned();
-pass.ends = in.readUnsigned();
+    pass.ends = in.readUnsigned();
     for (int count = in.readCount(); count > 0; count--) {
       pass.held.put(in.readString(), new Held(in.readUnsigned(), Row.wrap(in.readSized())));
     }

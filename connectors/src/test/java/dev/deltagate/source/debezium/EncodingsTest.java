@@ -1,23 +1,27 @@
 package dev.deltagate.source.debezium;
 
-import dev.deltagate.catalog.Column;
-import org.junit.jupiter.params.provider.CsvSource;
-import dev.deltagate.value.DataException;
-import java.io.IOException;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.deltagate.value.ValueText;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.MissingNode;
+import dev.deltagate.catalog.Column;
+import dev.deltagate.value.DataException;
+import dev.deltagate.value.ValueText;
+import java.io.IOException;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class EncodingsTest {
   private static String decode(String type, String schema, String json) throws IOException {
     ObjectMapper mapper = new ObjectMapper();
     Column column = ColumnTypes.declared("c", type).orElseThrow();
     JsonNode field = schema == null ? MissingNode.getInstance() : mapper.readTree(schema);
-    return ValueText.format(column.type(), new Encodings(false, "?").decode(column.type(), column.modifier(), field, mapper.readTree(json)));
+    return ValueText.format(
+        column.type(),
+        new Encodings(false, "?")
+            .decode(column.type(), column.modifier(), field, mapper.readTree(json)));
   }
 
   @ParameterizedTest
@@ -42,7 +46,8 @@ class EncodingsTest {
           double precision            |                                            | "NaN"                       | NaN
           date[]                      |                                            | [0, null]                   | {1970-01-01,NULL}
           """)
-  void readsEachEncoding(String type, String schema, String json, String expected) throws IOException {
+  void readsEachEncoding(String type, String schema, String json, String expected)
+      throws IOException {
     assertThat(decode(type, schema, json)).isEqualTo(expected);
   }
 
@@ -59,6 +64,8 @@ class EncodingsTest {
           text          |                   | {}          | encoding of text
           """)
   void refusesWhatWouldBeAGuess(String type, String schema, String json, String reason) {
-    assertThatThrownBy(() -> decode(type, schema, json)).isInstanceOf(DataException.class).hasMessageContaining(reason);
+    assertThatThrownBy(() -> decode(type, schema, json))
+        .isInstanceOf(DataException.class)
+        .hasMessageContaining(reason);
   }
 }

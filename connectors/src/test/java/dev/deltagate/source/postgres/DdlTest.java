@@ -132,7 +132,7 @@ class DdlTest extends SourceTest {
             "ALTER TABLE tasks DROP renamed",
             "ALTER TABLE tasks ALTER size SET DEFAULT 3, ALTER size SET NOT NULL",
             "ALTER TABLE tasks ALTER size DROP NOT NULL",
-"VACUUM FULL tasks",
+            "VACUUM FULL tasks",
             "REINDEX TABLE CONCURRENTLY tasks",
             "ALTER TABLE tasks REPLICA IDENTITY FULL",
             "ALTER TABLE low RENAME TO lowest")) {

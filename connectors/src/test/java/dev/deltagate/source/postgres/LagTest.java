@@ -1,18 +1,21 @@
 package dev.deltagate.source.postgres;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
-import dev.deltagate.source.postgres.reader.Bookmark;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.settings.Settings;
+import dev.deltagate.source.Subscription;
+import dev.deltagate.source.postgres.reader.Bookmark;
 import dev.deltagate.source.postgres.reader.ChangeReader;
 import dev.deltagate.source.postgres.reader.Outlet;
-import dev.deltagate.settings.Settings;
 import dev.deltagate.source.postgres.server.SourceOptions;
-import dev.deltagate.source.Subscription;
-import org.junit.jupiter.api.Test;
 import dev.deltagate.testing.TestCluster;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.Test;
+
 class LagTest extends SourceTest {
   @Test
   void lagAndHeldLogShowWhileTheJobTakesNothing() throws Exception {
@@ -23,7 +26,8 @@ class LagTest extends SourceTest {
     Outlet outlet =
         new Outlet() {
           @Override
-          public boolean offer(ChangeBatch batch, Bookmark after, long timeoutMillis) throws InterruptedException {
+          public boolean offer(ChangeBatch batch, Bookmark after, long timeoutMillis)
+              throws InterruptedException {
             if (!taking.get()) {
               TimeUnit.MILLISECONDS.sleep(timeoutMillis);
               return false;
@@ -55,7 +59,8 @@ class LagTest extends SourceTest {
       taking.set(false);
       long behind = commit("INSERT INTO t SELECT generate_series(1, 20000)") - cursor.get();
 
-      TestCluster.eventually(() -> reader.lagBytes() >= behind / 2 && reader.walHeldBytes() >= behind);
+      TestCluster.eventually(
+          () -> reader.lagBytes() >= behind / 2 && reader.walHeldBytes() >= behind);
       taking.set(true);
       TestCluster.eventually(() -> reader.lagBytes() < behind / 2);
     } finally {

@@ -55,6 +55,12 @@ class OwnServerTest extends SourceTest {
     settings.put("url", other.url());
   }
 
+  private void replay(TestDatabase standby) {
+    long now = now();
+    TestCluster.eventually(
+        () -> Lsn.parse(standby.value("SELECT pg_last_wal_replay_lsn()")) >= now);
+  }
+
   private void advanceLog() {
     database.execute("SELECT pg_logical_emit_message(true, 'filler', ''), pg_switch_wal()");
   }
@@ -118,7 +124,6 @@ class OwnServerTest extends SourceTest {
   @Test
   void aFailoverSlotCarriesOnTransactionByTransaction() {
     assumeTrue(database.majorVersion() >= 17);
-    settings.put("retain", "1h");
     database.execute("SELECT pg_create_physical_replication_slot('standby', true)");
     TestDatabase standby = database.on(own(database.server().standby()));
     standby.execute("ALTER SYSTEM SET primary_slot_name = 'standby'");
@@ -126,11 +131,17 @@ class OwnServerTest extends SourceTest {
     standby.execute("SELECT pg_reload_conf()");
     TestCluster.eventually(
         () -> database.value("SELECT active FROM pg_replication_slots").equals("t"));
-    runUntilNow();
-    long written = commit(WRITE);
+    // The standby keeps its copy only once the slot has passed what the standby had on hand.
     TestCluster.eventually(
-        () -> Lsn.parse(standby.value("SELECT pg_last_wal_replay_lsn()")) >= written);
-    standby.execute("SELECT pg_sync_replication_slots()");
+        () -> {
+          database.execute(WRITE + "; SELECT pg_log_standby_snapshot()");
+          runUntilNow();
+          replay(standby);
+          standby.execute("SELECT pg_sync_replication_slots()");
+          return standby.value("SELECT NOT temporary FROM pg_replication_slots").equals("t");
+        });
+    long written = commit(WRITE);
+    replay(standby);
     standby.execute("SELECT pg_promote()");
     moveTo(standby);
     long later = commit(WRITE);

@@ -25,6 +25,7 @@ import org.apache.flink.cdc.connectors.postgres.source.reader.PostgresSourceRead
 import org.apache.flink.connector.base.source.reader.RecordEmitter;
 
 /** The Flink source of one database's change batches. */
+@SuppressWarnings("unchecked") // The connector declares its reader as a raw type.
 public final class BatchSource
     extends PostgresSourceBuilder.PostgresIncrementalSource<ChangeBatch> {
   private static final long serialVersionUID = 1L;

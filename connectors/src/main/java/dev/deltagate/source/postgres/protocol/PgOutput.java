@@ -119,9 +119,9 @@ final class PgOutput {
       if (length < 0 || length > in.remaining()) {
         throw malformed("a value is longer than the message");
       }
-      ranges[i] = in.position();
+      ranges[i] = in.arrayOffset() + in.position();
       ranges[i + 1] = length;
-      in.position(ranges[i] + length);
+      in.position(in.position() + length);
     }
     return new Tuple(in.array(), ranges);
   }
@@ -137,7 +137,7 @@ final class PgOutput {
   }
 
   private static String string(ByteBuffer in) {
-    int start = in.position();
+    int start = in.arrayOffset() + in.position();
     int length = 0;
     while (in.get() != 0) {
       length++;

@@ -56,7 +56,6 @@ final class Drift {
             subject + " changed its type from " + column.type() + " to " + current.type());
       } else if (!current.collation().equals(column.collation())) {
         return Optional.of(subject + " changed its collation");
-      
       }
     }
     for (Column column : planned.columns()) {

@@ -191,9 +191,10 @@ final class Snapshot implements AutoCloseable {
           outbox.addAll(batch);
         }
         context.upkeep().tick();
-        for (Future<?> worker : workers.stream().filter(Future::isDone).toList()) {
-          rethrow(worker);
-          workers.remove(worker);
+        for (int i = workers.size() - 1; i >= 0; i--) {
+          if (workers.get(i).isDone()) {
+            rethrow(workers.remove(i));
+          }
         }
       }
     } finally {

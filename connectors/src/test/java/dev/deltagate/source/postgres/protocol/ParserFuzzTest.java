@@ -1,23 +1,24 @@
 package dev.deltagate.source.postgres.protocol;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import org.junit.jupiter.api.BeforeAll;
-import dev.deltagate.value.ByteWriter;
-import java.sql.Connection;
-import dev.deltagate.value.DataException;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Random;
-import dev.deltagate.value.Row;
-import java.sql.SQLException;
-import dev.deltagate.postgres.Sql;
-import java.util.stream.Stream;
-import dev.deltagate.catalog.Table;
-import org.junit.jupiter.api.Test;
-import dev.deltagate.testing.TestDatabase;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.deltagate.catalog.Table;
+import dev.deltagate.postgres.Sql;
+import dev.deltagate.testing.TestDatabase;
+import dev.deltagate.value.ByteWriter;
+import dev.deltagate.value.DataException;
+import dev.deltagate.value.Row;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
 
@@ -39,7 +40,8 @@ class ParserFuzzTest {
           CREATE TABLE t (id int PRIMARY KEY, words text, amount numeric, at timestamptz, list int[], raw bytea);
           CREATE PUBLICATION everything FOR ALL TABLES
           """);
-      database.execute("SELECT pg_create_logical_replication_slot('" + database.name() + "', 'pgoutput')");
+      database.execute(
+          "SELECT pg_create_logical_replication_slot('" + database.name() + "', 'pgoutput')");
       database.execute(
           """
           INSERT INTO t SELECT g, (SELECT string_agg(chr(c), '') FROM generate_series(g, 130) c) || E'\\\\N',
@@ -57,7 +59,12 @@ class ParserFuzzTest {
           Sql.list(
               connection,
               "SELECT data FROM pg_logical_slot_get_binary_changes(?, NULL, NULL, 'proto_version', '1', 'publication_names', 'everything')",
-              row -> new ByteWriter().writeByte('w').write(new byte[24]).write(row.getBytes(1)).toArray(),
+              row ->
+                  new ByteWriter()
+                      .writeByte('w')
+                      .write(new byte[24])
+                      .write(row.getBytes(1))
+                      .toArray(),
               database.name()));
     }
   }
@@ -72,9 +79,13 @@ class ParserFuzzTest {
 
   private byte[] damage(List<byte[]> samples) {
     byte[] bytes = samples.get(random.nextInt(samples.size()));
-    bytes = Arrays.copyOf(bytes, random.nextInt(4) == 0 ? random.nextInt(bytes.length + 8) : bytes.length);
+    bytes =
+        Arrays.copyOf(
+            bytes, random.nextInt(4) == 0 ? random.nextInt(bytes.length + 8) : bytes.length);
     for (int hits = random.nextInt(4); hits > 0 && bytes.length > 0; hits--) {
-      bytes[random.nextInt(bytes.length)] = (byte) (random.nextBoolean() ? random.nextInt() : "\\\t\nNutK\0".charAt(random.nextInt(8)));
+      bytes[random.nextInt(bytes.length)] =
+          (byte)
+              (random.nextBoolean() ? random.nextInt() : "\\\t\nNutK\0".charAt(random.nextInt(8)));
     }
     return bytes;
   }
@@ -96,10 +107,16 @@ class ParserFuzzTest {
     List<Row> logged =
         MESSAGES.stream()
             .map(PgOutput::parse)
-            .flatMap(message -> message instanceof LogMessage.RowWrite write && write.inserts() ? Stream.of(decode(write.after())) : Stream.empty())
+            .flatMap(
+                message ->
+                    message instanceof LogMessage.RowWrite write && write.inserts()
+                        ? Stream.of(decode(write.after()))
+                        : Stream.empty())
             .toList();
 
-    assertThat(LINES.subList(0, 5).stream().map(line -> decoder().decodeCopy(line.clone())).toList()).isEqualTo(logged.subList(0, 5));
+    assertThat(
+            LINES.subList(0, 5).stream().map(line -> decoder().decodeCopy(line.clone())).toList())
+        .isEqualTo(logged.subList(0, 5));
   }
 
   @Test
