@@ -13,6 +13,11 @@
   <description>Values, cursors, changes and deltas; sources and sinks.</description>
 
   <dependencies>
+    <!-- Named here so that a project which depends on this one gets Flink's version, not Flink CDC's. -->
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-shaded-guava</artifactId>
+    </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-streaming-java</artifactId>

@@ -44,6 +44,9 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--alone", description = "Leave Flink SQL out.")
   private boolean alone;
 
+  @Option(names = "--variants", split = ",", description = "Flink SQL's settings to try (default: default,mini-batch,multi-join).")
+  private List<String> tried = new ArrayList<>(FlinkSqlContender.THROUGHPUT_VARIANTS);
+
   @Option(names = "--chart", paramLabel = "FILE", description = "Write the backlog rates as SVG.")
   private @Nullable Path chart;
 
@@ -141,7 +144,7 @@ public final class Bench implements Callable<Integer> {
     Function<String, Figures.Series> series =
         variant -> figures.of(workload.name(), "Flink SQL, " + variant);
     List<String> variants =
-        FlinkSqlContender.THROUGHPUT_VARIANTS.stream()
+        tried.stream()
             .filter(variant -> workload.tables().size() > 1 || !variant.equals("multi-join"))
             .toList();
     for (String variant : variants) {

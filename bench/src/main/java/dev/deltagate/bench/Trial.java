@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 
 /** One contender on one arena, from its snapshot on. */
 final class Trial implements AutoCloseable {
-  private static final Duration PATIENCE = Duration.ofMinutes(3);
+  private static final Duration PATIENCE = Duration.ofSeconds(90);
   private static final int WARM_UP_PROBES = 300;
   private static final int PROBES = 300;
   private static final int PER_SECOND = 1000;

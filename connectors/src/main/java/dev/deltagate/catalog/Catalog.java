@@ -5,7 +5,10 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One source's names, as a query sees them. Failures are {@link DeltagateException}s. */
+/**
+ * One source's names, as a query sees them. Failures are {@link
+ * dev.deltagate.problem.DeltagateException}s.
+ */
 public interface Catalog {
   /** What a name in FROM can be. */
   sealed interface Entry permits Table, View {}

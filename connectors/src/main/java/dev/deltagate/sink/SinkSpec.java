@@ -9,8 +9,8 @@ import java.util.Optional;
 import org.apache.flink.api.connector.sink2.Sink;
 
 /**
- * A configured sink. It travels in the job graph, so it holds {@link Secret}s, never their values.
- * It runs at parallelism 1.
+ * A configured sink. It travels in the job graph, so it holds {@link
+ * dev.deltagate.settings.Secret}s, never their values. It runs at parallelism 1.
  */
 public interface SinkSpec extends Serializable {
   /**
@@ -39,6 +39,9 @@ public interface SinkSpec extends Serializable {
 
   Sink<Deltas> create(Feed feed);
 
-  /** A table in the database that {@link SourceSession#identity} would name this way. */
+  /**
+   * A table in the database that {@link dev.deltagate.source.SourceSession#identity} would name
+   * this way.
+   */
   record WrittenTable(String database, String schema, String table) {}
 }

@@ -6,7 +6,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A source as the planning process sees it. Failures are {@link DeltagateException}s. */
+/**
+ * A source as the planning process sees it. Failures are {@link
+ * dev.deltagate.problem.DeltagateException}s.
+ */
 public interface SourceSession extends AutoCloseable {
   Catalog catalog();
 

@@ -6,8 +6,8 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /**
- * A configured source. It travels in the job graph, so it holds {@link Secret}s, never their
- * values.
+ * A configured source. It travels in the job graph, so it holds {@link
+ * dev.deltagate.settings.Secret}s, never their values.
  */
 public interface SourceSpec extends Serializable {
   String name();

@@ -74,6 +74,19 @@ public final class Row implements Serializable {
     }
   }
 
+  /** Whether a column has the same bytes in both rows, which must have it. */
+  public boolean sameColumn(int column, Row other) {
+    int mine = offset(column);
+    int theirs = other.offset(column);
+    return Arrays.equals(
+        bytes,
+        mine,
+        RowFormat.end(bytes, mine),
+        other.bytes,
+        theirs,
+        RowFormat.end(other.bytes, theirs));
+  }
+
   int offset(int column) {
     int offset = 0;
     for (int i = 0; i < column && offset < bytes.length; i++) {

@@ -3,7 +3,6 @@ package dev.deltagate.operator;
 import dev.deltagate.value.ByteWriter;
 import dev.deltagate.value.Row;
 import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import dev.deltagate.value.ValueKeys;
 import java.util.Arrays;
 import java.util.List;
@@ -53,9 +52,7 @@ public final class KeyEncoder {
   /** Whether two rows have the same key; it stops at the first column that differs. */
   public boolean same(Row a, Row b) {
     for (int i = 0; i < columns.length; i++) {
-      Value first = a.get(columns[i]);
-      Value second = b.get(columns[i]);
-      if (!first.equals(second)) {
+      if (!a.sameColumn(columns[i], b)) {
         if (verbatim[i]) {
           return false;
         }

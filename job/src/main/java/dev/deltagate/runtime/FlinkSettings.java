@@ -34,6 +34,7 @@ public final class FlinkSettings {
           Map.entry("state.backend.rocksdb.use-bloom-filter", "true"),
           Map.entry(
               "state.backend.rocksdb.compression.per.level", "NO_COMPRESSION;LZ4_COMPRESSION"),
+          Map.entry("state.backend.rocksdb.options-factory", RocksTuning.class.getName()),
           Map.entry("state.backend.rocksdb.log.level", "WARN_LEVEL"),
           Map.entry("pipeline.auto-watermark-interval", "0 ms"),
           Map.entry("pipeline.generic-types", "false"));

@@ -79,13 +79,45 @@ final class BagPage {
     return Arrays.copyOfRange(bytes, itemStart, itemEnd);
   }
 
+  /**
+   * The leaf with the bytes from {@code start} to {@code until} replaced by an item, or by none.
+   */
+  byte[] spliceItem(int until, byte[] item, long itemWeight) {
+    int size = itemWeight == 0 ? 0 : width(item.length) + item.length + width(itemWeight);
+    byte[] page = gap(until, size);
+    if (itemWeight > 0) {
+      int at = writeNumber(page, start, item.length);
+      System.arraycopy(item, 0, page, at, item.length);
+      writeNumber(page, at + item.length, itemWeight);
+    }
+    return page;
+  }
+
   /** The page with the bytes from {@code start} to {@code until} replaced. */
   byte[] splice(int until, ByteWriter entries) {
-    byte[] page = new byte[start + entries.size() + bytes.length - until];
-    System.arraycopy(bytes, 0, page, 0, start);
+    byte[] page = gap(until, entries.size());
     System.arraycopy(entries.buffer(), 0, page, start, entries.size());
-    System.arraycopy(bytes, until, page, start + entries.size(), bytes.length - until);
     return page;
+  }
+
+  private byte[] gap(int until, int size) {
+    byte[] page = Arrays.copyOf(bytes, start + size + bytes.length - until);
+    System.arraycopy(bytes, until, page, start + size, bytes.length - until);
+    return page;
+  }
+
+  private static int width(long number) {
+    return (70 - Long.numberOfLeadingZeros(number | 1)) / 7;
+  }
+
+  private static int writeNumber(byte[] page, int offset, long number) {
+    int at = offset;
+    long rest = number;
+    for (; rest >= 0x80; rest >>>= 7) {
+      page[at++] = (byte) (rest | 0x80);
+    }
+    page[at] = (byte) rest;
+    return at + 1;
   }
 
   static long total(byte[] bytes) {

@@ -168,11 +168,7 @@ public final class SortedBag {
     if (itemWeight < 0) {
       throw Corruption.of("a row was taken out of an operator that does not hold it");
     }
-    ByteWriter entry = new ByteWriter(itemWeight == 0 ? 0 : item.length + 16);
-    if (itemWeight > 0) {
-      entry.writeSized(item).writeUnsigned(itemWeight);
-    }
-    return page.splice(order == 0 ? page.end : page.start, entry);
+    return page.spliceItem(order == 0 ? page.end : page.start, item, itemWeight);
   }
 
   /** The offset of the entry at which an overfull page is split, or 0. */

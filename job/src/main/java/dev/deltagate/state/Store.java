@@ -124,10 +124,30 @@ public final class Store {
         (changed, buckets) -> {
           for (int bucket = 0; bucket < Buckets.COUNT; bucket++) {
             if (!buckets.get(bucket).isEmpty()) {
-              backend.write(changed, bucket, buckets.get(bucket));
+              backend.write(changed, bucket, roughlySorted(buckets.get(bucket)));
             }
           }
         });
+  }
+
+  /** RocksDB inserts keys much faster in order. Their length and first bytes are near enough. */
+  private static List<Cell> roughlySorted(List<Cell> cells) {
+    int indexBits = 32 - Integer.numberOfLeadingZeros(cells.size());
+    long[] order = new long[cells.size()];
+    for (int i = 0; i < order.length; i++) {
+      byte[] key = cells.get(i).key;
+      long prefix = Math.min(key.length, Byte.MAX_VALUE);
+      for (int at = 0; at < Long.BYTES - 1; at++) {
+        prefix = prefix << 8 | (at < key.length ? key[at] & 0xFF : 0);
+      }
+      order[i] = prefix >>> indexBits << indexBits | i;
+    }
+    Arrays.sort(order);
+    List<Cell> sorted = new ArrayList<>(order.length);
+    for (long entry : order) {
+      sorted.add(cells.get((int) (entry & ((1L << indexBits) - 1))));
+    }
+    return sorted;
   }
 
   private static List<List<Cell>> emptyBuckets() {

@@ -80,7 +80,7 @@ public final class TableReader {
         .orElseThrow(() -> new SQLException(name + " has just been dropped", "40001"));
   }
 
-  /** See {@link Catalog#collation}. */
+  /** See {@link dev.deltagate.catalog.Catalog#collation}. */
   public String collation() throws SQLException {
     if (collation == null) {
       collation =
@@ -89,7 +89,7 @@ public final class TableReader {
     return collation;
   }
 
-  /** See {@link Catalog#characterClasses}. */
+  /** See {@link dev.deltagate.catalog.Catalog#characterClasses}. */
   public String characterClasses() throws SQLException {
     String classes =
         Sql.text(connection, "SELECT " + LOCALE.formatted("classes") + " FROM " + DATABASE);
