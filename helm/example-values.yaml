@@ -1,0 +1,21 @@
+image:
+  repository: deltagate
+envFromSecrets: [shop-database]
+storage:
+  s3:
+    uri: s3://example-bucket/deltagate/shop
+monitoring:
+  podMonitor: true
+  alerts: true
+pipeline: |
+  pipeline:
+    name: shop
+  sources:
+    shop:
+      url: postgresql://deltagate@postgres/shop
+      password: ${PGPASSWORD:-}
+      retain: 12h
+  queries:
+    open_orders:
+      sql: SELECT id, total FROM orders WHERE status = 'open'
+      sink: {type: kafka, bootstrap-servers: "kafka:9092", topic: open-orders}
