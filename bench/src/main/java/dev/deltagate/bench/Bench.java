@@ -44,7 +44,10 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--alone", description = "Leave Flink SQL out.")
   private boolean alone;
 
-  @Option(names = "--variants", split = ",", description = "Flink SQL's settings to try (default: default,mini-batch,multi-join).")
+  @Option(
+      names = "--variants",
+      split = ",",
+      description = "Flink SQL's settings to try (default: default,mini-batch,multi-join).")
   private List<String> tried = new ArrayList<>(FlinkSqlContender.THROUGHPUT_VARIANTS);
 
   @Option(names = "--chart", paramLabel = "FILE", description = "Write the backlog rates as SVG.")

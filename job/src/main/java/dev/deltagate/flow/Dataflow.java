@@ -8,8 +8,11 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** All of a pipeline's queries as levels of nodes: the mirror at 0, the results at the last. */
 public record Dataflow(List<Query> queries, List<Node> nodes, int resultLevel, int parallelism)
@@ -72,6 +75,23 @@ public record Dataflow(List<Query> queries, List<Node> nodes, int resultLevel, i
                     scans.get(0).table(),
                     scans.stream().flatMap(scan -> scan.columns().stream()).toList()))
         .toList();
+  }
+
+  /** Each query's version, by its name. */
+  public Map<String, String> versions() {
+    return queries.stream().collect(Collectors.toMap(Query::name, Query::version));
+  }
+
+  /** The sources that a query reads. */
+  public Set<String> sources(int query) {
+    return nodes.stream()
+        .filter(node -> node.query() == query)
+        .flatMap(
+            node ->
+                node.relation() instanceof Relation.Scan scan
+                    ? Stream.of(scan.table().name().source())
+                    : Stream.empty())
+        .collect(Collectors.toSet());
   }
 
   /** Changes when a query or the set of its sinks does. */

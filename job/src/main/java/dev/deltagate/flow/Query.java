@@ -28,9 +28,11 @@ public record Query(
    * One of its sinks.
    *
    * @param name a sink whose name the state does not know starts with a snapshot
+   * @param destination a digest of where it writes
    * @param progressMillis how often it wants progress records, or 0
    */
-  public record Outlet(String name, long progressMillis) implements Serializable {}
+  public record Outlet(String name, long destination, long progressMillis)
+      implements Serializable {}
 
   public static Query of(
       String name, QueryPlan plan, boolean skipInitial, boolean everyWrite, List<Outlet> outlets) {

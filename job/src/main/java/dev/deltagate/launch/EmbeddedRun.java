@@ -2,6 +2,7 @@ package dev.deltagate.launch;
 
 import dev.deltagate.cursor.Cursors;
 import dev.deltagate.pipeline.Definition;
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.runtime.Monitor;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
@@ -41,7 +42,9 @@ public final class EmbeddedRun {
   private final EmbeddedFlink flink;
   private final CompletableFuture<Optional<Throwable>> job;
   private volatile @Nullable Instant stopAsked;
+  private final boolean bounded;
   private boolean restarting;
+  private boolean committed;
 
   /** Checks the pipeline, takes its state and starts the job. */
   public EmbeddedRun(Definition definition, RunRequest request, Notices notices) {
@@ -49,6 +52,7 @@ public final class EmbeddedRun {
     this.state = new StateFolder(definition.stateLocation());
     this.workspace = new Workspace(state);
     this.notices = notices;
+    this.bounded = !request.until().isEmpty();
     workspace.requireFree();
     Optional<Savepoint> given =
         Optional.ofNullable(request.savepoint()).map(StateFolder::locate).map(Savepoint::read);
@@ -59,7 +63,9 @@ public final class EmbeddedRun {
       Optional<Savepoint> from = given.or(state::latest);
       launch.requireSafeFrom(from.map(Savepoint::manifest));
       notices.logTo(workspace.log());
-      from.filter(unused -> given.isEmpty()).ifPresent(state::prune);
+      from.filter(unused -> given.isEmpty()).ifPresent(state::claim);
+      from.ifPresent(
+          savepoint -> launch.removedSources(savepoint.manifest()).forEach(notices::warning));
       Configuration settings = launch.settings();
       settings.addAll(Launch.stateSettings(state, from, given.isEmpty()));
       this.flink = new EmbeddedFlink(definition, settings, workspace.scratch(), request.uiPort());
@@ -154,11 +160,21 @@ public final class EmbeddedRun {
       throw new CompletionException(failure.get());
     }
     Optional<Savepoint> last = state.latest();
-    if (stopAsked == null) {
+    Cursors saved = last.map(savepoint -> savepoint.manifest().cursors()).orElse(Cursors.NONE);
+    if (bounded) {
       Launch.requireNoErrors(
-          last.filter(this::isFinal).orElseThrow(() -> new IOException("the job was cancelled")));
+          last.filter(savepoint -> committed && isFinal(savepoint))
+              .orElseThrow(
+                  () ->
+                      DeltagateException.failed(
+                          "stopped "
+                              + (saved.isEmpty() ? "in the snapshot" : "at " + saved)
+                              + ", before all up to --until was delivered",
+                          "the state is saved; run the same command again")));
+    } else if (stopAsked == null) {
+      throw new IOException("the job was cancelled");
     }
-    return last.map(savepoint -> savepoint.manifest().cursors()).orElse(Cursors.NONE);
+    return saved;
   }
 
   /** A job that is restarting, or whose sink is stuck, keeps its last checkpoint. */
@@ -166,12 +182,17 @@ public final class EmbeddedRun {
     if (restarting || isOutOfPatience()) {
       return true;
     }
-    boolean saved = checkpoint();
-    return saved && checkpoint();
+    return checkpoint() && commit();
   }
 
   private boolean tryFinish() {
-    return checkpoint() && state.latest().filter(this::isFinal).isPresent() && checkpoint();
+    return checkpoint() && state.latest().filter(this::isFinal).isPresent() && commit();
+  }
+
+  /** The second checkpoint. */
+  private boolean commit() {
+    committed = checkpoint();
+    return committed;
   }
 
   private boolean isFinal(Savepoint savepoint) {

@@ -83,16 +83,22 @@ public final class Launch {
     Manifest manifest = restored.orElse(Manifest.empty(definition.name()));
     RestoreChecks.requireSamePipeline(manifest, definition.name());
     Cursors gate = RestoreChecks.gate(manifest, definition.startAfter());
+    RestoreChecks.requireNoEditBehind(
+        gate.only(definition.sources().keySet()), manifest, planned.dataflow().versions());
     for (Planned.Delivery delivery : planned.deliveries()) {
       Position position = stored.get(delivery);
-      if (position != null && restored.isEmpty() && gate.isEmpty()) {
+      if (position != null
+          && restored.isEmpty()
+          && (gate.isEmpty()
+              || !gate.sources()
+                  .containsAll(position.cursors().only(definition.sources().keySet()).sources()))) {
         throw DeltagateException.refused(
             delivery.subject()
                 + " holds output up to "
                 + position.cursors()
                 + ", and there is no state to go on from",
             "restore the state, or run with --start-after "
-                + position.cursors().toString().replace(",", " --start-after ")
+                + earliestSink().toString().replace(",", " --start-after ")
                 + " to go on from there, or empty the sink to start anew");
       }
       if (position != null && restored.isPresent()) {
@@ -117,6 +123,26 @@ public final class Launch {
                 : "use the table's own position, " + position.cursors());
       }
     }
+  }
+
+  /** Sinks' positions lie on one path; starting from the earliest, the others skip ahead. */
+  private Cursors earliestSink() {
+    return stored.values().stream()
+        .map(Position::cursors)
+        .reduce((a, b) -> a.isAnywhereAfter(b) ? b : a)
+        .orElseThrow();
+  }
+
+  /** Nothing can reach the server of a source that the file no longer names. */
+  List<Problem> removedSources(Manifest manifest) {
+    return manifest.sources().stream()
+        .filter(source -> !definition.sources().containsKey(source))
+        .map(
+            source ->
+                Problem.of(
+                    "source " + source + " was removed, and its slot still keeps WAL",
+                    "drop its slot and publication on that server"))
+        .toList();
   }
 
   /** Sets the sources up, and adds the job. Returns the streams that have no sink, by query. */

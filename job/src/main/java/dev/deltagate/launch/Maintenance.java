@@ -99,6 +99,17 @@ public final class Maintenance {
     return statuses;
   }
 
+  private boolean belongsToAnother() {
+    try {
+      return state
+          .latest()
+          .filter(saved -> !saved.manifest().pipeline().equals(definition.name()))
+          .isPresent();
+    } catch (DeltagateException unreadable) {
+      return false;
+    }
+  }
+
   /** Removes the slots, publications and state, and names each. Sinks keep their output. */
   public List<String> drop() {
     List<String> removed = new ArrayList<>();
@@ -109,7 +120,7 @@ public final class Maintenance {
           removed.addAll(session.drop());
         }
       }
-      if (state.remove()) {
+      if (!belongsToAnother() && state.remove()) {
         removed.add("the state in " + state);
       }
     }

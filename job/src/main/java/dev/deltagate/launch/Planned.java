@@ -16,6 +16,7 @@ import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.sink.file.FileSink;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.sql.SqlCompiler;
+import dev.deltagate.value.Digest;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -86,7 +87,9 @@ public final class Planned implements AutoCloseable {
       added.add(new Delivery(queries.size(), outlets.size(), feed, sink));
       outlets.add(
           new Query.Outlet(
-              kind + " " + seen.merge(kind, 1, Integer::sum), destination.progress().toMillis()));
+              kind + " " + seen.merge(kind, 1, Integer::sum),
+              Digest.of(sink == null ? kind : sink.identity()),
+              destination.progress().toMillis()));
     }
     queries.add(Query.of(query.name(), plan, query.skipInitial(), query.everyWrite(), outlets));
     deliveries.addAll(added);

@@ -2,6 +2,8 @@ package dev.deltagate.net;
 
 import dev.deltagate.cursor.Cursors;
 import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.flow.Query;
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.value.ByteReader;
 import dev.deltagate.value.ByteWriter;
 import dev.deltagate.wire.Codec;
@@ -27,7 +29,23 @@ final class Publication {
 
   Cursors since = Cursors.NONE;
   List<String> outlets = List.of();
+  List<Long> destinations = List.of();
   @Nullable ResultSchema former;
+
+  /** Sinks of one type are known by their order, so a new one must not take an old one's place. */
+  void requireOrderKept(Query query) {
+    boolean added =
+        query.outlets().stream().anyMatch(outlet -> !destinations.contains(outlet.destination()));
+    for (Query.Outlet outlet : query.outlets()) {
+      int was = destinations.indexOf(outlet.destination());
+      int now = outlets.indexOf(outlet.name());
+      if (added && was >= 0 && (now < 0 || destinations.get(now) != outlet.destination())) {
+        throw DeltagateException.invalid(
+            "query " + query.name() + ": a new sink stands before an existing one of its type",
+            "add sinks at the end of the list, and remove sinks in a separate edit");
+      }
+    }
+  }
 
   void write(ByteWriter out) {
     out.writeBoolean(current)
@@ -37,6 +55,7 @@ final class Publication {
         .writeBoolean(reported);
     since.write(out);
     Codec.writeList(outlets, out, (name, o) -> o.writeString(name));
+    Codec.writeList(destinations, out, (digest, o) -> o.writeFixed(digest, 8));
     Codec.writeList(
         former == null ? List.<ResultSchema>of() : List.of(former), out, ResultSchema::write);
   }
@@ -49,6 +68,7 @@ final class Publication {
     reported = in.readBoolean();
     since = Cursors.read(in);
     outlets = Codec.readList(in, ByteReader::readString);
+    destinations = Codec.readList(in, digest -> digest.readFixed(8));
     former = Codec.readList(in, ResultSchema::read).stream().findAny().orElse(null);
   }
 }

@@ -25,6 +25,7 @@ import dev.deltagate.value.Row;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -39,12 +40,16 @@ final class QueryResult {
   private final Publication told = new Publication();
   private final ResultRows rows;
   private final List<String> outletNames;
+  private final List<Long> destinations;
+  private final Set<String> sources;
   final Outlets outlets;
   private boolean live;
   private long progressMillis;
 
-  QueryResult(Query query, int index, Store store, BiConsumer<Integer, Deltas> out) {
-    this.query = query;
+  QueryResult(Dataflow dataflow, int index, Store store, BiConsumer<Integer, Deltas> out) {
+    this.query = dataflow.queries().get(index);
+    this.sources = dataflow.sources(index);
+    this.destinations = query.outlets().stream().map(Query.Outlet::destination).toList();
     this.index = index;
     this.store = store;
     this.outlets = new Outlets(query.outlets(), out);
@@ -54,6 +59,7 @@ final class QueryResult {
     if (saved != null) {
       ByteReader in = new ByteReader(saved);
       told.read(in);
+      told.requireOrderKept(query);
       String version = in.readString();
       restored = new ResultRows(store, query.name(), version, ResultSchema.read(in), in);
       if (!version.equals(query.version())) {
@@ -136,7 +142,7 @@ final class QueryResult {
     }
     boolean incomplete = tick.incomplete().contains(index);
     // Behind the gate, a source that is live from the start counts as empty.
-    if (incomplete && (live || told.introduced)) {
+    if (incomplete && (live || told.introduced || tick.cursors().sources().containsAll(sources))) {
       told.behind = true;
     } else {
       if (!holdForError(tick)) {
@@ -175,7 +181,8 @@ final class QueryResult {
               stamp(tick, told.since),
               message,
               error != null ? error.get(1).asString() : duplicatedKey()),
-          name -> true);
+          // A new sink must start with its snapshot.
+          name -> !told.introduced || query.skipInitial() || told.outlets.contains(name));
       told.reported = true;
     }
     told.error = message;
@@ -226,6 +233,7 @@ final class QueryResult {
     told.error = "";
     told.reported = false;
     told.outlets = outletNames;
+    told.destinations = destinations;
   }
 
   /** Under skip-initial, a result that began in error has no start from which to be silent. */

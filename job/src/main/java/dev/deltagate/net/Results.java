@@ -41,10 +41,7 @@ public final class Results implements Inbox.Receiver {
       if (owns(dataflow, worker, names.get(i))) {
         QueryResult result =
             new QueryResult(
-                dataflow.queries().get(i),
-                i,
-                store,
-                (outlet, deltas) -> transport.send(query, outlet, deltas));
+                dataflow, i, store, (outlet, deltas) -> transport.send(query, outlet, deltas));
         byQuery[i] = result;
         owned.add(result);
       }

@@ -101,10 +101,15 @@ public final class TopKOperator implements Operator {
     private final @Nullable SortedBag peers;
     private int renumberings;
 
-    /** While batching: minus the window as it was last emitted. */
-    private @Nullable Map<Row, Long> difference;
+    /** While batching: the window as it was last emitted, which may be too large for the heap. */
+    private @Nullable SortedBag emitted;
+
+    private final int bucket;
+    private final byte[] key;
 
     Partition(int bucket, byte[] key) {
+      this.bucket = bucket;
+      this.key = key;
       rows = new SortedBag(store, space, bucket, key);
       peers =
           ranking == Relation.TopK.Ranking.ROW_NUMBER
@@ -113,9 +118,10 @@ public final class TopKOperator implements Operator {
     }
 
     void apply(byte[] item, Row row, long weight) {
-      if (renumberings >= CHANGES_BEFORE_BATCHING && difference == null) {
-        difference = new LinkedHashMap<>();
-        addWindow(difference, -1);
+      if (renumberings >= CHANGES_BEFORE_BATCHING && emitted == null) {
+        SortedBag window = new SortedBag(store, space + 2L * SortedBag.SPACES, bucket, key);
+        visit(low, high, (held, copies, place) -> window.add(shown(held, place).bytes(), copies));
+        emitted = window;
       }
       rows.add(item, weight);
       byte[] sortKey = SortedItems.sortKey(item);
@@ -124,14 +130,14 @@ public final class TopKOperator implements Operator {
       if (peers != null && shift != 0) {
         peers.add(sortKey, shift);
       }
-      if (difference != null) {
+      if (emitted != null) {
         return;
       }
       long place = peers == null ? rows.rank(item) : peers.rank(sortKey);
       if (place >= high) {
         return;
       }
-      renumberings++;
+
       if (peers == null) {
         for (long copy = Math.max(place, low);
             copy < Math.min(place + Math.abs(weight), high);
@@ -160,9 +166,10 @@ public final class TopKOperator implements Operator {
 
     /** The rows that are now at {@code from} or later have moved by {@code shift} places. */
     private void move(long from, long shift) {
-      if (shift == 0) {
+      if (shift == 0 || from >= (peers == null ? rows : peers).total()) {
         return;
       }
+      renumberings++;
       PlaceVisitor mover =
           (row, copies, place) -> {
             if (numbered || shows(place) != shows(place - shift)) {
@@ -220,22 +227,29 @@ public final class TopKOperator implements Operator {
           });
     }
 
-    private void addWindow(Map<Row, Long> sum, long sign) {
+    void settle() {
+      SortedBag before = emitted;
+      if (before == null) {
+        return;
+      }
       visit(
           low,
           high,
-          (row, copies, place) -> sum.merge(shown(row, place), sign * copies, Long::sum));
-    }
-
-    void settle() {
-      if (difference != null) {
-        addWindow(difference, 1);
-        difference.forEach(
-            (row, weight) -> {
-              if (weight != 0) {
-                output.emit(row, weight);
-              }
-            });
+          (row, copies, place) -> {
+            Row now = shown(row, place);
+            long kept = Math.min(copies, before.weight(now.bytes()));
+            if (kept > 0) {
+              before.add(now.bytes(), -kept);
+            }
+            if (copies > kept) {
+              output.emit(now, copies - kept);
+            }
+          });
+      while (!before.isEmpty()) {
+        byte[] gone = before.first();
+        long copies = before.weight(gone);
+        before.add(gone, -copies);
+        output.emit(Row.wrap(gone), -copies);
       }
     }
   }

@@ -11,11 +11,18 @@ public final class FlinkSettings {
   /** Without these the job would not be exact. */
   private static final Map<String, String> REQUIRED =
       Map.of(
-          "state.backend.type", "rocksdb",
-          "execution.runtime-mode", "STREAMING",
-          "execution.checkpointing.mode", "EXACTLY_ONCE",
-          "execution.checkpointing.unaligned.enabled", "false",
-          "execution.checkpointing.max-concurrent-checkpoints", "1");
+          "state.backend.type",
+          "rocksdb",
+          "execution.runtime-mode",
+          "STREAMING",
+          "execution.checkpointing.mode",
+          "EXACTLY_ONCE",
+          "execution.checkpointing.unaligned.enabled",
+          "false",
+          "execution.checkpointing.file-merging.enabled",
+          "false",
+          "execution.checkpointing.max-concurrent-checkpoints",
+          "1");
 
   private static final Map<String, String> DEFAULTS =
       Map.ofEntries(

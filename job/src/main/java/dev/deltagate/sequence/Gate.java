@@ -76,6 +76,17 @@ final class Gate {
     for (Cursors point : points) {
       nearest = cursors.reaches(point) ? nearest : Lsn.min(nearest, point.find(source).orElse(0));
     }
+    if (mark instanceof Change.Loaded && Lsn.isAfter(nearest, cursors.get(source))) {
+      throw DeltagateException.refused(
+          "source "
+              + source
+              + ": a sink already holds output up to "
+              + Lsn.format(nearest)
+              + ", which a resync from "
+              + Lsn.format(cursors.get(source))
+              + " would repeat",
+          "resync from the latest state rather than from an older savepoint");
+    }
     return cursors.with(source, Lsn.max(nearest, cursors.get(source)));
   }
 

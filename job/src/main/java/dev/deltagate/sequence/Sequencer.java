@@ -53,6 +53,7 @@ public final class Sequencer {
     this.outbox = outbox;
     this.mirror = new Mirror(dataflow, store, outbox, restored);
     this.gate = new Gate(RestoreChecks.gate(restored, window.startAfter()), window);
+    RestoreChecks.requireNoEditBehind(gate.cursors(), restored, dataflow.versions());
     this.cuts = new Cuts(restored.cuts());
     this.single = window.sources().size() == 1;
     this.cursors = restored.cursors().only(window.sources());
@@ -213,7 +214,7 @@ public final class Sequencer {
     boolean silent = gate.hides(cursors, source, mark.cursor());
     boolean first = !cursors.has(source);
     Cursors moved = cursors.with(source, mark.cursor());
-    step = moved.equals(cursors) ? step : 0;
+    step = (first || moved.equals(cursors)) ? step : 0;
     cursors = moved;
     if (mark instanceof Change.Progress) {
       if (open != null) {

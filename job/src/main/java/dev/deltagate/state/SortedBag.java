@@ -96,6 +96,10 @@ public final class SortedBag {
     return rank;
   }
 
+  public long weight(byte[] item) {
+    return rank(Arrays.copyOf(item, item.length + 1)) - rank(item);
+  }
+
   /** The least item of a bag that is not empty. */
   public byte[] first() {
     return end(false);

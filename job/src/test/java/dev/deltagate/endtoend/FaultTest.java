@@ -108,7 +108,7 @@ class FaultTest {
       } else {
         writeUntilNewOutput(job);
       }
-      int kind = failure < 4 ? failure * 2 : random.nextInt(14);
+      int kind = failure < 4 ? failure * 2 : random.nextInt(40);
       if (kind == 2 || (kind == 6 && savepoint == null)) {
         savepoint = project.command("savepoint take").succeeded().out().strip();
         write();

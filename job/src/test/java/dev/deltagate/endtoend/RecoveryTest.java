@@ -3,6 +3,7 @@ package dev.deltagate.endtoend;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
 import dev.deltagate.api.SavepointInfo;
 import dev.deltagate.cursor.Lsn;
@@ -10,6 +11,8 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Project;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
 import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.Test;
@@ -149,6 +152,34 @@ class RecoveryTest extends LibraryCase {
         .hasMessageContainingAll("loans", "fee");
     project.catchUp("--resync");
     Library.QUERIES.forEach((query, sql) -> project.transcript(query).assertEndsAt(database, sql));
+  }
+
+  @Test
+  void stateThatWasMovedOrIsAnothersIsLeftAlone() throws IOException {
+    oracle.commit("INSERT INTO loans SELECT n, 99, n FROM generate_series(100, 9000) n");
+    Path original = project.resolve("100% #1 mine");
+    project.set("pipeline", "state", original.toString()).catchUp();
+    Path moved = Files.move(original, project.resolve("moved"));
+    project
+        .set("pipeline", "state", "moved")
+        .command("run", "--until", "now")
+        .failed(3, "was moved", original.toString());
+    Files.move(moved, original);
+    project
+        .set("pipeline", "state", original.toString())
+        .set("pipeline", "name", "another")
+        .command("drop")
+        .succeeded();
+    write(3);
+    project.set("pipeline", "name", database.name()).catchUp();
+    assertExact();
+  }
+
+  @Test
+  void aBoundedRunThatIsStoppedEarlyFails() {
+    Run run = Pipeline.load(project.file()).until("FFFF/0").start();
+    project.awaitBatches("joined", 1);
+    assertThatThrownBy(run::stop).hasMessageContaining("before all up to --until was delivered");
   }
 
   @Test

@@ -43,7 +43,7 @@ class CostTest {
     QueryPlan plan = new SqlCompiler(Map.of("a", a)).compile(sql, null);
     Dataflow dataflow =
         Dataflow.of(
-            List.of(Query.of("q", plan, true, false, List.of(new Query.Outlet("sink", 0)))), 1);
+            List.of(Query.of("q", plan, true, false, List.of(new Query.Outlet("sink", 1, 0)))), 1);
     List<Delta> deltas = new ArrayList<>();
     Window window = new Window("test", List.of("a"), "run", Cursors.NONE, Cursors.NONE, List.of());
     Machine machine =

@@ -8,6 +8,8 @@ import dev.deltagate.cursor.Cursors;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.cursor.Transaction;
 import dev.deltagate.delta.Delta;
+import dev.deltagate.value.Row;
+import dev.deltagate.value.Value;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.BeforeEach;
@@ -141,6 +143,52 @@ class GateTest {
   void refusesASnapshotThatLeapsOverTheGate() {
     Rig rig = new Rig(new Random(1), a).define("q", ROWS).startAfter(Cursors.of("a", 900)).start();
     assertThatThrownBy(rig::catchUp).hasMessageContaining("past start-after 0/384");
+  }
+
+  @Test
+  void refusesAResyncThatLeapsOverWhatASinkHolds() {
+    Rig rig = new Rig(new Random(1), a, b).define("q", JOINED).start().catchUp();
+    Rig.Saved old = rig.checkpoint();
+    int sent = a.stream.size();
+    commit(a, 1, 1, 11);
+    rig.catchUp();
+    a.stream.subList(sent, a.stream.size()).clear();
+    a.load();
+    assertThatThrownBy(() -> rig.restore(old).catchUp()).hasMessageContaining("would repeat");
+  }
+
+  @Test
+  void refusesAnEditThatTheGateWouldSwallow() {
+    Rig rig = new Rig(new Random(1), a).define("q", ROWS).start().catchUp();
+    rig.define("q", "SELECT id, k FROM a_keyed").startAfter(Cursors.of("a", commit(a, 1, 1, 11)));
+    assertThatThrownBy(rig::start).hasMessageContaining("query q was edited");
+  }
+
+  @Test
+  void aNewQueryWhoseTableLoadsAfterTheGateGetsAWholeSnapshot() {
+    a.stream.set(0, new Change.Load(a.layouts().subList(0, 1), 0));
+    Rig rig = new Rig(new Random(1), a).define("q", ROWS).start().catchUp();
+    long cursor = commit(a, 1, 1, 11);
+    a.stream.add(new Change.Progress(cursor + 5));
+    a.stream.add(new Change.Load(a.layouts().subList(1, 2), 0));
+    a.stream.add(new Change.Insert(a.bag.name().id(), Row.of(Value.of(1), Value.of(1))));
+    a.stream.add(new Change.Loaded(cursor + 5));
+    rig.define("counted", "SELECT count(*) FROM a_bag")
+        .startAfter(Cursors.of("a", cursor))
+        .start()
+        .catchUp();
+    assertThat(rig.summary("counted")).containsExactly("snapshot: enter [1]");
+  }
+
+  @Test
+  void aSourceCanBeAddedAndJoined() {
+    Rig rig =
+        new Rig(new Random(1), a)
+            .define("q", "SELECT id, v, 0 AS w FROM a_keyed")
+            .start()
+            .catchUp();
+    assertThat(rig.add(b).define("q", JOINED).start().catchUp().summary("q"))
+        .endsWith("resync: update [1, 10, 0] to [1, 10, 10]");
   }
 
   @Test

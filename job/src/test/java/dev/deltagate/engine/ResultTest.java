@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 
 /** Errors, modes and edits of a query, as its sinks see them. */
 class ResultTest {
-  private static final List<Query.Outlet> SINK = List.of(new Query.Outlet("sink", 0));
+  private static final List<Query.Outlet> SINK = List.of(new Query.Outlet("sink", 1, 0));
 
   private final ToyDatabase a = new ToyDatabase("a", 1000);
   private final Rig rig = new Rig(new Random(1), a);
@@ -161,11 +161,35 @@ class ResultTest {
   void aNewSinkGetsASnapshotAndTheOldOneDoesNot() {
     QueryPlan plan = rig.compile("SELECT id FROM a_keyed", null);
     rig.define(Query.of("q", plan, false, false, SINK)).start().catchUp();
-    rig.define(Query.of("q", plan, false, false, List.of(SINK.get(0), new Query.Outlet("new", 0))))
+    rig.define(
+            Query.of("q", plan, false, false, List.of(SINK.get(0), new Query.Outlet("new", 2, 0))))
         .start()
         .catchUp();
     assertThat(rig.deltas("q")).hasSize(1);
     assertThat(rig.deltas("q", "new"))
+        .map(Rig::summary)
+        .containsExactly("snapshot: enter [1]; enter [2]");
+  }
+
+  @Test
+  void aNewSinkWaitsOutAnErrorAndMayNotTakeAnothersPlace() {
+    rig.define("q", "SELECT id FROM a_keyed").start().catchUp();
+    QueryPlan failing = rig.compile("SELECT id / (k - 1) AS id FROM a_keyed", null);
+    rig.define(
+        Query.of(
+            "q",
+            failing,
+            false,
+            false,
+            List.of(new Query.Outlet("sink", 2, 0), new Query.Outlet("new", 1, 0))));
+    assertThatThrownBy(rig::start).hasMessageContaining("stands before an existing one");
+    rig.define(
+            Query.of(
+                "q", failing, false, false, List.of(SINK.get(0), new Query.Outlet("new", 2, 0))))
+        .start()
+        .catchUp();
+    commit(1, 2, 10);
+    assertThat(rig.catchUp().deltas("q", "new"))
         .map(Rig::summary)
         .containsExactly("snapshot: enter [1]; enter [2]");
   }

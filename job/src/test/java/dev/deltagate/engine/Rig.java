@@ -53,11 +53,16 @@ final class Rig {
   /** Adds or replaces a query, from the next start on. */
   Rig define(String name, String sql) {
     return define(
-        Query.of(name, compile(sql, null), false, false, List.of(new Query.Outlet("sink", 0))));
+        Query.of(name, compile(sql, null), false, false, List.of(new Query.Outlet("sink", 1, 0))));
   }
 
   Rig define(Query query) {
     queries.put(query.name(), query);
+    return this;
+  }
+
+  Rig add(ToyDatabase source) {
+    databases.put(source.name, source);
     return this;
   }
 

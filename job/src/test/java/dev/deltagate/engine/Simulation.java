@@ -40,7 +40,7 @@ public final class Simulation {
   public Simulation(QueryPlan plan, String source, long seed) {
     this.random = new Random(seed);
     this.source = source;
-    Query query = Query.of("query", plan, false, false, List.of(new Query.Outlet("replica", 0)));
+    Query query = Query.of("query", plan, false, false, List.of(new Query.Outlet("replica", 1, 0)));
     Dataflow dataflow = Dataflow.of(List.of(query), 1 + random.nextInt(3));
     Window window =
         new Window("test", List.of(source), "run", Cursors.NONE, Cursors.NONE, List.of());

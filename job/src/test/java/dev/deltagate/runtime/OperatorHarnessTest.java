@@ -70,7 +70,7 @@ class OperatorHarnessTest {
     final KeyedOneInputStreamOperatorTestHarness<Integer, Page, Page> results;
 
     Job(int workers, Checkpoint from) throws Exception {
-      Query query = Query.of("q", PLAN, false, false, List.of(new Query.Outlet("sink", 0)));
+      Query query = Query.of("q", PLAN, false, false, List.of(new Query.Outlet("sink", 1, 0)));
       // A cache this small sends nearly every access to RocksDB.
       Blueprint blueprint =
           new Blueprint(

@@ -4,6 +4,7 @@ import dev.deltagate.cursor.Cursors;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.delta.Position;
 import dev.deltagate.problem.DeltagateException;
+import java.util.Map;
 import java.util.OptionalLong;
 
 /** Decides whether a run may go on from a manifest. The planner and the job both ask. */
@@ -47,10 +48,34 @@ public final class RestoreChecks {
     return startAfter;
   }
 
+  /** Behind the gate, an edit's resync would be silent, and consumers would keep the old rows. */
+  public static void requireNoEditBehind(
+      Cursors gate, Manifest manifest, Map<String, String> versions) {
+    if (manifest.cursors().isEmpty() || manifest.cursors().reaches(gate)) {
+      return;
+    }
+    manifest
+        .queries()
+        .forEach(
+            (query, stored) -> {
+              if (!versions.getOrDefault(query, stored).equals(stored)) {
+                throw DeltagateException.refused(
+                    "query "
+                        + query
+                        + " was edited, and the state at "
+                        + manifest.cursors()
+                        + " has not reached start-after "
+                        + gate,
+                    "first run the query as it was, with --until at that cursor; then edit it");
+              }
+            });
+  }
+
   /** A sink that is ahead of the state can only be caught up by the query that wrote to it. */
   public static void requireReplayable(
       Manifest manifest, String sink, Position stored, String version) {
-    if (stored.cursors().isAnywhereAfter(manifest.cursors()) && !stored.version().equals(version)) {
+    if (stored.isAfter(new Position(manifest.cursors(), manifest.step(), version))
+        && !stored.version().equals(version)) {
       throw DeltagateException.refused(
           sink
               + " is at "

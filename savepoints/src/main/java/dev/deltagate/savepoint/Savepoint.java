@@ -31,7 +31,7 @@ import org.apache.flink.streaming.api.graph.StreamGraphHasherV2;
  * A savepoint or checkpoint, read from its metadata alone: no job and no database.
  *
  * @param sizes the bytes that each operator with state holds, by its name
- * @param sharedFiles the names of the files that it shares with other checkpoints
+ * @param sharedFiles the files that it shares with other checkpoints
  */
 public record Savepoint(
     String path,
@@ -39,7 +39,7 @@ public record Savepoint(
     Manifest manifest,
     List<ResultSummary> results,
     Map<String, Long> sizes,
-    Set<String> sharedFiles) {
+    Set<Path> sharedFiles) {
 
   static final String METADATA = "_metadata";
 
@@ -85,7 +85,7 @@ public record Savepoint(
           folder + " is not a Deltagate savepoint", "give one that a Deltagate pipeline wrote");
     }
     Map<String, Long> sizes = new TreeMap<>();
-    Set<String> sharedFiles = new HashSet<>();
+    Set<Path> sharedFiles = new HashSet<>();
     for (OperatorState operator : metadata.getOperatorStates()) {
       if (operator.getStateSize() > 0) {
         sizes.merge(operator.getOperatorUid().orElse("other"), operator.getStateSize(), Long::sum);
@@ -104,13 +104,13 @@ public record Savepoint(
         sharedFiles);
   }
 
-  private static void addSharedFiles(OperatorSubtaskState subtask, Set<String> names) {
+  private static void addSharedFiles(OperatorSubtaskState subtask, Set<Path> paths) {
     for (KeyedStateHandle keyed : subtask.getManagedKeyedState()) {
       if (keyed instanceof IncrementalKeyedStateHandle incremental) {
         for (IncrementalKeyedStateHandle.HandleAndLocalPath shared :
             incremental.getSharedStateHandles()) {
           if (shared.getHandle() instanceof FileStateHandle file) {
-            names.add(file.getFilePath().getName());
+            paths.add(file.getFilePath());
           }
         }
       }

@@ -3,12 +3,15 @@ package dev.deltagate.savepoint;
 import dev.deltagate.problem.DeltagateException;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.FileSystem;
@@ -110,14 +113,19 @@ public final class StateFolder {
         .toList();
   }
 
-  /** Removes what killed and earlier runs left. Nothing else may be using the state. */
-  public void prune(Savepoint kept) {
+  /**
+   * Prepares to resume from a checkpoint, and removes what killed and earlier runs left. Nothing
+   * else may be using the state.
+   */
+  public void claim(Savepoint kept) {
+    Set<String> shared =
+        kept.sharedFiles().stream().map(this::requireOwn).collect(Collectors.toSet());
     for (Path run : numbered(checkpoints(), RUN)) {
       boolean needed = false;
       for (Path entry : list(run)) {
         if (entry.getName().equals("shared")) {
           list(entry).stream()
-              .filter(file -> !kept.sharedFiles().contains(file.getName()))
+              .filter(file -> !shared.contains(file.getName()))
               .forEach(this::delete);
           needed |= !list(entry).isEmpty();
         } else if (entry.toUri().getPath().equals(new Path(kept.path()).toUri().getPath())) {
@@ -130,6 +138,34 @@ public final class StateFolder {
         delete(run);
       }
     }
+  }
+
+  /** Flink names shared files by absolute path, and deletes them there. Returns the file's name. */
+  private String requireOwn(Path file) {
+    Path run = file.getParent().getParent();
+    Path here = new Path(checkpoints(), run.getName() + "/shared/" + file.getName());
+    boolean same =
+        attempt(
+            files ->
+                files.exists(here)
+                    && (local().isEmpty()
+                        ? here.equals(file)
+                        : files.exists(file)
+                            && Files.isSameFile(
+                                java.nio.file.Path.of(here.toUri().getPath()),
+                                java.nio.file.Path.of(file.toUri().getPath()))));
+    if (!same) {
+      throw DeltagateException.refused(
+          "the state in "
+              + this
+              + " needs "
+              + file.getPath()
+              + ", so it was moved, copied or damaged",
+          "put it back at "
+              + run.getParent().getParent().getPath()
+              + "; to move state, take a savepoint and use --from-savepoint");
+    }
+    return file.getName();
   }
 
   /** Removes the checkpoints and savepoints, and nothing else. Returns whether there were any. */

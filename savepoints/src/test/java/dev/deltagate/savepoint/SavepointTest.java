@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.cursor.Cursors;
+import dev.deltagate.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -69,7 +70,7 @@ class SavepointTest {
 
     assertThat(state.latest().orElseThrow().path()).endsWith("run-000002/chk-10");
     assertThat(state.nextRun().getName()).isEqualTo("run-000004");
-    state.prune(state.latest().orElseThrow());
+    state.claim(state.latest().orElseThrow());
     assertThat(folder.resolve("checkpoints").toFile().list()).containsExactly("run-000002");
     assertThat(latest.getParent().toFile().list()).containsExactly("chk-10");
   }
@@ -96,6 +97,9 @@ class SavepointTest {
     assertThat(RestoreChecks.gate(manifest, Cursors.of("db", 50))).isEqualTo(Cursors.of("db", 50));
     assertThatThrownBy(() -> RestoreChecks.gate(manifest, Cursors.of("db", 49)))
         .hasMessageContainingAll("0/31", "0/5A");
+    Position edited = new Position(manifest.cursors(), 1, "v2");
+    assertThatThrownBy(() -> RestoreChecks.requireReplayable(manifest, "sink", edited, "v1"))
+        .hasMessageContaining("another definition");
     assertThatThrownBy(() -> RestoreChecks.requireSamePipeline(manifest, "other"))
         .hasMessageContaining("belongs to pipeline \"p\"");
   }
