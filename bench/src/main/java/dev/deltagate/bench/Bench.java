@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
+import java.util.logging.LogManager;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -63,7 +64,7 @@ public final class Bench implements Callable<Integer> {
   }
 
   public static void main(String[] arguments) {
-    java.util.logging.LogManager.getLogManager().reset();
+    LogManager.getLogManager().reset();
     System.exit(new CommandLine(new Bench()).execute(arguments));
   }
 

@@ -1,6 +1,7 @@
 package dev.deltagate.bench;
 
 import java.math.BigDecimal;
+import java.math.MathContext;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -45,10 +46,7 @@ final class Figures {
 
   static String round(double value) {
     return Double.isFinite(value)
-        ? BigDecimal.valueOf(value)
-            .round(new java.math.MathContext(3))
-            .stripTrailingZeros()
-            .toPlainString()
+        ? BigDecimal.valueOf(value).round(new MathContext(3)).stripTrailingZeros().toPlainString()
         : "null";
   }
 

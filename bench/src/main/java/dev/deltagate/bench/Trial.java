@@ -7,6 +7,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
 /** One contender on one arena, from its snapshot on. */
@@ -102,8 +103,7 @@ final class Trial implements AutoCloseable {
     int total = warmUp + 20 * PER_SECOND;
     long start = System.nanoTime();
     for (int n = 0; n < total; n++) {
-      java.util.concurrent.locks.LockSupport.parkNanos(
-          start + n * 1_000_000_000L / PER_SECOND - System.nanoTime());
+      LockSupport.parkNanos(start + n * 1_000_000_000L / PER_SECOND - System.nanoTime());
       arena.execute(
           "INSERT INTO order_items VALUES (%d, %d, 'new', 1)"
               .formatted(first + n, 1 + n * 7919 % 100_000));

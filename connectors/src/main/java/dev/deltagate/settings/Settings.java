@@ -214,11 +214,12 @@ public final class Settings {
         .map(String::strip)
         .map(
             text -> {
-              if (!Arrays.asList(choices).contains(text)) {
+              String word = text.toLowerCase(Locale.ROOT);
+              if (!Arrays.asList(choices).contains(word)) {
                 throw error(
                     key, "is \"" + text + "\"", Spelling.suggest(text, Arrays.asList(choices)));
               }
-              return text;
+              return word;
             });
   }
 

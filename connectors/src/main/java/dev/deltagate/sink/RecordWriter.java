@@ -24,6 +24,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -71,8 +72,7 @@ public final class RecordWriter {
   private final JsonGenerator out;
   private final String afterId;
   private final Shape shape;
-  private final Map<Event.Type, SerializableString> afterEventId =
-      new java.util.EnumMap<>(Event.Type.class);
+  private final Map<Event.Type, SerializableString> afterEventId = new EnumMap<>(Event.Type.class);
 
   public RecordWriter(Feed feed) {
     this.shape = new Shape(feed.schema());

@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.connector.source.util.ratelimit.RateLimiterStrategy;
 import org.apache.flink.connector.datagen.source.DataGeneratorSource;
@@ -34,7 +35,7 @@ record ScriptedSource(String script, List<Table> tables)
 
   ScriptedSource(List<Table> tables) {
     this(UUID.randomUUID().toString(), List.copyOf(tables));
-    UNREAD.put(script, new java.util.concurrent.ConcurrentLinkedQueue<>());
+    UNREAD.put(script, new ConcurrentLinkedQueue<>());
   }
 
   void send(List<Change> changes) {

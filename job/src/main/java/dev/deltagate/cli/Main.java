@@ -2,6 +2,8 @@ package dev.deltagate.cli;
 
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
@@ -43,8 +45,7 @@ public final class Main {
 
   public static void main(String[] arguments) {
     LogFile.silence();
-    System.exit(
-        execute(utf8(java.io.FileDescriptor.out), utf8(java.io.FileDescriptor.err), arguments));
+    System.exit(execute(utf8(FileDescriptor.out), utf8(FileDescriptor.err), arguments));
   }
 
   /** Runs a command, and returns its exit status. */
@@ -81,8 +82,8 @@ public final class Main {
     return DeltagateException.Kind.FAILED.exitStatus();
   }
 
-  private static PrintWriter utf8(java.io.FileDescriptor stream) {
-    return new PrintWriter(new java.io.FileOutputStream(stream), true, StandardCharsets.UTF_8);
+  private static PrintWriter utf8(FileDescriptor stream) {
+    return new PrintWriter(new FileOutputStream(stream), true, StandardCharsets.UTF_8);
   }
 
   static final class Version implements CommandLine.IVersionProvider {

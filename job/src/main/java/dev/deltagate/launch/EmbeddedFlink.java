@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.ServiceLoader;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.apache.flink.api.common.JobID;
@@ -72,7 +73,7 @@ final class EmbeddedFlink implements AutoCloseable {
 
   /** The launcher puts Flink's RPC system on the class path, so no run has to unpack it. */
   private static RpcSystem rpcSystem(Configuration settings) {
-    return java.util.ServiceLoader.load(RpcSystem.class)
+    return ServiceLoader.load(RpcSystem.class)
         .findFirst()
         .orElseGet(() -> RpcSystem.load(settings));
   }

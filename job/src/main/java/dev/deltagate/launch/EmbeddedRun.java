@@ -16,6 +16,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
@@ -110,6 +111,11 @@ public final class EmbeddedRun {
     try {
       String folder =
           (target.isEmpty() ? state.savepoints() : StateFolder.locate(target)).toString();
+      // Flink declines a savepoint while tasks are still starting, as it does a checkpoint.
+      Instant deadline = Instant.now().plus(STOP_PATIENCE);
+      while (!checkpoint() && !job.isDone() && Instant.now().isBefore(deadline)) {
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(POLL_MILLIS));
+      }
       String path = flink.savepoint(folder).join();
       // Sinks commit on checkpoints only, and the savepoint should not be ahead of them.
       checkpoint();

@@ -18,6 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.flink.util.FileUtils;
+import org.apache.flink.util.IOUtils;
 
 /**
  * The local side of a pipeline's state: its lock, log, scratch space and savepoint requests. It is
@@ -103,7 +104,7 @@ public final class Workspace {
           FileChannel.open(lockFile(), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
       Lock lock =
           () -> {
-            org.apache.flink.util.IOUtils.closeQuietly(file);
+            IOUtils.closeQuietly(file);
             HELD.remove(folder);
           };
       if (file.tryLock(0, 1, false) == null) {

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ReadableConfig;
 
 /** The Flink options that a job runs with. */
 public final class FlinkSettings {
@@ -70,9 +71,7 @@ public final class FlinkSettings {
 
   /** The options for a job that is the user's own: its settings stand where they may. */
   public static Configuration within(
-      org.apache.flink.configuration.ReadableConfig job,
-      Duration checkpointInterval,
-      Map<String, String> given) {
+      ReadableConfig job, Duration checkpointInterval, Map<String, String> given) {
     Map<String, String> options = new HashMap<>(DEFAULTS);
     options
         .keySet()

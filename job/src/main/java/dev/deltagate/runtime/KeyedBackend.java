@@ -7,6 +7,8 @@ import dev.deltagate.state.Buckets;
 import dev.deltagate.state.Cell;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.AbstractMap;
+import java.util.AbstractSet;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -114,10 +116,10 @@ final class KeyedBackend implements Backend {
 
   /** RocksDB only iterates over what it is given, so nothing need be hashed. */
   private static Map<byte[], byte[]> asMap(List<Map.Entry<byte[], byte[]>> entries) {
-    return new java.util.AbstractMap<>() {
+    return new AbstractMap<>() {
       @Override
       public Set<Entry<byte[], byte[]>> entrySet() {
-        return new java.util.AbstractSet<>() {
+        return new AbstractSet<>() {
           @Override
           public Iterator<Entry<byte[], byte[]>> iterator() {
             return entries.iterator();

@@ -11,6 +11,7 @@ import dev.deltagate.flow.Query;
 import dev.deltagate.net.Results;
 import dev.deltagate.savepoint.ResultSummary;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.common.state.ListState;
@@ -64,7 +65,7 @@ final class ResultsOperator extends StoreOperator<Page> {
   }
 
   private Map<Event.Type, Counter> counters(MetricGroup group, Query query) {
-    Map<Event.Type, Counter> counters = new java.util.EnumMap<>(Event.Type.class);
+    Map<Event.Type, Counter> counters = new EnumMap<>(Event.Type.class);
     if (Results.owns(blueprint.dataflow(), worker(), query.name())) {
       for (Event.Type type : Event.Type.values()) {
         counters.put(

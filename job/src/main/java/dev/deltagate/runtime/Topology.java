@@ -10,6 +10,7 @@ import dev.deltagate.state.Buckets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamUtils;
@@ -107,9 +108,6 @@ public final class Topology {
                         + dataflow.queries().get(node.query()).name())
             .distinct()
             .collect(Collectors.joining(", "));
-    return "Level "
-        + level
-        + ": "
-        + org.apache.commons.lang3.StringUtils.abbreviate(nodes, LONGEST_NAME);
+    return "Level " + level + ": " + StringUtils.abbreviate(nodes, LONGEST_NAME);
   }
 }

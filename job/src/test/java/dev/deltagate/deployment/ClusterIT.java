@@ -17,12 +17,14 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.Future;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
+import org.awaitility.core.ConditionTimeoutException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -136,7 +138,7 @@ class ClusterIT {
 
   private String stopUnderWrites(FlinkProcesses cluster, String job) throws Exception {
     Future<String> stopped =
-        java.util.concurrent.ForkJoinPool.commonPool()
+        ForkJoinPool.commonPool()
             .submit(
                 () ->
                     cluster.flink(
@@ -161,7 +163,7 @@ class ClusterIT {
                   write() != null
                       && project.transcript("grouped").batches().stream()
                           .anyMatch(batch -> Lsn.parse(batch.cursor()) > from));
-    } catch (org.awaitility.core.ConditionTimeoutException e) {
+    } catch (ConditionTimeoutException e) {
       throw new AssertionError(cluster.logs(), e);
     }
   }

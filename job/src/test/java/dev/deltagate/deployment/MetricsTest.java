@@ -2,6 +2,7 @@ package dev.deltagate.deployment;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.net.httpserver.HttpServer;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
 import dev.deltagate.testing.Library;
@@ -9,6 +10,8 @@ import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -43,8 +46,8 @@ class MetricsTest {
   void prometheusAndTheWebUiShowThePipeline(@TempDir Path folder) throws IOException {
     int metrics = FlinkProcesses.freePort();
     int ui = FlinkProcesses.freePort();
-    com.sun.net.httpserver.HttpServer refusing =
-        com.sun.net.httpserver.HttpServer.create(new java.net.InetSocketAddress("127.0.0.1", 0), 0);
+    HttpServer refusing =
+        HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     AtomicInteger requests = new AtomicInteger();
     refusing.createContext(
         "/",

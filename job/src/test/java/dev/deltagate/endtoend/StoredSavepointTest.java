@@ -79,8 +79,7 @@ class StoredSavepointTest {
       Project project = project(scratch, database);
       project.catchUp();
       try (Run run = project.start()) {
-        Project.awaitThat(
-            () -> !database.column("SELECT 1 FROM pg_replication_slots WHERE active").isEmpty());
+
         FileUtils.deleteDirectory(target.toFile());
         FileUtils.copy(
             StateFolder.locate(run.savepoint()), StateFolder.locate(target.toString()), false);

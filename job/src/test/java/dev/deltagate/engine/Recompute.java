@@ -18,6 +18,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
@@ -74,7 +75,7 @@ final class Recompute {
     List<Row> rights = rows(join.right());
     Expression.Evaluator condition =
         join.condition() == null ? row -> Value.of(true) : join.condition().compile();
-    java.util.function.BiPredicate<Row, Row> match =
+    BiPredicate<Row, Row> match =
         (left, right) ->
             join.keys().stream()
                     .allMatch(

@@ -34,6 +34,7 @@ import org.apache.flink.state.rocksdb.EmbeddedRocksDBStateBackend;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.util.AbstractStreamOperatorTestHarness;
 import org.apache.flink.streaming.util.KeyedOneInputStreamOperatorTestHarness;
+import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.OutputTag;
 import org.junit.jupiter.api.Test;
 
@@ -154,8 +155,8 @@ class OperatorHarnessTest {
 
     @Override
     public void close() throws Exception {
-      org.apache.flink.util.IOUtils.closeAll(level);
-      org.apache.flink.util.IOUtils.closeAll(mirror, results);
+      IOUtils.closeAll(level);
+      IOUtils.closeAll(mirror, results);
     }
   }
 

@@ -11,6 +11,7 @@ import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Random;
 import java.util.TreeMap;
+import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -78,8 +79,8 @@ class SortedBagTest {
     for (int workers = 1; workers <= Buckets.COUNT; workers++) {
       for (int worker = 0; worker < workers; worker++) {
         var range =
-            org.apache.flink.runtime.state.KeyGroupRangeAssignment
-                .computeKeyGroupRangeForOperatorIndex(Buckets.COUNT, workers, worker);
+            KeyGroupRangeAssignment.computeKeyGroupRangeForOperatorIndex(
+                Buckets.COUNT, workers, worker);
         assertThat(Buckets.first(worker, workers)).isEqualTo(range.getStartKeyGroup());
         assertThat(Buckets.owner(range.getEndKeyGroup(), workers)).isEqualTo(worker);
       }

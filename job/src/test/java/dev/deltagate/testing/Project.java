@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
 import dev.deltagate.cli.Main;
@@ -43,7 +44,7 @@ public final class Project implements AutoCloseable {
   }
 
   private final Path folder;
-  private final com.fasterxml.jackson.databind.node.ObjectNode file = JSON.createObjectNode();
+  private final ObjectNode file = JSON.createObjectNode();
   private final List<Process> processes = new ArrayList<>();
 
   /** A pipeline without sources. Its name must be unique on each server. */

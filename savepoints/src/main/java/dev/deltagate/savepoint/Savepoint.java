@@ -1,6 +1,7 @@
 package dev.deltagate.savepoint;
 
 import dev.deltagate.problem.DeltagateException;
+import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.time.Instant;
@@ -58,7 +59,7 @@ public record Savepoint(
             "give a folder that holds a _metadata file; \"savepoint list\" shows them");
       }
       try (DataInputStream in =
-          new DataInputStream(new java.io.BufferedInputStream(file.getFileSystem().open(file)))) {
+          new DataInputStream(new BufferedInputStream(file.getFileSystem().open(file)))) {
         CheckpointMetadata metadata =
             Checkpoints.loadCheckpointMetadata(
                 in, Savepoint.class.getClassLoader(), folder.toString());
