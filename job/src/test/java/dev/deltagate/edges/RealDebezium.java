@@ -31,7 +31,7 @@ final class RealDebezium implements AutoCloseable {
             """
             name=%1$s
             connector.class=io.debezium.connector.postgresql.PostgresConnector
-            offset.storage=FileOffsetBackingStore
+            offset.storage=org.apache.kafka.connect.storage.FileOffsetBackingStore
             offset.storage.file.filename=%3$s
             offset.flush.interval.ms=0
             database.hostname=127.0.0.1
