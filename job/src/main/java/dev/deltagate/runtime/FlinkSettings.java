@@ -40,8 +40,9 @@ public final class FlinkSettings {
           Map.entry("restart-strategy.exponential-delay.max-backoff", "30 s"),
           Map.entry("restart-strategy.exponential-delay.reset-backoff-threshold", "2 min"),
           Map.entry("state.backend.rocksdb.use-bloom-filter", "true"),
- // A large file's whole filter does not fit a shard of the cache, and would be read for each key.
- Map.entry("state.backend.rocksdb.memory.partitioned-index-filters", "true"),
+          // A large file's whole filter does not fit a shard of the cache, and would be read for
+          // each key.
+          Map.entry("state.backend.rocksdb.memory.partitioned-index-filters", "true"),
           Map.entry(
               "state.backend.rocksdb.compression.per.level", "NO_COMPRESSION;LZ4_COMPRESSION"),
           Map.entry("state.backend.rocksdb.options-factory", RocksTuning.class.getName()),

@@ -18,6 +18,8 @@ import org.junit.jupiter.api.Test;
 class RunTest extends LibraryCase {
   @Test
   void resumesFromItsStateAtAnyParallelism() {
+    // As in a large state, every piece is a file of its own, which a start must not clean away.
+    project.set("pipeline/flink", "execution.checkpointing.data-inline-threshold", "0");
     assertThat(project.catchUp("--parallelism", "1").err())
         .contains("snapshot of db: 38 rows", "saved at db=");
     write(40);
@@ -25,7 +27,8 @@ class RunTest extends LibraryCase {
     write(40);
     assertThat(project.catchUp("--parallelism", "3").err()).contains("resuming from db=");
     assertExact();
-    assertThat(project.resolve("state/checkpoints").toFile().list()).hasSizeLessThan(4);
+    project.catchUp("--parallelism", "3");
+    assertThat(project.resolve("state/checkpoints").toFile().list()).hasSizeLessThan(5);
   }
 
   @Test

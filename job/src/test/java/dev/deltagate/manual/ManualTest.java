@@ -52,7 +52,7 @@ class ManualTest {
   private static Definition read(String block) {
     String yaml =
         block
-            .replace("${PGPORT}", "5432")
+            .replaceAll("-file: \\S+", ": \\${SECRET}")
             .replaceAll("\\$\\{\\w+}", "whsec_c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0");
     yaml = yaml.startsWith("sink") ? "queries:\n  q:\n    sql: SELECT 1\n" + yaml.indent(4) : yaml;
     for (String section : List.of("pipeline: {name: p}\n", SOURCES, QUERIES)) {

@@ -22,9 +22,10 @@ import org.apache.flink.runtime.checkpoint.Checkpoints;
 import org.apache.flink.runtime.checkpoint.OperatorState;
 import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
 import org.apache.flink.runtime.checkpoint.metadata.CheckpointMetadata;
-import org.apache.flink.runtime.state.IncrementalKeyedStateHandle;
+import org.apache.flink.runtime.state.IncrementalRemoteKeyedStateHandle;
 import org.apache.flink.runtime.state.KeyedStateHandle;
 import org.apache.flink.runtime.state.OperatorStateHandle;
+import org.apache.flink.runtime.state.StreamStateHandle;
 import org.apache.flink.runtime.state.filesystem.FileStateHandle;
 import org.apache.flink.streaming.api.graph.StreamGraphHasherV2;
 
@@ -32,7 +33,7 @@ import org.apache.flink.streaming.api.graph.StreamGraphHasherV2;
  * A savepoint or checkpoint, read from its metadata alone: no job and no database.
  *
  * @param sizes the bytes that each operator with state holds, by its name
- * @param sharedFiles the files that it shares with other checkpoints
+ * @param sharedFiles its files in the folders that checkpoints share
  */
 public record Savepoint(
     String path,
@@ -105,12 +106,19 @@ public record Savepoint(
         sharedFiles);
   }
 
+  /**
+   * Flink puts a checkpoint's private files, such as RocksDB's manifest, in the shared folder too.
+   */
   private static void addSharedFiles(OperatorSubtaskState subtask, Set<Path> paths) {
     for (KeyedStateHandle keyed : subtask.getManagedKeyedState()) {
-      if (keyed instanceof IncrementalKeyedStateHandle incremental) {
-        for (IncrementalKeyedStateHandle.HandleAndLocalPath shared :
-            incremental.getSharedStateHandles()) {
-          if (shared.getHandle() instanceof FileStateHandle file) {
+      if (keyed instanceof IncrementalRemoteKeyedStateHandle incremental) {
+        List<StreamStateHandle> handles =
+            new ArrayList<>(List.of(incremental.getMetaDataStateHandle()));
+        incremental.getSharedState().forEach(file -> handles.add(file.getHandle()));
+        incremental.getPrivateState().forEach(file -> handles.add(file.getHandle()));
+        for (StreamStateHandle handle : handles) {
+          if (handle instanceof FileStateHandle file
+              && file.getFilePath().getParent().getName().equals("shared")) {
             paths.add(file.getFilePath());
           }
         }
