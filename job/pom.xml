@@ -316,6 +316,7 @@
                   <goal>verify</goal>
                 </goals>
                 <configuration>
+                  <skip>${skipTests}</skip>
                   <argLine>-XX:TieredStopAtLevel=1 --add-opens=java.base/java.util=ALL-UNNAMED</argLine>
                   <systemPropertyVariables>
                     <java.util.logging.config.file>${project.basedir}/src/test/resources/logging.properties</java.util.logging.config.file>
