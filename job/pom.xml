@@ -243,6 +243,7 @@
                 </goals>
                 <configuration>
                   <outputFile>${project.build.directory}/deltagate-cluster.jar</outputFile>
+                  <createDependencyReducedPom>false</createDependencyReducedPom>
                   <!-- Only what Flink's distribution lacks. Of two classes of one name the first is
                        kept, which is Flink CDC's replacement of Debezium's. -->
                   <artifactSet>
