@@ -15,9 +15,10 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import org.apache.flink.api.common.operators.ProcessingTimeService;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 
-/** Commits whole batches with their position, as soon as a record of deltas ends on one. */
+/** Commits whole batches with their position, at once, or when busy within milliseconds. */
 final class PostgresWriter implements SinkWriter<Deltas> {
   /** A checkpoint takes a commit for durable, and a young table's statistics would favour scans. */
   private static final String SESSION =
@@ -26,16 +27,25 @@ final class PostgresWriter implements SinkWriter<Deltas> {
       SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
       """;
 
+  private static final long GATHER_MILLIS = 3;
+
   private final PostgresSink sink;
   private final String subject;
   private final Connection connection;
   private final Positions positions;
   private final Target target;
   private final ReplayFilter filter;
+  private final ProcessingTimeService timers;
   private boolean uncommitted;
+  private boolean whole = true;
+  private boolean commitDue;
+  private long committedMillis;
   private String error = "";
 
-  private PostgresWriter(PostgresSink sink, Feed feed, Connection connection) throws SQLException {
+  private PostgresWriter(
+      PostgresSink sink, Feed feed, Connection connection, ProcessingTimeService timers)
+      throws SQLException {
+    this.timers = timers;
     this.sink = sink;
     this.subject = subject(sink, feed);
     this.connection = connection;
@@ -62,14 +72,15 @@ final class PostgresWriter implements SinkWriter<Deltas> {
     connection.commit();
   }
 
-  static PostgresWriter open(PostgresSink sink, Feed feed) throws IOException {
+  static PostgresWriter open(PostgresSink sink, Feed feed, ProcessingTimeService timers)
+      throws IOException {
     try {
       Connection connection = sink.endpoint().connect();
       try {
         if (Sql.holds(connection, "SELECT pg_is_in_recovery()")) {
           throw new SQLException("the server is a standby", "25006");
         }
-        return new PostgresWriter(sink, feed, connection);
+        return new PostgresWriter(sink, feed, connection, timers);
       } catch (SQLException | RuntimeException e) {
         connection.close();
         throw e;
@@ -86,7 +97,6 @@ final class PostgresWriter implements SinkWriter<Deltas> {
   @Override
   public void write(Deltas deltas, Context context) throws IOException {
     try {
-      boolean whole = true;
       for (Delta delta : deltas.items()) {
         whole = !(delta instanceof Delta.Part part) || part.last();
         // The batches before a large one need not wait for it.
@@ -98,8 +108,8 @@ final class PostgresWriter implements SinkWriter<Deltas> {
           uncommitted = true;
         }
       }
-      if (whole) {
-        commit();
+      if (whole && uncommitted && !commitDue) {
+        commitSoon();
       }
     } catch (SQLException e) {
       throw failure(e);
@@ -107,6 +117,23 @@ final class PostgresWriter implements SinkWriter<Deltas> {
       requireClaim();
       throw e;
     }
+  }
+
+  /** Right after a commit, more batches are probably queued, and they should share the next. */
+  private void commitSoon() throws SQLException {
+    long now = timers.getCurrentProcessingTime();
+    if (Math.abs(now - committedMillis) >= GATHER_MILLIS) {
+      commit();
+      return;
+    }
+    commitDue = true;
+    var unused =
+        timers.registerTimer(
+            now + GATHER_MILLIS,
+            time -> {
+              commitDue = false;
+              flush(false);
+            });
   }
 
   private boolean admit(Delta delta) {
@@ -136,6 +163,7 @@ final class PostgresWriter implements SinkWriter<Deltas> {
       }
       connection.commit();
       uncommitted = false;
+      committedMillis = timers.getCurrentProcessingTime();
     }
   }
 
@@ -156,9 +184,17 @@ final class PostgresWriter implements SinkWriter<Deltas> {
     return ServerErrors.outage(subject, sink.endpoint(), cause);
   }
 
-  /** A checkpoint never falls inside a batch, so everything is already committed. */
+  /** A checkpoint never falls inside a batch, so this then commits everything. */
   @Override
-  public void flush(boolean endOfInput) {}
+  public void flush(boolean endOfInput) throws IOException {
+    try {
+      if (whole) {
+        commit();
+      }
+    } catch (SQLException e) {
+      throw failure(e);
+    }
+  }
 
   @Override
   public void close() throws SQLException {
