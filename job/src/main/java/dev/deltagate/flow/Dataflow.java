@@ -26,10 +26,7 @@ public record Dataflow(List<Query> queries, List<Node> nodes, int resultLevel, i
   public static final int TICK = 3;
 
   public static Dataflow of(List<Query> queries, int parallelism) {
-    List<Node> nodes = new ArrayList<>();
-    for (int i = 0; i < queries.size(); i++) {
-      Lowering.addNodes(i, queries.get(i), nodes);
-    }
+    List<Node> nodes = Lowering.nodes(queries);
     int depth = nodes.stream().mapToInt(Node::level).max().orElse(0);
     return new Dataflow(List.copyOf(queries), nodes, depth + 1, parallelism);
   }
@@ -52,8 +49,12 @@ public record Dataflow(List<Query> queries, List<Node> nodes, int resultLevel, i
     return nodes.stream()
         .filter(node -> node.level() == from)
         .flatMap(node -> node.edges().stream())
-        .anyMatch(
-            edge -> edge.target() != Node.Edge.RESULT && nodes.get(edge.target()).level() == to);
+        .anyMatch(edge -> !edge.toResult() && nodes.get(edge.target()).level() == to);
+  }
+
+  /** The queries that depend on an edge. */
+  List<Integer> queries(Node.Edge edge) {
+    return edge.toResult() ? List.of(edge.target()) : nodes.get(edge.target()).queries();
   }
 
   /** What the queries read of a source's tables. */
@@ -85,7 +86,7 @@ public record Dataflow(List<Query> queries, List<Node> nodes, int resultLevel, i
   /** The sources that a query reads. */
   public Set<String> sources(int query) {
     return nodes.stream()
-        .filter(node -> node.query() == query)
+        .filter(node -> node.queries().contains(query))
         .flatMap(
             node ->
                 node.relation() instanceof Relation.Scan scan

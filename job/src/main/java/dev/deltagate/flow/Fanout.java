@@ -11,7 +11,10 @@ import dev.deltagate.value.DataException;
 import dev.deltagate.value.Projection;
 import dev.deltagate.value.Row;
 import dev.deltagate.value.Value;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,28 +24,41 @@ import org.jspecify.annotations.Nullable;
 public final class Fanout implements Operator.Output {
   private final Route[] routes;
   private final @Nullable Projection scanned;
-  private final Steps.Next errors;
-  private final Steps.Next writes;
+  private final Errors failures;
+  private final List<Recorder> recorders = new ArrayList<>();
   private final RowLabels outputLabels;
   private final RowLabels failureLabels;
+
+  /** The error ports of some queries. */
+  private record Errors(List<Steps.Next> ports) {
+    void add(String message, String row, long weight) {
+      Row error = Row.of(Value.of(message), Value.of(row));
+      ports.forEach(port -> port.accept(error, weight));
+    }
+  }
+
+  /** The edge to a query that emits every write, and the port for them. */
+  private record Recorder(Route route, Steps.Next writes) {}
 
   /** One edge. It holds back a row, so that a change which its steps hide is never sent. */
   private final class Route {
     final Steps.Next steps;
     final Steps.Next end;
+    final Errors errors;
     @Nullable Row held;
     long heldWeight;
 
-    Route(List<Relation.Unary> steps, Steps.Next end) {
+    Route(List<Relation.Unary> steps, Steps.Next end, Errors errors) {
       this.steps = Steps.compile(steps, this::hold);
       this.end = end;
+      this.errors = errors;
     }
 
     void run(Row whole, Row row, long weight) {
       try {
         steps.accept(row, weight);
       } catch (DataException e) {
-        error(String.valueOf(e.getMessage()), outputLabels.describe(whole), weight);
+        errors.add(String.valueOf(e.getMessage()), outputLabels.describe(whole), weight);
       }
     }
 
@@ -63,7 +79,7 @@ public final class Fanout implements Operator.Output {
         try {
           end.accept(row, heldWeight);
         } catch (DataException e) {
-          error(String.valueOf(e.getMessage()), "", heldWeight);
+          errors.add(String.valueOf(e.getMessage()), "", heldWeight);
         }
       }
     }
@@ -83,24 +99,49 @@ public final class Fanout implements Operator.Output {
     }
   }
 
-  public Fanout(Dataflow dataflow, Node node, Outbox outbox) {
+  private Fanout(Dataflow dataflow, Node node, Outbox outbox, Predicate<Integer> served) {
     this.scanned =
         node.relation() instanceof Relation.Scan scan
             ? new Projection(scan.columns().stream().map(Column::position).toList())
             : null;
-    this.errors = Inlets.result(dataflow, node.query(), Dataflow.ERROR, outbox);
-    this.writes = Inlets.result(dataflow, node.query(), Dataflow.WRITE, outbox);
+    Function<List<Integer>, Errors> errors =
+        queries ->
+            new Errors(
+                queries.stream()
+                    .filter(served.negate())
+                    .map(query -> Inlets.result(dataflow, query, Dataflow.ERROR, outbox))
+                    .toList());
+    this.failures = errors.apply(node.queries());
     this.outputLabels = RowLabels.ofOutput(node.relation());
     this.failureLabels = RowLabels.ofFailure(node.relation());
-    this.routes = new Route[node.edges().size()];
-    for (int i = 0; i < routes.length; i++) {
-      Node.Edge edge = node.edges().get(i);
-      Steps.Next end =
-          edge.target() == Node.Edge.RESULT
-              ? Inlets.result(dataflow, node.query(), Dataflow.ROW, outbox)
-              : Inlets.node(dataflow, edge.target(), edge.port(), outbox);
-      routes[i] = new Route(edge.steps(), end);
+    List<Route> routes = new ArrayList<>();
+    for (Node.Edge edge : node.edges()) {
+      List<Integer> queries = dataflow.queries(edge);
+      if (queries.stream().allMatch(served)) {
+        continue;
+      }
+      Inlets.Carrier carrier = queries.stream().anyMatch(served) ? Inlets.Carrier.NOWHERE : outbox;
+      Route route =
+          new Route(edge.steps(), Inlets.end(dataflow, edge, carrier), errors.apply(queries));
+      routes.add(route);
+      if (edge.toResult() && dataflow.queries().get(edge.target()).everyWrite()) {
+        recorders.add(
+            new Recorder(route, Inlets.result(dataflow, edge.target(), Dataflow.WRITE, outbox)));
+      }
     }
+    this.routes = routes.toArray(Route[]::new);
+  }
+
+  public static Fanout of(Dataflow dataflow, Node node, Outbox outbox) {
+    return new Fanout(dataflow, node, outbox, query -> false);
+  }
+
+  /**
+   * For a node's output so far. Rows go down the edges that have not carried them, and errors to
+   * the queries that have not had them.
+   */
+  public static Fanout toNewcomers(Dataflow dataflow, Node node, Outbox outbox, Roster roster) {
+    return new Fanout(dataflow, node, outbox, query -> roster.serves(node, query));
   }
 
   @Override
@@ -129,29 +170,31 @@ public final class Fanout implements Operator.Output {
 
   @Override
   public void fail(String message, Row row, long weight) {
-    error(message, failureLabels.describe(row), weight);
+    failures.add(message, failureLabels.describe(row), weight);
   }
 
-  /** For a query that emits every write: sends this one as the query sees it. */
+  /** Sends a write to each query that emits every one, as that query sees it. */
   public void recordWrite(@Nullable Row before, @Nullable Row after) {
-    Row removed = routes[0].preview(before);
-    Row added = routes[0].preview(after);
-    if (removed != null || added != null) {
-      Event event =
-          added == null
-              ? Event.exit(requireNonNull(removed))
-              : removed == null ? Event.enter(added) : Event.update(removed, added);
-      ByteWriter out = new ByteWriter();
-      event.write(out);
-      writes.accept(Row.wrap(out.toArray()), 1);
+    for (int i = 0; i < recorders.size(); i++) {
+      Row removed = recorders.get(i).route.preview(before);
+      Row added = recorders.get(i).route.preview(after);
+      if (removed != null || added != null) {
+        Event event =
+            added == null
+                ? Event.exit(requireNonNull(removed))
+                : removed == null ? Event.enter(added) : Event.update(removed, added);
+        ByteWriter out = new ByteWriter();
+        event.write(out);
+        recorders.get(i).writes.accept(Row.wrap(out.toArray()), 1);
+      }
     }
+  }
+
+  public boolean recordsWrites() {
+    return !recorders.isEmpty();
   }
 
   private Row narrow(Row whole) {
     return scanned == null ? whole : scanned.apply(whole);
-  }
-
-  private void error(String message, String row, long weight) {
-    errors.accept(Row.of(Value.of(message), Value.of(row)), weight);
   }
 }

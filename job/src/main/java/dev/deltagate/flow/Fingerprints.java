@@ -48,6 +48,8 @@ final class Fingerprints {
       return "repeat" + repeat.column();
     } else if (relation instanceof Relation.Join join) {
       return "join" + join.kind() + join.keys() + join.condition();
+    } else if (relation instanceof Relation.Side side) {
+      return "side" + side.side() + side.key() + side.strict() + side.tracked();
     } else if (relation instanceof Relation.Aggregate aggregate) {
       return "aggregate" + aggregate.groups() + aggregate.calls() + aggregate.total();
     } else if (relation instanceof Relation.TopK top) {

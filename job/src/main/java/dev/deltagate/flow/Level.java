@@ -4,56 +4,99 @@ import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.operator.AggregateOperator;
 import dev.deltagate.operator.JoinOperator;
+import dev.deltagate.operator.JoinSide;
 import dev.deltagate.operator.Operator;
 import dev.deltagate.operator.TopKOperator;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.state.Buckets;
 import dev.deltagate.state.Store;
 import dev.deltagate.value.Row;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One worker's share of the joins, aggregates and top-k nodes of one level. */
 public final class Level implements Inbox.Receiver {
+  private final Dataflow dataflow;
+  private final int level;
+  private final int firstBucket;
+  private final int endBucket;
+  private final Store store;
   private final Outbox outbox;
   private final @Nullable Operator[] operators;
   private final BitSet unsettled = new BitSet();
 
-  public Level(Dataflow dataflow, int level, Store store, Outbox outbox) {
+  /** The indexes of each join's two sides, by the join's. */
+  private final Map<Integer, int[]> sides = new TreeMap<>();
+
+  private boolean started;
+
+  public Level(Dataflow dataflow, int level, int worker, Store store, Outbox outbox) {
+    this.dataflow = dataflow;
+    this.level = level;
+    this.firstBucket = Buckets.first(worker, dataflow.workers(level));
+    this.endBucket = Buckets.first(worker + 1, dataflow.workers(level));
+    this.store = store;
     this.outbox = outbox;
     this.operators = new Operator[dataflow.nodes().size()];
     for (int i = 0; i < operators.length; i++) {
-      Node node = dataflow.nodes().get(i);
-      if (node.level() == level) {
-        operators[i] = operator(node, store, new Fanout(dataflow, node, outbox));
+      if (node(i).level() == level && !(node(i).relation() instanceof Relation.Join)) {
+        operators[i] = operator(i);
       }
     }
+    sides.forEach((join, both) -> join(join, Fanout.of(dataflow, node(join), outbox)).listen());
   }
 
-  private static Operator operator(Node node, Store store, Fanout output) {
-    if (node.relation() instanceof Relation.Join join) {
-      return new JoinOperator(join, store, node.space(), output);
+  private Operator operator(int index) {
+    Node node = node(index);
+    if (node.relation() instanceof Relation.Side side) {
+      for (Node.Edge edge : node.edges()) {
+        sides.computeIfAbsent(edge.target(), join -> new int[2])[side.side()] = index;
+      }
+      return new JoinSide(side.side(), store, node.space());
     }
-    if (node.relation() instanceof Relation.Aggregate aggregate) {
-      return new AggregateOperator(aggregate, store, node.space(), output);
-    }
-    return new TopKOperator((Relation.TopK) node.relation(), store, node.space(), output);
+    Fanout output = Fanout.of(dataflow, node, outbox);
+    return node.relation() instanceof Relation.Aggregate aggregate
+        ? new AggregateOperator(aggregate, store, node.space(), output)
+        : new TopKOperator((Relation.TopK) node.relation(), store, node.space(), output);
   }
 
-  /** The first space of each node of a level. */
-  public static List<Long> spaces(Dataflow dataflow, int level) {
-    return dataflow.nodes().stream()
-        .filter(node -> node.level() == level)
-        .map(Node::space)
-        .toList();
+  private JoinOperator join(int index, Fanout output) {
+    List<JoinSide> both =
+        Arrays.stream(requireNonNull(sides.get(index)))
+            .mapToObj(side -> (JoinSide) requireNonNull(operators[side]))
+            .toList();
+    return new JoinOperator(
+        (Relation.Join) node(index).relation(), both, store, node(index).space(), output);
   }
 
-  /** Frees a worker's share of a node that the pipeline no longer has. */
-  public static void free(Store store, long space, int worker, int workers) {
-    for (int bucket = Buckets.first(worker, workers);
-        bucket < Buckets.first(worker + 1, workers);
-        bucket++) {
+  private Node node(int index) {
+    return dataflow.nodes().get(index);
+  }
+
+  /** Frees what an edit has left unused, and brings new queries up to date on what they share. */
+  private void start() {
+    started = true;
+    Roster roster = new Roster(dataflow, store, firstBucket, endBucket);
+    roster.abandoned().forEach(this::free);
+    sides.forEach(
+        (index, both) -> {
+          Node node = node(index);
+          if (!roster.servesAll(node)
+              && Arrays.stream(both).anyMatch(side -> roster.keeps(node(side)))) {
+            JoinOperator join = join(index, Fanout.toNewcomers(dataflow, node, outbox, roster));
+            IntStream.range(firstBucket, endBucket).forEach(join::replay);
+          }
+        });
+    roster.save(dataflow.nodes().stream().filter(node -> node.level() == level).toList());
+  }
+
+  private void free(long space) {
+    for (int bucket = firstBucket; bucket < endBucket; bucket++) {
       for (int i = 0; i < Operator.SPACES; i++) {
         store.clear(space + i, bucket);
       }
@@ -62,6 +105,9 @@ public final class Level implements Inbox.Receiver {
 
   @Override
   public void accept(int target, int port, int bucket, byte[] key, Row row, long weight) {
+    if (!started) {
+      start();
+    }
     requireNonNull(operators[target]).apply(port, bucket, key, row, weight);
     unsettled.set(target);
   }
@@ -74,6 +120,9 @@ public final class Level implements Inbox.Receiver {
 
   /** Has the operators emit what they have put off. */
   public void settle() {
+    if (!started) {
+      start();
+    }
     for (int i = unsettled.nextSetBit(0); i >= 0; i = unsettled.nextSetBit(i + 1)) {
       requireNonNull(operators[i]).settle();
     }

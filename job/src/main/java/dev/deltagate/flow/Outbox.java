@@ -5,7 +5,7 @@ import dev.deltagate.value.ByteWriter;
 import dev.deltagate.value.Row;
 
 /** Packs one worker's rows into pages for the workers of later levels. */
-public final class Outbox {
+public final class Outbox implements Inlets.Carrier {
   private static final int PAGE_BYTES = 30_000;
 
   /** Carries a page to a level. */
@@ -66,7 +66,8 @@ public final class Outbox {
     tick = next;
   }
 
-  void add(int level, int target, int port, int bucket, byte[] key, Row row, long weight) {
+  @Override
+  public void add(int level, int target, int port, int bucket, byte[] key, Row row, long weight) {
     Channel[] workers = channels[level];
     workers[Buckets.owner(bucket, workers.length)].add(target, port, bucket, key, row, weight);
   }

@@ -56,6 +56,11 @@ public record Query(
         : relation instanceof Relation.Scan;
   }
 
+  /** Differs between queries, and between versions of one. */
+  String identity() {
+    return name + "\0" + version;
+  }
+
   /** The bucket that holds the query's result. */
   public static int bucket(String name) {
     return Buckets.of(0, name.getBytes(StandardCharsets.UTF_8));

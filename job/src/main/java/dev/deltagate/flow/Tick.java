@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param source the source that caused it, if a single one did
  * @param silent whether it lies behind the gate
  * @param incomplete the queries that still lack a table or column
+ * @param unstarted those of them that lack rows which the mirror holds
  */
 public record Tick(
     Kind kind,
@@ -23,7 +24,8 @@ public record Tick(
     long step,
     @Nullable Transaction transaction,
     boolean silent,
-    List<Integer> incomplete) {
+    List<Integer> incomplete,
+    List<Integer> unstarted) {
 
   private static final Kind[] KINDS = Kind.values();
 
@@ -49,6 +51,7 @@ public record Tick(
       transaction.write(out);
     }
     Codec.writeList(incomplete, out.writeBoolean(silent), (query, o) -> o.writeUnsigned(query));
+    Codec.writeList(unstarted, out, (query, o) -> o.writeUnsigned(query));
     return out.toArray();
   }
 
@@ -63,6 +66,7 @@ public record Tick(
         in.readUnsigned(),
         kind == Kind.TRANSACTION ? Transaction.read(in) : null,
         in.readBoolean(),
+        Codec.readList(in, ByteReader::readCount),
         Codec.readList(in, ByteReader::readCount));
   }
 }

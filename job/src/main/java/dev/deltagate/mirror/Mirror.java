@@ -6,16 +6,18 @@ import dev.deltagate.flow.Dataflow;
 import dev.deltagate.flow.Fanout;
 import dev.deltagate.flow.Node;
 import dev.deltagate.flow.Outbox;
-import dev.deltagate.flow.Query;
+import dev.deltagate.flow.Roster;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.state.Store;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** All mirrored tables, and which queries they feed. */
 public final class Mirror {
@@ -23,7 +25,13 @@ public final class Mirror {
   private final Store store;
   private final Outbox outbox;
   private final Map<Long, TableMirror> tables = new LinkedHashMap<>();
-  private final Map<String, String> attached = new TreeMap<>();
+  private final Roster roster;
+
+  /** The scans and constants that do not yet send their rows. */
+  private final List<Node> waiting = new ArrayList<>();
+
+  private final List<Node> running = new ArrayList<>();
+  private List<Integer> unstarted = List.of();
   private List<Integer> incomplete = List.of();
 
   public Mirror(Dataflow dataflow, Store store, Outbox outbox, Manifest restored) {
@@ -31,12 +39,8 @@ public final class Mirror {
     this.store = store;
     this.outbox = outbox;
     restored.tables().forEach(stored -> table(stored.layout().id()).restore(stored));
-    for (int query = 0; query < dataflow.queries().size(); query++) {
-      Query defined = dataflow.queries().get(query);
-      if (defined.version().equals(restored.queries().get(defined.name()))) {
-        attach(query, false);
-      }
-    }
+    this.roster = new Roster(dataflow, store, TableMirror.BUCKET, TableMirror.BUCKET + 1);
+    dataflow.nodes().stream().filter(node -> node.level() == 0).forEach(waiting::add);
   }
 
   /** Applies anything but a mark. */
@@ -78,27 +82,35 @@ public final class Mirror {
   }
 
   /**
-   * Starts each query that can start: one whose every table either has the columns that it reads,
-   * or has no rows yet and will be sent to it as it loads.
+   * Starts each scan that can start: one that ran before, or whose table either has the columns
+   * that it reads, or has no rows yet and will be sent to it as it loads.
    */
   public void review() {
-    List<Integer> lacking = new ArrayList<>();
-    for (int query = 0; query < dataflow.queries().size(); query++) {
-      List<Relation.Scan> missing = new ArrayList<>();
-      for (Node node : leaves(query)) {
-        if (node.relation() instanceof Relation.Scan scan && !table(scan).holds(scan.columns())) {
-          missing.add(scan);
-        }
-      }
-      if (!attached.containsKey(dataflow.queries().get(query).name())
-          && missing.stream().allMatch(scan -> table(scan).isUnloaded())) {
-        attach(query, true);
-      }
-      if (!missing.isEmpty()) {
-        lacking.add(query);
+    for (Iterator<Node> nodes = waiting.iterator(); nodes.hasNext(); ) {
+      Node node = nodes.next();
+      if (roster.keeps(node)
+          || !lacksRows(node)
+          || table((Relation.Scan) node.relation()).isUnloaded()) {
+        nodes.remove();
+        start(node);
       }
     }
-    incomplete = List.copyOf(lacking);
+    roster.save(running);
+    unstarted = queries(waiting.stream());
+    incomplete = queries(Stream.concat(waiting.stream(), running.stream().filter(this::lacksRows)));
+  }
+
+  private boolean lacksRows(Node node) {
+    return node.relation() instanceof Relation.Scan scan && !table(scan).holds(scan.columns());
+  }
+
+  private static List<Integer> queries(Stream<Node> nodes) {
+    return nodes.flatMap(node -> node.queries().stream()).distinct().sorted().toList();
+  }
+
+  /** The queries of which some scan has not started. They are all incomplete. */
+  public List<Integer> unstarted() {
+    return unstarted;
   }
 
   /** The queries that lack a table or a column. */
@@ -108,33 +120,29 @@ public final class Mirror {
 
   /** The version of each query that has been given the mirror's rows. */
   public Map<String, String> attached() {
-    return new TreeMap<>(attached);
+    Map<String, String> versions = new TreeMap<>(dataflow.versions());
+    unstarted.forEach(query -> versions.remove(dataflow.queries().get(query).name()));
+    return versions;
   }
 
   public List<Manifest.MirroredTable> describe() {
     return tables.values().stream().flatMap(table -> table.describe().stream()).toList();
   }
 
-  private void attach(int query, boolean fill) {
-    Query defined = dataflow.queries().get(query);
-    attached.put(defined.name(), defined.version());
-    for (Node node : leaves(query)) {
-      Fanout reader = new Fanout(dataflow, node, outbox);
-      if (node.relation() instanceof Relation.Scan scan) {
-        table(scan).addReader(reader, defined.everyWrite());
-        if (fill) {
-          table(scan).replay(reader);
-        }
-      } else if (fill) {
-        ((Relation.Constant) node.relation()).rows().forEach(row -> reader.emit(row, 1));
-      }
+  private void start(Node node) {
+    running.add(node);
+    if (node.relation() instanceof Relation.Scan scan) {
+      table(scan).addReader(Fanout.of(dataflow, node, outbox));
     }
-  }
-
-  private List<Node> leaves(int query) {
-    return dataflow.nodes().stream()
-        .filter(node -> node.query() == query && node.level() == 0)
-        .toList();
+    if (roster.servesAll(node)) {
+      return;
+    }
+    Fanout newcomers = Fanout.toNewcomers(dataflow, node, outbox, roster);
+    if (node.relation() instanceof Relation.Scan scan) {
+      table(scan).replay(newcomers);
+    } else {
+      ((Relation.Constant) node.relation()).rows().forEach(row -> newcomers.emit(row, 1));
+    }
   }
 
   private TableMirror table(Relation.Scan scan) {

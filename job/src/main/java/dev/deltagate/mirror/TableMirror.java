@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * one mechanism is the first snapshot, its retry, a new column and a resync.
  */
 final class TableMirror {
-  private static final int BUCKET = 0;
+  static final int BUCKET = 0;
 
   private final Store store;
   private final long space;
@@ -86,9 +86,9 @@ final class TableMirror {
         && layout.columns().containsAll(columns.stream().map(Layout.Field::of).toList());
   }
 
-  void addReader(Fanout reader, boolean everyWrite) {
+  void addReader(Fanout reader) {
     readers.add(reader);
-    if (everyWrite) {
+    if (reader.recordsWrites()) {
       writeReaders.add(reader);
     }
   }

@@ -142,7 +142,11 @@ final class QueryResult {
     }
     boolean incomplete = tick.incomplete().contains(index);
     // Behind the gate, a source that is live from the start counts as empty.
-    if (incomplete && (live || told.introduced || tick.cursors().sources().containsAll(sources))) {
+    if (incomplete
+        && (live
+            || told.introduced
+            || tick.unstarted().contains(index)
+            || tick.cursors().sources().containsAll(sources))) {
       told.behind = true;
     } else {
       if (!holdForError(tick)) {

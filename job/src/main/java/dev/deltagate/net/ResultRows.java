@@ -101,13 +101,7 @@ final class ResultRows {
   }
 
   void forEach(BiConsumer<byte[], Holding> visitor) {
-    store.scan(
-        space,
-        bucket,
-        (key, root) -> {
-          visitor.accept(key, Holding.of(SortedBag.scanned(store, space, bucket, key, root)));
-          return true;
-        });
+    SortedBag.scan(store, space, bucket, (key, bag) -> visitor.accept(key, Holding.of(bag)));
   }
 
   boolean sameKey(Row a, Row b) {

@@ -10,37 +10,40 @@ import dev.deltagate.value.ByteWriter;
 import dev.deltagate.value.DataException;
 import dev.deltagate.value.Row;
 import dev.deltagate.value.Value;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A row joins with what the other side holds at that moment, and is then stored. Over a tick that
+ * A row that a side stores joins with what the other side holds at that moment. Over a tick that
  * sums to ΔL ⋈ R + L ⋈ ΔR + ΔL ⋈ ΔR in any order.
  *
  * <p>A side whose unmatched rows matter needs to know when a row gains its first match or loses its
  * last. Without a condition that is when the other side's bag stops or starts being empty; with
  * one, each row's matches are counted.
  */
-public final class JoinOperator implements Operator {
-  public static final int LEFT = 0;
-  public static final int RIGHT = 1;
-
-  /** Added to a port for a row with a NULL key, which matches nothing and is not stored. */
-  public static final int UNMATCHABLE = 2;
+public final class JoinOperator {
+  private static final int LEFT = 0;
+  private static final int RIGHT = 1;
 
   private static final Row TRUE = Row.of(Value.of(true));
   private static final Row FALSE = Row.of(Value.of(false));
 
   private final Relation.Join.Kind kind;
+  private final boolean[] tracked;
+  private final JoinSide[] sides;
   private final Store store;
   private final long space;
-  private final Output output;
+  private final Operator.Output output;
   private final Expression.@Nullable Evaluator condition;
   private final Row leftNulls;
   private final Row rightNulls;
   private final boolean emitsPairs;
 
-  public JoinOperator(Relation.Join join, Store store, long space, Output output) {
+  public JoinOperator(
+      Relation.Join join, List<JoinSide> sides, Store store, long space, Operator.Output output) {
     this.kind = join.kind();
+    this.tracked = new boolean[] {join.tracks(LEFT), join.tracks(RIGHT)};
+    this.sides = sides.toArray(JoinSide[]::new);
     this.store = store;
     this.space = space;
     this.output = output;
@@ -53,30 +56,68 @@ public final class JoinOperator implements Operator {
             || kind == Relation.Join.Kind.FULL;
   }
 
-  /** Whether it matters if a row of that side has a match. */
-  public static boolean tracks(Relation.Join.Kind kind, int side) {
-    return side == LEFT ? kind != Relation.Join.Kind.INNER : kind == Relation.Join.Kind.FULL;
+  /** Has both sides report their changes. */
+  public void listen() {
+    for (JoinSide side : sides) {
+      side.addReader(this);
+    }
   }
 
-  @Override
-  public void apply(int port, int bucket, byte[] key, Row row, long weight) {
-    if (port >= UNMATCHABLE) {
-      emitAlone(port - UNMATCHABLE, row, false, weight);
-      return;
-    }
-    SortedBag own = new SortedBag(store, space + (long) port * SortedBag.SPACES, bucket, key);
-    boolean wasEmpty = own.isEmpty();
-    long copies = own.add(row.bytes(), weight);
-    boolean flipped = wasEmpty != own.isEmpty();
-    SortedBag others = new SortedBag(store, space + (1L - port) * SortedBag.SPACES, bucket, key);
+  /**
+   * Takes a change that a side has stored.
+   *
+   * @param gone whether no copy of the row is left
+   * @param flipped whether the key has got its first row on that side, or lost its last
+   */
+  void changed(
+      int side, int bucket, byte[] key, Row row, long weight, boolean gone, boolean flipped) {
+    SortedBag others = sides[1 - side].rows(bucket, key);
     if (condition == null) {
-      joinOnKey(port, row, weight, others, flipped && tracks(kind, 1 - port));
+      joinOnKey(side, row, weight, others, flipped && tracked[1 - side]);
       return;
     }
-    long matches = joinOnCondition(port, bucket, row, weight, others, condition);
-    if (tracks(kind, port)) {
-      setMatches(matchCell(port, bucket, row), copies == 0 ? 0 : matches);
-      emitAlone(port, row, matches > 0, weight);
+    long matches = joinOnCondition(side, bucket, row, weight, others, condition, tracked[1 - side]);
+    if (tracked[side]) {
+      setMatches(matchCell(side, bucket, row), gone ? 0 : matches);
+      emitAlone(side, row, matches > 0, weight);
+    }
+  }
+
+  /** Emits the whole output for a bucket's stored rows, and counts their matches. */
+  public void replay(int bucket) {
+    replay(LEFT, bucket);
+    if (tracked[RIGHT]) {
+      replay(RIGHT, bucket);
+    }
+  }
+
+  private void replay(int side, int bucket) {
+    sides[side].forEachUnmatchable(bucket, (row, copies) -> emitAlone(side, row, false, copies));
+    sides[side].forEachKey(
+        bucket,
+        (key, rows) -> {
+          SortedBag others = sides[1 - side].rows(bucket, key);
+          rows.forEach(
+              (item, copies, rank) -> {
+                replay(side, bucket, Row.wrap(item), copies, others);
+                return true;
+              });
+        });
+  }
+
+  /** Pairs and their errors come from the left rows alone. */
+  private void replay(int side, int bucket, Row row, long copies, SortedBag others) {
+    long weight = side == LEFT ? copies : 0;
+    if (condition == null && side == LEFT) {
+      joinOnKey(side, row, weight, others, false);
+    } else if (condition == null) {
+      emitAlone(side, row, !others.isEmpty(), copies);
+    } else {
+      long matches = joinOnCondition(side, bucket, row, weight, others, condition, false);
+      if (tracked[side]) {
+        setMatches(matchCell(side, bucket, row), matches);
+        emitAlone(side, row, matches > 0, copies);
+      }
     }
   }
 
@@ -94,14 +135,20 @@ public final class JoinOperator implements Operator {
             return true;
           });
     }
-    if (tracks(kind, side)) {
+    if (tracked[side]) {
       emitAlone(side, row, !others.isEmpty(), weight);
     }
   }
 
-  /** Returns the total weight of the row's matches. */
+  /** Returns the total weight of the row's matches. At weight 0 it emits nothing. */
   private long joinOnCondition(
-      int side, int bucket, Row row, long weight, SortedBag others, Expression.Evaluator test) {
+      int side,
+      int bucket,
+      Row row,
+      long weight,
+      SortedBag others,
+      Expression.Evaluator test,
+      boolean countForOthers) {
     long[] matches = {0};
     others.forEach(
         (item, copies, rank) -> {
@@ -110,10 +157,10 @@ public final class JoinOperator implements Operator {
           long product = Math.multiplyExact(weight, copies);
           if (holds(test, pair, product)) {
             matches[0] += copies;
-            if (emitsPairs) {
+            if (emitsPairs && product != 0) {
               output.emit(pair, product);
             }
-            if (tracks(kind, 1 - side)) {
+            if (countForOthers) {
               countMatch(1 - side, bucket, other, copies, weight);
             }
           }
@@ -126,7 +173,9 @@ public final class JoinOperator implements Operator {
     try {
       return test.evaluate(pair) == Value.Bool.TRUE;
     } catch (DataException e) {
-      output.fail(String.valueOf(e.getMessage()), pair, weight);
+      if (weight != 0) {
+        output.fail(String.valueOf(e.getMessage()), pair, weight);
+      }
       return false;
     }
   }
@@ -142,7 +191,7 @@ public final class JoinOperator implements Operator {
   }
 
   private Cell matchCell(int side, int bucket, Row row) {
-    return store.cell(space + 2L * SortedBag.SPACES + side, bucket, row.bytes());
+    return store.cell(space + side, bucket, row.bytes());
   }
 
   private void setMatches(Cell cell, long matches) {
@@ -155,7 +204,7 @@ public final class JoinOperator implements Operator {
   }
 
   /** Emits what a row yields apart from its pairs. */
-  private void emitAlone(int side, Row row, boolean matched, long weight) {
+  void emitAlone(int side, Row row, boolean matched, long weight) {
     switch (kind) {
       case LEFT, FULL -> {
         if (!matched) {

@@ -6,13 +6,13 @@ import dev.deltagate.value.Row;
 import dev.deltagate.value.SqlType;
 import java.io.Serializable;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A bag of rows, described by how it follows from tables. Stateful relations name their keys by
- * column index, so anything computed is a {@link Project} below them. Equal subtrees of one query
- * are kept once.
+ * column index, so anything computed is a {@link Project} below them.
  */
 public sealed interface Relation extends Serializable {
   List<SqlType> types();
@@ -110,6 +110,21 @@ public sealed interface Relation extends Serializable {
     /** Two columns of one kind of type (all integers are one kind) that must be equal. */
     public record Key(int left, int right, boolean nullsMatch) implements Serializable {}
 
+    /** Whether it matters if a row of a side has a match. */
+    public boolean tracks(int side) {
+      return side == 0 ? kind != Kind.INNER : kind == Kind.FULL;
+    }
+
+    public Side side(int side) {
+      Function<Key, Integer> column = side == 0 ? Key::left : Key::right;
+      return new Side(
+          inputs().get(side),
+          side,
+          keys.stream().map(column).toList(),
+          keys.stream().filter(key -> !key.nullsMatch).map(column).toList(),
+          tracks(side));
+    }
+
     @Override
     public List<SqlType> types() {
       return switch (kind) {
@@ -124,6 +139,16 @@ public sealed interface Relation extends Serializable {
       return List.of(left, right);
     }
   }
+
+  /**
+   * One input of a join, as it is stored. Plans have none: the dataflow puts them in.
+   *
+   * @param side 0 for the left input, 1 for the right
+   * @param strict the key columns in which a NULL matches nothing
+   * @param tracked whether it matters if a row has a match
+   */
+  record Side(Relation input, int side, List<Integer> key, List<Integer> strict, boolean tracked)
+      implements Unary {}
 
   /**
    * A row for each group: its columns, then the calls' results.

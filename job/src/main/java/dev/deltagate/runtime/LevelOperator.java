@@ -4,10 +4,6 @@ import dev.deltagate.flow.Inbox;
 import dev.deltagate.flow.Level;
 import dev.deltagate.flow.Outbox;
 import dev.deltagate.flow.Page;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import java.util.List;
-import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
@@ -16,7 +12,6 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 final class LevelOperator extends StoreOperator<Page> {
   private static final long serialVersionUID = 1L;
 
-  private transient ListState<byte[]> spaces;
   private transient Outbox outbox;
   private transient Level nodes;
   private transient Inbox inbox;
@@ -28,20 +23,8 @@ final class LevelOperator extends StoreOperator<Page> {
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
     super.initializeState(context);
-    List<Long> used = Level.spaces(blueprint.dataflow(), level);
-    spaces = documents(context, "spaces");
-    for (byte[] stored : spaces.get()) {
-      long space = new ByteReader(stored).readFixed(8);
-      if (!used.contains(space)) {
-        Level.free(store, space, worker(), blueprint.dataflow().workers(level));
-      }
-    }
-    spaces.update(
-        worker() > 0
-            ? List.of()
-            : used.stream().map(space -> new ByteWriter().writeFixed(space, 8).toArray()).toList());
     outbox = outbox();
-    nodes = new Level(blueprint.dataflow(), level, store, outbox);
+    nodes = new Level(blueprint.dataflow(), level, worker(), store, outbox);
     inbox = inbox(nodes);
   }
 

@@ -115,7 +115,8 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
   }
 
   @Override
-  public void prepareSnapshotPreBarrier(long checkpoint) {
+  public void prepareSnapshotPreBarrier(long checkpoint) throws Exception {
+    definitely(sequencer::start);
     outbox.sendAll();
   }
 

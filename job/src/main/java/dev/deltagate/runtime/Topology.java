@@ -4,6 +4,7 @@ import dev.deltagate.change.ChangeBatch;
 import dev.deltagate.delta.Deltas;
 import dev.deltagate.flow.Dataflow;
 import dev.deltagate.flow.Page;
+import dev.deltagate.plan.Relation;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.ResultSummary;
 import dev.deltagate.state.Buckets;
@@ -100,12 +101,15 @@ public final class Topology {
     Dataflow dataflow = blueprint.dataflow();
     String nodes =
         dataflow.nodes().stream()
-            .filter(node -> node.level() == level)
-            .map(
+            .filter(node -> node.level() == level && !(node.relation() instanceof Relation.Side))
+            .flatMap(
                 node ->
-                    node.relation().getClass().getSimpleName()
-                        + " for "
-                        + dataflow.queries().get(node.query()).name())
+                    node.queries().stream()
+                        .map(
+                            query ->
+                                node.relation().getClass().getSimpleName()
+                                    + " for "
+                                    + dataflow.queries().get(query).name()))
             .distinct()
             .collect(Collectors.joining(", "));
     return "Level " + level + ": " + StringUtils.abbreviate(nodes, LONGEST_NAME);

@@ -70,8 +70,11 @@ public final class Sequencer {
     }
   }
 
-  /** Starts the queries that are new, and tells the results where the pipeline stands. */
-  private void start() {
+  /**
+   * Starts the queries that are new, and tells the results where the pipeline stands. Every level
+   * must have started before a checkpoint, so that all of them remember the same queries.
+   */
+  public void start() {
     if (!started) {
       started = true;
       mirror.review();
@@ -274,7 +277,16 @@ public final class Sequencer {
     if (kind == Tick.Kind.REFRESH || kind == Tick.Kind.TRANSACTION) {
       announced = definition;
     }
-    outbox.close(new Tick(kind, source, cursors, step, transaction, silent, mirror.incomplete()));
+    outbox.close(
+        new Tick(
+            kind,
+            source,
+            cursors,
+            step,
+            transaction,
+            silent,
+            mirror.incomplete(),
+            mirror.unstarted()));
   }
 
   /** Applies nothing more, so that the next checkpoint covers all that sinks will have seen. */

@@ -3,6 +3,7 @@ package dev.deltagate.state;
 import dev.deltagate.value.ByteReader;
 import dev.deltagate.value.ByteWriter;
 import java.util.Arrays;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,11 +44,18 @@ public final class SortedBag {
     this.root = root;
   }
 
-  /** A bag to read, whose root a scan has just given. */
-  public static SortedBag scanned(Store store, long space, int bucket, byte[] key, byte[] value) {
-    Cell root = new Cell(space, bucket, key, 0);
-    root.value = value;
-    return new SortedBag(store, root);
+  /** Visits each key of a bucket with its bag, which must not be changed meanwhile. */
+  public static void scan(
+      Store store, long space, int bucket, BiConsumer<byte[], SortedBag> visitor) {
+    store.scan(
+        space,
+        bucket,
+        (key, value) -> {
+          Cell root = new Cell(space, bucket, key, 0);
+          root.value = value;
+          visitor.accept(key, new SortedBag(store, root));
+          return true;
+        });
   }
 
   public boolean isEmpty() {

@@ -33,12 +33,9 @@ public final class Machine {
   /** Each level's state is merged over its workers, so it can be restored at any parallelism. */
   @SuppressWarnings("ArrayRecordComponent") // Neither compared nor changed.
   public record Checkpoint(
-      byte[] manifest,
-      Map<String, MemoryBackend> state,
-      Map<String, List<Long>> spaces,
-      List<ResultSummary> results) {
+      byte[] manifest, Map<String, MemoryBackend> state, List<ResultSummary> results) {
     public static Checkpoint empty() {
-      return new Checkpoint(Manifest.empty("test").encode(), Map.of(), Map.of(), List.of());
+      return new Checkpoint(Manifest.empty("test").encode(), Map.of(), List.of());
     }
 
     public long entries() {
@@ -115,13 +112,8 @@ public final class Machine {
       return new Worker(
           level, store, backend, new Inbox(dataflow, level, spool, owned), owned::send, () -> {});
     }
-    for (long space : from.spaces.getOrDefault(name(level), List.of())) {
-      if (!Level.spaces(dataflow, level).contains(space)) {
-        Level.free(store, space, worker, workers);
-      }
-    }
     Outbox outbox = new Outbox(dataflow, level, worker, this::post);
-    Level nodes = new Level(dataflow, level, store, outbox);
+    Level nodes = new Level(dataflow, level, worker, store, outbox);
     return new Worker(
         level,
         store,
@@ -187,7 +179,7 @@ public final class Machine {
     List<ResultSummary> summaries =
         results.stream().flatMap(owned -> owned.save().stream()).toList();
     Map<String, MemoryBackend> state = new HashMap<>();
-    Map<String, List<Long>> spaces = new HashMap<>();
+
     for (Worker worker : levels.stream().flatMap(List::stream).toList()) {
       if (worker.inbox != null) {
         worker.inbox.requireDrained();
@@ -196,9 +188,8 @@ public final class Machine {
       state
           .computeIfAbsent(name(worker.level), unused -> new MemoryBackend())
           .addAll(worker.backend, 0, 1);
-      spaces.put(name(worker.level), Level.spaces(dataflow, worker.level));
     }
-    return new Checkpoint(manifest, state, spaces, summaries);
+    return new Checkpoint(manifest, state, summaries);
   }
 
   public void complete() {

@@ -188,7 +188,7 @@ class SimulationTest {
     assertSame(query, replica, rig.recompute(query, rig.end()));
   }
 
-  private static void assertSame(String query, Replica replica, List<Row> expected) {
+  static void assertSame(String query, Replica replica, List<Row> expected) {
     Function<List<Row>, Map<Row, Long>> counts =
         rows -> rows.stream().collect(Collectors.groupingBy(row -> row, Collectors.counting()));
     if (!counts.apply(replica.rows()).equals(counts.apply(expected))) {
