@@ -119,6 +119,17 @@ class PlanShapeTest {
   }
 
   @Test
+  void joinsLookupsToEachOtherBeforeTheTableThatRefersToThem() {
+    String plan =
+        Explain.render(
+            oracle.compile(
+                "SELECT l.id, b.city FROM loans l JOIN readers r ON r.id = l.reader JOIN branches b ON b.id = r.branch"));
+
+    assertThat(plan)
+        .containsSubsequence("loans.reader = readers.id", "readers.branch = branches.id");
+  }
+
+  @Test
   void passesAConstantAlongEqualities() {
     assertThat(
             Explain.render(

@@ -23,7 +23,9 @@ import java.util.stream.IntStream;
 /**
  * Orders a region of inner joins. It starts from the first input as written, and goes on to one
  * that an equality links to what it has, preferring joins on a key because they do not multiply
- * rows. Only groups of inputs that no equality links meet in a cross product, and last.
+ * rows. What such an input looks up by key in turn is joined to it first: that result is no larger
+ * than the input, so less is stored and a change fans out later. Only groups of inputs that no
+ * equality links meet in a cross product, and last.
  */
 final class JoinOrder {
   private static final int ON_AN_EQUALITY = 1;
@@ -131,8 +133,20 @@ final class JoinOrder {
       if (best < 0) {
         return group;
       }
-      group = join(group, inputs.remove(best));
+      Node next = inputs.remove(best);
+      group = join(group, bestScore == ON_ITS_KEY ? withLookups(next) : next);
     }
+  }
+
+  /** A partial equality waits, since it might fail for a row that the other inputs leave out. */
+  private Node withLookups(Node node) {
+    for (int i = 0; i < inputs.size(); i++) {
+      if (score(node, inputs.get(i)) == ON_ITS_KEY
+          && links(node, inputs.get(i)).keySet().stream().noneMatch(Scalar::isPartial)) {
+        return withLookups(join(node, withLookups(inputs.remove(i))));
+      }
+    }
+    return node;
   }
 
   private int score(Node group, Node candidate) {
