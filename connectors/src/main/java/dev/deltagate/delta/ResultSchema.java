@@ -5,6 +5,7 @@ import dev.deltagate.value.ByteWriter;
 import dev.deltagate.value.SqlType;
 import dev.deltagate.wire.Codec;
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -25,7 +26,9 @@ public record ResultSchema(
   }
 
   public List<String> keyNames() {
-    return key.stream().map(names::get).toList();
+    String[] keyNames = new String[key.size()];
+    Arrays.setAll(keyNames, i -> names.get(key.get(i)));
+    return List.of(keyNames);
   }
 
   public void write(ByteWriter out) {

@@ -61,18 +61,24 @@ public final class Batch {
   /** This part's events. */
   public List<RowEvent> events() {
     ResultSchema former = Objects.requireNonNullElse(part.former(), feed.schema());
-    String id = part.stamp().id() + ":";
-    List<RowEvent> events = new ArrayList<>();
+    String id = part.stamp().id();
+    List<String> keyNames = feed.schema().keyNames();
+    List<RowEvent> events = new ArrayList<>(part.events().size());
     for (Event event : part.events()) {
       ResultSchema schema = event.type() == Event.Type.EXIT ? former : feed.schema();
       Row previous = event.previous();
+      ResultRow value = new ResultRow(schema, event.value());
       events.add(
           new RowEvent(
-              id + (part.offset() + events.size()),
-              RowEvent.Type.valueOf(event.type().name()),
-              new ResultRow(schema, schema.keyNames(), event.value()),
-              new ResultRow(schema, schema.names(), event.value()),
-              previous == null ? null : new ResultRow(former, former.names(), previous),
+              id + ":" + (part.offset() + events.size()),
+              switch (event.type()) {
+                case ENTER -> RowEvent.Type.ENTER;
+                case UPDATE -> RowEvent.Type.UPDATE;
+                case EXIT -> RowEvent.Type.EXIT;
+              },
+              value.only(part.former() == null ? keyNames : schema.keyNames()),
+              value,
+              previous == null ? null : new ResultRow(former, previous),
               this));
     }
     return events;

@@ -28,12 +28,23 @@ import org.jspecify.annotations.Nullable;
 public final class ResultRow {
   private final ResultSchema schema;
   private final List<String> columns;
+  private final boolean whole;
   private final Row row;
 
-  ResultRow(ResultSchema schema, List<String> columns, Row row) {
+  ResultRow(ResultSchema schema, Row row) {
+    this(schema, schema.names(), true, row);
+  }
+
+  private ResultRow(ResultSchema schema, List<String> columns, boolean whole, Row row) {
     this.schema = schema;
     this.columns = columns;
+    this.whole = whole;
     this.row = row;
+  }
+
+  /** Some of its columns. */
+  ResultRow only(List<String> shown) {
+    return new ResultRow(schema, shown, false, row);
   }
 
   /** The column names, in the query's order. */
@@ -49,7 +60,8 @@ public final class ResultRow {
   /** Any value, as PostgreSQL prints it. */
   public @Nullable String getString(String column) {
     int index = index(column);
-    return row.isNull(index) ? null : ValueText.format(schema.types().get(index), row.get(index));
+    Value value = row.get(index);
+    return value == Value.NULL ? null : ValueText.format(schema.types().get(index), value);
   }
 
   /** A boolean. */
@@ -168,11 +180,12 @@ public final class ResultRow {
   }
 
   private int index(String column) {
-    if (!columns.contains(column)) {
+    int index = columns.indexOf(column);
+    if (index < 0) {
       throw new IllegalArgumentException(
           "there is no column \"" + column + "\"; " + Spelling.suggest(column, columns));
     }
-    return schema.names().indexOf(column);
+    return whole ? index : schema.names().indexOf(column);
   }
 
   private static boolean isFinite(SqlType type, SqlType.Kind kind, Value value) {

@@ -1,10 +1,7 @@
 package dev.deltagate.state;
 
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,13 +9,16 @@ import org.jspecify.annotations.Nullable;
  * checkpoints is written once, and one that comes and goes is never written. One thread may use it.
  */
 public final class Store {
+  /** More entries than this holds would overflow the index. */
+  private static final long LARGEST_BUDGET_BYTES = 4L << 30;
+
+  private static final int CELLS_PER_WRITE = 2048;
+
   private final Backend backend;
   private final long budgetBytes;
-  private final List<Cell> dirty = new ArrayList<>();
-  private @Nullable Cell[] table = new Cell[1024];
-  private int cells;
-  private long usedBytes;
-  private int clockHand;
+  private final Slabs slabs;
+  private final SlabIndex index;
+  private final Unwritten unwritten = new Unwritten();
 
   /** Whether all that the backend holds is also here, so that a miss needs no read. */
   private boolean complete;
@@ -27,7 +27,9 @@ public final class Store {
 
   public Store(Backend backend, long budgetBytes, boolean backendIsEmpty) {
     this.backend = backend;
-    this.budgetBytes = budgetBytes;
+    this.budgetBytes = Math.min(budgetBytes, LARGEST_BUDGET_BYTES);
+    this.slabs = new Slabs(budgetBytes);
+    this.index = new SlabIndex(slabs);
     this.complete = backendIsEmpty;
   }
 
@@ -37,47 +39,45 @@ public final class Store {
   }
 
   public Cell cell(long space, int bucket, byte[] key) {
-    return cell(space, bucket, key, false);
+    Cell cell = newCell(space, bucket, key);
+    long address = index.find(cell);
+    if (address != 0) {
+      slabs.setFlags(address, slabs.flags(address) | Slabs.RECENT);
+      cell.value = slabs.value(address);
+    } else if (!complete) {
+      makeRoom();
+      cell.value = backend.get(space, bucket, key);
+      index.put(cell, slabs.add(cell, cell.value == null ? 0 : Slabs.STORED, 0));
+    }
+    return cell;
   }
 
   /** As {@link #cell}, for a key that the caller knows was never written. */
   public Cell newCell(long space, int bucket, byte[] key) {
-    return cell(space, bucket, key, true);
-  }
-
-  private Cell cell(long space, int bucket, byte[] key, boolean absent) {
     reads++;
-    int hash = Buckets.hash(space, key);
-    Cell cell = cached(space, bucket, key, hash);
-    if (cell != null) {
-      cell.recent = true;
-      return cell;
-    }
-    if (usedBytes > budgetBytes) {
-      evict();
-    }
-    cell = new Cell(space, bucket, key, hash);
-    if (!complete && !absent) {
-      cell.value = backend.get(space, bucket, key);
-      cell.stored = cell.value != null;
-    }
-    link(cell);
-    return cell;
+    return new Cell(space, bucket, key, Buckets.hash(space, key));
   }
 
   /** Gives a cell a value, or with null removes it. */
-  public void set(Cell held, byte @Nullable [] value) {
-    Cell cell = held.evicted ? cell(held.space, held.bucket, held.key) : held;
-    usedBytes -= cell.sizeBytes();
+  public void set(Cell cell, byte @Nullable [] value) {
+    makeRoom();
+    long address = index.find(cell);
+    int flags = address != 0 ? slabs.flags(address) : cell.value != null ? Slabs.STORED : 0;
     cell.value = value;
-    held.value = value;
-    usedBytes += cell.sizeBytes();
-    if (!cell.dirty) {
-      cell.dirty = true;
-      dirty.add(cell);
+    if (address == 0 || !slabs.setValue(address, value)) {
+      // A value that has grown is likely to grow again.
+      long moved = slabs.add(cell, flags, address == 0 || value == null ? 0 : value.length / 2);
+      index.put(cell, moved);
+      if (address != 0) {
+        slabs.setValue(address, null);
+        slabs.setFlags(address, Slabs.DEAD);
+      }
+      address = moved;
+      flags &= ~Slabs.DIRTY;
     }
-    if (usedBytes > budgetBytes) {
-      evict();
+    if ((flags & Slabs.DIRTY) == 0) {
+      slabs.setFlags(address, flags | Slabs.DIRTY);
+      unwritten.add(cell, address);
     }
   }
 
@@ -89,11 +89,11 @@ public final class Store {
         bucket,
         (key, value) -> {
           boolean stays = visitor.visit(key, value);
-          Cell cell = stays ? null : cached(space, bucket, key, Buckets.hash(space, key));
-          if (cell != null) {
-            usedBytes -= cell.value == null ? 0 : cell.value.length;
-            cell.value = null;
-            cell.stored = false;
+          long address =
+              stays ? 0 : index.find(new Cell(space, bucket, key, Buckets.hash(space, key)));
+          if (address != 0) {
+            slabs.setValue(address, null);
+            slabs.setFlags(address, 0);
           }
           return stays;
         });
@@ -105,114 +105,54 @@ public final class Store {
 
   /** Writes every change to the backend. */
   public void flush() {
-    Map<Long, List<List<Cell>>> bySpace = new HashMap<>();
-    List<List<Cell>> byBucket = List.of();
-    long space = 0;
-    for (Cell cell : dirty) {
-      cell.dirty = false;
-      if (cell.value != null || cell.stored) {
-        cell.stored = cell.value != null;
-        if (byBucket.isEmpty() || cell.space != space) {
-          space = cell.space;
-          byBucket = bySpace.computeIfAbsent(space, unused -> emptyBuckets());
-        }
-        byBucket.get(cell.bucket).add(cell);
+    unwritten.drain(this::write);
+  }
+
+  private void write(long space, int bucket, long[] addresses) {
+    List<Cell> cells = new ArrayList<>();
+    for (long address : addresses) {
+      int flags = slabs.flags(address);
+      if ((flags & Slabs.DIRTY) == 0) {
+        continue;
+      }
+      Cell cell = slabs.cell(address);
+      slabs.setFlags(address, (flags & Slabs.RECENT) | (cell.value == null ? 0 : Slabs.STORED));
+      if (cell.value != null || (flags & Slabs.STORED) != 0) {
+        cells.add(cell);
+      }
+      if (cells.size() == CELLS_PER_WRITE) {
+        backend.write(space, bucket, cells);
+        cells = new ArrayList<>();
       }
     }
-    dirty.clear();
-    bySpace.forEach(
-        (changed, buckets) -> {
-          for (int bucket = 0; bucket < Buckets.COUNT; bucket++) {
-            if (!buckets.get(bucket).isEmpty()) {
-              backend.write(changed, bucket, roughlySorted(buckets.get(bucket)));
-            }
-          }
-        });
-  }
-
-  /** RocksDB inserts keys much faster in order. Their length and first bytes are near enough. */
-  private static List<Cell> roughlySorted(List<Cell> cells) {
-    int indexBits = 32 - Integer.numberOfLeadingZeros(cells.size());
-    long[] order = new long[cells.size()];
-    for (int i = 0; i < order.length; i++) {
-      byte[] key = cells.get(i).key;
-      long prefix = Math.min(key.length, Byte.MAX_VALUE);
-      for (int at = 0; at < Long.BYTES - 1; at++) {
-        prefix = prefix << 8 | (at < key.length ? key[at] & 0xFF : 0);
-      }
-      order[i] = prefix >>> indexBits << indexBits | i;
+    if (!cells.isEmpty()) {
+      backend.write(space, bucket, cells);
     }
-    Arrays.sort(order);
-    List<Cell> sorted = new ArrayList<>(order.length);
-    for (long entry : order) {
-      sorted.add(cells.get((int) (entry & ((1L << indexBits) - 1))));
+  }
+
+  /**
+   * Over budget, frees a quarter of it, oldest entries first. It keeps every value if they all fit
+   * well, and otherwise spares once each entry that was asked for again.
+   */
+  private void makeRoom() {
+    if (slabs.sizeBytes() + index.sizeBytes() <= budgetBytes) {
+      return;
     }
-    return sorted;
-  }
-
-  private static List<List<Cell>> emptyBuckets() {
-    List<List<Cell>> buckets = new ArrayList<>(Buckets.COUNT);
-    for (int i = 0; i < Buckets.COUNT; i++) {
-      buckets.add(new ArrayList<>());
-    }
-    return buckets;
-  }
-
-  private @Nullable Cell cached(long space, int bucket, byte[] key, int hash) {
-    Cell cell = table[hash & (table.length - 1)];
-    while (cell != null
-        && !(cell.hash == hash
-            && cell.space == space
-            && cell.bucket == bucket
-            && Arrays.equals(cell.key, key))) {
-      cell = cell.next;
-    }
-    return cell;
-  }
-
-  private void link(Cell cell) {
-    if (++cells > table.length) {
-      @Nullable Cell[] old = table;
-      table = new Cell[old.length * 4];
-      for (Cell chain : old) {
-        while (chain != null) {
-          Cell moved = chain;
-          chain = chain.next;
-          chain(moved);
-        }
-      }
-    }
-    chain(cell);
-    usedBytes += cell.sizeBytes();
-  }
-
-  private void chain(Cell cell) {
-    int slot = cell.hash & (table.length - 1);
-    cell.next = table[slot];
-    table[slot] = cell;
-  }
-
-  /** Frees a quarter of the budget, sparing once each cell that was asked for again. */
-  private void evict() {
     flush();
-    complete = false;
-    while (usedBytes > budgetBytes - budgetBytes / 4) {
-      clockHand = (clockHand + 1) & (table.length - 1);
-      Cell chain = table[clockHand];
-      table[clockHand] = null;
-      while (chain != null) {
-        Cell cell = chain;
-        chain = chain.next;
-        if (cell.recent) {
-          cell.recent = false;
-          chain(cell);
-        } else {
-          cell.evicted = true;
-          cell.next = null;
-          cells--;
-          usedBytes -= cell.sizeBytes();
-        }
-      }
+    long targetBytes = Math.max(0, budgetBytes - budgetBytes / 4 - index.sizeBytes());
+    // Arrays may be only half full.
+    boolean roomy = 2 * slabs.valuedBytes() + budgetBytes / 16 < targetBytes;
+    complete &= roomy;
+    while (slabs.sizeBytes() > targetBytes) {
+      slabs.freeOldest(
+          address -> {
+            Cell cell = slabs.cell(address);
+            if (roomy ? cell.value != null : slabs.has(address, Slabs.RECENT)) {
+              index.put(cell, slabs.add(cell, slabs.flags(address) & Slabs.STORED, 0));
+            } else {
+              index.remove(cell);
+            }
+          });
     }
   }
 }

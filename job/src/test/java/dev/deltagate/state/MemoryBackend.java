@@ -6,7 +6,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** A backend on the heap, which can be copied as a checkpoint is. */
-public final class MemoryBackend implements Backend {
+public class MemoryBackend implements Backend {
   private record Shard(long space, int bucket) {}
 
   private final Map<Shard, TreeMap<byte[], byte[]>> shards = new HashMap<>();
