@@ -9,6 +9,7 @@ import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.net.SocketException;
 import java.net.SocketTimeoutException;
 import javax.net.SocketFactory;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +23,17 @@ public final class WaitingSocket extends Socket {
   private static final ThreadLocal<WaitingSocket> LAST = new ThreadLocal<>();
 
   private @Nullable InputStream input;
+  private boolean peeking;
+
+  /** Has no stack trace, which would cost more than the read. */
+  private static final class NothingYet extends SocketTimeoutException {
+    private static final long serialVersionUID = 1L;
+
+    @Override
+    public synchronized Throwable fillInStackTrace() {
+      return this;
+    }
+  }
 
   /** Takes the socket that the driver last made on this thread. */
   static WaitingSocket claim() {
@@ -33,9 +45,28 @@ public final class WaitingSocket extends Socket {
   @Override
   public synchronized InputStream getInputStream() throws IOException {
     if (input == null) {
-      input = new BufferedInputStream(super.getInputStream(), BUFFER_BYTES);
+      input =
+          new BufferedInputStream(super.getInputStream(), BUFFER_BYTES) {
+            @Override
+            public synchronized int read(byte[] into, int offset, int length) throws IOException {
+              if (peeking && available() == 0) {
+                throw new NothingYet();
+              }
+              return super.read(into, offset, length);
+            }
+          };
     }
     return input;
+  }
+
+  /**
+   * The driver looks for a message with a timeout of 1 ms. That would delay every transaction, and
+   * under steady writes would never find the stream quiet, so such a read does not wait at all.
+   */
+  @Override
+  public synchronized void setSoTimeout(int millis) throws SocketException {
+    peeking = millis == 1;
+    super.setSoTimeout(millis);
   }
 
   /** Returns as soon as there is a byte to read, or false after the time has passed. */
