@@ -123,6 +123,18 @@ class ReplayTest {
   }
 
   @Test
+  void checkRefusesChangesWithoutAnyEnd() throws IOException {
+    append("a", create("7:110", 1, 110), create("8:120", 1, 120));
+
+    try (SourceSession session =
+        DebeziumSource.from("p", "db", Settings.parse(SETTINGS, folder)).connect()) {
+      assertThat(session.check(List.of())).singleElement().asString().contains("no END records");
+      append("ends", end("7:115", "notes", 1));
+      assertThat(session.check(List.of())).isEmpty();
+    }
+  }
+
+  @Test
   void bareIdsGetCursorsThatRiseInCommitOrder() throws IOException {
     String second =
         create("7", 1, 110).replace("'ts_ms'", "'sequence':'[\\'130\\',\\'110\\']','ts_ms'");

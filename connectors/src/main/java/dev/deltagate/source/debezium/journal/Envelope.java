@@ -83,6 +83,11 @@ public record Envelope(String where, JsonNode payload, JsonNode schema, Supplier
     return Optional.of(envelope);
   }
 
+  /** Whether it is a transaction's change, rather than a snapshot's row or an END. */
+  boolean isWrite() {
+    return !isEnd() && operation() != 'r';
+  }
+
   private void validate() {
     if (!isEnd()) {
       if ("crudt".indexOf(operation()) < 0

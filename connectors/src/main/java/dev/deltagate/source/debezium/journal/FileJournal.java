@@ -7,9 +7,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -52,10 +54,25 @@ public record FileJournal(String path) implements Journal {
     return List.copyOf(furthest.values());
   }
 
-  /** Every event has been read for {@link #samples}, and there is no more to files than that. */
+  /** One transaction may still be open, but of two, the first has ended. */
   @Override
-  public List<Problem> check(List<String> collections) {
-    return List.of();
+  public List<Problem> check(List<String> collections) throws IOException {
+    if (latest().stream().anyMatch(Envelope::isEnd)) {
+      return List.of();
+    }
+    Set<Long> transactions = new HashSet<>();
+    scan(
+        event -> {
+          if (event.isWrite() && transactions.size() < 2) {
+            transactions.add(event.xid());
+          }
+        });
+    return transactions.size() < 2
+        ? List.of()
+        : List.of(
+            Problem.of(
+                path + " has changes, but no END records to say where transactions end",
+                "add the messages of the connector's transaction topic"));
   }
 
   @Override

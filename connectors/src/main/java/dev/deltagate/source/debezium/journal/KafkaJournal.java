@@ -57,12 +57,20 @@ public record KafkaJournal(
 
   @Override
   public List<Problem> check(List<String> collections) throws IOException {
-    latest();
+    boolean streamed = latest().stream().anyMatch(Envelope::isWrite);
     Set<String> topics = collections.stream().map(this::topic).collect(Collectors.toSet());
     try (KafkaConsumer<byte[], byte[]> consumer = brokers.consumer()) {
       List<TopicPartition> ordering = Partitions.of(consumer, transactions::equals);
       if (ordering.size() > 1) {
         return List.of(scattered());
+      }
+      if (ordering.isEmpty() && streamed) {
+        return List.of(
+            Problem.of(
+                "there are changes, but no topic "
+                    + transactions
+                    + " to say where transactions end",
+                "set provide.transaction.metadata=true on the connector, and transaction-topic here if it sets topic.transaction"));
       }
       return Partitions.of(consumer, topic -> topics.contains(topic) || isOurs(topic)).isEmpty()
           ? List.of(
