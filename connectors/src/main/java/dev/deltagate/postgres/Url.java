@@ -116,6 +116,11 @@ final class Url {
     if (!uri.matches()) {
       throw new IllegalArgumentException("is not a PostgreSQL URL");
     }
+    // A password with a slash would be read, and then shown, as a port and a database.
+    if (uri.group(3) != null && uri.group(3).contains("@")) {
+      throw new IllegalArgumentException(
+          "has an @ after a /; write them as %40 and %2F in a password or name");
+    }
     if (uri.group(1) != null) {
       String[] credentials = uri.group(1).split(":", 2);
       properties.put("user", decode(credentials[0]));

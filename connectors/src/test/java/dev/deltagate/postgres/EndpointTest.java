@@ -47,6 +47,7 @@ class EndpointTest {
         "postgresql://app:hunter2@h:99999/shop",
         "postgresql://app:hunter2%@h/shop",
         "postgresql://app:hunter2/x@h/shop",
+        "postgresql://app:12/hunter2@h/shop",
         "postgresql://app:hunter2@h/shop?sslmod=require",
         "postgresql://app:hunter2@/shop?host=/var/run/postgresql",
         "jdbc:postgresql://app:hunter2@h/shop"
