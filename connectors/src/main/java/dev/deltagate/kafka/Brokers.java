@@ -16,6 +16,7 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidTopicException;
@@ -95,12 +96,15 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
 
   /** Whether trying again would meet the same error. */
   public static boolean isDefinite(Throwable error) {
-    return Stream.of(
-            AuthenticationException.class,
-            AuthorizationException.class,
-            InvalidTopicException.class,
-            RecordTooLargeException.class)
-        .anyMatch(kind -> ExceptionUtils.indexOfType(error, kind) >= 0);
+    // The producer reports this one as a plain KafkaException.
+    return ExceptionUtils.getRootCauseMessage(error).contains("transaction.max.timeout.ms")
+        || Stream.of(
+                ConfigException.class,
+                AuthenticationException.class,
+                AuthorizationException.class,
+                InvalidTopicException.class,
+                RecordTooLargeException.class)
+            .anyMatch(kind -> ExceptionUtils.indexOfType(error, kind) >= 0);
   }
 
   public Problem problem(Throwable error) {

@@ -277,7 +277,8 @@ final class QueryResult {
             batch.change(before, now, both && !rows.sameRow(before.row(), now.row()));
           });
     }
-    batch.finish(evenIfEmpty);
+    // A sink must learn of new columns even if no row shows them yet.
+    batch.finish(evenIfEmpty || formerSchema != null);
   }
 
   private void replayWrites(BatchWriter batch) {

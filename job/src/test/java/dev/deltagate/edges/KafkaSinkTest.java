@@ -85,25 +85,34 @@ class KafkaSinkTest extends SinkTest {
   }
 
   @Test
-  void aTopicThatLacksWhatTheStateWroteIsRefused() throws Exception {
-    kafka("joined", Library.JOINED, "json");
+  void aTopicThatLacksWhatTheStateWroteIsRefusedAndANewOneGoesOn() throws Exception {
+    kafka("ids", "SELECT id FROM loans", "upsert");
+    project.catchUp();
+    database.execute("DELETE FROM loans WHERE id = 1");
     project.catchUp();
     try (Admin admin = TestBroker.get().admin()) {
-      admin.deleteTopics(List.of(topic("joined"))).all().get();
+      admin.deleteTopics(List.of(topic("ids"))).all().get();
     }
+    database.execute("DELETE FROM loans WHERE id = 2");
 
     project.command("run", "--until", "now").failed(3, "the topic ends at its start");
+    project.set("queries/ids/sink", "topic", topic("new")).catchUp();
+
+    assertThat(TestBroker.read(topic("new")))
+        .map(record -> json(record.key()).toString())
+        .containsExactly("{\"id\":2}");
   }
 
   @Test
-  void checkRefusesASharedTopicAndUpsertsWithoutAKey() {
+  void checkRefusesASharedTopicBadPropertiesAndUpsertsWithoutAKey() {
     kafka("joined", Library.JOINED, "json");
     project.catchUp();
     kafka("outer", Library.OUTER, "upsert");
     project.set("queries/outer/sink", "topic", topic("joined"));
+    project.set("queries/joined/sink/properties", "acks", "1");
 
     project
         .command("check")
-        .failed(2, "needs a key", "is written by " + database.name() + "/joined");
+        .failed(2, "needs a key", "acks", "is written by " + database.name() + "/joined");
   }
 }

@@ -90,6 +90,10 @@ class PostgresSinkTest extends SinkTest {
         List.of(
             "SELECT id, fee, due FROM loans",
             "SELECT id, fee::text, member_id FROM loans WHERE id > 4",
+            "SELECT id, fee * 1.25 AS fee FROM loans",
+            "SELECT id, fee FROM loans",
+            "SELECT id FROM loans WHERE id < 0",
+            "SELECT id, due FROM loans WHERE id < 0",
             "SELECT member_id, count(*) AS fee FROM loans GROUP BY 1",
             "SELECT due, member_id FROM loans")) {
       table("edited", sql);
@@ -97,6 +101,19 @@ class PostgresSinkTest extends SinkTest {
       project.catchUp();
       assertTable("edited", sql);
     }
+  }
+
+  @Test
+  void aTargetThatHasLostCommitsIsRefused() {
+    outbox("joined", Library.JOINED);
+    project.catchUp();
+    String earlier = target.value("SELECT position FROM deltagate_positions");
+    write(10);
+    project.catchUp();
+
+    target.execute("UPDATE deltagate_positions SET position = '" + earlier + "'");
+
+    project.command("run", "--until", "now").failed(3, "has lost commits", "deltagate_positions");
   }
 
   @Test

@@ -12,8 +12,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Properties;
 import org.apache.flink.api.connector.sink2.Sink;
+import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** Writes one query's changes to a topic of its own, exactly once for a read_committed consumer. */
 public record KafkaTopicSink(Brokers brokers, String topic, Format format) implements SinkSpec {
@@ -52,6 +55,7 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
               "give the query a key, or use another format"));
     }
     try {
+      requireProducerSettings();
       new TopicTail(this, feed).read();
     } catch (KafkaException e) {
       problems.add(brokers.problem(e));
@@ -59,6 +63,17 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
       problems.addAll(e.problems());
     }
     return problems;
+  }
+
+  private void requireProducerSettings() {
+    Properties properties = brokers.properties();
+    properties.setProperty(ProducerConfig.TRANSACTIONAL_ID_CONFIG, "deltagate");
+    properties.putIfAbsent(ProducerConfig.ENABLE_IDEMPOTENCE_CONFIG, "true");
+    properties.setProperty(
+        ProducerConfig.KEY_SERIALIZER_CLASS_CONFIG, ByteArraySerializer.class.getName());
+    properties.setProperty(
+        ProducerConfig.VALUE_SERIALIZER_CLASS_CONFIG, ByteArraySerializer.class.getName());
+    var unused = new ProducerConfig(properties);
   }
 
   @Override

@@ -15,13 +15,18 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ListOffsetsResult;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.config.TopicConfig;
+import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.header.Header;
 
 /** Finds how far a topic has got, from the last committed message of each partition. */
@@ -70,6 +75,32 @@ final class TopicTail {
         TimeUnit.MILLISECONDS.sleep(POLL.toMillis());
       }
       return read(consumer, partitions);
+    }
+  }
+
+  /** Whether retention or compaction can explain that a message is missing. */
+  boolean mayHaveExpired(WriterState.Written message, Found found)
+      throws ExecutionException, InterruptedException {
+    if (found.complete && !message.tombstone()) {
+      return false;
+    }
+    ConfigResource topic = new ConfigResource(ConfigResource.Type.TOPIC, sink.topic());
+    try (Admin admin = sink.brokers().admin()) {
+      Config config = requireNonNull(admin.describeConfigs(List.of(topic)).all().get().get(topic));
+      ToLongFunction<String> setting = name -> Long.parseLong(config.get(name).value());
+      long ageMillis = System.currentTimeMillis() - message.millis();
+      long retention = setting.applyAsLong(TopicConfig.RETENTION_MS_CONFIG);
+      boolean deleted =
+          (retention >= 0 && ageMillis >= retention)
+              || setting.applyAsLong(TopicConfig.RETENTION_BYTES_CONFIG) >= 0;
+      return (!found.complete && deleted)
+          || (message.tombstone()
+              && ageMillis >= setting.applyAsLong(TopicConfig.DELETE_RETENTION_MS_CONFIG));
+    } catch (ExecutionException e) {
+      if (e.getCause() instanceof AuthorizationException) {
+        return true;
+      }
+      throw e;
     }
   }
 

@@ -28,14 +28,14 @@ final class TopicWriter
   private final PrecommittingStatefulSinkWriter<Message, KafkaWriterState, KafkaCommittable> inner;
   private final Messages messages;
   private final long largestBytes;
-  private @Nullable Position written;
+  private WriterState.@Nullable Written written;
   private @Nullable ReplayFilter filter;
 
   TopicWriter(
       KafkaTopicSink sink,
       Feed feed,
       PrecommittingStatefulSinkWriter<Message, KafkaWriterState, KafkaCommittable> inner,
-      @Nullable Position written) {
+      WriterState.@Nullable Written written) {
     this.sink = sink;
     this.feed = feed;
     this.inner = inner;
@@ -56,6 +56,7 @@ final class TopicWriter
   @Override
   public void write(Deltas deltas, Context context) throws IOException, InterruptedException {
     ReplayFilter replays = filter();
+    long now = System.currentTimeMillis();
     for (Delta delta : deltas.items()) {
       if (!replays.admit(delta)) {
         continue;
@@ -68,8 +69,9 @@ final class TopicWriter
       for (Message message : messages.of(delta, position)) {
         requireFits(message);
         inner.write(message, context);
-        // Compaction removes a tombstone in time, so the topic cannot be held to one.
-        written = message.value() == null ? null : position;
+        if (position != null) {
+          written = new WriterState.Written(sink.topic(), position, message.value() == null, now);
+        }
       }
     }
   }
@@ -79,28 +81,32 @@ final class TopicWriter
    */
   private ReplayFilter filter() throws IOException, InterruptedException {
     if (filter == null) {
-      TopicTail.Found found;
+      TopicTail tail = new TopicTail(sink, feed);
       try {
-        found = new TopicTail(sink, feed).readSettled();
+        TopicTail.Found found = tail.readSettled();
+        WriterState.Written expected = written;
+        if (expected != null
+            && found.position().map(expected.position()::isAfter).orElse(true)
+            && !tail.mayHaveExpired(expected, found)) {
+          throw lacking(expected.position(), found);
+        }
+        filter = new ReplayFilter(feed, sink.identity(), found.position());
       } catch (ExecutionException | KafkaException e) {
         throw sink.brokers().outage(subject(sink, feed), e);
       }
-      Position expected = written;
-      if (expected != null
-          && found.complete()
-          && found.position().map(expected::isAfter).orElse(true)) {
-        throw DeltagateException.refused(
-            "%s: the state has written up to %s, and the topic ends at %s"
-                .formatted(
-                    subject(sink, feed),
-                    expected.cursors(),
-                    found.position().map(p -> p.cursors().toString()).orElse("its start")),
-            "the topic was emptied, or the job was down for longer than transaction.timeout.ms with a"
-                + " transaction open; restore an earlier savepoint, or name a new topic");
-      }
-      filter = new ReplayFilter(feed, sink.identity(), found.position());
     }
     return filter;
+  }
+
+  private DeltagateException lacking(Position expected, TopicTail.Found found) {
+    return DeltagateException.refused(
+        "%s: the state has written up to %s, and the topic ends at %s"
+            .formatted(
+                subject(sink, feed),
+                expected.cursors(),
+                found.position().map(p -> p.cursors().toString()).orElse("its start")),
+        "the topic was emptied, or the job was down for longer than transaction.timeout.ms with a"
+            + " transaction open; restore an earlier savepoint, or name a new topic");
   }
 
   /** The producer reports this out of turn, where it would pass for an outage. */

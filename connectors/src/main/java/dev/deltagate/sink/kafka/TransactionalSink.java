@@ -56,7 +56,11 @@ record TransactionalSink(KafkaTopicSink sink, Feed feed)
           sink,
           feed,
           inner.restoreWriter(context, states.stream().map(WriterState::transactions).toList()),
-          states.stream().findAny().map(WriterState::written).orElse(null));
+          states.stream()
+              .findAny()
+              .map(WriterState::written)
+              .filter(written -> written.topic().equals(sink.topic()))
+              .orElse(null));
     } catch (ExecutionException | KafkaException e) {
       throw sink.brokers().outage(TopicWriter.subject(sink, feed), e);
     } catch (InterruptedException e) {

@@ -5,7 +5,6 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.value.ByteReader;
 import dev.deltagate.value.ByteWriter;
 import java.io.IOException;
-import java.util.Objects;
 import org.apache.flink.connector.kafka.sink.KafkaWriterState;
 import org.apache.flink.core.io.SimpleVersionedSerialization;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
@@ -14,9 +13,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * A writer's part of a checkpoint.
  *
- * @param written the position that the topic holds once the checkpoint is committed
+ * @param written the last message that the topic holds once the checkpoint is committed
  */
-record WriterState(KafkaWriterState transactions, @Nullable Position written) {
+record WriterState(KafkaWriterState transactions, @Nullable Written written) {
+  /** A message that was written, and when. */
+  record Written(String topic, Position position, boolean tombstone, long millis) {}
+
   record Serializer(SimpleVersionedSerializer<KafkaWriterState> inner)
       implements SimpleVersionedSerializer<WriterState> {
     @Override
@@ -26,11 +28,15 @@ record WriterState(KafkaWriterState transactions, @Nullable Position written) {
 
     @Override
     public byte[] serialize(WriterState state) throws IOException {
-      return new ByteWriter()
-          .writeSized(
-              SimpleVersionedSerialization.writeVersionAndSerialize(inner, state.transactions))
-          .writeString(Objects.toString(state.written, ""))
-          .toArray();
+      ByteWriter out = new ByteWriter();
+      out.writeSized(
+          SimpleVersionedSerialization.writeVersionAndSerialize(inner, state.transactions));
+      Written written = state.written;
+      if (written != null) {
+        out.writeString(written.topic).writeString(written.position.toString());
+        out.writeBoolean(written.tombstone).writeUnsigned(written.millis);
+      }
+      return out.toArray();
     }
 
     @Override
@@ -43,8 +49,15 @@ record WriterState(KafkaWriterState transactions, @Nullable Position written) {
       ByteReader in = new ByteReader(bytes);
       KafkaWriterState transactions =
           SimpleVersionedSerialization.readVersionAndDeSerialize(inner, in.readSized());
-      String written = in.readString();
-      return new WriterState(transactions, written.isEmpty() ? null : Position.parse(written));
+      return new WriterState(
+          transactions,
+          in.hasMore()
+              ? new Written(
+                  in.readString(),
+                  Position.parse(in.readString()),
+                  in.readBoolean(),
+                  in.readUnsigned())
+              : null);
     }
   }
 }

@@ -81,6 +81,6 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
 
   @Override
   public Sink<Deltas> create(Feed feed) {
-    return context -> PostgresWriter.open(this, feed, context.getProcessingTimeService());
+    return new ResumingSink(this, feed);
   }
 }

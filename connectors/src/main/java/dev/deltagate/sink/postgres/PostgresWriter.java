@@ -16,10 +16,10 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import org.apache.flink.api.common.operators.ProcessingTimeService;
-import org.apache.flink.api.connector.sink2.SinkWriter;
+import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 
 /** Commits whole batches with their position, at once, or when busy within milliseconds. */
-final class PostgresWriter implements SinkWriter<Deltas> {
+final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Written> {
   /** A checkpoint takes a commit for durable, and a young table's statistics would favour scans. */
   private static final String SESSION =
       """
@@ -72,7 +72,8 @@ final class PostgresWriter implements SinkWriter<Deltas> {
     connection.commit();
   }
 
-  static PostgresWriter open(PostgresSink sink, Feed feed, ProcessingTimeService timers)
+  static PostgresWriter open(
+      PostgresSink sink, Feed feed, Optional<Position> written, ProcessingTimeService timers)
       throws IOException {
     try {
       Connection connection = sink.endpoint().connect();
@@ -80,13 +81,29 @@ final class PostgresWriter implements SinkWriter<Deltas> {
         if (Sql.holds(connection, "SELECT pg_is_in_recovery()")) {
           throw new SQLException("the server is a standby", "25006");
         }
-        return new PostgresWriter(sink, feed, connection, timers);
+        PostgresWriter writer = new PostgresWriter(sink, feed, connection, timers);
+        written.ifPresent(writer::requireReached);
+        return writer;
       } catch (SQLException | RuntimeException e) {
         connection.close();
         throw e;
       }
     } catch (SQLException e) {
       throw ServerErrors.outage(subject(sink, feed), sink.endpoint(), e);
+    }
+  }
+
+  /** A table that was dropped has no position, and is dealt with as a new one. */
+  private void requireReached(Position written) {
+    Optional<Position> stored = filter.position().filter(written::isAfter);
+    if (stored.isPresent()) {
+      throw DeltagateException.refused(
+          "%s has lost commits, as after a failover or a restore: it is at %s, and was at %s"
+              .formatted(subject, stored.get().cursors(), written.cursors()),
+          "restore a savepoint from before that, or "
+              + (sink.outbox()
+                  ? "accept the loss by deleting the query's row from deltagate_positions"
+                  : ResultTable.REFILL));
     }
   }
 
@@ -194,6 +211,13 @@ final class PostgresWriter implements SinkWriter<Deltas> {
     } catch (SQLException e) {
       throw failure(e);
     }
+  }
+
+  @Override
+  public List<ResumingSink.Written> snapshotState(long checkpoint) {
+    return filter.position().stream()
+        .map(at -> new ResumingSink.Written(sink.table(), at))
+        .toList();
   }
 
   @Override

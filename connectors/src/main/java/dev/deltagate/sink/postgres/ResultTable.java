@@ -77,7 +77,11 @@ final class ResultTable implements Target {
       for (Event event : former == null ? part.events() : cross(part, former)) {
         net(event);
       }
-      if (pending.size() >= PENDING_ROWS || pendingBytes >= PENDING_BYTES) {
+      if (former != null && part.last()) {
+        flush();
+        new TableDefinition(destination).finishMigration(former, schema);
+        statements = null;
+      } else if (pending.size() >= PENDING_ROWS || pendingBytes >= PENDING_BYTES) {
         flush();
       }
     }

@@ -65,7 +65,10 @@ final class TableDefinition {
     index(schema);
   }
 
-  /** Follows an edit of the query. Columns that neither version has are left alone. */
+  /**
+   * Follows an edit of the query. Columns that neither version has are left alone. A retyped column
+   * outside the key is text until {@link #finishMigration}, as its old values may not fit.
+   */
   void migrate(ResultSchema former, ResultSchema schema) throws SQLException {
     String index = Sql.identifier(destination.schema(), indexName());
     boolean rekeyed =
@@ -77,11 +80,11 @@ final class TableDefinition {
     for (int i = 0; i < schema.names().size(); i++) {
       String name = schema.names().get(i);
       String type = storedType(schema.types().get(i));
-      int before = former.names().indexOf(name);
+
       if (!present.contains(name)) {
         alter("ADD " + Sql.identifier(name) + " " + type);
-      } else if (before >= 0 && !storedType(former.types().get(before)).equals(type)) {
-        alter("ALTER %1$s TYPE %2$s USING %1$s::text::%2$s".formatted(Sql.identifier(name), type));
+      } else if (isRetyped(former, schema, i)) {
+        retype(name, schema.key().contains(i) ? type : "text", "::text");
       }
     }
     for (String name : former.names()) {
@@ -92,6 +95,28 @@ final class TableDefinition {
     if (rekeyed) {
       index(schema);
     }
+  }
+
+  /** Gives retyped columns their types, once every row has its new value. */
+  void finishMigration(ResultSchema former, ResultSchema schema) throws SQLException {
+    for (int i = 0; i < schema.names().size(); i++) {
+      if (isRetyped(former, schema, i) && !schema.key().contains(i)) {
+        // A row that went from 1.0 to 1 has had no update.
+        SqlType type = schema.types().get(i);
+        retype(schema.names().get(i), storedType(type), type.isInteger() ? "::numeric" : "");
+      }
+    }
+  }
+
+  private boolean isRetyped(ResultSchema former, ResultSchema schema, int column)
+      throws SQLException {
+    int before = former.names().indexOf(schema.names().get(column));
+    return before >= 0
+        && !storedType(former.types().get(before)).equals(storedType(schema.types().get(column)));
+  }
+
+  private void retype(String column, String type, String via) throws SQLException {
+    alter("ALTER %1$s TYPE %2$s USING %1$s%3$s::%2$s".formatted(Sql.identifier(column), type, via));
   }
 
   private void alter(String action) throws SQLException {

@@ -69,7 +69,13 @@ final class WebhookWriter implements SinkWriter<Deltas> {
     }
     body.writeByte(']').writeByte('}');
     String extent =
-        String.join("\n", feed.pipeline(), feed.query(), records.get(0).id(), last.id());
+        String.join(
+            "\n",
+            feed.pipeline(),
+            feed.query(),
+            delta.stamp().position().version(),
+            records.get(0).id(),
+            last.id());
     courier.deliver("msg_" + DigestUtils.sha256Hex(extent).substring(0, 32), body.toArray());
   }
 
