@@ -3,17 +3,22 @@ package dev.deltagate.endtoend;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.deltagate.api.Batch;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
 import dev.deltagate.api.SavepointInfo;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.savepoint.Manifest;
+import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Project;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.Test;
 
@@ -139,6 +144,26 @@ class RecoveryTest extends LibraryCase {
     assertThat(project.command("status").succeeded().out())
         .contains("query shelves")
         .doesNotContain("removed");
+  }
+
+  @Test
+  void aGapLeavesTheStateLevelWithSinksThatDoNotWaitForCheckpoints() {
+    project.catchUp();
+    Pipeline pipeline = Pipeline.load(project.set("pipeline", "checkpoint-interval", "3s").file());
+    List<Batch> seen = new CopyOnWriteArrayList<>();
+    pipeline.query("ids", "SELECT id FROM loans").onBatch(seen::add);
+    Run run = pipeline.start();
+    Project.awaitThat(() -> seen.size() == 1);
+    long sent = database.commit("INSERT INTO loans VALUES (999, 1, 1)").cursor();
+    Project.awaitThat(() -> seen.size() == 2);
+
+    database.commit(
+        "ALTER TABLE loans ALTER fee TYPE bigint; UPDATE loans SET fee = 1 WHERE id = 999");
+
+    assertThatThrownBy(run::await).hasMessageContaining("fee");
+    Manifest saved =
+        new StateFolder(project.resolve("state").toString()).latest().orElseThrow().manifest();
+    assertThat(saved.cursors().get("db")).isGreaterThanOrEqualTo(sent);
   }
 
   @Test

@@ -23,7 +23,7 @@ class DdlTest extends SourceTest {
         """
         CREATE TYPE state AS ENUM ('new', 'done');
         CREATE TABLE tasks (id int PRIMARY KEY, unread int, size int, state state, code int NOT NULL UNIQUE);
-        CREATE TABLE parts (id int PRIMARY KEY, value int) PARTITION BY RANGE (id);
+        CREATE TABLE parts (id int PRIMARY KEY, value int, note text) PARTITION BY RANGE (id);
         CREATE TABLE low PARTITION OF parts FOR VALUES FROM (0) TO (10);
         CREATE TABLE high PARTITION OF parts FOR VALUES FROM (10) TO (20);
         INSERT INTO tasks VALUES (1, 1, 1, 'new', 1);
@@ -47,9 +47,10 @@ class DdlTest extends SourceTest {
         ALTER TABLE tasks RENAME TO old; CREATE TABLE tasks (LIKE old INCLUDING ALL) | was dropped and created again
         ALTER TABLE tasks REPLICA IDENTITY USING INDEX tasks_code_key | replica identity
         ALTER TYPE state RENAME VALUE 'new' TO 'open' | column state of db.public.tasks
+        ALTER TABLE high SET UNLOGGED; UPDATE high SET value = 0; ALTER TABLE high SET LOGGED | may have been unlogged
         TRUNCATE high | a partition of db.public.parts was truncated
         ALTER TABLE parts DETACH PARTITION high | partition high of db.public.parts was detached
-        CREATE TABLE more AS SELECT 21 id, 1 "value"; ALTER TABLE more ALTER id SET NOT NULL; ALTER TABLE parts ATTACH PARTITION more DEFAULT | public.more was attached
+        CREATE TABLE more AS SELECT 21 id, 1 "value", text '' note; ALTER TABLE more ALTER id SET NOT NULL; ALTER TABLE parts ATTACH PARTITION more DEFAULT | public.more was attached
         CREATE TABLE brief PARTITION OF parts DEFAULT; INSERT INTO parts VALUES (21, 1); DROP TABLE brief | public.brief
         ALTER PUBLICATION %s DROP TABLE tasks; UPDATE tasks SET size = 9; ALTER PUBLICATION %s ADD TABLE tasks | publication was altered
         ALTER PUBLICATION %s SET (publish = 'insert'); UPDATE tasks SET size = 9 | publication
@@ -132,7 +133,7 @@ class DdlTest extends SourceTest {
             "ALTER TABLE tasks DROP renamed",
             "ALTER TABLE tasks ALTER size SET DEFAULT 3, ALTER size SET NOT NULL",
             "ALTER TABLE tasks ALTER size DROP NOT NULL",
-            "VACUUM FULL tasks",
+            "VACUUM FULL tasks, parts",
             "REINDEX TABLE CONCURRENTLY tasks",
             "ALTER TABLE tasks REPLICA IDENTITY FULL",
             "ALTER TABLE low RENAME TO lowest")) {

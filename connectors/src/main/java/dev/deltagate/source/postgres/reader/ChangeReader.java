@@ -47,6 +47,17 @@ public final class ChangeReader {
    * @throws IOException for an outage, after which another attempt may succeed
    */
   public void run() throws IOException, InterruptedException {
+    try {
+      connectAndRead();
+    } catch (IOException | DeltagateException e) {
+      // Sinks may hold what has been sent. If the log cannot be read again, a resync starts from
+      // the state, which must then not be behind them.
+      upkeep.awaitCheckpoint(outbox.sentCommit());
+      throw e;
+    }
+  }
+
+  private void connectAndRead() throws IOException, InterruptedException {
     try (Connection control = options.endpoint().connect(Map.of("socketTimeout", "120"))) {
       Sql.execute(control, "SET lock_timeout = '10s'");
       if (Log.isStandby(control)) {

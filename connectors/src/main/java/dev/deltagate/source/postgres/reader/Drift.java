@@ -141,7 +141,12 @@ final class Drift {
     Set<Long> attached = new HashSet<>();
     for (Survey.Member member : now.members()) {
       Imprint.Part part = member.part();
-      if (!before.containsKey(part.oid()) && (!member.born() || attached.contains(part.parent()))) {
+      Imprint.Part earlier = before.get(part.oid());
+      if (earlier != null && !member.listed() && part.mayHaveBeenUnlogged(earlier)) {
+        throw new Gap(
+            "table " + member.name() + " was rewritten, and may have been unlogged for a time");
+      }
+      if (earlier == null && (!member.born() || attached.contains(part.parent()))) {
         attached.add(part.oid());
         if (part.file() != 0 && !hasNeverHeldRows(connection, part)) {
           throw new Gap(

@@ -38,6 +38,8 @@ final class Outbox {
   private long openCommit;
   private long sent;
   private History history;
+  private long lastCommit;
+  private long sentCommit;
 
   /** Where the open transaction starts in this batch, or -1 if some of it has left. */
   private int openIndex = -1;
@@ -81,6 +83,11 @@ final class Outbox {
     return sent;
   }
 
+  /** The end of the last transaction that this outbox has sent, or 0. */
+  long sentCommit() {
+    return sentCommit;
+  }
+
   List<LoadedTable> tables() {
     return tables;
   }
@@ -122,6 +129,7 @@ final class Outbox {
       changes.add(new Change.Commit(endLsn, transaction));
       sizeBytes += CHANGE_BYTES;
       cursor = endLsn;
+      lastCommit = endLsn;
       close();
     }
     pass(endLsn);
@@ -177,7 +185,8 @@ final class Outbox {
     origin = from;
     loading = false;
     cursor = position;
-    resume = resumeAt;
+    // Catching up to a snapshot may pass it, and a checkpoint may have recorded that.
+    resume = Lsn.max(resume, resumeAt);
     flush();
   }
 
@@ -206,6 +215,7 @@ final class Outbox {
       upkeep.tick();
     } while (!outlet.offer(batch, after, Upkeep.TICK_MILLIS));
     upkeep.reached(resume);
+    sentCommit = lastCommit;
     changes = new ArrayList<>();
     sizeBytes = 0;
     openIndex = -1;

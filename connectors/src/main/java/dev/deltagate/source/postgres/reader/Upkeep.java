@@ -26,6 +26,8 @@ final class Upkeep {
   private static final long MEASURE_NANOS = TimeUnit.SECONDS.toNanos(2);
   private static final long FAREWELL_NANOS = TimeUnit.SECONDS.toNanos(2);
 
+  private static final long CHECKPOINT_PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(30);
+
   private final SourceOptions options;
   private volatile boolean stopping;
   private volatile Bookmark checkpointed = Bookmark.START;
@@ -109,6 +111,16 @@ final class Upkeep {
       measuredNanos = System.nanoTime();
       heldBytes = slot().map(Slot::heldBytes).orElse(0L);
       lagBytes = reached == 0 ? heldBytes : Math.max(0, Log.end(requireNonNull(control)) - reached);
+    }
+  }
+
+  /** Waits for a checkpoint that holds a cursor, though not for ever. It needs no connection. */
+  void awaitCheckpoint(long cursor) throws InterruptedException {
+    long deadline = System.nanoTime() + CHECKPOINT_PATIENCE_NANOS;
+    while (!stopping
+        && Lsn.isAfter(cursor, checkpointed.place.cursor())
+        && System.nanoTime() - deadline < 0) {
+      TimeUnit.MILLISECONDS.sleep(TICK_MILLIS / 4);
     }
   }
 

@@ -32,8 +32,14 @@ public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes)
    * @param link the version of its link to its parent; both are 0 for the table itself
    * @param file its storage, or 0 if it has partitions in place of rows
    * @param toast its TOAST table, or 0
+   * @param columns the sum of its columns' versions
    */
-  public record Part(long oid, long parent, long link, long file, long toast) {
+  public record Part(long oid, long parent, long link, long file, long toast, long columns) {
+    /** Whether it was rewritten for no column's sake, as by SET UNLOGGED and SET LOGGED. */
+    public boolean mayHaveBeenUnlogged(Part earlier) {
+      return toast != earlier.toast && columns == earlier.columns;
+    }
+
     /** Whether its rows were written anew. VACUUM FULL and TRUNCATE keep the TOAST table. */
     public boolean replaces(Part earlier) {
       return file != earlier.file && (toast == 0 || toast != earlier.toast);
@@ -76,7 +82,8 @@ public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes)
         parts,
         out,
         (p, o) ->
-            LongStream.of(p.oid, p.parent, p.link, p.file, p.toast).forEach(o::writeUnsigned));
+            LongStream.of(p.oid, p.parent, p.link, p.file, p.toast, p.columns)
+                .forEach(o::writeUnsigned));
     Codec.writeList(
         routes,
         out,
@@ -99,6 +106,7 @@ public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes)
             in,
             i ->
                 new Part(
+                    i.readUnsigned(),
                     i.readUnsigned(),
                     i.readUnsigned(),
                     i.readUnsigned(),

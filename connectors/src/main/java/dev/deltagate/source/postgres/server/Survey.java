@@ -25,8 +25,10 @@ public record Survey(
    *
    * @param name qualified and quoted for SQL
    * @param born whether it was created as a partition, and so never held a row outside its parent
+   * @param listed whether some publication names it, which keeps it from being made unlogged
    */
-  public record Member(Imprint.Part part, String name, boolean born, long estimatedRows) {}
+  public record Member(
+      Imprint.Part part, String name, boolean born, boolean listed, long estimatedRows) {}
 
   /** The table's name, qualified and quoted for SQL. */
   public String name() {

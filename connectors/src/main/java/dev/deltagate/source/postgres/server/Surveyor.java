@@ -35,6 +35,8 @@ public final class Surveyor {
         has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(c.relnamespace, 'USAGE') AS readable,
         EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
           AND a.xmin = f.link AND a.cmin::text::int8 < f.command) AS born,
+        EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = c.oid) AS listed,
+        (SELECT sum(a.xmin::text::int8) FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0) AS columns,
         EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND NOT a.attisdropped
           AND a.attgenerated = 'v') AS has_virtual,
         (SELECT %s FROM pg_index i WHERE i.indrelid = c.oid AND i.indimmediate AND i.indisvalid
@@ -126,7 +128,8 @@ public final class Surveyor {
             row.getLong("parent"),
             row.getLong("link"),
             row.getLong("relfilenode"),
-            row.getLong("reltoastrelid"));
+            row.getLong("reltoastrelid"),
+            row.getLong("columns"));
     boolean full = row.getString("relreplident").equals("f");
     List<Problem> obstacles = new ArrayList<>();
     unlogged(row, name).ifPresent(obstacles::add);
@@ -143,7 +146,8 @@ public final class Surveyor {
       obstacles.addAll(unreadable(row, name));
     }
     return new Relative(
-        new Survey.Member(part, name, row.getBoolean("born"), row.getLong("estimate")),
+        new Survey.Member(
+            part, name, row.getBoolean("born"), row.getBoolean("listed"), row.getLong("estimate")),
         full,
         Sql.array(row, "key"),
         obstacles);
@@ -171,7 +175,9 @@ public final class Surveyor {
       problem =
           Problem.of(
               "table " + name + " is unlogged, so its changes are not in the log",
-              "run: ALTER TABLE " + name + " SET LOGGED;");
+              "run: ALTER TABLE "
+                  + name
+                  + " SET LOGGED; and if the pipeline has run before, drop its slot and run with --resync");
     } else if (row.getLong("parent") != 0 && !row.getBoolean("relispartition")) {
       problem =
           Problem.of(
