@@ -1,5 +1,7 @@
 package dev.deltagate.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.sandbox.LocalPostgres;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -57,6 +59,7 @@ public final class Bench implements Callable<Integer> {
   private final Figures figures = new Figures();
   private final Map<String, Double> ratios = new LinkedHashMap<>();
   private final List<Chart.Bars> bars = new ArrayList<>();
+  private @Nullable ClassArchives archives;
   private boolean failed;
 
   private interface Steps {
@@ -74,12 +77,14 @@ public final class Bench implements Callable<Integer> {
         Stream.concat(Workload.NAMES.stream(), Stream.of("latency", "visible", "scale", "start-up"))
             .toList();
     try (LocalPostgres server =
-        LocalPostgres.start(
-            "shared_buffers = 512MB",
-            "max_wal_size = 16GB",
-            "wal_sender_timeout = 0",
-            "track_commit_timestamp = on",
-            "autovacuum = off")) {
+            LocalPostgres.start(
+                "shared_buffers = 512MB",
+                "max_wal_size = 16GB",
+                "wal_sender_timeout = 0",
+                "track_commit_timestamp = on",
+                "autovacuum = off");
+        ClassArchives made = new ClassArchives(server)) {
+      archives = made;
       for (String part : quick ? List.of(SHOP, "latency") : parts.isEmpty() ? all : parts) {
         switch (part) {
           case "latency" -> latency(server);
@@ -247,11 +252,12 @@ public final class Bench implements Callable<Integer> {
       Figures.Series series,
       Steps steps)
       throws Exception {
+    List<String> classes = requireNonNull(archives).options(main);
     try (Arena arena = new Arena(server, workload)) {
       long answer = arena.answer();
       long start = System.nanoTime();
       try (Trial trial =
-          new Trial(arena, new Contender(main, workload, arena.url(), variant), series)) {
+          new Trial(arena, new Contender(main, workload, arena.url(), variant, classes), series)) {
         trial.snapshot(start, answer);
         steps.run(trial, arena);
       } catch (Contender.Failed e) {

@@ -13,6 +13,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
@@ -31,6 +32,10 @@ final class Contender implements AutoCloseable {
           "-XX:+UseParallelGC",
           "-XX:+UseTransparentHugePages",
           "-XX:MetaspaceSize=128m",
+          "-Xlog:disable",
+          "-XX:FreqInlineSize=50",
+          "-XX:InlineSmallCode=500",
+          "-XX:MaxTenuringThreshold=1",
           "--add-opens=java.base/java.util=ALL-UNNAMED",
           "--add-opens=java.base/java.lang=ALL-UNNAMED");
 
@@ -51,11 +56,13 @@ final class Contender implements AutoCloseable {
     }
   }
 
-  Contender(Class<?> main, Workload workload, String url, String variant) throws IOException {
+  Contender(Class<?> main, Workload workload, String url, String variant, List<String> classOptions)
+      throws IOException {
     List<String> command =
         new ArrayList<>(
             List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
     command.addAll(JVM);
+    command.addAll(classOptions);
     command.addAll(
         Stream.ofNullable(System.getenv("BENCH_JAVA_OPTS"))
             .flatMap(Pattern.compile(" +")::splitAsStream)
@@ -65,15 +72,15 @@ final class Contender implements AutoCloseable {
             folder.resolve("logging.properties"),
             "handlers=java.util.logging.ConsoleHandler\n.level=SEVERE\n");
     command.addAll(
-        List.of(
-            "-Djava.util.logging.config.file=" + logging,
-            "-Djava.io.tmpdir=" + folder,
-            "-cp",
-            System.getProperty("java.class.path")));
+        List.of("-Djava.util.logging.config.file=" + logging, "-Djava.io.tmpdir=" + folder));
     command.addAll(List.of(main.getName(), workload.name(), url, folder.toString(), variant));
     process = new ProcessBuilder(command).redirectError(folder.resolve("stderr").toFile()).start();
     commands = new PrintWriter(process.getOutputStream(), true, StandardCharsets.UTF_8);
-    new Thread(() -> process.inputReader().lines().forEach(replies::add)).start();
+    // The stream fails when the process is ended, which is of no interest.
+    var unused =
+        CompletableFuture.runAsync(
+            () -> process.inputReader().lines().forEach(replies::add),
+            task -> new Thread(task).start());
   }
 
   void expect(long sum) throws IOException, InterruptedException, Failed {
@@ -121,13 +128,13 @@ final class Contender implements AutoCloseable {
     return inside == null ? file.length() : Arrays.stream(inside).mapToLong(Contender::size).sum();
   }
 
-  /** Lets a profiler write its file, and ends the process. */
+  /** Lets the process write a profile or a class archive, and ends it. */
   @Override
   public void close() {
     process.destroy();
     process
         .onExit()
-        .completeOnTimeout(process, 5, TimeUnit.SECONDS)
+        .completeOnTimeout(process, 60, TimeUnit.SECONDS)
         .join()
         .destroyForcibly()
         .onExit()

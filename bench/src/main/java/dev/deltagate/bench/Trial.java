@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 
 /** One contender on one arena, from its snapshot on. */
 final class Trial implements AutoCloseable {
-  private static final Duration PATIENCE = Duration.ofSeconds(90);
+  static final Duration PATIENCE = Duration.ofMinutes(8);
   private static final int WARM_UP_PROBES = 300;
   private static final int PROBES = 300;
   private static final int PER_SECOND = 1000;
@@ -31,8 +31,7 @@ final class Trial implements AutoCloseable {
   /** From the start of the process to the whole result. Then it must show one live transaction. */
   void snapshot(long startNanos, long answer) throws Exception {
     contender.expect(answer);
-    Contender.Reached reached =
-        contender.await(PATIENCE.multipliedBy(1 + arena.workload.rows() / 1_000_000));
+    Contender.Reached reached = contender.await(PATIENCE);
     figures.add("snapshot s", (reached.nanos() - startNanos) / 1e9);
     figures.add("snapshot cpu s", contender.cpuSeconds());
     arena.mark();

@@ -86,15 +86,16 @@ record Workload(
                   "SELECT c.region, o.status, count(*) AS items, sum(i.quantity) AS units"
                       + JOINED
                       + " GROUP BY c.region, o.status"));
+      // Flink SQL rewrites a group's whole order on each change, so the groups are small.
       case "top-k" ->
           shop(
               name,
               scale,
               List.of(
-                  "SELECT region, id, units, name FROM (SELECT c.region, i.id, o.total * i.quantity AS units, c.name,"
-                      + " row_number() OVER (PARTITION BY c.region ORDER BY o.total DESC, i.id) AS place"
+                  "SELECT customer, id, worth, name FROM (SELECT c.id AS customer, i.id, o.total * i.quantity AS worth, c.name,"
+                      + " row_number() OVER (PARTITION BY c.id ORDER BY o.total DESC, i.id) AS place"
                       + JOINED
-                      + " WHERE o.status = 'open') r WHERE place <= 10"));
+                      + " WHERE o.status = 'open') r WHERE place <= 3"));
       case "twenty" ->
           shop(
               name,
