@@ -148,7 +148,7 @@ public final class Bench implements Callable<Integer> {
     }
   }
 
-  /** Tries each variant once, then repeats the fastest. */
+  /** Tries each variant once, then repeats the fastest unless it takes minutes. */
   private List<Figures.Series> flinkSql(LocalPostgres server, Workload workload) throws Exception {
     Function<String, Figures.Series> series =
         variant -> figures.of(workload.name(), "Flink SQL, " + variant);
@@ -168,7 +168,8 @@ public final class Bench implements Callable<Integer> {
     Optional<String> best =
         variants.stream()
             .filter(variant -> series.apply(variant).median(RATE) > 0)
-            .max(Comparator.comparingDouble(variant -> series.apply(variant).median(RATE)));
+            .max(Comparator.comparingDouble(variant -> series.apply(variant).median(RATE)))
+            .filter(variant -> workload.changes() / series.apply(variant).median(RATE) < 60);
     for (int run = 1; run < runs && best.isPresent(); run++) {
       trial(
           server,

@@ -66,6 +66,7 @@ final class Contender implements AutoCloseable {
     command.addAll(
         Stream.ofNullable(System.getenv("BENCH_JAVA_OPTS"))
             .flatMap(Pattern.compile(" +")::splitAsStream)
+            .filter(option -> !option.isEmpty())
             .toList());
     Path logging =
         Files.writeString(

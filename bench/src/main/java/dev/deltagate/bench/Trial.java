@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 
 /** One contender on one arena, from its snapshot on. */
 final class Trial implements AutoCloseable {
-  static final Duration PATIENCE = Duration.ofMinutes(8);
+  static final Duration PATIENCE = Duration.ofMinutes(5);
   private static final int WARM_UP_PROBES = 300;
   private static final int PROBES = 300;
   private static final int PER_SECOND = 1000;

@@ -45,6 +45,7 @@ public final class FlinkSettings {
           Map.entry("state.backend.rocksdb.memory.partitioned-index-filters", "true"),
           Map.entry(
               "state.backend.rocksdb.compression.per.level", "NO_COMPRESSION;LZ4_COMPRESSION"),
+          Map.entry("state.backend.rocksdb.compaction.style", "UNIVERSAL"),
           Map.entry("state.backend.rocksdb.options-factory", RocksTuning.class.getName()),
           Map.entry("state.backend.rocksdb.log.level", "WARN_LEVEL"),
           Map.entry("pipeline.auto-watermark-interval", "0 ms"),

@@ -3,11 +3,13 @@ package dev.deltagate.runtime;
 import java.util.Collection;
 import org.apache.flink.state.rocksdb.RocksDBOptionsFactory;
 import org.rocksdb.ColumnFamilyOptions;
+import org.rocksdb.CompactionOptionsUniversal;
 import org.rocksdb.DBOptions;
 
 /**
- * Each checkpoint writes a small file whose keys overlap all others. RocksDB's default would
- * rewrite the level below after every four of them; bloom filters make it cheap to wait longer.
+ * Each checkpoint writes a small file whose keys overlap all others. Leveled compaction would
+ * rewrite all that lies below after every few of them. Universal compaction merges small files with
+ * each other, and rewrites the rest only once they have grown as large.
  */
 public final class RocksTuning implements RocksDBOptionsFactory {
   private static final long serialVersionUID = 1L;
@@ -20,8 +22,12 @@ public final class RocksTuning implements RocksDBOptionsFactory {
   @Override
   public ColumnFamilyOptions createColumnOptions(
       ColumnFamilyOptions options, Collection<AutoCloseable> toClose) {
+    CompactionOptionsUniversal universal = new CompactionOptionsUniversal();
+    toClose.add(universal);
     return options
-        .setLevel0FileNumCompactionTrigger(12)
+        .setCompactionOptionsUniversal(
+            universal.setMaxSizeAmplificationPercent(100).setSizeRatio(50))
+        .setLevel0FileNumCompactionTrigger(8)
         .setLevel0SlowdownWritesTrigger(40)
         .setLevel0StopWritesTrigger(60);
   }
