@@ -96,8 +96,13 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
 
   /** Whether trying again would meet the same error. */
   public static boolean isDefinite(Throwable error) {
-    // The producer reports this one as a plain KafkaException.
-    return ExceptionUtils.getRootCauseMessage(error).contains("transaction.max.timeout.ms")
+    // The client's types mislead for these two: a name that does not resolve may yet, and the
+    // broker's limit comes as a plain KafkaException.
+    String cause = ExceptionUtils.getRootCauseMessage(error);
+    if (cause.contains("No resolvable bootstrap urls")) {
+      return false;
+    }
+    return cause.contains("transaction.max.timeout.ms")
         || Stream.of(
                 ConfigException.class,
                 AuthenticationException.class,

@@ -136,6 +136,9 @@ public final class Store {
    */
   private void makeRoom() {
     if (slabs.sizeBytes() + index.sizeBytes() <= budgetBytes) {
+      if (unwritten.sizeBytes() > budgetBytes / 4) {
+        flush();
+      }
       return;
     }
     flush();

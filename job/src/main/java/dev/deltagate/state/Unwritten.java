@@ -9,6 +9,8 @@ import org.jspecify.annotations.Nullable;
 final class Unwritten {
   private final Map<Long, @Nullable Shard[]> bySpace = new HashMap<>();
 
+  private int entries;
+
   /** Takes the addresses of one space and bucket. */
   @FunctionalInterface
   interface Writer {
@@ -44,7 +46,13 @@ final class Unwritten {
     }
   }
 
+  /** The most that it takes, while its arrays are half empty and being sorted. */
+  long sizeBytes() {
+    return 5L * Long.BYTES * entries;
+  }
+
   void add(Cell cell, long address) {
+    entries++;
     @Nullable Shard[] shards =
         bySpace.computeIfAbsent(cell.space, unused -> new Shard[Buckets.COUNT]);
     Shard shard = shards[cell.bucket];
@@ -66,5 +74,6 @@ final class Unwritten {
           }
         });
     bySpace.clear();
+    entries = 0;
   }
 }

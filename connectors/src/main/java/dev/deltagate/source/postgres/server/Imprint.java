@@ -37,7 +37,7 @@ public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes)
   public record Part(long oid, long parent, long link, long file, long toast, long columns) {
     /** Whether it was rewritten for no column's sake, as by SET UNLOGGED and SET LOGGED. */
     public boolean mayHaveBeenUnlogged(Part earlier) {
-      return toast != earlier.toast && columns == earlier.columns;
+      return toast != 0 && toast != earlier.toast && columns == earlier.columns;
     }
 
     /** Whether its rows were written anew. VACUUM FULL and TRUNCATE keep the TOAST table. */
