@@ -1,10 +1,13 @@
 package dev.deltagate.edges;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.deltagate.api.Run;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.testing.Library;
+import dev.deltagate.testing.Project;
 import dev.deltagate.testing.Transcript;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -13,8 +16,15 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.TransactionListing;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Test;
 
 class KafkaSinkTest extends SinkTest {
@@ -82,6 +92,42 @@ class KafkaSinkTest extends SinkTest {
           .isTrue();
     }
     assertThat(Transcript.sorted(rows)).isEqualTo(Transcript.answer(database, Library.OUTER));
+  }
+
+  @Test
+  void anOpenTransactionThatFlinkPassesOverIsAborted() throws Exception {
+    kafka("joined", Library.JOINED, "json");
+    project.catchUp();
+    Map<String, Integer> before = producerEpochs();
+    Properties properties = TestBroker.get().properties();
+    properties.setProperty("transactional.id", before.keySet().iterator().next() + "99");
+
+    project.set("pipeline/flink", "restart-strategy.type", "none");
+    Run run = project.set("pipeline", "checkpoint-interval", "1h").start();
+    try (run;
+        KafkaProducer<String, String> stale =
+            new KafkaProducer<>(properties, new StringSerializer(), new StringSerializer())) {
+      // The writer has then aborted what it will, and has not yet read the topic.
+      Project.awaitThat(() -> !producerEpochs().equals(before));
+      stale.initTransactions();
+      stale.beginTransaction();
+      stale.send(new ProducerRecord<>(topic("joined"), "never committed")).get();
+      run.savepoint();
+
+      assertThatThrownBy(stale::commitTransaction).isInstanceOf(KafkaException.class);
+    }
+  }
+
+  private Map<String, Integer> producerEpochs() throws Exception {
+    try (Admin admin = TestBroker.get().admin()) {
+      List<String> ids =
+          admin.listTransactions().all().get().stream()
+              .map(TransactionListing::transactionalId)
+              .filter(id -> id.startsWith("deltagate-" + database.name() + "-"))
+              .toList();
+      return admin.describeTransactions(ids).all().get().entrySet().stream()
+          .collect(Collectors.toMap(Map.Entry::getKey, entry -> entry.getValue().producerEpoch()));
+    }
   }
 
   @Test

@@ -8,6 +8,7 @@ import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.SinkSpec;
+import dev.deltagate.value.Digest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -63,6 +64,11 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
       problems.addAll(e.problems());
     }
     return problems;
+  }
+
+  /** What the ids of a query's transactions start with. */
+  String transactionPrefix(Feed feed) {
+    return "deltagate-" + feed.pipeline() + "-" + Digest.hex(Message.writer(feed) + "/" + topic);
   }
 
   private void requireProducerSettings() {

@@ -20,7 +20,10 @@ import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ListOffsetsResult;
+import org.apache.kafka.clients.admin.ListTransactionsOptions;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.TransactionListing;
+import org.apache.kafka.clients.admin.TransactionState;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
@@ -54,8 +57,13 @@ final class TopicTail {
     }
   }
 
-  /** As {@link #read}, once every transaction that is now open in the topic has ended. */
-  Found readSettled() throws ExecutionException, InterruptedException, IOException {
+  /**
+   * As {@link #read}, once every transaction that is now open in the topic has ended.
+   *
+   * @param checkpointed how far the restored checkpoint had written
+   */
+  Found readSettled(Optional<Position> checkpointed)
+      throws ExecutionException, InterruptedException, IOException {
     try (KafkaConsumer<byte[], byte[]> consumer = sink.brokers().consumer();
         Admin admin = sink.brokers().admin()) {
       List<TopicPartition> partitions = partitions(consumer);
@@ -72,10 +80,29 @@ final class TopicTail {
           throw new IOException(
               "topic " + sink.topic() + " has another producer's open transaction");
         }
+        Optional<Position> committed = read(consumer, partitions).position();
+        if (checkpointed.filter(due -> committed.map(due::isAfter).orElse(true)).isEmpty()) {
+          abortOwnTransactions(admin);
+        }
         TimeUnit.MILLISECONDS.sleep(POLL.toMillis());
       }
       return read(consumer, partitions);
     }
+  }
+
+  /**
+   * Once all that the checkpoint wrote is committed, an open transaction is a dead run's. Flink
+   * leaves it open if it reused the id of one that the checkpoint names.
+   */
+  private void abortOwnTransactions(Admin admin) throws ExecutionException, InterruptedException {
+    ListTransactionsOptions open =
+        new ListTransactionsOptions().filterStates(List.of(TransactionState.ONGOING));
+    List<String> own =
+        admin.listTransactions(open).all().get().stream()
+            .map(TransactionListing::transactionalId)
+            .filter(id -> id.startsWith(sink.transactionPrefix(feed)))
+            .toList();
+    admin.fenceProducers(own).all().get();
   }
 
   /** Whether retention or compaction can explain that a message is missing. */

@@ -9,6 +9,7 @@ import dev.deltagate.sink.ReplayFilter;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import org.apache.flink.connector.kafka.sink.KafkaCommittable;
 import org.apache.flink.connector.kafka.sink.KafkaWriterState;
@@ -83,8 +84,9 @@ final class TopicWriter
     if (filter == null) {
       TopicTail tail = new TopicTail(sink, feed);
       try {
-        TopicTail.Found found = tail.readSettled();
         WriterState.Written expected = written;
+        TopicTail.Found found =
+            tail.readSettled(Optional.ofNullable(expected).map(WriterState.Written::position));
         if (expected != null
             && found.position().map(expected.position()::isAfter).orElse(true)
             && !tail.mayHaveExpired(expected, found)) {

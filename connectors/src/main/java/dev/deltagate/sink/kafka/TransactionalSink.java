@@ -2,7 +2,6 @@ package dev.deltagate.sink.kafka;
 
 import dev.deltagate.delta.Deltas;
 import dev.deltagate.sink.Feed;
-import dev.deltagate.value.Digest;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
@@ -111,8 +110,7 @@ record TransactionalSink(KafkaTopicSink sink, Feed feed)
     return KafkaSink.<Message>builder()
         .setKafkaProducerConfig(properties)
         .setDeliveryGuarantee(DeliveryGuarantee.EXACTLY_ONCE)
-        .setTransactionalIdPrefix(
-            "deltagate-" + feed.pipeline() + "-" + Digest.hex(writer + "/" + sink.topic()))
+        .setTransactionalIdPrefix(sink.transactionPrefix(feed))
         .setTransactionNamingStrategy(TransactionNamingStrategy.POOLING)
         .setRecordSerializer(
             KafkaRecordSerializationSchema.<Message>builder()
