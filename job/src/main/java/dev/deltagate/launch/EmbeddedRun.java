@@ -18,6 +18,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.fs.Path;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +45,8 @@ public final class EmbeddedRun {
   private final CompletableFuture<Optional<Throwable>> job;
   private volatile @Nullable Instant stopAsked;
   private final boolean bounded;
+  private final Optional<Savepoint> given;
+  private final Path checkpoints;
   private boolean restarting;
   private boolean committed;
 
@@ -55,7 +58,7 @@ public final class EmbeddedRun {
     this.notices = notices;
     this.bounded = !request.until().isEmpty();
     workspace.requireFree();
-    Optional<Savepoint> given =
+    this.given =
         Optional.ofNullable(request.savepoint()).map(StateFolder::locate).map(Savepoint::read);
     try (Planned planned = new Planned(definition)) {
       Launch launch = new Launch(planned.check().requireSound(), request);
@@ -67,6 +70,7 @@ public final class EmbeddedRun {
       from.filter(unused -> given.isEmpty()).ifPresent(state::claim);
       from.ifPresent(
           savepoint -> launch.removedSources(savepoint.manifest()).forEach(notices::warning));
+      this.checkpoints = state.nextRun();
       Configuration settings = launch.settings();
       settings.addAll(Launch.stateSettings(state, from, given.isEmpty()));
       this.flink = new EmbeddedFlink(definition, settings, workspace.scratch(), request.uiPort());
@@ -163,6 +167,7 @@ public final class EmbeddedRun {
     flink.cancel();
     Optional<Throwable> failure = job.join();
     if (failure.isPresent()) {
+      given.ifPresent(this::discardIfStillAt);
       throw new CompletionException(failure.get());
     }
     Optional<Savepoint> last = state.latest();
@@ -181,6 +186,23 @@ public final class EmbeddedRun {
       throw new IOException("the job was cancelled");
     }
     return saved;
+  }
+
+  /**
+   * A source can refuse a savepoint after the first checkpoint has copied it. That copy must not
+   * take the place of the state that was there.
+   */
+  private void discardIfStillAt(Savepoint start) {
+    if (state
+        .latest()
+        .map(Savepoint::manifest)
+        .filter(
+            last ->
+                last.cursors().equals(start.manifest().cursors())
+                    && last.step() == start.manifest().step())
+        .isPresent()) {
+      state.discard(checkpoints);
+    }
   }
 
   /** A job that is restarting, or whose sink is stuck, keeps its last checkpoint. */

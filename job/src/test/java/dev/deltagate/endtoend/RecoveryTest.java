@@ -65,9 +65,12 @@ class RecoveryTest extends LibraryCase {
     String savepoint = savepointThenWrites();
     project.catchUp();
     String saved = SavepointInfo.read(savepoint).cursors().get("db");
+    // A checkpoint may then complete before the source refuses.
     project
+        .set("pipeline", "checkpoint-interval", "10ms")
         .command("run", "--from-savepoint", savepoint, "--until", "now")
         .failed(3, slotPosition(), "--resync");
+    project.set("pipeline", "checkpoint-interval", "200ms");
     assertThat(Lsn.parse(saved)).isLessThan(Lsn.parse(slotPosition()));
     write(5);
     project.catchUp();

@@ -168,6 +168,11 @@ public final class StateFolder {
     return file.getName();
   }
 
+  /** Removes a run's checkpoints, so that the next resumes from the one before. */
+  public void discard(Path run) {
+    delete(run);
+  }
+
   /** Removes the checkpoints and savepoints, and nothing else. Returns whether there were any. */
   public boolean remove() {
     boolean any = !list(checkpoints()).isEmpty() || !list(savepoints()).isEmpty();
