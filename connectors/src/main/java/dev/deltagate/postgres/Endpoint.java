@@ -32,18 +32,6 @@ public final class Endpoint implements Serializable {
           "username",
           "database-name");
 
-  /** One spelling for every value, and no time limit that a role's defaults would impose. */
-  private static final String SESSION =
-      """
-      SELECT pg_catalog.set_config(name, wanted, false)
-      FROM (VALUES ('TimeZone', 'UTC'), ('DateStyle', 'ISO, MDY'), ('IntervalStyle', 'postgres'),
-          ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('standard_conforming_strings', 'on'),
-          ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_timeout', '0'),
-          ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'), ('jit', 'off'),
-          ('default_transaction_isolation', 'read committed')) AS session (name, wanted)
-      WHERE pg_catalog.current_setting(name, true) IS NOT NULL
-      """;
-
   private final Secret url;
   private final @Nullable Secret password;
   private final TreeMap<String, String> overrides;
@@ -125,7 +113,7 @@ public final class Endpoint implements Serializable {
       throw new SQLException("the driver does not accept this address", "08001");
     }
     try {
-      Sql.execute(connection, SESSION);
+      SessionSettings.establish(connection, extra.containsKey("replication"));
       return connection;
     } catch (SQLException e) {
       connection.close();

@@ -24,22 +24,37 @@ public final class Sql {
 
   /** Runs statements exactly as they are written. */
   public static void execute(Connection connection, String sql) throws SQLException {
+    SessionSettings.beforeStatement(connection);
     try (Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
       statement.execute(sql);
     }
   }
 
+  /** Prepares a statement of a connection whose auto-commit is off. */
+  public static PreparedStatement prepare(Connection connection, String sql) throws SQLException {
+    SessionSettings.beforeStatement(connection);
+    return connection.prepareStatement(sql);
+  }
+
   /** Runs a query. The server gives each parameter the type that its place calls for. */
   public static <T> List<T> list(
       Connection connection, String sql, RowReader<T> reader, String... parameters)
       throws SQLException {
-    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+    SessionSettings.beforeStatement(connection);
+    // Statements that are sent together share a transaction, and so its settings.
+    String settings = SessionSettings.forNewTransaction(connection);
+    try (PreparedStatement statement =
+        connection.prepareStatement(settings.isEmpty() ? sql : settings + "; " + sql)) {
       for (int i = 0; i < parameters.length; i++) {
         statement.setObject(i + 1, parameters[i], Types.OTHER);
       }
       List<T> rows = new ArrayList<>();
-      try (ResultSet result = statement.executeQuery()) {
+      statement.execute();
+      if (!settings.isEmpty()) {
+        statement.getMoreResults();
+      }
+      try (ResultSet result = statement.getResultSet()) {
         while (result.next()) {
           rows.add(reader.read(result));
         }
@@ -91,8 +106,9 @@ public final class Sql {
   /** Does the work in one transaction, with these modes of {@code BEGIN}. */
   public static <T> T transaction(Connection connection, String modes, Work<T> work)
       throws SQLException {
-    execute(connection, "BEGIN " + modes);
+    execute(connection, "BEGIN " + (modes.isEmpty() ? "ISOLATION LEVEL READ COMMITTED" : modes));
     try {
+      SessionSettings.applyToTransaction(connection);
       T result = work.run();
       execute(connection, "COMMIT");
       return result;

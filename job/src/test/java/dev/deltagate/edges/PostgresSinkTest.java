@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.api.Run;
 import dev.deltagate.testing.Library;
+import dev.deltagate.testing.Pooler;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.Transcript;
@@ -82,6 +83,29 @@ class PostgresSinkTest extends SinkTest {
 
     assertTable("odd", "TABLE odd");
     assertTable("single", "SELECT count(*) FROM odd");
+  }
+
+  @Test
+  void aTransactionPoolersOtherClientsSeeNothingOfTheSink() throws Exception {
+    target.execute("ALTER DATABASE " + target.name() + " SET statement_timeout = '77s'");
+    try (Pooler pooler = Pooler.start(target, "pool_mode = transaction")) {
+      List<String> before = pooler.sessionState();
+      query("t", Library.GROUPED, "type", "postgres", "url", pooler.url(), "table", "\"The t\"");
+      project.catchUp();
+      try (Run run = project.start()) {
+        for (int i = 0; i < 8; i++) {
+          write(2);
+          Project.awaitThat(
+              () ->
+                  Transcript.answer(target, "TABLE \"The t\"")
+                      .equals(Transcript.answer(database, Library.GROUPED)));
+          assertThat(pooler.sessionState()).isEqualTo(before);
+          pooler.discardSessionState();
+        }
+      }
+      assertThat(before).contains("statement_timeout=77000", "enable_seqscan=on");
+      assertThat(target.value("SELECT epoch FROM deltagate_positions")).isEqualTo("2");
+    }
   }
 
   @Test

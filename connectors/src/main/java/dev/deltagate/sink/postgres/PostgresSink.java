@@ -52,7 +52,9 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   @Override
   public List<Problem> check(Feed feed) {
     try (Connection connection = endpoint.connect()) {
-      return Destination.find(connection, this).problems(feed);
+      // A pooler that allows no transactions must fail the check, as it would the writer.
+      return Sql.transaction(
+          connection, "", () -> Destination.find(connection, this).problems(feed));
     } catch (SQLException e) {
       return List.of(ServerErrors.problem(endpoint, e));
     }

@@ -4,6 +4,7 @@ import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Deltas;
 import dev.deltagate.delta.Position;
 import dev.deltagate.postgres.ServerErrors;
+import dev.deltagate.postgres.SessionSettings;
 import dev.deltagate.postgres.Sql;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
@@ -14,6 +15,7 @@ import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.api.common.operators.ProcessingTimeService;
 import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
@@ -21,11 +23,12 @@ import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 /** Commits whole batches with their position, at once, or when busy within milliseconds. */
 final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Written> {
   /** A checkpoint takes a commit for durable, and a young table's statistics would favour scans. */
-  private static final String SESSION =
-      """
-      SET enable_seqscan = off;
-      SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
-      """;
+  private static final Map<String, String> SETTINGS =
+      Map.of(
+          "enable_seqscan",
+          "'off'",
+          "synchronous_commit",
+          "coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on')");
 
   private static final long GATHER_MILLIS = 3;
 
@@ -49,7 +52,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     this.sink = sink;
     this.subject = subject(sink, feed);
     this.connection = connection;
-    Sql.execute(connection, SESSION);
+    SessionSettings.set(connection, SETTINGS);
     connection.setAutoCommit(false);
     Destination destination = Destination.find(connection, sink);
     // Sinks that start together would race to create the table of positions.
@@ -189,6 +192,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     try {
       connection.rollback();
       positions.requireClaim();
+      connection.rollback();
     } catch (SQLException e) {
       throw ServerErrors.outage(subject, sink.endpoint(), e);
     }

@@ -1,5 +1,6 @@
 package dev.deltagate.sink.postgres;
 
+import dev.deltagate.postgres.Sql;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -54,7 +55,7 @@ final class TextColumns {
     if (rows == 0) {
       return 0;
     }
-    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+    try (PreparedStatement statement = Sql.prepare(connection, sql)) {
       for (int i = 0; i < columns.size(); i++) {
         statement.setObject(i + 1, columns.get(i).toArray(new String[0]));
         columns.get(i).clear();

@@ -3,7 +3,7 @@ package dev.deltagate.source.postgres.reader;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.postgres.ServerErrors;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.postgres.SessionSettings;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.Capture;
 import dev.deltagate.source.Subscription;
@@ -59,7 +59,7 @@ public final class ChangeReader {
 
   private void connectAndRead() throws IOException, InterruptedException {
     try (Connection control = options.endpoint().connect(Map.of("socketTimeout", "120"))) {
-      Sql.execute(control, "SET lock_timeout = '10s'");
+      SessionSettings.set(control, Map.of("lock_timeout", "'10s'"));
       if (Log.isStandby(control)) {
         throw new IOException("the server is a standby");
       }

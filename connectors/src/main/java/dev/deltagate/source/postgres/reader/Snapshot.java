@@ -3,6 +3,7 @@ package dev.deltagate.source.postgres.reader;
 import dev.deltagate.catalog.Column;
 import dev.deltagate.catalog.TableName;
 import dev.deltagate.change.Change;
+import dev.deltagate.postgres.SessionSettings;
 import dev.deltagate.postgres.Sql;
 import dev.deltagate.source.Capture;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
@@ -101,11 +102,17 @@ final class Snapshot implements AutoCloseable {
   private Connection connect() throws SQLException {
     Connection connection = context.options().endpoint().connect(Map.of("socketTimeout", "0"));
     connections.add(connection);
+    SessionSettings.set(
+        connection,
+        Map.of(
+            "row_security", "'off'",
+            "lock_timeout", "'10s'",
+            "max_parallel_workers_per_gather", "'0'"));
     Sql.execute(
         connection,
         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT "
-            + Sql.literal(exported.snapshot())
-            + "; SET row_security = off; SET lock_timeout = '10s'; SET max_parallel_workers_per_gather = 0");
+            + Sql.literal(exported.snapshot()));
+    SessionSettings.applyToTransaction(connection);
     return connection;
   }
 

@@ -80,6 +80,11 @@ public final class Readiness {
                     "the server has no free WAL sender",
                     ServerErrors.message(e),
                     raise("max_wal_senders"));
+            case "08P01", "0A000" ->
+                new Problem(
+                    endpoint + " does not pass on replication connections, as a pooler may not",
+                    ServerErrors.message(e),
+                    "give the source the host and port of the server itself");
             default -> ServerErrors.problem(endpoint, e);
           });
     }
