@@ -31,7 +31,8 @@ public sealed interface Change {
 
   /**
    * From here on only these tables are sent, with only these columns: each layout is a narrowing of
-   * the table's last one. It may come in the middle of a transaction.
+   * the table's last one, though its enums may have more labels. It may come in the middle of a
+   * transaction.
    */
   record Narrow(List<Layout> layouts) implements Change {}
 

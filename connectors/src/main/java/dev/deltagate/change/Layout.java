@@ -23,6 +23,15 @@ public record Layout(TableName table, List<Field> columns, List<Integer> identit
     public static Field of(Column column) {
       return new Field(column.name(), column.position(), column.type().toString());
     }
+
+    /**
+     * Whether these are the column's values. Rows hold an enum's label, so its type may gain some.
+     */
+    public boolean holds(Column column) {
+      return name.equals(column.name())
+          && position == column.position()
+          && column.type().includes(type);
+    }
   }
 
   /** How changes name the table. */

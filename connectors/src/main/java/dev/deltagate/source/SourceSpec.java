@@ -12,6 +12,11 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 public interface SourceSpec extends Serializable {
   String name();
 
+  /** Whether the log can go back to an earlier point and then on in another way. */
+  default boolean canFork() {
+    return false;
+  }
+
   /** Connects from the process that plans the job. */
   SourceSession connect();
 

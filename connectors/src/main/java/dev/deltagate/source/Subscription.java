@@ -16,11 +16,35 @@ import org.jspecify.annotations.Nullable;
  *     later.
  * @param resync whether a gap in the log is bridged by a load rather than refused
  * @param parallelism how many connections may read a snapshot
+ * @param resend which queries are to send their whole result again
  */
 public record Subscription(
     List<Capture> captures,
     @Nullable Long startAfter,
     @Nullable Long until,
     boolean resync,
-    int parallelism)
-    implements Serializable {}
+    int parallelism,
+    Resend resend)
+    implements Serializable {
+
+  /**
+   * Unless this is {@code NONE}, a source that {@link SourceSpec#canFork} sends a mark as soon as
+   * it knows that no load is due, since the resend waits for that.
+   */
+  public enum Resend {
+    NONE,
+    SOME,
+    /** Every consumer starts over, so a load may end before the last cursor. */
+    ALL
+  }
+
+  /** A subscription without a resend. */
+  public Subscription(
+      List<Capture> captures,
+      @Nullable Long startAfter,
+      @Nullable Long until,
+      boolean resync,
+      int parallelism) {
+    this(captures, startAfter, until, resync, parallelism, Resend.NONE);
+  }
+}

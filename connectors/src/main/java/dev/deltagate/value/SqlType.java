@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import java.io.Serializable;
 import java.util.List;
 import java.util.UUID;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -179,6 +181,38 @@ public record SqlType(
       case ARRAY -> elementType().displayName() + "[]";
       default -> name;
     };
+  }
+
+  /**
+   * Whether {@link #toString} gave this text when the type's enums had fewer labels, or the same.
+   */
+  public boolean includes(String earlier) {
+    return earlier.equals(toString()) || earlier.matches(withOptionalLabels());
+  }
+
+  private String withOptionalLabels() {
+    return switch (kind) {
+      case ARRAY -> elementType().withOptionalLabels() + "\\[]";
+      case COMPOSITE ->
+          fields.stream()
+              .map(SqlType::withOptionalLabels)
+              .collect(Collectors.joining(", ", Pattern.quote(name + labels) + "\\[", "]"));
+      case ENUM ->
+          labels.stream()
+              .map(label -> "(?:" + Pattern.quote(label) + "(?:, |(?=])))?")
+              .collect(Collectors.joining("", Pattern.quote(name) + "\\[", "]"));
+      default -> Pattern.quote(name);
+    };
+  }
+
+  /** The type as a reader of records sees it, to whom an enum is a text with any label. */
+  public SqlType withoutLabels() {
+    return new SqlType(
+        kind,
+        name,
+        element == null ? null : element.withoutLabels(),
+        kind == Kind.ENUM ? List.of() : labels,
+        fields.stream().map(SqlType::withoutLabels).toList());
   }
 
   /** Tells types apart completely; an enum's labels count, since its keys follow their order. */

@@ -106,7 +106,9 @@ public final class Tables {
   private void narrow(List<Layout> narrowed) {
     layouts.keySet().retainAll(narrowed.stream().map(Layout::id).toList());
     for (Layout layout : narrowed) {
-      assertThat(layouts.put(layout.id(), layout).covers(layout)).as("a narrowing").isTrue();
+      assertThat(withoutLabels(layouts.put(layout.id(), layout)).covers(withoutLabels(layout)))
+          .as("a narrowing")
+          .isTrue();
       boolean wasOpen = open;
       rows.put(layout.id(), new HashMap<>()).values().stream()
           .flatMap(List::stream)
@@ -153,5 +155,17 @@ public final class Tables {
       next++;
     }
     return row.build();
+  }
+
+  private static Layout withoutLabels(Layout layout) {
+    return new Layout(
+        layout.table(),
+        layout.columns().stream()
+            .map(
+                field ->
+                    new Layout.Field(
+                        field.name(), field.position(), field.type().replaceAll("\\[[^]]+]", "")))
+            .toList(),
+        layout.identity());
   }
 }

@@ -81,9 +81,11 @@ final class TableMirror {
   }
 
   boolean holds(List<Column> columns) {
-    return layout != null
-        && !loading
-        && layout.columns().containsAll(columns.stream().map(Layout.Field::of).toList());
+    return layout != null && !loading && columns.stream().allMatch(this::holds);
+  }
+
+  private boolean holds(Column column) {
+    return requireNonNull(layout).columns().stream().anyMatch(field -> field.holds(column));
   }
 
   void addReader(Fanout reader) {

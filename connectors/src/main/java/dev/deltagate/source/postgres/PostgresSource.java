@@ -32,6 +32,11 @@ public final class PostgresSource implements SourceSpec {
   }
 
   @Override
+  public boolean canFork() {
+    return true;
+  }
+
+  @Override
   public SourceSession connect() {
     return PostgresSession.open(options);
   }

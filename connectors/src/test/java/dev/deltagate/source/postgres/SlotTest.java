@@ -91,7 +91,7 @@ class SlotTest extends SourceTest {
     awaitIdleSlot();
     long written = commit(WRITE);
     try (ReplicationConnection killed = ReplicationConnection.open(Endpoint.of(database.url()))) {
-      killed.stream(slot(), slot(), 0);
+      killed.stream(slot(), slot(), 0, false);
       start(written);
       job.until(
           () ->

@@ -45,6 +45,11 @@ public sealed interface LogMessage {
   /** One {@code TRUNCATE} statement. */
   record Truncate(List<Long> relations) implements Write {}
 
-  /** A type's name or a replication origin, which say nothing about rows. */
+  /** A message that a pipeline wrote to the log. Only a stream that asks for them has any. */
+  record Marker(String content) implements LogMessage {
+    public static final String PREFIX = "deltagate";
+  }
+
+  /** A type's name, a replication origin or another program's message: nothing about rows. */
   record Remark() implements LogMessage {}
 }

@@ -50,6 +50,7 @@ final class PgOutput {
       case 'R' -> relation(in);
       case 'I', 'U', 'D' -> write(tag, in);
       case 'T' -> truncate(in);
+      case 'M' -> message(in);
       case 'Y', 'O' -> {
         in.position(in.limit());
         yield REMARK;
@@ -134,6 +135,17 @@ final class PgOutput {
       relations.add(unsigned(in));
     }
     return new LogMessage.Truncate(relations);
+  }
+
+  private static LogMessage message(ByteBuffer in) {
+    in.get();
+    in.getLong();
+    String prefix = string(in);
+    if (in.getInt() != in.remaining()) {
+      throw malformed("its content has another length than it says");
+    }
+    String content = StandardCharsets.UTF_8.decode(in).toString();
+    return prefix.equals(LogMessage.Marker.PREFIX) ? new LogMessage.Marker(content) : REMARK;
   }
 
   private static String string(ByteBuffer in) {

@@ -94,7 +94,8 @@ public final class ReplicationConnection implements AutoCloseable {
    * Streams the transactions whose commit record starts at or after {@code from}. If the slot has
    * passed it, the server starts later without a word, so the caller must look at the slot again.
    */
-  public LogStream stream(String slot, String publication, long from) throws SQLException {
+  public LogStream stream(String slot, String publication, long from, boolean messages)
+      throws SQLException {
     long timeoutMillis =
         Long.parseLong(
             Sql.text(
@@ -102,9 +103,12 @@ public final class ReplicationConnection implements AutoCloseable {
     boolean encrypted =
         Sql.holds(connection, "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()");
     String start =
-        "START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names %s)"
+        "START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names %s, messages '%s')"
             .formatted(
-                Sql.identifier(slot), Lsn.format(from), Sql.literal(Sql.identifier(publication)));
+                Sql.identifier(slot),
+                Lsn.format(from),
+                Sql.literal(Sql.identifier(publication)),
+                messages);
     // A busy server answers within half its time-out; without one, it may say nothing for hours.
     int patienceMillis =
         timeoutMillis == 0

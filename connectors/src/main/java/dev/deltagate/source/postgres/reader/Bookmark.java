@@ -10,7 +10,7 @@ import java.util.stream.LongStream;
 
 /** All that a source needs to go on exactly after a batch. Immutable, and stored in checkpoints. */
 public final class Bookmark {
-  private static final int FORMAT = 1;
+  private static final int FORMAT = 2;
 
   /** Before the first load. */
   public static final Bookmark START =
@@ -19,7 +19,9 @@ public final class Bookmark {
           List.of(),
           true,
           Place.NOWHERE,
-          History.EMPTY);
+          History.EMPTY,
+          Landmark.NONE,
+          0);
 
   final ReplicationConnection.Origin origin;
   final List<LoadedTable> tables;
@@ -29,6 +31,10 @@ public final class Bookmark {
 
   final Place place;
   final History history;
+  final Landmark landmark;
+
+  /** How many gaps have been bridged. A position from before one may be of another history. */
+  final long gaps;
 
   /**
    * A place in the log.
@@ -48,12 +54,22 @@ public final class Bookmark {
       List<LoadedTable> tables,
       boolean loading,
       Place place,
-      History history) {
+      History history,
+      Landmark landmark,
+      long gaps) {
     this.origin = origin;
     this.tables = tables;
     this.loading = loading;
     this.place = place;
     this.history = history;
+    this.landmark = landmark;
+    this.gaps = gaps;
+  }
+
+  /** The same cursor, with no position to which the slot may be moved. */
+  Bookmark unconfirmable() {
+    return new Bookmark(
+        origin, tables, loading, new Place(place.cursor, 0, 0, 0), History.EMPTY, landmark, gaps);
   }
 
   public long cursor() {
@@ -70,22 +86,30 @@ public final class Bookmark {
     LongStream.of(place.cursor, place.resume, place.openCommit, place.sent)
         .forEach(out::writeUnsigned);
     history.write(out);
+    landmark.write(out.writeUnsigned(gaps));
     return out.toArray();
   }
 
   public static Bookmark decode(byte[] bytes) {
     ByteReader in = new ByteReader(bytes);
     int format = in.readByte();
-    if (format != FORMAT) {
+    if (format < 1 || format > FORMAT) {
       throw DeltagateException.refused(
-          "a source's state has format " + format + ", and this version reads format " + FORMAT,
+          "a source's state has format "
+              + format
+              + ", and this version reads up to format "
+              + FORMAT,
           "run the version of Deltagate that wrote it, or a later one");
     }
-    return new Bookmark(
-        new ReplicationConnection.Origin(in.readString(), in.readUnsigned(), in.readUnsigned()),
-        Codec.readList(in, LoadedTable::read),
-        in.readBoolean(),
-        new Place(in.readUnsigned(), in.readUnsigned(), in.readUnsigned(), in.readUnsigned()),
-        History.read(in));
+    ReplicationConnection.Origin origin =
+        new ReplicationConnection.Origin(in.readString(), in.readUnsigned(), in.readUnsigned());
+    List<LoadedTable> tables = Codec.readList(in, table -> LoadedTable.read(table, format));
+    boolean loading = in.readBoolean();
+    Place place =
+        new Place(in.readUnsigned(), in.readUnsigned(), in.readUnsigned(), in.readUnsigned());
+    History history = History.read(in);
+    long gaps = format == 1 ? 0 : in.readUnsigned();
+    Landmark landmark = format == 1 ? Landmark.NONE : Landmark.read(in);
+    return new Bookmark(origin, tables, loading, place, history, landmark, gaps);
   }
 }

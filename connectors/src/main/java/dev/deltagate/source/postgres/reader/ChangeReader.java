@@ -9,6 +9,7 @@ import dev.deltagate.source.Capture;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.server.Log;
+import dev.deltagate.source.postgres.server.Slot;
 import dev.deltagate.source.postgres.server.SourceOptions;
 import dev.deltagate.value.DataException;
 import java.io.IOException;
@@ -31,6 +32,8 @@ public final class ChangeReader {
   private final Upkeep upkeep;
   private final Outbox outbox;
   private volatile @Nullable Loader loader;
+  private long gaps;
+  private Bookmark checkpointed = Bookmark.START;
 
   public ChangeReader(
       SourceOptions options, Subscription subscription, Bookmark start, Outlet outlet) {
@@ -93,6 +96,7 @@ public final class ChangeReader {
           if (!bridging && outbox.cursor() != 0) {
             requireSameHistory(context);
           }
+          forgetCheckpoints(outbox.beginGap());
           narrow(context);
           current.loadAll();
         }
@@ -102,7 +106,6 @@ public final class ChangeReader {
           throw gap.refusal();
         }
         LOG.warn("{}: taking a new snapshot, because {}", options.subject(), gap.getMessage());
-        outbox.retract();
         bridging = true;
       }
     }
@@ -114,8 +117,12 @@ public final class ChangeReader {
     CatalogWatch watch = new CatalogWatch(context, outbox);
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint())) {
       outbox.setOrigin(Continuity.requireHistory(context, replication, outbox.bookmark()));
-      Continuity.requireSlot(context, context.idleSlot(), outbox.resume());
+      Slot slot = Continuity.requireSlot(context, context.idleSlot(), outbox.resume());
       watch.check();
+      ForkCheck.run(context, outbox.bookmark(), slot);
+      if (subscription.resend() != Subscription.Resend.NONE) {
+        outbox.confirmCursor();
+      }
       narrow(context);
       List<Capture> fresh =
           context.captures().stream()
@@ -154,17 +161,22 @@ public final class ChangeReader {
   private void narrow(Context context) throws SQLException, InterruptedException {
     List<LoadedTable> kept = new ArrayList<>();
     for (LoadedTable table : outbox.tables()) {
-      context
-          .capture(table.name())
-          .ifPresent(capture -> kept.add(table.narrowedTo(capture.layout())));
+      context.capture(table.name()).ifPresent(capture -> kept.add(table.narrowedTo(capture)));
     }
     outbox.narrow(kept);
     outbox.flush();
   }
 
   /** Lets the slot move up to a bookmark that a completed checkpoint holds. */
-  public void checkpointed(Bookmark bookmark) {
-    upkeep.checkpointed(bookmark);
+  public synchronized void checkpointed(Bookmark bookmark) {
+    checkpointed = bookmark;
+    upkeep.checkpointed(bookmark.gaps >= gaps ? bookmark : bookmark.unconfirmable());
+  }
+
+  /** Moving the slot to a position from before a gap would make that gap look like none. */
+  private synchronized void forgetCheckpoints(long gapsNow) {
+    gaps = gapsNow;
+    checkpointed(checkpointed);
   }
 
   /** Makes {@link #run} return soon, once it has confirmed the last checkpoint. */

@@ -88,7 +88,7 @@ final class Continuity {
       throws SQLException {
     SourceOptions options = context.options();
     requireSlot(context, context.idleSlot(), from);
-    LogStream stream = replication.stream(options.slot(), options.publication(), from);
+    LogStream stream = replication.stream(options.slot(), options.publication(), from, false);
     context
         .upkeep()
         .attach(stream, requireSlot(context, Slot.find(context.control(), options.slot()), from));

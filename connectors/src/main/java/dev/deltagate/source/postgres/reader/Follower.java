@@ -120,9 +120,9 @@ final class Follower implements AutoCloseable {
   /** Returns false at the first transaction that ends after the limit. */
   private boolean accept(LogMessage message, long limit) throws SQLException, InterruptedException {
     if (message instanceof LogMessage.Write write) {
-      long commitLsn = open().commitLsn();
+      Transaction writer = open();
       if (++ordinal > outbox.sent()) {
-        outbox.write(commitLsn, ordinal, () -> translate(write));
+        outbox.write(writer, ordinal, () -> translate(write));
       }
     } else if (message instanceof LogMessage.Begin begin) {
       begin(begin);

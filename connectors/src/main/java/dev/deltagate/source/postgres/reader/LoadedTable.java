@@ -9,6 +9,7 @@ import dev.deltagate.value.ByteReader;
 import dev.deltagate.value.ByteWriter;
 import dev.deltagate.wire.Codec;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 
 /**
@@ -26,8 +27,22 @@ record LoadedTable(Layout layout, Imprint imprint, Set<Long> occupied) {
     return layout.table();
   }
 
-  LoadedTable narrowedTo(Layout wanted) {
-    return new LoadedTable(layout.narrowedTo(wanted), imprint, occupied);
+  /** Only the columns that are still wanted, with any enum labels that their types have gained. */
+  LoadedTable narrowedTo(Capture wanted) {
+    List<Layout.Field> fields =
+        layout.columns().stream()
+            .map(
+                field ->
+                    wanted.columns().stream()
+                        .filter(field::holds)
+                        .findAny()
+                        .map(Layout.Field::of)
+                        .orElse(field))
+            .toList();
+    return new LoadedTable(
+        new Layout(layout.table(), fields, layout.identity()).narrowedTo(wanted.layout()),
+        imprint,
+        occupied);
   }
 
   LoadedTable refreshed(Imprint later) {
@@ -46,10 +61,10 @@ record LoadedTable(Layout layout, Imprint imprint, Set<Long> occupied) {
     Codec.writeList(occupied.stream().sorted().toList(), out, (leaf, o) -> o.writeUnsigned(leaf));
   }
 
-  static LoadedTable read(ByteReader in) {
+  static LoadedTable read(ByteReader in, int format) {
     return new LoadedTable(
         Layout.read(in),
-        Imprint.read(in),
+        Imprint.read(in, format),
         Set.copyOf(Codec.readList(in, ByteReader::readUnsigned)));
   }
 }

@@ -5,6 +5,7 @@ import dev.deltagate.postgres.ServerErrors;
 import dev.deltagate.postgres.Sql;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.Capture;
+import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.server.Log;
 import dev.deltagate.source.postgres.server.Readiness;
@@ -52,10 +53,12 @@ final class Loader {
     }
     Taken taken = take(context.captures(), slot == null);
     try (Snapshot snapshot = taken.snapshot) {
-      if (startAfter == null || !Lsn.isAfter(snapshot.position(), startAfter)) {
-        send(taken);
+      long position = snapshot.position();
+      if (startAfter == null || !Lsn.isAfter(position, startAfter)) {
+        send(taken, position, slot == null ? Landmark.ofNewSlot(position) : landmark(position));
       } else if (slot != null) {
-        new Rewind(context, snapshot, startAfter).load(outbox, slot, taken.origin);
+        new Rewind(context, snapshot, startAfter)
+            .load(outbox, slot, taken.origin, landmark(startAfter));
       } else {
         context.idleSlot().orElseThrow().drop(context.control());
         requireReachable(startAfter, null, snapshot.position());
@@ -70,7 +73,8 @@ final class Loader {
     Taken taken = take(captures, false);
     try (Snapshot snapshot = taken.snapshot) {
       catchUp.to(snapshot.position());
-      send(taken);
+      // Catching up to a snapshot may pass it, and a checkpoint may have recorded that.
+      send(taken, Lsn.max(outbox.resume(), snapshot.position()), landmark(snapshot.position()));
     }
   }
 
@@ -117,11 +121,16 @@ final class Loader {
     }
   }
 
-  private void send(Taken taken) throws SQLException, InterruptedException {
+  private Landmark landmark(long position) throws SQLException {
+    return Landmark.afterSnapshot(context.control(), position);
+  }
+
+  private void send(Taken taken, long resume, Landmark landmark)
+      throws SQLException, InterruptedException {
     long position = taken.snapshot.position();
     context.publication().noteHorizon(taken.horizon, position);
     taken.snapshot.copyTo(outbox);
-    outbox.endLoad(taken.origin, position, position);
+    outbox.endLoad(taken.origin, position, resume, landmark);
   }
 
   private void warnOfOpenTransactions() throws SQLException {
@@ -149,12 +158,13 @@ final class Loader {
   }
 
   private void requireRising(long end) {
-    if (!Log.reaches(end, Lsn.max(outbox.cursor(), outbox.resume()))) {
+    if (!Log.reaches(end, outbox.cursor())
+        && context.subscription().resend() != Subscription.Resend.ALL) {
       throw DeltagateException.refused(
           "the state is at %s and the server's log ends at %s, so a resync would make cursors fall"
               .formatted(Lsn.format(outbox.cursor()), Lsn.format(end)),
-          "resync once the server's log has passed the state (SELECT pg_switch_wal() moves it on), or"
-              + " drop the pipeline and start it anew");
+          "run with --resync, and with --resend for every query; or resync once the log has passed the"
+              + " state (SELECT pg_switch_wal() moves it on)");
     }
   }
 }

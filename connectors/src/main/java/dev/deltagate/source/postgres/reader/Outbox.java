@@ -38,6 +38,9 @@ final class Outbox {
   private long openCommit;
   private long sent;
   private History history;
+  private Landmark landmark;
+  private long gaps;
+  private long gapsAfterLoad;
   private long lastCommit;
   private long sentCommit;
 
@@ -45,6 +48,7 @@ final class Outbox {
   private int openIndex = -1;
 
   private List<LoadedTable> tablesBeforeOpen = List.of();
+  private Landmark landmarkBeforeOpen = Landmark.NONE;
 
   Outbox(SourceOptions options, Bookmark start, Outlet outlet, Upkeep upkeep) {
     this.options = options;
@@ -58,11 +62,20 @@ final class Outbox {
     openCommit = start.place.openCommit();
     sent = start.place.sent();
     history = start.history;
+    landmark = start.landmark;
+    gaps = start.gaps;
+    gapsAfterLoad = gaps;
   }
 
   Bookmark bookmark() {
     return new Bookmark(
-        origin, tables, loading, new Bookmark.Place(cursor, resume, openCommit, sent), history);
+        origin,
+        tables,
+        loading,
+        new Bookmark.Place(cursor, resume, openCommit, sent),
+        history,
+        landmark,
+        gaps);
   }
 
   long cursor() {
@@ -110,14 +123,16 @@ final class Outbox {
   }
 
   /** Adds what the {@code ordinal}th write of a transaction, counted from 1, came to. */
-  void write(long commitLsn, long ordinal, Sql.Work<List<Change>> translation)
+  void write(Transaction transaction, long ordinal, Sql.Work<List<Change>> translation)
       throws SQLException, InterruptedException {
     List<LoadedTable> before = tables;
     List<Change> written = translation.run();
     if (openCommit == 0 && !written.isEmpty()) {
-      openCommit = commitLsn;
+      openCommit = transaction.commitLsn();
       openIndex = changes.size();
       tablesBeforeOpen = before;
+      landmarkBeforeOpen = landmark;
+      landmark = Landmark.of(transaction, openCommit);
     }
     sent = openCommit == 0 ? 0 : ordinal;
     addAll(written);
@@ -130,6 +145,7 @@ final class Outbox {
       sizeBytes += CHANGE_BYTES;
       cursor = endLsn;
       lastCommit = endLsn;
+      landmark = Landmark.of(transaction, endLsn);
       close();
     }
     pass(endLsn);
@@ -140,6 +156,7 @@ final class Outbox {
     if (openIndex >= 0) {
       changes.subList(openIndex, changes.size()).clear();
       tables = tablesBeforeOpen;
+      landmark = landmarkBeforeOpen;
       close();
     }
   }
@@ -157,6 +174,21 @@ final class Outbox {
       changes.add(new Change.Progress(position));
       cursor = position;
     }
+  }
+
+  /** Says that the log goes on from the cursor, though the cursor has not moved. */
+  void confirmCursor() {
+    if (openCommit == 0) {
+      changes.add(new Change.Progress(cursor));
+    }
+  }
+
+  /** Gives up the log that was being read. Returns how many gaps the next load will make it. */
+  long beginGap() {
+    retract();
+    history = History.EMPTY;
+    gapsAfterLoad = gaps + 1;
+    return gapsAfterLoad;
   }
 
   void narrow(List<LoadedTable> narrowed) {
@@ -179,14 +211,16 @@ final class Outbox {
     flush();
   }
 
-  void endLoad(ReplicationConnection.Origin from, long position, long resumeAt)
+  void endLoad(ReplicationConnection.Origin from, long position, long resumeAt, Landmark proof)
       throws SQLException, InterruptedException {
     changes.add(new Change.Loaded(position));
     origin = from;
     loading = false;
     cursor = position;
-    // Catching up to a snapshot may pass it, and a checkpoint may have recorded that.
-    resume = Lsn.max(resume, resumeAt);
+    resume = resumeAt;
+    landmark = proof;
+    gaps = gapsAfterLoad;
+    lastCommit = Lsn.min(lastCommit, position);
     flush();
   }
 
@@ -231,11 +265,13 @@ final class Outbox {
     List<LoadedTable> current = tables;
     long commit = openCommit;
     long count = sent;
+    Landmark partlyRead = landmark;
     retract();
     flush();
     tables = current;
     openCommit = commit;
     sent = count;
+    landmark = partlyRead;
     openIndex = 0;
     addAll(open);
   }

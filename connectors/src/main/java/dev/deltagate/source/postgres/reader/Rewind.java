@@ -44,7 +44,7 @@ final class Rewind {
   }
 
   /** Sends a load that ends at the target. */
-  void load(Outbox outbox, Slot slot, ReplicationConnection.Origin origin)
+  void load(Outbox outbox, Slot slot, ReplicationConnection.Origin origin, Landmark landmark)
       throws SQLException, IOException, InterruptedException {
     requireSettled(slot);
     try (Spool spool = new Spool()) {
@@ -56,7 +56,7 @@ final class Rewind {
       for (List<Change> undo = spool.pop(); !undo.isEmpty(); undo = spool.pop()) {
         outbox.addAll(undo);
       }
-      outbox.endLoad(origin, target, resume);
+      outbox.endLoad(origin, target, resume, landmark);
     } catch (Gap | RowDecoder.UnknownLabelException e) {
       throw impossible(target, requireNonNull(e.getMessage()));
     }

@@ -91,7 +91,8 @@ public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes)
             LongStream.of(r.entry, r.entryVersion, r.publicationVersion).forEach(o::writeUnsigned));
   }
 
-  public static Imprint read(ByteReader in) {
+  /** Reads one that a bookmark of this format holds. */
+  public static Imprint read(ByteReader in, int format) {
     return new Imprint(
         Codec.readList(
             in,
