@@ -7,7 +7,14 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.CopyDual;
 
-/** A slot's messages, and the status updates that go back. One thread may use it. */
+/**
+ * A slot's messages, and the status updates that go back. One thread may use it.
+ *
+ * <p>The server never takes a client for a synchronous standby while that client's last update has
+ * no flush position. So only {@link #confirm} sends one, and it withdraws it in the same packet.
+ * Commits therefore cannot wait for a reader that is blocked, whatever the server's settings
+ * become. A server that is shutting down likewise waits only for what was received.
+ */
 public final class LogStream {
   private static final long STATUS_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
@@ -47,9 +54,7 @@ public final class LogStream {
     if (message instanceof LogMessage.Keepalive keepalive) {
       received = keepalive.position();
       if (keepalive.wantsReply()) {
-        // A server that is shutting down waits until all it sent is flushed, which a checkpoint may
-        // never say. With no flush position, it settles for what was received.
-        send(0, false);
+        report(false);
       }
     }
     return message;
@@ -64,31 +69,39 @@ public final class LogStream {
     }
   }
 
-  /** Lets the server forget the log before {@code position}. */
+  /**
+   * Lets the server forget the log before {@code position}. A server that accepts this client as a
+   * synchronous standby would also release the commits up to there, so rule that out first.
+   */
   public void confirm(long position) throws SQLException {
     confirmed = position;
-    send(confirmed, false);
+    write(position, false);
+    report(false);
   }
 
   /** Keeps the server from timing out. Call it often, whether or not messages are being read. */
   public void beat() throws SQLException {
     if (System.nanoTime() - statusNanos >= STATUS_NANOS) {
-      send(confirmed, silentMillis > patienceMillis / 6);
+      report(silentMillis > patienceMillis / 6);
     }
   }
 
   /** Asks the server how far it has decoded. */
   public void requestKeepalive() throws SQLException {
-    send(confirmed, true);
+    report(true);
   }
 
-  private void send(long flushed, boolean wantsReply) throws SQLException {
+  private void report(boolean wantsReply) throws SQLException {
+    write(0, wantsReply);
+    copy.flushCopy();
+    statusNanos = System.nanoTime();
+  }
+
+  private void write(long flushed, boolean wantsReply) throws SQLException {
     ByteBuffer status = ByteBuffer.allocate(34).put((byte) 'r');
-    status.putLong(received).putLong(flushed).putLong(flushed);
+    status.putLong(received).putLong(flushed).putLong(confirmed);
     status.putLong(System.currentTimeMillis() * 1000 - PgOutput.EPOCH_MICROS);
     status.put((byte) (wantsReply ? 1 : 0));
     copy.writeToCopy(status.array(), 0, status.capacity());
-    copy.flushCopy();
-    statusNanos = System.nanoTime();
   }
 }

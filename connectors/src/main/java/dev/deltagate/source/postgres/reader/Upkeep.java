@@ -2,6 +2,10 @@ package dev.deltagate.source.postgres.reader;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.List;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.postgres.server.StandbyNames;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.source.postgres.protocol.LogStream;
 import dev.deltagate.source.postgres.server.Log;
@@ -93,14 +97,17 @@ final class Upkeep {
           && System.nanoTime() - deadline < 0) {
         LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
       }
-    } catch (SQLException e) {
-      // The connection has failed. The slot stays where it was, which loses nothing.
+    } catch (SQLException | DeltagateException e) {
+      // The connection has failed, or may not confirm. The slot stays put, which loses nothing.
     } finally {
       stream = null;
     }
   }
 
-  /** Throws {@link CancellationException} once the reader must stop. */
+  /**
+   * Throws {@link CancellationException} once the reader must stop, and refuses once the server
+   * would take the reader for a synchronous standby.
+   */
   void tick() throws SQLException {
     requireRunning();
     if (stream != null) {
@@ -109,6 +116,7 @@ final class Upkeep {
     }
     if (System.nanoTime() - measuredNanos >= MEASURE_NANOS) {
       measuredNanos = System.nanoTime();
+      requireNoStandbyRole();
       heldBytes = slot().map(Slot::heldBytes).orElse(0L);
       lagBytes = reached == 0 ? heldBytes : Math.max(0, Log.end(requireNonNull(control)) - reached);
     }
@@ -143,8 +151,16 @@ final class Upkeep {
             ? safe.place.resume()
             : safe.history.releasable(System.currentTimeMillis(), options.retain());
     if (stream != null && Lsn.isAfter(position, confirmed)) {
+      requireNoStandbyRole();
       stream.confirm(position);
       confirmed = position;
+    }
+  }
+
+  private void requireNoStandbyRole() throws SQLException {
+    Optional<Problem> problem = StandbyNames.problem(requireNonNull(control));
+    if (problem.isPresent()) {
+      throw new DeltagateException(DeltagateException.Kind.REFUSED, List.of(problem.get()));
     }
   }
 

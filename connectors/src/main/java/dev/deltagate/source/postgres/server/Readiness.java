@@ -38,6 +38,7 @@ public final class Readiness {
     if (Log.isStandby(connection)) {
       problems.add(Problem.of("the server is a standby", "connect to the primary"));
     }
+    StandbyNames.problem(connection).ifPresent(problems::add);
     slot(connection, options).ifPresent(problems::add);
     replication(options.endpoint()).ifPresent(problems::add);
     problems.addAll(new Publication(connection, options).check(captures, new ArrayList<>()));
