@@ -2,6 +2,8 @@ package dev.deltagate.postgres;
 
 import static java.util.Objects.requireNonNull;
 
+import org.postgresql.PGProperty;
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.settings.Secret;
 import dev.deltagate.settings.Settings;
 import java.io.Serializable;
@@ -31,6 +33,17 @@ public final class Endpoint implements Serializable {
           "port",
           "username",
           "database-name");
+
+  /** The environment variables that are read, and the driver's property for each. */
+  private static final Map<String, String> ENVIRONMENT =
+      Map.of(
+          "PGHOST", "PGHOST",
+          "PGPORT", "PGPORT",
+          "PGDATABASE", "PGDBNAME",
+          "PGUSER", "user",
+          "PGPASSWORD", "password",
+          "PGSSLMODE", "sslmode",
+          "PGSSLROOTCERT", "sslrootcert");
 
   private final Secret url;
   private final @Nullable Secret password;
@@ -64,7 +77,7 @@ public final class Endpoint implements Serializable {
             settings.secret("password").orElse(null),
             overrides);
     try {
-      Map<String, String> address = endpoint.address();
+      Map<String, String> address = endpoint.address(System.getenv());
       for (String key : List.of("sslrootcert", "sslcert", "sslkey")) {
         if (address.containsKey(key)) {
           endpoint.overrides.put(key, settings.folder().resolve(address.get(key)).toString());
@@ -88,15 +101,14 @@ public final class Endpoint implements Serializable {
   public Connection connect(Map<String, String> extra) throws SQLException {
     Map<String, String> address = address();
     Properties properties = new Properties();
-    properties.setProperty("ApplicationName", "deltagate");
+    properties.setProperty(
+        "ApplicationName", address.getOrDefault("fallback_application_name", "deltagate"));
     properties.setProperty("tcpKeepAlive", "true");
     properties.setProperty("assumeMinServerVersion", "10");
     properties.setProperty("logServerErrorDetail", "false");
     if (Url.hosts(address).contains(",")) {
       properties.setProperty("targetServerType", "primary");
     }
-    fromEnvironment("PGSSLMODE").ifPresent(mode -> properties.setProperty("sslmode", mode));
-    fromEnvironment("PGPASSWORD").ifPresent(text -> properties.setProperty("password", text));
     address.forEach(
         (key, value) -> {
           if (!key.startsWith("PG")) {
@@ -108,11 +120,17 @@ public final class Endpoint implements Serializable {
         .filter(text -> !text.isEmpty())
         .ifPresent(text -> properties.setProperty("password", text));
     extra.forEach(properties::setProperty);
+    int readTimeoutSeconds = PGProperty.SOCKET_TIMEOUT.getInt(properties);
+    if (address.containsKey("connectTimeout")) {
+      // In libpq the limit covers logging in. The driver's covers only the TCP handshake.
+      properties.setProperty("socketTimeout", address.get("connectTimeout"));
+    }
     Connection connection = new Driver().connect(Url.jdbc(address), properties);
     if (connection == null) {
       throw new SQLException("the driver does not accept this address", "08001");
     }
     try {
+      connection.setNetworkTimeout(Runnable::run, readTimeoutSeconds * 1000);
       SessionSettings.establish(connection, extra.containsKey("replication"));
       return connection;
     } catch (SQLException e) {
@@ -133,19 +151,38 @@ public final class Endpoint implements Serializable {
   }
 
   private Map<String, String> address() {
-    Map<String, String> address = Url.parse(url.reveal().strip());
-    address.putAll(overrides);
-    String user =
-        address.computeIfAbsent(
-            "user", key -> fromEnvironment("PGUSER").orElse(System.getProperty("user.name")));
-    address.putIfAbsent("PGDBNAME", fromEnvironment("PGDATABASE").orElse(user));
-    for (String key : List.of("PGHOST", "PGPORT")) {
-      fromEnvironment(key).ifPresent(value -> address.putIfAbsent(key, value));
+    try {
+      return address(System.getenv());
+    } catch (IllegalArgumentException e) {
+      throw DeltagateException.invalid(
+          "url " + e.getMessage(),
+          "give every machine that runs the job the same files and environment");
     }
-    return address;
   }
 
-  private static Optional<String> fromEnvironment(String name) {
-    return Optional.ofNullable(System.getenv(name)).filter(value -> !value.isEmpty());
+  /** The driver's properties: from the separate keys, else the URL, its service, the environment. */
+  Map<String, String> address(Map<String, String> environment) {
+    Map<String, String> address = Url.parse(url.reveal().strip(), environment);
+    if (overrides.containsKey("PGHOST")) {
+      address.remove(Parameters.ADDRESSES);
+    }
+    address.putAll(overrides);
+    ENVIRONMENT.forEach(
+        (variable, key) -> {
+          String value = environment.getOrDefault(variable, "");
+          if (!value.isEmpty()) {
+            address.putIfAbsent(key, value);
+          }
+        });
+    String user = address.computeIfAbsent("user", key -> System.getProperty("user.name"));
+    address.putIfAbsent("PGDBNAME", user);
+    Url.pairAddresses(address);
+    Tls.configure(address);
+    if (ConfiguredSocket.isNeeded(address)
+        && address.putIfAbsent("socketFactory", ConfiguredSocket.Factory.class.getName()) != null) {
+      throw new IllegalArgumentException(
+          "has a socketFactory, with which hostaddr and the keepalive times cannot be set");
+    }
+    return address;
   }
 }

@@ -23,40 +23,6 @@ final class Url {
   private static final Pattern HOST =
       Pattern.compile("(\\[[0-9A-Fa-f:.]+]|[^:\\[\\]]*)(?::(\\d*))?");
 
-  /** The libpq parameters that the driver spells differently. */
-  private static final Map<String, String> RENAMED =
-      Map.of(
-          "host", "PGHOST",
-          "hostaddr", "PGHOST",
-          "port", "PGPORT",
-          "dbname", "PGDBNAME",
-          "connect_timeout", "connectTimeout",
-          "application_name", "ApplicationName",
-          "channel_binding", "channelBinding",
-          "gssencmode", "gssEncMode",
-          "sslnegotiation", "sslNegotiation",
-          "krbsrvname", "kerberosServerName");
-
-  private static final Map<String, String> SESSION_KINDS =
-      Map.of(
-          "any", "any",
-          "read-write", "primary",
-          "primary", "primary",
-          "read-only", "secondary",
-          "standby", "secondary",
-          "prefer-standby", "preferSecondary");
-
-  /** The operating system's keepalives are always on, so these have nothing to add. */
-  private static final Set<String> IMPLIED =
-      Set.of(
-          "keepalives",
-          "keepalives_idle",
-          "keepalives_interval",
-          "keepalives_count",
-          "tcp_user_timeout",
-          "client_encoding",
-          "fallback_application_name");
-
   private Url() {}
 
   /**
@@ -65,7 +31,7 @@ final class Url {
    *
    * @throws IllegalArgumentException with words that go on from the setting's name
    */
-  static Map<String, String> parse(String url) {
+  static Map<String, String> parse(String url, Map<String, String> environment) {
     Map<String, String> properties = new HashMap<>();
     if (url.startsWith("jdbc:postgresql:")) {
       // The driver would log a malformed URL, password and all, so it sees only the address.
@@ -79,28 +45,83 @@ final class Url {
       }
       Stream.of("PGHOST", "PGPORT", "PGDBNAME")
           .forEach(key -> properties.put(key, address.getProperty(key, "")));
+      if (url.substring(query).matches(".*[?&]service=.*")) {
+        // The driver has filled in defaults, which must not hide the service's values.
+        if (!url.matches("jdbc:postgresql://[^/?].*")) {
+          properties.remove("PGHOST");
+        }
+        if (!url.matches("jdbc:postgresql://[^/?]*:\\d+[/,].*")) {
+          properties.remove("PGPORT");
+        }
+      }
       readParameters(
           url.substring(Math.min(query + 1, url.length())).replace("+", "%20"), properties);
     } else {
       readUri(url, properties);
     }
     properties.values().removeIf(String::isEmpty);
-    if (properties.getOrDefault("PGHOST", "").startsWith("/")) {
+    String service = properties.remove("service");
+    if (service != null) {
+      ServiceFile.read(service, environment).forEach(properties::putIfAbsent);
+      properties.values().removeIf(String::isEmpty);
+    }
+    if (properties.getOrDefault("PGHOST", "").matches("(.*,)?[/@].*")
+        && !properties.containsKey(Parameters.ADDRESSES)) {
       throw new IllegalArgumentException("names a Unix socket, and only TCP is supported");
     }
+    for (String port : properties.getOrDefault("PGPORT", "").split(",", -1)) {
+      if (!port.isEmpty() && (!port.matches("[1-9]\\d{0,4}") || Integer.parseInt(port) > 65535)) {
+        throw new IllegalArgumentException("has a port outside 1 to 65535");
+      }
+    }
     return properties;
+  }
+
+  /** Pairs each host with its {@code hostaddr}. An address without a host name serves as one. */
+  static void pairAddresses(Map<String, String> properties) {
+    String given = properties.get(Parameters.ADDRESSES);
+    if (given == null) {
+      return;
+    }
+    String[] addresses = given.split(",", -1);
+    String[] hosts = properties.getOrDefault("PGHOST", given).split(",", -1);
+    if (hosts.length != addresses.length) {
+      throw new IllegalArgumentException("must have one hostaddr for each host");
+    }
+    for (int i = 0; i < hosts.length; i++) {
+      if (addresses[i].isEmpty()) {
+        addresses[i] = hosts[i];
+      } else if (!hosts[i].matches("\\w[\\w.-]*")) {
+        hosts[i] = addresses[i];
+      }
+    }
+    properties.put("PGHOST", String.join(",", hosts));
+    properties.put(Parameters.ADDRESSES, String.join(",", addresses));
+    String[] servers = hosts(properties, "PGHOST").split(",", -1);
+    for (int i = 0; i < hosts.length; i++) {
+      if (!hosts[i].equals(addresses[i])
+          && properties.put(ConfiguredSocket.ADDRESS_OF + servers[i], addresses[i]) != null) {
+        throw new IllegalArgumentException("has several hostaddr values for one host and port");
+      }
+    }
   }
 
   /** The JDBC URL of what {@link #parse} gave, without user, password or parameters. */
   static String jdbc(Map<String, String> properties) {
     return "jdbc:postgresql://"
-        + hosts(properties)
+        + hosts(properties, "PGHOST")
         + "/"
         + URLEncoder.encode(properties.getOrDefault("PGDBNAME", ""), StandardCharsets.UTF_8);
   }
 
+  /** The hosts and ports that are connected to. */
   static String hosts(Map<String, String> properties) {
-    String[] hosts = properties.getOrDefault("PGHOST", "").split(",", -1);
+    return hosts(
+        properties, properties.containsKey(Parameters.ADDRESSES) ? Parameters.ADDRESSES : "PGHOST");
+  }
+
+  private static String hosts(Map<String, String> properties, String key) {
+    String[] hosts = properties.getOrDefault(key, "").split(",", -1);
     String[] ports = properties.getOrDefault("PGPORT", "").split(",", -1);
     StringJoiner joined = new StringJoiner(",");
     for (int i = 0; i < hosts.length; i++) {
@@ -140,30 +161,16 @@ final class Url {
     properties.put("PGPORT", ports.toString());
     properties.put("PGDBNAME", decode(Objects.requireNonNullElse(uri.group(3), "")));
     readParameters(Objects.requireNonNullElse(uri.group(4), ""), properties);
-    for (String port : properties.getOrDefault("PGPORT", "").split(",", -1)) {
-      if (!port.isEmpty() && (!port.matches("[1-9]\\d{0,4}") || Integer.parseInt(port) > 65535)) {
-        throw new IllegalArgumentException("has a port outside 1 to 65535");
-      }
-    }
   }
 
   private static void readParameters(String query, Map<String, String> properties) {
     for (String parameter : query.split("&", -1)) {
       String[] parts = parameter.split("=", 2);
       String name = decode(parts[0]);
-      String value = parts.length == 2 ? decode(parts[1]) : "true";
-      if (name.equals("target_session_attrs")) {
-        properties.put("targetServerType", SESSION_KINDS.getOrDefault(value, value));
-      } else if (name.equals("sslrootcert") && value.equals("system")) {
-        properties.put("sslfactory", "org.postgresql.ssl.DefaultJavaSSLFactory");
-        properties.putIfAbsent("sslmode", "verify-full");
-      } else if (RENAMED.containsKey(name) || PGProperty.forName(name) != null) {
-        properties.put(RENAMED.getOrDefault(name, name), value);
-      } else if (!name.isEmpty() && !IMPLIED.contains(name)) {
-        throw new IllegalArgumentException(
-            name.matches("\\w{1,30}") && parts.length == 2
-                ? "has the unknown parameter \"" + name + "\""
-                : "has a malformed parameter");
+      if (parts.length == 2 || PGProperty.forName(name) != null) {
+        Parameters.put(name, parts.length == 2 ? decode(parts[1]) : "true", properties);
+      } else if (!name.isEmpty()) {
+        throw new IllegalArgumentException("has a malformed parameter");
       }
     }
   }

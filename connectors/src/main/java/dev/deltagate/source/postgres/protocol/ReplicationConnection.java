@@ -1,5 +1,6 @@
 package dev.deltagate.source.postgres.protocol;
 
+import java.util.UUID;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.postgres.Endpoint;
 import dev.deltagate.postgres.Sql;
@@ -78,8 +79,8 @@ public final class ReplicationConnection implements AutoCloseable {
 
   /** As {@link #createSlot}, but the slot goes with this connection. */
   public Exported createTemporarySlot() throws SQLException {
-    int process = connection.unwrap(PGConnection.class).getBackendPID();
-    return export("deltagate_snapshot_" + process + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT");
+    String name = "deltagate_snapshot_" + UUID.randomUUID().toString().replace("-", "");
+    return export(name + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT");
   }
 
   private Exported export(String slot) throws SQLException {

@@ -2,6 +2,8 @@ package dev.deltagate.source.postgres.protocol;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.Properties;
+import dev.deltagate.postgres.ConfiguredSocket;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -18,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * A socket on which one can wait for bytes without taking them. The driver can only block until a
  * whole message has come, holding the lock that a status update needs.
  */
-public final class WaitingSocket extends Socket {
+public final class WaitingSocket extends ConfiguredSocket {
   private static final int BUFFER_BYTES = 64 * 1024;
   private static final ThreadLocal<WaitingSocket> LAST = new ThreadLocal<>();
 
@@ -33,6 +35,10 @@ public final class WaitingSocket extends Socket {
     public synchronized Throwable fillInStackTrace() {
       return this;
     }
+  }
+
+  private WaitingSocket(Properties properties) {
+    super(properties);
   }
 
   /** Takes the socket that the driver last made on this thread. */
@@ -89,37 +95,16 @@ public final class WaitingSocket extends Socket {
   }
 
   /** The driver makes one of these by name. */
-  public static final class Factory extends SocketFactory {
+  public static final class Factory extends ConfiguredSocket.Factory {
+    public Factory(Properties properties) {
+      super(properties);
+    }
+
     @Override
     public Socket createSocket() {
-      WaitingSocket socket = new WaitingSocket();
+      WaitingSocket socket = new WaitingSocket(properties);
       LAST.set(socket);
       return socket;
-    }
-
-    @Override
-    public Socket createSocket(
-        InetAddress host, int port, @Nullable InetAddress local, int localPort) throws IOException {
-      Socket socket = createSocket();
-      socket.bind(new InetSocketAddress(local, localPort));
-      socket.connect(new InetSocketAddress(host, port));
-      return socket;
-    }
-
-    @Override
-    public Socket createSocket(String host, int port, @Nullable InetAddress local, int localPort)
-        throws IOException {
-      return createSocket(InetAddress.getByName(host), port, local, localPort);
-    }
-
-    @Override
-    public Socket createSocket(InetAddress host, int port) throws IOException {
-      return createSocket(host, port, null, 0);
-    }
-
-    @Override
-    public Socket createSocket(String host, int port) throws IOException {
-      return createSocket(host, port, null, 0);
     }
   }
 }
