@@ -2,7 +2,6 @@ package dev.deltagate.postgres;
 
 import static java.util.Objects.requireNonNull;
 
-import org.postgresql.PGProperty;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.settings.Secret;
 import dev.deltagate.settings.Settings;
@@ -17,6 +16,7 @@ import java.util.Properties;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
+import org.postgresql.PGProperty;
 
 /** A database and the way to log in to it. */
 public final class Endpoint implements Serializable {
@@ -160,7 +160,9 @@ public final class Endpoint implements Serializable {
     }
   }
 
-  /** The driver's properties: from the separate keys, else the URL, its service, the environment. */
+  /**
+   * The driver's properties: from the separate keys, else the URL, its service, the environment.
+   */
   Map<String, String> address(Map<String, String> environment) {
     Map<String, String> address = Url.parse(url.reveal().strip(), environment);
     if (overrides.containsKey("PGHOST")) {

@@ -122,6 +122,17 @@ public final class Sql {
     }
   }
 
+  /** Runs statements in a transaction of their own, which has the connection's settings. */
+  public static void executeInTransaction(Connection connection, String sql) throws SQLException {
+    transaction(
+        connection,
+        "",
+        () -> {
+          execute(connection, sql);
+          return sql;
+        });
+  }
+
   public static int majorVersion(Connection connection) throws SQLException {
     return connection.getMetaData().getDatabaseMajorVersion();
   }

@@ -99,7 +99,15 @@ class ParametersTest {
                 .address(Map.of("PGSERVICEFILE", file.toString(), "PGPORT", "8")))
         .isEqualTo(
             Map.of(
-                "PGHOST", "h", "PGPORT", "7", "PGDBNAME", "d", "user", "me", "connectTimeout",
+                "PGHOST",
+                "h",
+                "PGPORT",
+                "7",
+                "PGDBNAME",
+                "d",
+                "user",
+                "me",
+                "connectTimeout",
                 "3"));
   }
 

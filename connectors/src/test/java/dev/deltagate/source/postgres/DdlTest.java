@@ -1,6 +1,7 @@
 package dev.deltagate.source.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.deltagate.change.Change;
 import dev.deltagate.source.SourceJob;
@@ -71,6 +72,27 @@ class DdlTest extends SourceTest {
     assertRefused(() -> job.until(() -> false)).contains(reason, "--resync");
     plan();
     assertRefused(this::runUntilNow).contains("--resync");
+    assertResyncRecovers(WRITE);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"parts", "low"})
+  void aMomentOutsideAPublishedSchemaStopsARunAndTheNext(String table) {
+    assumeTrue(database.majorVersion() >= 15);
+    database.execute(
+        """
+        CREATE SCHEMA away; CREATE SCHEMA leaves; ALTER TABLE low SET SCHEMA leaves;
+        CREATE PUBLICATION given FOR TABLES IN SCHEMA public; SET search_path = public, leaves
+        """);
+    settings.put("publication", "given");
+    read(table);
+    runUntilNow();
+    follow();
+    commit(
+        "ALTER TABLE parts SET SCHEMA away; UPDATE low SET value = 9; ALTER TABLE away.parts SET SCHEMA public");
+
+    assertRefused(() -> job.until(() -> false)).contains("changed its schema", "--resync");
+    assertRefused(this::runUntilNow).contains("changed its schema");
     assertResyncRecovers(WRITE);
   }
 

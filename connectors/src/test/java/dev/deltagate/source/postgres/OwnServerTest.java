@@ -206,9 +206,8 @@ class OwnServerTest extends SourceTest {
 
     Files.writeString(folder.resolve("password"), "p@ss w/ord\n");
     List<Problem> problems = check();
-    assertThat(problems).hasSize(3);
-    problems.forEach(
-        problem -> database.execute(problem.hint().substring(problem.hint().indexOf("run:") + 4)));
+    assertThat(problems).hasSize(4);
+    runScript(problems);
     assertThat(check()).isEmpty();
     follow();
     long small = commit(WRITE);

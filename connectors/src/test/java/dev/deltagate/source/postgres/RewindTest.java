@@ -79,6 +79,36 @@ class RewindTest extends SourceTest {
     assertThat(job.changes()).isEmpty();
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "INSERT INTO split VALUES (2) |",
+        "DROP TABLE one | partition detached or dropped",
+        "ALTER TABLE one SET UNLOGGED; INSERT INTO one VALUES (1); ALTER TABLE one SET LOGGED | unlogged"
+      })
+  void aPartitionedTableIsRebuiltOnlyIfItKeptItsPartitions(String write, String reason) {
+    database.execute(
+        """
+        CREATE TABLE split (id int) PARTITION BY LIST (id);
+        CREATE TABLE one PARTITION OF split FOR VALUES IN (1);
+        CREATE TABLE rest PARTITION OF split DEFAULT;
+        ALTER TABLE one REPLICA IDENTITY FULL; ALTER TABLE rest REPLICA IDENTITY FULL;
+        INSERT INTO split VALUES (1);
+        """);
+    read("split");
+    loseState();
+    startAfter = commit("INSERT INTO split VALUES (3)");
+    long written = commit(write);
+
+    if (reason == null) {
+      assertThat(SourceJob.commits(runUntilNow())).containsExactly(written);
+      assertTablesMatch();
+    } else {
+      assertRefused(this::runUntilNow).contains(reason);
+    }
+  }
+
   @Test
   void aSlotThatHasPassedTheCursorIsTooNew() {
     runUntilNow();

@@ -125,6 +125,12 @@ abstract class SourceTest {
     }
   }
 
+  /** Runs the SQL that a check gave, which is all in its last problem. */
+  void runScript(List<Problem> problems) {
+    String hint = problems.get(problems.size() - 1).hint();
+    database.execute(hint.substring(hint.indexOf("run:") + "run:".length()));
+  }
+
   long commit(String sql) {
     return database.commit(sql).cursor();
   }

@@ -152,12 +152,13 @@ class TablesTest extends SourceTest {
     assertThat(check().stream().map(Problem::toString).toList())
         .zipSatisfy(
             List.of(
-                "ALTER TABLE public.keyless REPLICA IDENTITY FULL",
+                "public.keyless has no replica identity",
                 "deferrable",
-                "ALTER TABLE public.scratch SET LOGGED",
+                "public.scratch is unlogged",
                 "materialized view",
                 "foreign table",
                 "public.child inherits",
+                "public.piece has no replica identity",
                 "ALTER TABLE public.piece REPLICA IDENTITY FULL"),
             (problem, expected) -> assertThat(problem).contains(expected));
     assertThatThrownBy(this::runUntilNow).hasMessageContaining("keyless");
@@ -207,7 +208,7 @@ class TablesTest extends SourceTest {
     List<Problem> problems = check();
 
     assertThat(problems.get(0).message()).contains(reason);
-    problems.forEach(problem -> database.execute(problem.hint().substring("run:".length())));
+    runScript(problems);
     assertThat(check()).isEmpty();
   }
 }

@@ -1,6 +1,5 @@
 package dev.deltagate.source.postgres.protocol;
 
-import java.util.UUID;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.postgres.Endpoint;
 import dev.deltagate.postgres.Sql;
@@ -10,6 +9,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.UUID;
 import org.postgresql.PGConnection;
 
 /** A connection that speaks the replication protocol. */

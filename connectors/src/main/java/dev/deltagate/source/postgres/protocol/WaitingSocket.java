@@ -2,18 +2,15 @@ package dev.deltagate.source.postgres.protocol;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.Properties;
 import dev.deltagate.postgres.ConfiguredSocket;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
-import javax.net.SocketFactory;
+import java.util.Properties;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -37,6 +37,14 @@ final class CatalogWatch {
         UNION ALL SELECT 9, xmin FROM pg_publication_rel %s) AS versions (kind, version)
       """;
 
+  /** A partition that is read by itself may be published through these. */
+  private static final String ANCESTORS =
+      """
+      WITH RECURSIVE lineage (oid) AS (
+        SELECT ?::oid UNION SELECT inhparent FROM lineage JOIN pg_inherits ON inhrelid = lineage.oid)
+      TABLE lineage
+      """;
+
   private final Context context;
   private final Outbox outbox;
   private final String query;
@@ -99,10 +107,18 @@ final class CatalogWatch {
   void check() throws SQLException {
     lookedNanos = System.nanoTime();
     Look look = look();
-    last =
-        look.fingerprint.equals(last.fingerprint)
-            ? look
-            : Sql.transaction(context.control(), "ISOLATION LEVEL REPEATABLE READ", this::survey);
+    if (!look.fingerprint.equals(last.fingerprint)) {
+      look = Sql.transaction(context.control(), "ISOLATION LEVEL REPEATABLE READ", this::survey);
+      context
+          .publication()
+          .comment()
+          .recordPartitions(
+              outbox.tables().stream()
+                  .filter(table -> context.capture(table.name()).isPresent())
+                  .map(LoadedTable::imprint)
+                  .toList());
+    }
+    last = look;
   }
 
   private Look survey() throws SQLException {
@@ -114,6 +130,7 @@ final class CatalogWatch {
       surveys.put(capture.table().name(), survey);
       survey.imprint().parts().forEach(part -> oids.add(Long.toString(part.oid())));
       oids.addAll(survey.types());
+      oids.addAll(Sql.texts(context.control(), ANCESTORS, Long.toString(survey.imprint().oid())));
     }
     for (LoadedTable table : outbox.tables()) {
       Survey survey = surveys.get(table.name());

@@ -8,10 +8,10 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.Capture;
 import dev.deltagate.source.postgres.server.Imprint;
+import dev.deltagate.source.postgres.server.Obstacle;
 import dev.deltagate.source.postgres.server.Survey;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +37,7 @@ final class Drift {
           change.get(),
           "edit any query that names what is gone, and run the pipeline again with --resync");
     }
-    List<Problem> obstacles = found.orElseThrow().obstacles();
+    List<Problem> obstacles = Obstacle.explain(found.orElseThrow().obstacles());
     if (!obstacles.isEmpty()) {
       throw new DeltagateException(DeltagateException.Kind.REFUSED, obstacles);
     }
@@ -84,13 +84,6 @@ final class Drift {
     if (!positions(table, table.identity()).equals(loaded.layout().identity())) {
       throw new Gap("table " + table.name() + " changed its replica identity");
     }
-    if (!now.faults().isEmpty()) {
-      throw new Gap(now.faults().get(0).message());
-    }
-    if (Collections.disjoint(then.routes(), now.imprint().routes())) {
-      throw new Gap(
-          "the publication was altered, and may have left out changes to " + table.name());
-    }
     boolean rewritten = requirePartitions(connection, then, now);
     for (Layout.Field field : loaded.layout().columns()) {
       if (loaded.layout().identity().contains(field.position())
@@ -98,6 +91,7 @@ final class Drift {
         requireColumn(field, then, now, rewritten);
       }
     }
+    Publishing.requireUnbroken(connection, then, now);
   }
 
   private static void requireColumn(
@@ -142,10 +136,6 @@ final class Drift {
     for (Survey.Member member : now.members()) {
       Imprint.Part part = member.part();
       Imprint.Part earlier = before.get(part.oid());
-      if (earlier != null && !member.listed() && part.mayHaveBeenUnlogged(earlier)) {
-        throw new Gap(
-            "table " + member.name() + " was rewritten, and may have been unlogged for a time");
-      }
       if (earlier == null && (!member.born() || attached.contains(part.parent()))) {
         attached.add(part.oid());
         if (part.file() != 0 && !hasNeverHeldRows(connection, part)) {

@@ -8,6 +8,7 @@ import dev.deltagate.value.DataException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -21,6 +22,7 @@ final class Relations {
   private final Context context;
   private final Map<Long, LogMessage.Relation> described = new HashMap<>();
   private final Map<Long, List<Binding>> bindings = new HashMap<>();
+  private final Set<Long> present = new HashSet<>();
 
   Relations(Context context) {
     this.context = context;
@@ -30,6 +32,7 @@ final class Relations {
   void describe(LogMessage.Relation relation) {
     described.put(relation.oid(), relation);
     bindings.remove(relation.oid());
+    present.remove(relation.oid());
   }
 
   List<Binding> of(long relation, List<LoadedTable> tables) throws SQLException {
@@ -45,19 +48,29 @@ final class Relations {
     return bound;
   }
 
-  private List<Binding> bind(LogMessage.Relation relation, List<LoadedTable> tables)
-      throws SQLException {
-    List<Binding> bound = new ArrayList<>();
+  /** Checks, without binding it, that a relation is not a partition that is gone. */
+  void requirePresent(long relation, List<LoadedTable> tables) throws SQLException {
+    LogMessage.Relation description = described.get(relation);
+    if (description == null || !present.add(relation)) {
+      return;
+    }
     for (LoadedTable table : tables) {
-      Capture capture = context.capture(table.name()).orElseThrow();
-      if (table.imprint().leaves().contains(relation.oid())) {
-        bound.add(new Binding(table, capture, relation));
-      } else if (mayHaveBeenPartition(relation, table, capture)) {
+      if (mayHaveBeenPartition(description, table, context.capture(table.name()).orElseThrow())) {
         throw new Gap(
-            "partition " + relation.name() + " of " + table.name() + " was detached or dropped");
+            "partition " + description.name() + " of " + table.name() + " was detached or dropped");
       }
     }
+  }
 
+  private List<Binding> bind(LogMessage.Relation relation, List<LoadedTable> tables)
+      throws SQLException {
+    requirePresent(relation.oid(), tables);
+    List<Binding> bound = new ArrayList<>();
+    for (LoadedTable table : tables) {
+      if (table.imprint().leaves().contains(relation.oid())) {
+        bound.add(new Binding(table, context.capture(table.name()).orElseThrow(), relation));
+      }
+    }
     return bound;
   }
 
@@ -65,7 +78,7 @@ final class Relations {
   private boolean mayHaveBeenPartition(
       LogMessage.Relation relation, LoadedTable table, Capture capture) throws SQLException {
     Imprint imprint = table.imprint();
-    if (imprint.parts().get(0).file() != 0 || imprint.partsByOid().containsKey(relation.oid())) {
+    if (!imprint.isPartitioned() || imprint.partsByOid().containsKey(relation.oid())) {
       return false;
     }
     Set<String> logged =

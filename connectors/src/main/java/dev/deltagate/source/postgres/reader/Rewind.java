@@ -11,12 +11,14 @@ import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.server.Imprint;
 import dev.deltagate.source.postgres.server.Log;
+import dev.deltagate.source.postgres.server.Rewrite;
 import dev.deltagate.source.postgres.server.Slot;
 import dev.deltagate.source.postgres.server.Survey;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import java.util.function.LongPredicate;
 
 /**
@@ -70,13 +72,17 @@ final class Rewind {
     long window =
         Math.min(
             age(next, slot.oldestXid()),
-            age(next, context.publication().horizon(target).orElse(slot.oldestXid())));
+            age(next, context.publication().comment().horizon(target).orElse(slot.oldestXid())));
     LongPredicate recent = version -> version != 0 && age(next, version) <= window;
     for (Survey survey : snapshot.surveys()) {
       Imprint imprint = survey.imprint();
       String table = "table " + survey.table().name();
       if (imprint.routes().stream()
-          .allMatch(r -> recent.test(r.entryVersion()) || recent.test(r.publicationVersion()))) {
+          .allMatch(
+              route ->
+                  recent.test(route.entryVersion())
+                      || recent.test(route.publicationVersion())
+                      || route.path().stream().anyMatch(recent::test))) {
         throw impossible(target, table + " may not have been published all the time since");
       }
       if (survey.members().stream()
@@ -88,6 +94,47 @@ final class Rewind {
               .anyMatch(part -> part.file() != 0 && part.file() != part.oid())) {
         throw impossible(target, table + " may have had a column rewritten since");
       }
+      if (survey.viaRoot()
+          && imprint.attributes().stream()
+              .allMatch(column -> column.isDropped() || recent.test(column.version()))) {
+        throw impossible(target, table + " may have been published as a partition since");
+      }
+      requireLogged(survey, recent);
+      requirePartitionsKept(survey);
+    }
+  }
+
+  private void requireLogged(Survey survey, LongPredicate recent) throws SQLException {
+    for (Survey.Member member : survey.members()) {
+      Imprint.Part part = member.part();
+      if (part.file() != 0 && part.file() != part.oid()) {
+        Rewrite rewrite = Rewrite.last(context.control(), part);
+        if (recent.test(rewrite.transaction())
+            && rewrite.wasAlterTable(context.control(), survey, part)
+            && (part.parent() != 0 || part.entry() == 0 || survey.imprint().routes().size() > 1)) {
+          throw impossible(target, "table " + member.name() + " may have been unlogged since");
+        }
+      }
+    }
+  }
+
+  /** A dropped partition leaves nothing in the catalog or the log, so it takes a record of ours. */
+  private void requirePartitionsKept(Survey survey) throws SQLException {
+    Imprint imprint = survey.imprint();
+    if (!imprint.isPartitioned()) {
+      return;
+    }
+    String table = "table " + survey.table().name();
+    Set<Long> seen =
+        context
+            .publication()
+            .comment()
+            .partitionsSince(target, imprint)
+            .orElseThrow(
+                () ->
+                    impossible(target, "there is no record of which partitions " + table + " had"));
+    if (!imprint.leaves().containsAll(seen)) {
+      throw impossible(target, table + " may have had a partition detached or dropped since");
     }
   }
 
@@ -127,8 +174,9 @@ final class Rewind {
         } else if (message instanceof LogMessage.Relation relation) {
           relations.describe(relation);
         } else if (message instanceof LogMessage.Write write && undoing) {
-
           invert(write, relations, spool);
+        } else if (message instanceof LogMessage.RowWrite earlier) {
+          relations.requirePresent(earlier.relation(), snapshot.tables());
         } else if (message instanceof LogMessage.Keepalive keepalive
             && !inside
             && Log.reaches(keepalive.position(), snapshot.position())) {

@@ -3,6 +3,7 @@ package dev.deltagate.source.postgres.reader;
 import dev.deltagate.catalog.Column;
 import dev.deltagate.catalog.TableName;
 import dev.deltagate.change.Change;
+import dev.deltagate.postgres.ServerErrors;
 import dev.deltagate.postgres.SessionSettings;
 import dev.deltagate.postgres.Sql;
 import dev.deltagate.source.Capture;
@@ -94,8 +95,15 @@ final class Snapshot implements AutoCloseable {
     long wanted =
         Math.min(
             Math.min(context.subscription().parallelism(), ranges.size()), 1 + pages / RANGE_PAGES);
-    while (connections.size() < wanted) {
-      lock(connect());
+    try {
+      while (connections.size() < wanted) {
+        lock(connect());
+      }
+    } catch (SQLException e) {
+      // If the server allows no more connections, those that are open read all the ranges.
+      if (!ServerErrors.state(e).equals("53300")) {
+        throw e;
+      }
     }
   }
 

@@ -2,17 +2,17 @@ package dev.deltagate.source.postgres.reader;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.List;
-import dev.deltagate.problem.Problem;
-import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.postgres.server.StandbyNames;
 import dev.deltagate.cursor.Lsn;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
 import dev.deltagate.source.postgres.protocol.LogStream;
 import dev.deltagate.source.postgres.server.Log;
 import dev.deltagate.source.postgres.server.Slot;
 import dev.deltagate.source.postgres.server.SourceOptions;
+import dev.deltagate.source.postgres.server.StandbyNames;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.TimeUnit;

@@ -16,8 +16,17 @@ import java.util.stream.LongStream;
  *
  * @param parts the table itself, then its partitions at every level
  * @param routes the ways in which the publication includes it
+ * @param attributes all its columns by position, dropped and unread ones too
  */
-public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes) {
+public record Imprint(
+    List<Trace> columns, List<Part> parts, List<Route> routes, List<Attribute> attributes) {
+  /** A column's type, which is 0 once it is dropped, and the type's modifier plus one. */
+  public record Attribute(long type, long modifier, long version) {
+    public boolean isDropped() {
+      return type == 0;
+    }
+  }
+
   /**
    * A captured column.
    *
@@ -33,11 +42,12 @@ public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes)
    * @param file its storage, or 0 if it has partitions in place of rows
    * @param toast its TOAST table, or 0
    * @param columns the sum of its columns' versions
+   * @param entry the object id of the publication's entry that names it, or 0
    */
-  public record Part(long oid, long parent, long link, long file, long toast, long columns) {
-    /** Whether it was rewritten for no column's sake, as by SET UNLOGGED and SET LOGGED. */
-    public boolean mayHaveBeenUnlogged(Part earlier) {
-      return toast != 0 && toast != earlier.toast && columns == earlier.columns;
+  public record Part(
+      long oid, long parent, long link, long file, long toast, long columns, long entry) {
+    Part listedAs(long listing) {
+      return new Part(oid, parent, link, file, toast, columns, listing);
     }
 
     /** Whether its rows were written anew. VACUUM FULL and TRUNCATE keep the TOAST table. */
@@ -50,8 +60,25 @@ public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes)
    * A publication's entry for the table, for an ancestor or for a schema.
    *
    * @param entry its object id, or the publication's own if that is for all tables
+   * @param path the versions of the links from the table up to the ancestor, and then of its
+   *     membership of the schema
    */
-  public record Route(long entry, long entryVersion, long publicationVersion) {}
+  public record Route(long entry, long entryVersion, long publicationVersion, List<Long> path) {
+    public boolean hasSameEntry(Route other) {
+      return entry == other.entry
+          && entryVersion == other.entryVersion
+          && publicationVersion == other.publicationVersion;
+    }
+  }
+
+  /** Whether it comes from format 1, which has no attributes, no paths and no entries of parts. */
+  public boolean isFormatOne() {
+    return attributes.isEmpty();
+  }
+
+  public boolean isPartitioned() {
+    return parts.get(0).file == 0;
+  }
 
   public long oid() {
     return parts.get(0).oid();
@@ -82,13 +109,19 @@ public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes)
         parts,
         out,
         (p, o) ->
-            LongStream.of(p.oid, p.parent, p.link, p.file, p.toast, p.columns)
+            LongStream.of(p.oid, p.parent, p.link, p.file, p.toast, p.columns, p.entry)
                 .forEach(o::writeUnsigned));
     Codec.writeList(
         routes,
         out,
-        (r, o) ->
-            LongStream.of(r.entry, r.entryVersion, r.publicationVersion).forEach(o::writeUnsigned));
+        (r, o) -> {
+          LongStream.of(r.entry, r.entryVersion, r.publicationVersion).forEach(o::writeUnsigned);
+          Codec.writeList(r.path, o, (version, to) -> to.writeUnsigned(version));
+        });
+    Codec.writeList(
+        attributes,
+        out,
+        (a, o) -> LongStream.of(a.type, a.modifier, a.version).forEach(o::writeUnsigned));
   }
 
   /** Reads one that a bookmark of this format holds. */
@@ -112,7 +145,19 @@ public record Imprint(List<Trace> columns, List<Part> parts, List<Route> routes)
                     i.readUnsigned(),
                     i.readUnsigned(),
                     i.readUnsigned(),
-                    i.readUnsigned())),
-        Codec.readList(in, i -> new Route(i.readUnsigned(), i.readUnsigned(), i.readUnsigned())));
+                    i.readUnsigned(),
+                    format == 1 ? 0 : i.readUnsigned())),
+        Codec.readList(
+            in,
+            i ->
+                new Route(
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    format == 1 ? List.of() : Codec.readList(i, ByteReader::readUnsigned))),
+        format == 1
+            ? List.of()
+            : Codec.readList(
+                in, i -> new Attribute(i.readUnsigned(), i.readUnsigned(), i.readUnsigned())));
   }
 }

@@ -27,22 +27,25 @@ public final class Readiness {
               "the server is PostgreSQL " + version,
               "use PostgreSQL " + OLDEST_VERSION + " or later"));
     }
-    List<Problem> problems = new ArrayList<>();
+    List<Obstacle> obstacles = new ArrayList<>();
     String level = Sql.text(connection, "SHOW wal_level");
     if (!level.equals("logical")) {
-      problems.add(
-          Problem.of(
-              "wal_level is " + level + ", and must be logical",
-              "run: ALTER SYSTEM SET wal_level = logical; then restart the server"));
+      obstacles.add(
+          new Obstacle(
+              Problem.of(
+                  "wal_level is " + level + ", and must be logical",
+                  Obstacle.RUN + "\nthen restart the server"),
+              List.of("ALTER SYSTEM SET wal_level = logical;")));
     }
     if (Log.isStandby(connection)) {
-      problems.add(Problem.of("the server is a standby", "connect to the primary"));
+      obstacles.add(
+          Obstacle.manual(Problem.of("the server is a standby", "connect to the primary")));
     }
-    StandbyNames.problem(connection).ifPresent(problems::add);
-    slot(connection, options).ifPresent(problems::add);
-    replication(options.endpoint()).ifPresent(problems::add);
-    problems.addAll(new Publication(connection, options).check(captures, new ArrayList<>()));
-    return problems;
+    StandbyNames.problem(connection).map(Obstacle::manual).ifPresent(obstacles::add);
+    slot(connection, options).map(Obstacle::manual).ifPresent(obstacles::add);
+    connections(options.endpoint()).ifPresent(obstacles::add);
+    obstacles.addAll(new Publication(connection, options).check(captures, new ArrayList<>()));
+    return Obstacle.explain(obstacles);
   }
 
   /** The way out when the server has no slot or sender left. */
@@ -64,30 +67,56 @@ public final class Readiness {
         : Optional.empty();
   }
 
-  /** Hosted servers grant replication in their own ways, so the only sure test is to connect. */
-  private static Optional<Problem> replication(Endpoint endpoint) {
+  /**
+   * Hosted servers grant replication in their own ways, so the only sure test is to connect. With
+   * the caller's own, these are the connections that a snapshot cannot do without.
+   */
+  private static Optional<Obstacle> connections(Endpoint endpoint) {
     try (ReplicationConnection connection = ReplicationConnection.open(endpoint)) {
       connection.origin();
+      return snapshotConnection(endpoint).map(Obstacle::manual);
+    } catch (SQLException e) {
+      return Optional.of(
+          ServerErrors.state(e).equals("42501")
+              ? Obstacle.fixedBy(
+                  "role " + endpoint.user() + " may not read the log",
+                  "ALTER ROLE " + Sql.identifier(endpoint.user()) + " REPLICATION;")
+              : Obstacle.manual(withoutSender(endpoint, e)));
+    }
+  }
+
+  private static Optional<Problem> snapshotConnection(Endpoint endpoint) {
+    try {
+      endpoint.connect().close();
       return Optional.empty();
     } catch (SQLException e) {
       return Optional.of(
-          switch (ServerErrors.state(e)) {
-            case "42501" ->
-                Problem.of(
-                    "role " + endpoint.user() + " may not read the log",
-                    "run: ALTER ROLE " + Sql.identifier(endpoint.user()) + " REPLICATION;");
-            case "53300" ->
-                new Problem(
-                    "the server has no free WAL sender",
-                    ServerErrors.message(e),
-                    raise("max_wal_senders"));
-            case "08P01", "0A000" ->
-                new Problem(
-                    endpoint + " does not pass on replication connections, as a pooler may not",
-                    ServerErrors.message(e),
-                    "give the source the host and port of the server itself");
-            default -> ServerErrors.problem(endpoint, e);
-          });
+          ServerErrors.state(e).equals("53300")
+              ? tooFewConnections(e)
+              : ServerErrors.problem(endpoint, e));
     }
+  }
+
+  private static Problem withoutSender(Endpoint endpoint, SQLException error) {
+    String message = ServerErrors.message(error);
+    return switch (ServerErrors.state(error)) {
+      case "53300" ->
+          message.contains("max_wal_senders")
+              ? new Problem("the server has no free WAL sender", message, raise("max_wal_senders"))
+              : tooFewConnections(error);
+      case "08P01", "0A000" ->
+          new Problem(
+              endpoint + " does not pass on replication connections, as a pooler may not",
+              message,
+              "give the source the host and port of the server itself");
+      default -> ServerErrors.problem(endpoint, error);
+    };
+  }
+
+  private static Problem tooFewConnections(SQLException error) {
+    return new Problem(
+        "the server does not allow the three connections that a snapshot needs",
+        ServerErrors.message(error),
+        "raise the CONNECTION LIMIT of the role or database, or max_connections");
   }
 }

@@ -1,7 +1,6 @@
 package dev.deltagate.source.postgres.server;
 
 import dev.deltagate.catalog.Table;
-import dev.deltagate.problem.Problem;
 import java.util.List;
 
 /**
@@ -10,15 +9,14 @@ import java.util.List;
  * @param members one for each of the imprint's parts
  * @param types the object ids that the captured columns' types depend on
  * @param obstacles why the table cannot be read exactly
- * @param faults why the publication does not send all of its changes
  */
 public record Survey(
     Table table,
     Imprint imprint,
     List<Member> members,
     List<String> types,
-    List<Problem> obstacles,
-    List<Problem> faults) {
+    List<Obstacle> obstacles,
+    Coverage coverage) {
 
   /**
    * The table, or one of its descendants.
@@ -28,7 +26,26 @@ public record Survey(
    * @param listed whether some publication names it, which keeps it from being made unlogged
    */
   public record Member(
-      Imprint.Part part, String name, boolean born, boolean listed, long estimatedRows) {}
+      Imprint.Part part, String name, boolean born, boolean listed, long estimatedRows) {
+    Member listedAs(long entry) {
+      return new Member(part.listedAs(entry), name, born, listed, estimatedRows);
+    }
+  }
+
+  /** Why the publication does not send all of its changes. */
+  public List<String> faults() {
+    return coverage.faults();
+  }
+
+  /** Whether the publication sends a partition's changes under an ancestor's name. */
+  public boolean viaRoot() {
+    return coverage.viaRoot();
+  }
+
+  /** Whether it can be published without harm, once the SQL of its obstacles has run. */
+  boolean isPublishable() {
+    return obstacles.stream().noneMatch(obstacle -> obstacle.statements().isEmpty());
+  }
 
   /** The table's name, qualified and quoted for SQL. */
   public String name() {

@@ -4,15 +4,12 @@ import dev.deltagate.catalog.Column;
 import dev.deltagate.catalog.Table;
 import dev.deltagate.catalog.TableName;
 import dev.deltagate.postgres.Sql;
-import dev.deltagate.problem.Problem;
 import dev.deltagate.source.Capture;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 
 /** Surveys tables. It remembers types, so it serves one look at the catalog. It locks no table. */
 public final class Surveyor {
@@ -63,25 +60,28 @@ public final class Surveyor {
       WHERE a.attrelid = ? AND a.attnum - 1 = ANY (?::int[]) AND NOT a.attisdropped ORDER BY a.attnum
       """;
 
+  private static final String ATTRIBUTES =
+      "SELECT atttypid, atttypmod::int8 + 1, xmin FROM pg_attribute WHERE attrelid = ? AND attnum > 0 ORDER BY attnum";
+
   private final Connection connection;
   private final TableReader tables;
-  private final Publication publication;
+  private final PublicationCatalog publication;
 
   public Surveyor(Connection connection, SourceOptions options) {
     this.connection = connection;
     this.tables = new TableReader(connection);
-    this.publication = new Publication(connection, options);
+    this.publication = new PublicationCatalog(connection, options);
   }
 
   /** Empty if there is no longer a table of that name. */
   public Optional<Survey> survey(Capture capture) throws SQLException {
     TableName name = capture.table().name();
     List<Relative> family =
-        Sql.list(connection, FAMILY, Surveyor::relative, name.schema(), name.table());
+        Sql.list(connection, FAMILY, Relative::read, name.schema(), name.table());
     if (family.isEmpty()) {
       return Optional.empty();
     }
-    String oid = Long.toString(family.get(0).member.part().oid());
+    String oid = Long.toString(family.get(0).member().part().oid());
     Table table = tables.read(name, oid);
     List<String> types = new ArrayList<>();
     List<Imprint.Trace> traces =
@@ -99,149 +99,39 @@ public final class Surveyor {
             },
             oid,
             Sql.numbers(capture.columns().stream().map(Column::position).toList()));
-    List<Survey.Member> members = family.stream().map(Relative::member).toList();
-    Publication.Coverage coverage = publication.coverage(capture, members);
+    Coverage coverage =
+        Coverage.of(
+            publication,
+            capture,
+            family.get(0).member().name(),
+            family.stream().map(relative -> relative.member().part().oid()).toList(),
+            family.stream().anyMatch(relative -> relative.needsWholeRows(table)));
+    List<Survey.Member> members =
+        family.stream()
+            .map(Relative::member)
+            .map(member -> member.listedAs(coverage.entryOf(member.part().oid())))
+            .toList();
+    List<Imprint.Attribute> attributes =
+        Sql.list(
+            connection,
+            ATTRIBUTES,
+            row -> new Imprint.Attribute(row.getLong(1), row.getLong(2), row.getLong(3)),
+            oid);
+    List<Obstacle> obstacles = new ArrayList<>();
+    for (Relative relative : family) {
+      obstacles.addAll(relative.obstacles(connection, table));
+    }
     return Optional.of(
         new Survey(
             table,
             new Imprint(
-                traces, members.stream().map(Survey.Member::part).toList(), coverage.routes()),
+                traces,
+                members.stream().map(Survey.Member::part).toList(),
+                coverage.routes(),
+                attributes),
             members,
             types,
-            obstacles(table, family),
-            coverage.faults()));
-  }
-
-  /**
-   * A member and what is wrong with it.
-   *
-   * @param key the columns by which the log names its rows, unless it is {@code full}
-   */
-  private record Relative(
-      Survey.Member member, boolean full, List<String> key, List<Problem> obstacles) {}
-
-  private static Relative relative(ResultSet row) throws SQLException {
-    String name = row.getString("schema") + "." + row.getString("name");
-    Imprint.Part part =
-        new Imprint.Part(
-            row.getLong("oid"),
-            row.getLong("parent"),
-            row.getLong("link"),
-            row.getLong("relfilenode"),
-            row.getLong("reltoastrelid"),
-            row.getLong("columns"));
-    boolean full = row.getString("relreplident").equals("f");
-    List<Problem> obstacles = new ArrayList<>();
-    unlogged(row, name).ifPresent(obstacles::add);
-    if (full && row.getBoolean("has_virtual")) {
-      obstacles.add(
-          Problem.of(
-              "table "
-                  + name
-                  + " has REPLICA IDENTITY FULL and a virtual generated column, so"
-                  + " PostgreSQL would reject its updates and deletes once it is published",
-              "give it a primary key and run: ALTER TABLE " + name + " REPLICA IDENTITY DEFAULT;"));
-    }
-    if (part.parent() == 0) {
-      obstacles.addAll(unreadable(row, name));
-    }
-    return new Relative(
-        new Survey.Member(
-            part, name, row.getBoolean("born"), row.getBoolean("listed"), row.getLong("estimate")),
-        full,
-        Sql.array(row, "key"),
-        obstacles);
-  }
-
-  private static Optional<Problem> unlogged(ResultSet row, String name) throws SQLException {
-    String kind = row.getString("relkind");
-    Problem problem = null;
-    if (kind.equals("m")) {
-      problem =
-          Problem.of(
-              name + " is a materialized view, whose changes PostgreSQL does not publish",
-              "query the tables that it is made of");
-    } else if (kind.equals("f")) {
-      problem =
-          Problem.of(
-              name + " is a foreign table, whose changes are not in this server's log",
-              "add the database that holds it as another source");
-    } else if (row.getBoolean("built_in")) {
-      problem =
-          Problem.of(
-              name + " is a system table, whose changes PostgreSQL does not publish",
-              "query only your own tables");
-    } else if (!row.getString("relpersistence").equals("p")) {
-      problem =
-          Problem.of(
-              "table " + name + " is unlogged, so its changes are not in the log",
-              "run: ALTER TABLE "
-                  + name
-                  + " SET LOGGED; and if the pipeline has run before, drop its slot and run with --resync");
-    } else if (row.getLong("parent") != 0 && !row.getBoolean("relispartition")) {
-      problem =
-          Problem.of(
-              "table "
-                  + name
-                  + " inherits from a table that is read, and inheritance is not supported",
-              "use declarative partitioning, or query the child tables with UNION ALL");
-    }
-    return Optional.ofNullable(problem);
-  }
-
-  private static List<Problem> unreadable(ResultSet row, String name) throws SQLException {
-    List<Problem> problems = new ArrayList<>();
-    String role = row.getString("role");
-    if (!row.getBoolean("readable")) {
-      problems.add(
-          Problem.of(
-              "role " + role + " may not read table " + name,
-              "run: GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s TO %2$s;"
-                  .formatted(row.getString("schema"), role, name)));
-    }
-    if (row.getBoolean("hides_rows")) {
-      problems.add(
-          Problem.of(
-              "row security hides rows of "
-                  + name
-                  + " from role "
-                  + role
-                  + ", but not from the log",
-              "run: ALTER ROLE " + role + " BYPASSRLS; and put the filter in the query"));
-    }
-    return problems;
-  }
-
-  private static List<Problem> obstacles(Table table, List<Relative> family) {
-    List<Problem> problems = new ArrayList<>();
-    Set<String> identity = Set.copyOf(table.identity());
-    for (Relative relative : family) {
-      problems.addAll(relative.obstacles);
-      boolean named = !identity.isEmpty() && identity.equals(Set.copyOf(relative.key));
-      if (relative.obstacles.isEmpty()
-          && relative.member.part().file() != 0
-          && !relative.full
-          && !named) {
-        problems.add(withoutIdentity(table, relative.member));
-      }
-    }
-    return problems;
-  }
-
-  private static Problem withoutIdentity(Table table, Survey.Member member) {
-    String full = "ALTER TABLE " + member.name() + " REPLICA IDENTITY FULL;";
-    if (table.primaryKey().isEmpty() && table.identity().isEmpty()) {
-      return Problem.of(
-          "table "
-              + member.name()
-              + " has no replica identity, so the log cannot say which row changed",
-          "give " + table.name().table() + " a primary key, or run: " + full);
-    }
-    return new Problem(
-        "table " + member.name() + " has no replica identity that names its rows",
-        table.identity().isEmpty()
-            ? "a primary key that is deferrable, or has a generated column, cannot serve"
-            : "it must be FULL, or the key " + table.identity(),
-        "run: " + full);
+            obstacles,
+            coverage));
   }
 }

@@ -1,0 +1,61 @@
+package dev.deltagate.source.postgres.server;
+
+import dev.deltagate.problem.Problem;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Something that keeps a source from running, and the SQL that removes it, if any does.
+ *
+ * @param problem its hint has {@link #RUN} where the statements belong
+ */
+public record Obstacle(Problem problem, List<String> statements) {
+  static final String RUN = "{run}";
+
+  /** One that takes a person's decision. */
+  static Obstacle manual(Problem problem) {
+    return new Obstacle(problem, List.of());
+  }
+
+  static Obstacle fixedBy(String message, String... statements) {
+    return new Obstacle(Problem.of(message, RUN), List.of(statements));
+  }
+
+  /**
+   * Words obstacles for a user. If several have SQL, a last problem holds all of it as one script,
+   * in the order given. The script is one transaction, so a table is never left published without
+   * its replica identity, which would make the application's updates fail.
+   */
+  public static List<Problem> explain(List<Obstacle> obstacles) {
+    List<Obstacle> distinct = obstacles.stream().distinct().toList();
+    long fixable = distinct.stream().filter(obstacle -> !obstacle.statements.isEmpty()).count();
+    List<Problem> problems = new ArrayList<>();
+    for (Obstacle obstacle : distinct) {
+      Problem problem = obstacle.problem;
+      String run =
+          fixable > 1 ? "run the script below" : "run: " + String.join("\n", obstacle.statements);
+      problems.add(
+          new Problem(problem.message(), problem.detail(), problem.hint().replace(RUN, run)));
+    }
+    if (fixable > 1) {
+      problems.add(
+          Problem.of(
+              "one script fixes " + fixable + " of these problems",
+              "in the source's database, have an administrator run:\n" + script(distinct)));
+    }
+    return problems;
+  }
+
+  private static String script(List<Obstacle> obstacles) {
+    List<String> lines = new ArrayList<>();
+    // The application's queries would queue behind a statement that waits for a lock.
+    List<String> transaction = new ArrayList<>(List.of("BEGIN;", "SET LOCAL lock_timeout = '5s';"));
+    obstacles.stream()
+        .flatMap(obstacle -> obstacle.statements.stream())
+        .distinct()
+        .forEach(sql -> (sql.startsWith("ALTER SYSTEM") ? lines : transaction).add(sql));
+    transaction.add("COMMIT;");
+    lines.addAll(transaction);
+    return String.join("\n", lines);
+  }
+}

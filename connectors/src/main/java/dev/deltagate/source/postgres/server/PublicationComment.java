@@ -1,0 +1,98 @@
+package dev.deltagate.source.postgres.server;
+
+import dev.deltagate.cursor.Lsn;
+import dev.deltagate.postgres.Sql;
+import java.sql.SQLException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/**
+ * What a pipeline records in the comment of a publication that it keeps, where it outlives the
+ * state: the time of the last snapshot, and the partitions that each table has had since.
+ */
+public final class PublicationComment {
+  private static final Pattern TEXT =
+      Pattern.compile(
+          "(Managed by Deltagate\\. Transactions before (\\d+) ended by (\\w+/\\w+)\\.)(.*)");
+
+  private final PublicationCatalog catalog;
+
+  PublicationComment(PublicationCatalog catalog) {
+    this.catalog = catalog;
+  }
+
+  /** Records that all transactions before an id had ended by a snapshot's position. */
+  void recordHorizon(long xid, long position) throws SQLException {
+    if (isKept()) {
+      write(
+          "Managed by Deltagate. Transactions before %s ended by %s."
+              .formatted(xid, Lsn.format(position)));
+    }
+  }
+
+  /** The recorded transaction id, if all before it ended at or before {@code position}. */
+  public OptionalLong horizon(long position) throws SQLException {
+    return readSince(position).stream().mapToLong(text -> Long.parseLong(text.group(2))).findAny();
+  }
+
+  /** Records the partitions of tables that have lost none since the last snapshot. */
+  public void recordPartitions(List<Imprint> tables) throws SQLException {
+    String partitions =
+        tables.stream()
+            .filter(Imprint::isPartitioned)
+            .map(table -> heading(table) + Sql.numbers(table.leaves().stream().sorted().toList()))
+            .collect(Collectors.joining());
+    Optional<Matcher> text = read().filter(found -> !found.group(4).equals(partitions));
+    if (text.isPresent() && isKept()) {
+      write(text.get().group(1) + partitions);
+    }
+  }
+
+  /** Every partition that a pipeline saw in the table at or after {@code position}, if known. */
+  public Optional<Set<Long>> partitionsSince(long position, Imprint table) throws SQLException {
+    Pattern list = Pattern.compile(heading(table) + "\\{([\\d,]*)}");
+    return (isKept() ? readSince(position) : Optional.<Matcher>empty())
+        .map(text -> list.matcher(text.group(4)))
+        .filter(Matcher::find)
+        .map(
+            found ->
+                Arrays.stream(found.group(1).split(",", -1))
+                    .filter(oid -> !oid.isEmpty())
+                    .map(Long::valueOf)
+                    .collect(Collectors.toSet()));
+  }
+
+  private static String heading(Imprint table) {
+    return " Partitions of " + table.oid() + ": ";
+  }
+
+  private boolean isKept() throws SQLException {
+    return catalog.isOurs() && !catalog.isReadOnly();
+  }
+
+  private Optional<Matcher> readSince(long position) throws SQLException {
+    return read().filter(text -> !Lsn.isAfter(Lsn.parse(text.group(3)), position));
+  }
+
+  private Optional<Matcher> read() throws SQLException {
+    return Sql.first(
+            catalog.connection(),
+            "SELECT coalesce(obj_description(oid, 'pg_publication'), '') FROM pg_publication WHERE pubname = ?",
+            row -> TEXT.matcher(row.getString(1)),
+            catalog.options().publication())
+        .filter(Matcher::matches);
+  }
+
+  private void write(String text) throws SQLException {
+    Sql.executeInTransaction(
+        catalog.connection(),
+        "COMMENT ON PUBLICATION %s IS %s"
+            .formatted(Sql.identifier(catalog.options().publication()), Sql.literal(text)));
+  }
+}

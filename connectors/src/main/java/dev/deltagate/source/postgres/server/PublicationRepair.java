@@ -1,0 +1,163 @@
+package dev.deltagate.source.postgres.server;
+
+import dev.deltagate.postgres.Sql;
+import dev.deltagate.problem.Problem;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * The statements that make a publication send every change of some tables. A run executes the same
+ * ones that a check examines, so the two agree. A table that cannot safely be published is left
+ * out.
+ */
+final class PublicationRepair {
+  private final PublicationCatalog catalog;
+  private final Connection connection;
+  private final SourceOptions options;
+  private final Optional<PublicationCatalog.Header> header;
+  private final boolean ours;
+  private final List<Survey> surveys;
+  private final List<Survey> publishable;
+  private final Map<Long, String> removed = new LinkedHashMap<>();
+  private final Map<Long, String> added = new LinkedHashMap<>();
+  private final boolean reset;
+
+  PublicationRepair(PublicationCatalog catalog, List<Survey> surveys) throws SQLException {
+    this.catalog = catalog;
+    this.connection = catalog.connection();
+    this.options = catalog.options();
+    this.header = catalog.header();
+    this.ours = catalog.isOurs();
+    this.surveys = surveys;
+    this.publishable = surveys.stream().filter(Survey::isPublishable).toList();
+    this.reset =
+        ours
+            ? header.filter(h -> !h.complete() || h.viaRoot() || !h.generated()).isPresent()
+            : publishable.stream().anyMatch(survey -> survey.coverage().wrongOptions());
+    publishable.forEach(this::include);
+  }
+
+  /** A managed publication lists each table by name, since its other entries may be pruned. */
+  private void include(Survey survey) {
+    Coverage coverage = survey.coverage();
+    for (PublicationCatalog.Entry entry : coverage.entries()) {
+      if (coverage.partial().contains(entry) || (ours && !entry.columns().isEmpty())) {
+        removed.put(entry.table(), entry.name());
+        added.put(entry.table(), entry.name());
+      }
+    }
+    boolean byName = ours && header.filter(PublicationCatalog.Header::all).isEmpty();
+    if (byName ? coverage.entryOf(survey.imprint().oid()) == 0 : coverage.routes().isEmpty()) {
+      added.put(survey.imprint().oid(), survey.name());
+    }
+  }
+
+  /** What the run must execute: nothing, unless the pipeline keeps the publication. */
+  List<String> ownStatements() throws SQLException {
+    return ours ? statements() : List.of();
+  }
+
+  /** What the run cannot repair by itself. */
+  List<Obstacle> obstacles() throws SQLException {
+    if (ours) {
+      List<String> missing = missingRights();
+      return missing.isEmpty()
+          ? List.of()
+          : List.of(
+              new Obstacle(
+                  new Problem(
+                      "role %s may not set up publication %s"
+                          .formatted(options.endpoint().user(), options.publication()),
+                      "it lacks " + String.join(", and ", missing),
+                      "have an administrator " + Obstacle.RUN),
+                  statements()));
+    }
+    boolean separate = wouldDisturbOthers();
+    List<String> statements = separate ? separatePublication() : statements();
+    String hint =
+        separate
+            ? "it serves other tables too, so set publication: %s on the source, and %s"
+                .formatted(options.slot(), Obstacle.RUN)
+            : Obstacle.RUN;
+    List<Obstacle> obstacles = new ArrayList<>();
+    for (Survey survey : surveys) {
+      for (String fault : survey.faults()) {
+        obstacles.add(
+            survey.isPublishable()
+                ? new Obstacle(Problem.of(fault, hint), statements)
+                : Obstacle.manual(
+                    Problem.of(fault, "first fix " + survey.name() + ", then check again")));
+      }
+    }
+    return obstacles;
+  }
+
+  /** Publishing updates, for example, would make them fail on any other table without a key. */
+  private boolean wouldDisturbOthers() throws SQLException {
+    List<Long> tables =
+        publishable.stream()
+            .flatMap(survey -> survey.imprint().parts().stream())
+            .map(Imprint.Part::oid)
+            .toList();
+    return (reset || !removed.isEmpty())
+        && !options.publication().equals(options.slot())
+        && catalog.hasMoreThan(header.orElseThrow(), tables);
+  }
+
+  private List<String> missingRights() throws SQLException {
+    List<String> missing = new ArrayList<>();
+    if (!statements().isEmpty() && catalog.isReadOnly() && !Log.isStandby(connection)) {
+      missing.add("the right to write, as default_transaction_read_only is on");
+    }
+    if (header.isEmpty()
+        && !Sql.holds(connection, "SELECT has_database_privilege(current_database(), 'CREATE')")) {
+      missing.add("the CREATE privilege on the database");
+    }
+    for (Map.Entry<Long, String> table : added.entrySet()) {
+      String owns = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = ?";
+      if (!Sql.holds(connection, owns, table.getKey().toString())) {
+        missing.add("ownership of " + table.getValue());
+      }
+    }
+    return missing;
+  }
+
+  private List<String> statements() throws SQLException {
+    List<String> statements = new ArrayList<>();
+    String alter = "ALTER PUBLICATION " + Sql.identifier(options.publication());
+    if (header.isEmpty()) {
+      statements.add(create(options.publication(), ""));
+    }
+    removed.values().forEach(table -> statements.add(alter + " DROP TABLE ONLY " + table + ";"));
+    if (reset) {
+      statements.add(
+          alter
+              + " SET (publish = 'insert, update, delete, truncate', publish_via_partition_root = false"
+              + (Sql.majorVersion(connection) >= 18 ? ", publish_generated_columns = stored" : "")
+              + ");");
+    }
+    if (!added.isEmpty()) {
+      statements.add(alter + " ADD TABLE " + String.join(", ", added.values()) + ";");
+    }
+    return statements;
+  }
+
+  private List<String> separatePublication() throws SQLException {
+    List<String> tables = publishable.stream().map(Survey::name).toList();
+    return List.of(create(options.slot(), " FOR TABLE " + String.join(", ", tables)));
+  }
+
+  private String create(String name, String tables) throws SQLException {
+    return "CREATE PUBLICATION "
+        + Sql.identifier(name)
+        + tables
+        + (Sql.majorVersion(connection) >= 18
+            ? " WITH (publish_generated_columns = stored);"
+            : ";");
+  }
+}
