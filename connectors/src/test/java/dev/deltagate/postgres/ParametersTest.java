@@ -123,7 +123,7 @@ class ParametersTest {
 
     assertThat(properties).containsEntry("socketFactory", ConfiguredSocket.Factory.class.getName());
     try (Socket socket = new ConfiguredSocket.Factory(properties).createSocket()) {
-      socket.connect(new InetSocketAddress("127.0.0.1", server.port()));
+      socket.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), server.port()));
       assertThat(socket.getOption(ExtendedSocketOptions.TCP_KEEPIDLE)).isEqualTo(31);
       assertThat(socket.getOption(ExtendedSocketOptions.TCP_KEEPINTERVAL)).isEqualTo(7);
       assertThat(socket.getOption(ExtendedSocketOptions.TCP_KEEPCOUNT)).isEqualTo(4);

@@ -256,7 +256,8 @@ final class TableMirror {
             + ": the log holds "
             + what
             + ", so some change to the table was not logged",
-        "drop the source's slot and run with --resync, which takes a new snapshot and emits the difference");
+        "drop the source's slot, which deltagate status names, with SELECT pg_drop_replication_slot('NAME');"
+            + " then run with --resync, which takes a new snapshot and emits the difference");
   }
 
   private void put(Cell cell, long copies, Row row) {

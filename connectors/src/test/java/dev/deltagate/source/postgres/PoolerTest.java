@@ -7,6 +7,7 @@ import dev.deltagate.postgres.Sql;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.testing.Pooler;
+import java.net.URI;
 import java.sql.Connection;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -34,6 +35,35 @@ class PoolerTest extends SourceTest {
       assertThat(pooler.sessionState())
           .contains("IntervalStyle=iso_8601")
           .noneMatch(state -> state.startsWith("prepared"));
+    }
+  }
+
+  @Test
+  void aSourceTakesSnapshotsAndFollowsThroughAProxyWithNegativeProcessIds() throws Exception {
+    database.execute(
+        """
+        ALTER DATABASE %s SET intervalstyle = 'iso_8601';
+        CREATE TABLE t (id int PRIMARY KEY, span interval); INSERT INTO t VALUES (1, '1 day');
+        CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u VALUES (1, '1 year')
+        """
+            .formatted(database.name()));
+    read("t");
+    try (Pooler pooler =
+            Pooler.start(database, "pool_mode = transaction", "default_pool_size = 3");
+        Proxy proxy = new Proxy(database.server().port(), URI.create(pooler.url()).getPort())) {
+      List<String> before = pooler.sessionState();
+      settings.put(
+          "url",
+          "postgresql://postgres@127.0.0.1:%d/%s?sslmode=disable"
+              .formatted(proxy.port(), database.name()));
+      assertThat(check()).isEmpty();
+      runUntilNow();
+      commit("UPDATE t SET span = '2 days'");
+      read("t", "u");
+
+      assertThat(loads(runUntilNow())).hasSize(1);
+      assertTablesMatch();
+      assertThat(pooler.sessionState()).isEqualTo(before);
     }
   }
 

@@ -42,7 +42,7 @@ class PublishingTest {
   }
 
   private void load(String table, String publication) throws SQLException {
-    assumeTrue(DATABASE.majorVersion() >= 15);
+    assumeTrue(DATABASE.majorVersion() >= 15 || !publication.contains("SCHEMA"));
     DATABASE.execute(
         """
         DROP PUBLICATION IF EXISTS p, q; DROP SCHEMA IF EXISTS public, other, away CASCADE;
@@ -119,6 +119,7 @@ class PublishingTest {
   @MethodSource("routes")
   void eachWayOfGoingUnpublishedIsAGap(String table, String publication, String ddl, String reason)
       throws SQLException {
+    assumeTrue(DATABASE.majorVersion() >= 15 || !ddl.contains(" (id"));
     for (List<String> transactions : List.of(List.of(ddl), List.of(ddl.split("; ", -1)))) {
       load(table, publication);
       transactions.forEach(DATABASE::execute);
