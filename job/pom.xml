@@ -191,6 +191,31 @@
               </artifactItems>
             </configuration>
           </execution>
+          <!-- A Debezium that counts a transaction's events anew when it is restarted inside one. -->
+          <execution>
+            <id>older-debezium-for-tests</id>
+            <phase>process-test-classes</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <skip>${skipTests}</skip>
+              <outputDirectory>${project.build.directory}/debezium-3.1</outputDirectory>
+              <artifactItems>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-api</artifactId><version>3.1.3.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-core</artifactId><version>3.1.3.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-connector-postgres</artifactId><version>3.1.3.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-embedded</artifactId><version>3.1.3.Final</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>connect-api</artifactId><version>3.9.0</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>connect-json</artifactId><version>3.9.0</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>connect-runtime</artifactId><version>3.9.0</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>kafka-clients</artifactId><version>3.9.0</version></artifactItem>
+                <artifactItem><groupId>com.fasterxml.jackson.module</groupId><artifactId>jackson-module-afterburner</artifactId><version>2.16.2</version></artifactItem>
+                <artifactItem><groupId>org.apache.maven</groupId><artifactId>maven-artifact</artifactId><version>3.9.15</version></artifactItem>
+                <artifactItem><groupId>org.reflections</groupId><artifactId>reflections</artifactId><version>0.10.2</version></artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>

@@ -30,6 +30,11 @@ public interface Catalog {
     return Optional.empty();
   }
 
+  /** False for an enum whose labels the source knows, but not in which order they come. */
+  default boolean knowsOrder(SqlType type) {
+    return true;
+  }
+
   /** The database's own collation, in the terms of {@link Column#collation}. */
   default String collation() {
     return "";

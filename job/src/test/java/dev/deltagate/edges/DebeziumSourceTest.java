@@ -90,7 +90,7 @@ class DebeziumSourceTest {
   }
 
   /** Everything about each batch that both sources can know. */
-  private static List<String> digest(List<Transcript.Received> batches) {
+  static List<String> digest(List<Transcript.Received> batches) {
     return batches.stream()
         .map(
             batch ->
@@ -174,7 +174,7 @@ class DebeziumSourceTest {
   }
 
   /** Keeps the key and value as they were written, since parsing would drop a number's zeros. */
-  private static JsonNode message(String line) {
+  static JsonNode message(String line) {
     int key = line.indexOf(",\"key\":");
     int value = line.indexOf(",\"value\":", key);
     return ((ObjectNode) Transcript.parse(line.substring(0, key) + "}"))
@@ -182,7 +182,7 @@ class DebeziumSourceTest {
         .put("value", line.substring(value + ",\"value\":".length(), line.length() - 1));
   }
 
-  private static void publish(KafkaProducer<String, String> producer, List<JsonNode> messages) {
+  static void publish(KafkaProducer<String, String> producer, List<JsonNode> messages) {
     Function<JsonNode, String> text = node -> node.asText().equals("null") ? null : node.asText();
     List<Future<?>> sent = new ArrayList<>();
     for (JsonNode message : messages) {

@@ -14,8 +14,13 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** A current Debezium engine in a JVM of its own, which records a database's changes in a file. */
+/** A Debezium engine in a JVM of its own, which records a database's changes in a file. */
 final class RealDebezium implements AutoCloseable {
+  /** The folders of jars that the build fetches. */
+  static final String CURRENT = "debezium";
+
+  static final String OLDER = "debezium-3.1";
+
   private final Path events;
   private final Path log;
   private final List<String> command = new ArrayList<>();
@@ -23,6 +28,12 @@ final class RealDebezium implements AutoCloseable {
 
   /** Topics are named after the database. */
   RealDebezium(TestDatabase database, Path folder) throws IOException {
+    this(database, folder, CURRENT, "");
+  }
+
+  /** The settings are lines of a properties file, and win over the usual ones. */
+  RealDebezium(TestDatabase database, Path folder, String version, String settings)
+      throws IOException {
     events = Files.createFile(folder.resolve("events.jsonl"));
     log = folder.resolve("debezium.log");
     Path properties =
@@ -48,7 +59,8 @@ final class RealDebezium implements AutoCloseable {
             interval.handling.mode=string
             converter.replace.null.with.default=false
             """
-                .formatted(database.name(), database.server().port(), folder.resolve("offsets")));
+                    .formatted(database.name(), database.server().port(), folder.resolve("offsets"))
+                + settings);
     String shared =
         Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator, -1))
             .filter(
@@ -61,7 +73,9 @@ final class RealDebezium implements AutoCloseable {
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(
         List.of(
-            "-XX:TieredStopAtLevel=1", "-cp", "target/debezium/*" + File.pathSeparator + shared));
+            "-XX:TieredStopAtLevel=1",
+            "-cp",
+            "target/" + version + "/*" + File.pathSeparator + shared));
     command.addAll(
         List.of(
             "src/test/resources/debezium/Recorder.java", properties.toString(), events.toString()));
@@ -80,6 +94,11 @@ final class RealDebezium implements AutoCloseable {
           assertThat(process.isAlive()).as(() -> log()).isTrue();
           return Files.readString(events).contains(text);
         });
+  }
+
+  /** Waits for the END of the transaction that has this cursor. */
+  void awaitEnd(long cursor) {
+    awaitMessage(":" + cursor + "\",\"event_count\"");
   }
 
   private String log() {

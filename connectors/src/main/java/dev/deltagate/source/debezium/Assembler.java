@@ -32,8 +32,8 @@ final class Assembler implements Closeable {
   private final Pass pass;
   private final boolean bounded;
   private long quietSinceNanos = System.nanoTime();
-  private Map<String, Long> counts = Map.of();
-  private @Nullable Envelope counted;
+  private final Partitioning partitioning;
+  private @Nullable OpenTransaction open;
 
   /** What a step came to. */
   enum Step {
@@ -57,6 +57,7 @@ final class Assembler implements Closeable {
     this.tables = tables;
     this.pass = pass;
     this.bounded = bounded;
+    this.partitioning = new Partitioning(journal, tables);
     this.reading = journal.open(List.copyOf(tables.keySet()), Map.copyOf(pass.places), !bounded);
   }
 
@@ -86,18 +87,34 @@ final class Assembler implements Closeable {
     if (Lsn.isAfter(pass.openCursor != 0 ? pass.openCursor : end.endLsn().orElse(0), limit)) {
       return Step.AT_LIMIT;
     }
-    if (counted == null || !counted.where().equals(end.where())) {
-      counts = end.counts();
-      counted = end;
+    if (open == null) {
+      partitioning.require(end, pass.cursor);
+      open = new OpenTransaction(end, reading, tables, pass, journal.isRecording(), bounded);
     }
-    for (Map.Entry<String, Long> count : counts.entrySet()) {
-      if (tables.containsKey(count.getKey())
-          && pass.taken.getOrDefault(count.getKey(), 0L) < count.getValue()) {
-        return write(end, out, limit);
+    if (!open.isCounted() && sweep()) {
+      return Step.MOVED;
+    }
+    OpenTransaction.Next next = open.next();
+    if (next instanceof OpenTransaction.Repeat repeat) {
+      pop(repeat.lane());
+    } else if (next instanceof OpenTransaction.Due due) {
+      Envelope event = requireNonNull(due.lane().peek());
+      if (pass.openCursor == 0) {
+        long cursor = end.endLsn().orElseGet(() -> Lsn.max(event.standInCursor(), pass.cursor + 1));
+        if (Lsn.isAfter(cursor, limit)) {
+          return Step.AT_LIMIT;
+        }
+        pass.openCursor = cursor;
       }
+      open.take(event, out);
+      pop(due.lane());
+    } else if (next == OpenTransaction.Rest.COMPLETE) {
+      open.finish(out);
+      commit(end, out);
+      pop(ends);
+    } else {
+      return Step.WAITING;
     }
-    commit(end, out);
-    pop(ends);
     return Step.MOVED;
   }
 
@@ -110,13 +127,17 @@ final class Assembler implements Closeable {
           boolean again = pass.snapshotLsn != 0;
           pass.snapshotLsn = event.lsn();
           pass.snapshotEnded = false;
+          pass.snapshotted.clear();
           return again ? Step.RESTARTED : Step.MOVED;
         }
         TableEvents table = tables.get(event.collection());
         if (event.lsn() == pass.snapshotLsn) {
           pass.snapshotEnded |= event.endsSnapshot();
           if (table != null) {
-            out.add(table.translate(event, null));
+            if (pass.snapshotted.add(event.collection())) {
+              pass.snapshotMicros = Math.max(pass.snapshotMicros, event.processedMicros());
+            }
+            out.add(table.translate(event, null, pass.large));
           }
         }
         pop(lane);
@@ -199,91 +220,6 @@ final class Assembler implements Closeable {
     return false;
   }
 
-  /** Takes one change of the open transaction, from whichever lane has one that is due. */
-  private Step write(Envelope end, List<Change> out, long limit) throws IOException {
-    if (sweep()) {
-      return Step.MOVED;
-    }
-    long xid = end.xid();
-    boolean mayArrive = !journal.isRecording() || !bounded;
-    for (Lane lane : reading.changes()) {
-      Envelope event = lane.peek();
-      if (event == null || event.xid() != xid) {
-        continue;
-      }
-      long taken = pass.taken.getOrDefault(event.collection(), 0L);
-      if (event.order() <= taken) {
-        requireRepeat(event, Lsn.isAfter(event.lsn(), pass.furthest));
-        pop(lane);
-        return Step.MOVED;
-      }
-      if (event.order() == taken + 1) {
-        requireRepeat(event, event.order() > counts.getOrDefault(event.collection(), 0L));
-        long cursor = end.endLsn().orElseGet(() -> Lsn.max(event.standInCursor(), pass.cursor + 1));
-        if (pass.openCursor == 0 && Lsn.isAfter(cursor, limit)) {
-          return Step.AT_LIMIT;
-        }
-        pass.openCursor = pass.openCursor == 0 ? cursor : pass.openCursor;
-        take(event, out);
-        pop(lane);
-        return Step.MOVED;
-      }
-    }
-    requireComing(end, mayArrive);
-    return Step.WAITING;
-  }
-
-  private void take(Envelope event, List<Change> out) {
-    String collection = event.collection();
-    pass.taken.put(collection, event.order());
-    pass.furthest = Lsn.max(pass.furthest, event.lsn());
-    pass.commitMicros = event.commitMicros();
-    pass.wrote = true;
-    Pass.Held held = pass.held.get(collection);
-    // Debezium splits a change of key into a delete and a create, which share their LSN.
-    boolean rekeys = held != null && event.operation() == 'c' && held.lsn() == event.lsn();
-    TableEvents table = requireNonNull(tables.get(collection));
-    pass.held.remove(collection);
-    if (held != null && !rekeys) {
-      out.add(new Change.Delete(table.id(), held.row()));
-    }
-    Change change = table.translate(event, rekeys ? requireNonNull(held).row() : null);
-    if (change instanceof Change.Delete delete
-        && event.order() < requireNonNull(counts.get(collection))) {
-      pass.held.put(collection, new Pass.Held(event.lsn(), delete.before()));
-    } else {
-      out.add(change);
-    }
-  }
-
-  /** Fails if a table lacks a change, and every lane that could bring it has gone on or ended. */
-  private void requireComing(Envelope end, boolean mayArrive) throws IOException {
-    for (Map.Entry<String, Long> count : counts.entrySet()) {
-      String collection = count.getKey();
-      long taken = pass.taken.getOrDefault(collection, 0L);
-      if (!tables.containsKey(collection) || taken == count.getValue()) {
-        continue;
-      }
-      List<Lane> lanes =
-          reading.changes().stream().filter(lane -> lane.mayHold(collection)).toList();
-      boolean open = lanes.isEmpty();
-      for (Lane lane : lanes) {
-        open |= lane.peek() == null;
-      }
-      if (open && mayArrive) {
-        return;
-      }
-    }
-    int lanes = reading.changes().size();
-    if (reading.isCaughtUp() && lanes == reading.changes().size()) {
-      throw DeltagateException.refused(
-          "the transaction that ends at %s has the changes %s, and only %s are there"
-              .formatted(end.where(), counts, pass.taken),
-          "no event may be compacted, expired or filtered away; have Debezium take a new snapshot into new"
-              + " topics, and run with --resync");
-    }
-  }
-
   private void commit(Envelope end, List<Change> out) {
     long cursor = pass.openCursor != 0 ? pass.openCursor : end.endLsn().orElse(pass.cursor);
     if (pass.wrote) {
@@ -293,7 +229,8 @@ final class Assembler implements Closeable {
     } else if (cursor != pass.cursor) {
       out.add(new Change.Progress(cursor));
     }
-    pass.completed.add(end.xid(), cursor, pass.wrote ? pass.furthest : end.endLsn().orElse(-1));
+    pass.completed.add(end.xid(), cursor, pass.furthest);
+    open = null;
     pass.cursor = cursor;
     pass.closeTransaction();
   }
@@ -309,7 +246,9 @@ final class Assembler implements Closeable {
       if (read && event.operation() == 'r') {
         requireRepeatedSnapshot(event, lane);
       } else if (read && pass.completed.includes(event)) {
-        requireRepeat(event, pass.completed.lacks(event));
+        if (pass.completed.lacks(event)) {
+          throw OpenTransaction.uncounted(event);
+        }
       } else if (read) {
         continue;
       }
@@ -330,16 +269,8 @@ final class Assembler implements Closeable {
               + row.where()
               + " is a snapshot's row, and came after the snapshot had ended",
           later && pass.cursor != pass.snapshotLsn
-              ? "a second snapshot needs topics of its own: give Debezium a new topic.prefix, and run with --resync"
+              ? "a second snapshot needs topics of its own: " + Hints.NEW_SNAPSHOT
               : "run with --resync to read the events again");
-    }
-  }
-
-  private static void requireRepeat(Envelope event, boolean isNew) {
-    if (isNew) {
-      throw DeltagateException.refused(
-          "the event at " + event.where() + " is not one that its transaction's END counted",
-          "Debezium lost count in a restart; have it take a new snapshot into new topics, and run with --resync");
     }
   }
 
@@ -347,6 +278,8 @@ final class Assembler implements Closeable {
     Envelope event = requireNonNull(lane.peek());
     if (event.isEnd()) {
       pass.ends++;
+      pass.interrupted.addAll(lane.begun());
+      pass.interrupted.remove(event.xid());
       pass.bare = event.endLsn().isEmpty();
     } else if (event.operation() != 'r') {
       pass.streaming.add(lane.name());

@@ -3,6 +3,7 @@ package dev.deltagate.source.debezium;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.catalog.Column;
 import dev.deltagate.value.SqlType;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -37,7 +38,18 @@ final class ColumnTypes {
           "int4range",
           "int8range",
           "numrange",
-          "daterange");
+          "daterange",
+          "macaddr8",
+          "tsvector",
+          "hstore",
+          "oid",
+          "bit");
+
+  private static final Pattern ENUM = Pattern.compile("(?is)enum *\\((.*)\\) *(\\[])?");
+  private static final Pattern LABEL = Pattern.compile("\\G\\s*'((?:[^']|'')*)'\\s*(?:,|$)");
+
+  /** Where {@code column.propagate.source.type} puts what it adds to a field's schema. */
+  private static final String SOURCE_COLUMN = "__debezium.source.column.";
 
   /** Kafka Connect's primitive types, then the last word of Debezium's logical ones. */
   private static final Map<String, String> ENCODED =
@@ -54,6 +66,11 @@ final class ColumnTypes {
 
   /** A column of a type written as in {@code CREATE TABLE}; empty if that is not understood. */
   static Optional<Column> declared(String name, String declaration) {
+    Matcher labelled = ENUM.matcher(declaration.strip());
+    if (labelled.matches()) {
+      return enumOf(labelled.group(1))
+          .map(type -> column(name, labelled.group(2) == null ? type : SqlType.arrayOf(type), -1));
+    }
     Matcher parts = DECLARATION.matcher(declaration.strip().toLowerCase(Locale.ROOT));
     if (!parts.matches()) {
       return Optional.empty();
@@ -82,7 +99,67 @@ final class ColumnTypes {
 
   /** The column that a field of an embedded schema describes. */
   static Column embedded(JsonNode field) {
-    return column(field.path("field").asText(), type(field), -1);
+    SqlType type = type(field);
+    String source = sourceType(field);
+    if (source.matches(
+        "_?(numeric|bpchar|citext|bytea|json|hstore|oid|bit|inet|cidr|macaddr8?|(int[48]|num|date)range)")) {
+      SqlType element = SqlType.named(source.replaceFirst("^_", ""));
+      type = source.startsWith("_") ? SqlType.arrayOf(element) : element;
+    }
+    return column(field.path("field").asText(), type, -1);
+  }
+
+  /** The column's {@code pg_type} name, or empty if the connector does not propagate it. */
+  static String sourceType(JsonNode field) {
+    return sourceFact(field, "type").asText().toLowerCase(Locale.ROOT).replaceAll(".*\\.|\"", "");
+  }
+
+  /** The column's {@code length} or {@code scale}, if the connector propagates it. */
+  static JsonNode sourceFact(JsonNode field, String fact) {
+    return field.path("parameters").path(SOURCE_COLUMN + fact);
+  }
+
+  /** The last word of the name of a field's logical type, or empty. */
+  static String logical(JsonNode field) {
+    String name = field.path("name").asText();
+    return name.substring(name.lastIndexOf('.') + 1);
+  }
+
+  /** Whether a field that is not an array can hold values of the type, in some handling mode. */
+  static boolean fits(SqlType type, JsonNode field) {
+    String primitive = field.path("type").asText();
+    String logical = logical(field);
+    SqlType.Kind kind = type.kind();
+    if (primitive.equals("bytes") && logical.isEmpty()) {
+      return kind
+          == (field.path("parameters").has("scale") ? SqlType.Kind.NUMERIC : SqlType.Kind.BYTEA);
+    }
+    if (logical.equals("Bits")) {
+      return type.name().matches("bit|Bits");
+    }
+    String encoded = ENCODED.get(logical);
+    if (encoded == null
+        || (primitive.equals("string")
+            && kind == SqlType.Kind.TEXT
+            && encoded.matches("uuid|jsonb"))) {
+      return true;
+    }
+    return encoded.equals("jsonb")
+        ? type.isJson() || type.name().equals("hstore")
+        : encoded.equals(type.name());
+  }
+
+  private static Optional<SqlType> enumOf(String list) {
+    List<String> labels = new ArrayList<>();
+    Matcher label = LABEL.matcher(list);
+    int end = -1;
+    while (label.find()) {
+      labels.add(label.group(1).replace("''", "'"));
+      end = label.end();
+    }
+    return end == list.length() && Set.copyOf(labels).size() == labels.size()
+        ? Optional.of(SqlType.enumOf("enum", labels))
+        : Optional.empty();
   }
 
   static int scale(int modifier) {
@@ -95,9 +172,12 @@ final class ColumnTypes {
 
   private static SqlType type(JsonNode field) {
     String primitive = field.path("type").asText();
-    String logical = field.path("name").asText().replaceFirst(".*\\.", "");
+    String logical = logical(field);
     if (primitive.equals("array")) {
       return SqlType.arrayOf(type(field.path("items")));
+    }
+    if (primitive.equals("map")) {
+      return SqlType.named("hstore");
     }
     if (logical.equals("Enum")) {
       return SqlType.enumOf(

@@ -32,6 +32,10 @@ final class Completed {
     }
   }
 
+  boolean has(long xid) {
+    return recent.containsKey(xid);
+  }
+
   /** Whether an END, or a change, belongs to a transaction that is done with. */
   boolean includes(Envelope event) {
     if (recent.containsKey(event.xid())) {

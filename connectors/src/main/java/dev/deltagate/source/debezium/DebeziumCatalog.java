@@ -30,8 +30,12 @@ final class DebeziumCatalog implements Catalog {
    *
    * @param columns they add to those of an embedded schema, and win over them
    * @param key empty if the table has none; null if the events' keys must tell
+   * @param unpartitioned whether it is said to be neither partitioned nor a partition
    */
-  record Declared(List<Column> columns, @Nullable List<String> key) implements Serializable {}
+  record Declared(List<Column> columns, @Nullable List<String> key, boolean unpartitioned)
+      implements Serializable {
+    static final Declared NOTHING = new Declared(List.of(), null, false);
+  }
 
   DebeziumCatalog(
       String source, String collation, Map<String, Declared> declared, List<Envelope> firsts) {
@@ -65,6 +69,25 @@ final class DebeziumCatalog implements Catalog {
         .toList();
   }
 
+  /** Before 3.6, Debezium lists labels as the server happens to store them. */
+  @Override
+  public boolean knowsOrder(SqlType type) {
+    if (type.kind() != SqlType.Kind.ENUM
+        || declared.values().stream()
+            .flatMap(table -> table.columns.stream())
+            .anyMatch(column -> holds(column, type))) {
+      return true;
+    }
+    return samples.values().stream()
+        .filter(sample -> sample.isOlderThan(3, 6))
+        .flatMap(sample -> TableEvents.fields(sample).values().stream())
+        .noneMatch(field -> holds(ColumnTypes.embedded(field), type));
+  }
+
+  private static boolean holds(Column column, SqlType type) {
+    return type.equals(column.type()) || type.equals(column.type().element());
+  }
+
   @Override
   public String collation() {
     return collation;
@@ -81,7 +104,7 @@ final class DebeziumCatalog implements Catalog {
 
   private Table table(TableName name) {
     String collection = TableEvents.collection(name);
-    Declared given = declared.getOrDefault(collection, new Declared(List.of(), null));
+    Declared given = declared.getOrDefault(collection, Declared.NOTHING);
     Envelope sample = samples.get(collection);
     Map<String, Column> found = new LinkedHashMap<>();
     if (sample != null) {

@@ -11,6 +11,7 @@ import dev.deltagate.source.Capture;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
+import dev.deltagate.source.debezium.journal.Envelope;
 import dev.deltagate.source.debezium.journal.FileJournal;
 import dev.deltagate.source.debezium.journal.Journal;
 import dev.deltagate.source.debezium.journal.KafkaJournal;
@@ -32,6 +33,7 @@ public final class DebeziumSource implements SourceSpec {
   private final Journal journal;
   private final Encodings encodings;
   private final String collation;
+  private final boolean snapshotConsistent;
   private final TreeMap<String, DebeziumCatalog.Declared> tables = new TreeMap<>();
 
   private DebeziumSource(String name, Settings settings) {
@@ -39,12 +41,14 @@ public final class DebeziumSource implements SourceSpec {
     Map<String, String> routes = new TreeMap<>();
     Settings declared = settings.section("tables");
     for (String key : declared.keys()) {
-      Settings table = declared.section(key).allow("columns", "key", "topic");
+      Settings table = declared.section(key).allow("columns", "key", "topic", "partitioned");
       String collection = key.contains(".") ? key : "public." + key;
       tables.put(
           collection,
           new DebeziumCatalog.Declared(
-              columns(table.section("columns")), table.texts("key").orElse(null)));
+              columns(table.section("columns")),
+              table.texts("key").orElse(null),
+              !table.flag("partitioned").orElse(true)));
       table
           .text("topic")
           .ifPresent(topic -> routes.put(collection, Brokers.topic(table, "topic", topic)));
@@ -52,8 +56,19 @@ public final class DebeziumSource implements SourceSpec {
     this.journal = journal(settings, routes);
     this.encodings =
         new Encodings(
-            settings.choice("decimals", "precise", "string").orElse("precise").equals("string"),
+            settings.choice("decimals", "precise", "string", "double").orElse(""),
+            settings.choice("binary", "bytes", "base64", "base64-url-safe", "hex").orElse(""),
+            settings
+                .choice(
+                    "times",
+                    "adaptive",
+                    "adaptive_time_microseconds",
+                    "connect",
+                    "microseconds",
+                    "nanoseconds")
+                .orElse(""),
             settings.text("toast-placeholder").orElse("__debezium_unavailable_value"));
+    this.snapshotConsistent = settings.choice("snapshot", "consistent").isPresent();
     this.collation =
         settings.text("collation").filter(locale -> !locale.matches("C|POSIX")).orElse("");
   }
@@ -68,6 +83,9 @@ public final class DebeziumSource implements SourceSpec {
         "transaction-topic",
         "tables",
         "decimals",
+        "binary",
+        "times",
+        "snapshot",
         "toast-placeholder",
         "collation");
     return new DebeziumSource(name, settings);
@@ -103,7 +121,7 @@ public final class DebeziumSource implements SourceSpec {
                       section.error(
                           column,
                           "has the unknown type \"" + type + "\"",
-                          "use a built-in type such as int, text or \"numeric(10,2)\"; an enum is text")));
+                          "use a built-in type such as int, text or \"numeric(10,2)\", or \"enum('a', 'b')\"")));
     }
     return columns;
   }
@@ -117,13 +135,23 @@ public final class DebeziumSource implements SourceSpec {
     return journal;
   }
 
+  DebeziumCatalog.Declared declared(String collection) {
+    return tables.getOrDefault(collection, DebeziumCatalog.Declared.NOTHING);
+  }
+
+  /** Whether the pipeline file says that Debezium made its slot for the snapshot. */
+  boolean isSnapshotConsistent() {
+    return snapshotConsistent;
+  }
+
   Encodings encodings() {
     return encodings;
   }
 
   @Override
   public SourceSession connect() {
-    return new Session(new DebeziumCatalog(name, collation, tables, ask(journal::samples)));
+    List<Envelope> samples = ask(journal::samples);
+    return new Session(new DebeziumCatalog(name, collation, tables, samples), samples);
   }
 
   @Override
@@ -156,7 +184,10 @@ public final class DebeziumSource implements SourceSpec {
   private final class Session implements SourceSession {
     private final Catalog catalog;
 
-    Session(Catalog catalog) {
+    private final List<Envelope> samples;
+
+    Session(Catalog catalog, List<Envelope> samples) {
+      this.samples = samples;
       this.catalog = catalog;
     }
 
@@ -174,9 +205,26 @@ public final class DebeziumSource implements SourceSpec {
     public List<Problem> check(List<Capture> captures) {
       List<String> collections =
           captures.stream().map(capture -> TableEvents.collection(capture.table().name())).toList();
-      return ask(() -> journal.check(collections)).stream()
-          .map(problem -> problem.about("source " + name))
-          .toList();
+      List<Problem> problems = new ArrayList<>(ask(() -> journal.check(collections)));
+      captures.forEach(capture -> problems.addAll(ask(() -> checkFirstRow(capture))));
+      return problems.stream().map(problem -> problem.about("source " + name)).toList();
+    }
+
+    /** Finds before the run what would stop it at the table's first row. */
+    private List<Problem> checkFirstRow(Capture capture) throws IOException {
+      String collection = TableEvents.collection(capture.table().name());
+      try {
+        for (Envelope sample : samples) {
+          if (sample.collection().equals(collection) && sample.operation() == 'r') {
+            new TableEvents(capture.layout(), capture.table(), DebeziumSource.this)
+                .translate(sample, null, new LargeValues());
+            break;
+          }
+        }
+        return List.of();
+      } catch (DeltagateException e) {
+        return e.problems();
+      }
     }
 
     @Override

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * until it has caught up with what the job was last told.
  */
 final class Narrator implements Closeable {
-  private static final int FORMAT = 1;
+  private static final int FORMAT = 2;
   private static final int STEPS_PER_BATCH = 512;
   private static final long ASK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -57,6 +57,11 @@ final class Narrator implements Closeable {
 
   /** Where a load ends if ENDs have no LSN, since cursors then depend on which tables are read. */
   private long endsToReplay;
+
+  private Map<String, TableEvents> tables = Map.of();
+
+  /** What the latest look at the snapshot found. */
+  private Overlap overlap = Overlap.NONE;
 
   private long knownEnd;
   private long askedNanos = System.nanoTime() - ASK_NANOS;
@@ -125,11 +130,12 @@ final class Narrator implements Closeable {
     }
   }
 
-  private void load(List<Layout> tables, List<Change> out) throws IOException {
-    out.add(new Change.Load(tables, 0));
+  private void load(List<Layout> needed, List<Change> out) throws IOException {
+    out.add(new Change.Load(needed, 0));
+    overlap = Overlap.NONE;
     layouts = wanted;
-    loading = tables;
-    loadingIds = tables.stream().map(Layout::id).collect(Collectors.toSet());
+    loading = needed;
+    loadingIds = needed.stream().map(Layout::id).collect(Collectors.toSet());
     fresh = List.of();
     endsToReplay = 0;
     origin = source.journal().origin();
@@ -139,7 +145,7 @@ final class Narrator implements Closeable {
 
   private void open() throws IOException {
     close();
-    Map<String, TableEvents> tables = new HashMap<>();
+    tables = new HashMap<>();
     for (Capture capture : subscription.captures()) {
       layouts.stream()
           .filter(layout -> layout.table().equals(capture.table().name()))
@@ -147,7 +153,7 @@ final class Narrator implements Closeable {
               layout ->
                   tables.put(
                       TableEvents.collection(layout.table()),
-                      new TableEvents(layout, capture.table(), source.encodings())));
+                      new TableEvents(layout, capture.table(), source)));
     }
     assembler = new Assembler(source.journal(), tables, pass, subscription.until() != null);
   }
@@ -164,6 +170,14 @@ final class Narrator implements Closeable {
     }
     Long until = subscription.until();
     Assembler.Step step = requireNonNull(assembler).step(out, until == null ? FOREVER : until);
+    if (pass.wrote
+        && pass.commitMicros <= pass.snapshotMicros
+        && (overlap.found() || pass.commitMicros > overlap.lastMicros())) {
+      overlap = findOverlap();
+      if (overlap.found()) {
+        throw overlapping();
+      }
+    }
     announced = Lsn.max(announced, pass.cursor);
     if (until != null && step != Assembler.Step.MOVED && step != Assembler.Step.WAITING) {
       finish(step == Assembler.Step.AT_LIMIT, until, out);
@@ -174,10 +188,22 @@ final class Narrator implements Closeable {
   private boolean stepLoad(List<Change> out) throws IOException {
     List<Change> read = new ArrayList<>();
     Assembler current = requireNonNull(assembler);
-    Assembler.Step step = current.step(read, endsToReplay > 0 ? FOREVER : announced);
+    boolean folding = isFolding();
+    Assembler.Step step = current.step(read, endsToReplay > 0 || folding ? FOREVER : announced);
+    if (step == Assembler.Step.LOADED) {
+      overlap = findOverlap();
+    }
+    // Only a first load or a resync may end later than the job's cursor.
+    if (folding
+        && everLoaded
+        && !resynced
+        && endsToReplay == 0
+        && Lsn.isAfter(pass.cursor, announced)) {
+      throw overlapping();
+    }
     for (Change change : read) {
       if (!(change instanceof Change.Mark) && loadingIds.contains(table(change))) {
-        out.add(change);
+        out.addAll(folding && hasKey(table(change)) ? Overlap.overwrite(change) : List.of(change));
       }
     }
     if (step == Assembler.Step.RESTARTED) {
@@ -188,7 +214,9 @@ final class Narrator implements Closeable {
             ? pass.ends == endsToReplay
             : !pass.inSnapshot
                 && (step == Assembler.Step.AT_LIMIT
-                    || (pass.openCursor == 0 && !Lsn.isAfter(announced, pass.cursor))
+                    || (pass.openCursor == 0
+                        && !Lsn.isAfter(announced, pass.cursor)
+                        && !isFolding())
                     || (step == Assembler.Step.IDLE && current.isDrained()));
     if (done) {
       requireUsable(step);
@@ -199,6 +227,31 @@ final class Narrator implements Closeable {
       everLoaded = true;
     }
     return done || (step != Assembler.Step.WAITING && step != Assembler.Step.IDLE);
+  }
+
+  private Overlap findOverlap() throws IOException {
+    return pass.snapshotMicros == 0 || source.isSnapshotConsistent()
+        ? Overlap.NONE
+        : Overlap.find(source.journal(), tables, pass);
+  }
+
+  /** Whether the load has yet to take transactions that the snapshot may hold. */
+  private boolean isFolding() {
+    if (overlap.found() && overlap.last().stream().allMatch(pass.completed::has)) {
+      overlap = new Overlap(false, overlap.lastMicros(), Set.of());
+    }
+    return overlap.found();
+  }
+
+  private boolean hasKey(long table) {
+    return loading.stream()
+        .anyMatch(layout -> layout.id() == table && !layout.identity().isEmpty());
+  }
+
+  private static DeltagateException overlapping() {
+    return DeltagateException.refused(
+        "Debezium's snapshot seems to hold writes that it also streamed, as it does on a slot that already existed",
+        "run with --resync, which takes those writes as part of the snapshot; or, if Debezium made its slot for this very snapshot, set the source's snapshot: consistent");
   }
 
   private void requireUsable(Assembler.Step step) throws IOException {
@@ -273,9 +326,9 @@ final class Narrator implements Closeable {
   void restore(byte[] bytes) {
     ByteReader in = new ByteReader(bytes);
     int format = in.readByte();
-    if (format != FORMAT) {
+    if (format < 1 || format > FORMAT) {
       throw DeltagateException.refused(
-          "the state has format " + format + ", and this version reads format " + FORMAT,
+          "the state has format " + format + ", and this version reads up to format " + FORMAT,
           "run the version of Deltagate that wrote it, or a later one");
     }
     layouts = Codec.readList(in, Layout::read);
@@ -283,7 +336,7 @@ final class Narrator implements Closeable {
     everLoaded = in.readBoolean();
     announced = in.readUnsigned();
     origin = in.readString();
-    pass = Pass.read(in);
+    pass = Pass.read(in, format);
   }
 
   @Override

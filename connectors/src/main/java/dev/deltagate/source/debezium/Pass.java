@@ -25,6 +25,17 @@ final class Pass {
   boolean snapshotEnded;
   long snapshotLsn;
 
+  /** When Debezium began to read the last of the snapshot's tables, by its own clock. */
+  long snapshotMicros;
+
+  /** The tables whose snapshot has shown a row. Not stored, since a load never resumes. */
+  final Set<String> snapshotted = new TreeSet<>();
+
+  /** Transactions that have had a BEGIN and no END, though another's END has come since. */
+  final Set<Long> interrupted = new TreeSet<>();
+
+  LargeValues large = new LargeValues();
+
   /** The cursor of the last whole transaction, or the snapshot's. */
   long cursor;
 
@@ -34,11 +45,11 @@ final class Pass {
   boolean bare;
 
   /**
-   * Of the open transaction: its cursor, or 0, and how many changes of each table have been taken.
+   * Of the open transaction: its cursor, or 0, and the changes of each table that have been taken.
    */
   long openCursor;
 
-  final Map<String, Long> taken = new TreeMap<>();
+  final Map<String, Tally> taken = new TreeMap<>();
   long furthest;
   long commitMicros;
   boolean wrote;
@@ -46,7 +57,7 @@ final class Pass {
   /** Deletes that wait for their table's next event, which may be the rest of a change of key. */
   final Map<String, Held> held = new TreeMap<>();
 
-  record Held(long lsn, Row row) {}
+  record Held(long lsn, Row row, boolean changesKey) {}
 
   void closeTransaction() {
     openCursor = 0;
@@ -69,7 +80,7 @@ final class Pass {
     Codec.writeList(
         List.copyOf(taken.entrySet()),
         out,
-        (table, o) -> o.writeString(table.getKey()).writeUnsigned(table.getValue()));
+        (table, o) -> table.getValue().write(o.writeString(table.getKey())));
     completed.write(out);
     out.writeBoolean(inSnapshot).writeBoolean(snapshotEnded).writeBoolean(wrote).writeBoolean(bare);
     LongStream.of(snapshotLsn, cursor, openCursor, furthest, commitMicros, ends)
@@ -77,17 +88,28 @@ final class Pass {
     out.writeUnsigned(held.size());
     held.forEach(
         (table, delete) ->
-            out.writeString(table).writeUnsigned(delete.lsn).writeSized(delete.row.bytes()));
+            out.writeString(table)
+                .writeUnsigned(delete.lsn)
+                .writeSized(delete.row.bytes())
+                .writeBoolean(delete.changesKey));
+    out.writeUnsigned(snapshotMicros);
+    Codec.writeList(List.copyOf(interrupted), out, (xid, o) -> o.writeUnsigned(xid));
+    large.write(out);
   }
 
-  static Pass read(ByteReader in) {
+  static Pass read(ByteReader in, int format) {
     Pass pass = new Pass();
     for (int count = in.readCount(); count > 0; count--) {
       pass.places.put(in.readString(), new Lane.Place(in.readUnsigned(), in.readUnsigned()));
     }
     pass.streaming.addAll(Codec.readList(in, ByteReader::readString));
+    Map<String, Long> counted = new TreeMap<>();
     for (int count = in.readCount(); count > 0; count--) {
-      pass.taken.put(in.readString(), in.readUnsigned());
+      if (format == 1) {
+        counted.put(in.readString(), in.readUnsigned());
+      } else {
+        pass.taken.put(in.readString(), Tally.read(in));
+      }
     }
     pass.completed = Completed.read(in);
     pass.inSnapshot = in.readBoolean();
@@ -101,7 +123,15 @@ final class Pass {
     pass.commitMicros = in.readUnsigned();
     pass.ends = in.readUnsigned();
     for (int count = in.readCount(); count > 0; count--) {
-      pass.held.put(in.readString(), new Held(in.readUnsigned(), Row.wrap(in.readSized())));
+      pass.held.put(
+          in.readString(),
+          new Held(in.readUnsigned(), Row.wrap(in.readSized()), format > 1 && in.readBoolean()));
+    }
+    counted.forEach((table, taken) -> pass.taken.put(table, Tally.ofCount(taken, pass.furthest)));
+    if (format > 1) {
+      pass.snapshotMicros = in.readUnsigned();
+      pass.interrupted.addAll(Codec.readList(in, ByteReader::readUnsigned));
+      pass.large = LargeValues.read(in);
     }
     return pass;
   }

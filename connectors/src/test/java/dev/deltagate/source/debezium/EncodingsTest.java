@@ -20,7 +20,7 @@ class EncodingsTest {
     JsonNode field = schema == null ? MissingNode.getInstance() : mapper.readTree(schema);
     return ValueText.format(
         column.type(),
-        new Encodings(false, "?")
+        new Encodings("", "", "", "?")
             .decode(column.type(), column.modifier(), field, mapper.readTree(json)));
   }
 
@@ -39,11 +39,14 @@ class EncodingsTest {
           time                        |                                            | 1001                        | 00:00:00.001001
           timestamp(0)                |                                            | -1000                       | 1969-12-31 23:59:59
           timestamp                   | {"name":"io.debezium.time.NanoTimestamp"}  | 1000                        | 1970-01-01 00:00:00.000001
-          timestamp                   | {"name":"org.apache.kafka.connect.data.Timestamp"} | 1000                | 1970-01-01 00:00:01
+          timestamp(3)                | {"name":"org.apache.kafka.connect.data.Timestamp"} | 1000                | 1970-01-01 00:00:01
           timestamp                   |                                            | -9223372036832400000        | -infinity
           timestamp with time zone    |                                            | "2030-01-01T01:00:00.5+01:00" | 2030-01-01 00:00:00.5+00
           interval                    |                                            | "P-1Y-2M3DT0H0M-0.000001S"  | -1 years -2 mons +3 days -00:00:00.000001
           double precision            |                                            | "NaN"                       | NaN
+          bit(10)                     |                                            | "AQE="                      | 0100000001
+          hstore                      |                                            | {"bb":null,"c":"x y"}       | "c"=>"x y", "bb"=>NULL
+          enum('b', 'a,c')[]          |                                            | ["a,c"]                     | {"a,c"}
           date[]                      |                                            | [0, null]                   | {1970-01-01,NULL}
           """)
   void readsEachEncoding(String type, String schema, String json, String expected)
@@ -61,11 +64,19 @@ class EncodingsTest {
           numeric       | {"type":"double"} | 19.9        | decimal.handling.mode
           interval      |                   | 86400000000 | interval.handling.mode
           int           |                   | 3000000000  | out of range
+          numeric(4, 2) |                   | 19.9        | decimal.handling.mode
+          numeric(4, 0) |                   | "1234"      | digits or base64
+          bytea         | {"type":"string"} | "00ff"      | hex or base64
+          time(3)       |                   | 3600000000  | time.precision.mode
+          timestamp(3)  |                   | 1700000000000000 | time.precision.mode
+          timestamp     | {"name":"org.apache.kafka.connect.data.Timestamp"} | 1 | loses microseconds
+          text          | {"type":"bytes","name":"x.Decimal"} | "B8Y=" | schema is not one of text
+          text[]        |                   | ["[Ljava.lang.String;@1f"] | several dimensions
           text          |                   | {}          | encoding of text
           """)
   void refusesWhatWouldBeAGuess(String type, String schema, String json, String reason) {
     assertThatThrownBy(() -> decode(type, schema, json))
-        .isInstanceOf(DataException.class)
+        .isInstanceOfAny(DataException.class, Encodings.Unreadable.class)
         .hasMessageContaining(reason);
   }
 }

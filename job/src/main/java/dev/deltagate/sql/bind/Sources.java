@@ -85,6 +85,10 @@ public final class Sources {
         .findFirst();
   }
 
+  boolean knowsOrder(SqlType type) {
+    return catalogs.values().stream().allMatch(catalog -> catalog.knowsOrder(type));
+  }
+
   /** The collation of text that comes from no column: that of the first source that is read. */
   Collation defaultCollation() {
     return databaseCollation(mainSource());

@@ -99,6 +99,11 @@ final class Warnings {
             at,
             "values of type " + type.name() + " cannot be ordered here",
             "cast to text to order by their spelling");
+      } else if (!sources.knowsOrder(type)) {
+        throw new Refusal(
+            at,
+            "the source does not give the order of the enum labels " + type.labels(),
+            "under the source's tables, declare the column with its labels in PostgreSQL's order, as \"enum('first', 'second')\"");
       } else if (TypeRules.isString(type) || type.kind() == Kind.JSONB) {
         Collation collation = collation(operands);
         if (!CODE_POINT_ORDER.matcher(collation.order()).matches()) {

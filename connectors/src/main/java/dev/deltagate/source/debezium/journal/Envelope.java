@@ -15,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -26,8 +27,15 @@ import org.jspecify.annotations.Nullable;
  * @param where its topic and offset, or file and line
  * @param schema the payload's schema; missing if there was no wrapper
  * @param key the message's key, not yet parsed, if it is known
+ * @param changesKey whether the message's headers say that it is the delete in a change of key
  */
-public record Envelope(String where, JsonNode payload, JsonNode schema, Supplier<JsonNode> key) {
+public record Envelope(
+    String where, JsonNode payload, JsonNode schema, Supplier<JsonNode> key, boolean changesKey) {
+  /** For readers that have no use for BEGIN records. */
+  static final LongConsumer IGNORE_BEGIN = xid -> {};
+
+  private static final Pattern VERSION = Pattern.compile("(\\d{1,4})\\.(\\d{1,4})\\..*");
+
   private static final ObjectMapper JSON =
       JsonMapper.builder(
               JsonFactory.builder()
@@ -47,36 +55,54 @@ public record Envelope(String where, JsonNode payload, JsonNode schema, Supplier
 
   /**
    * Reads a Kafka message. Empty for what says nothing about rows: tombstones, BEGIN, heartbeats.
+   *
+   * @param begun is given the transaction id of a BEGIN
    */
   static Optional<Envelope> ofMessage(
-      String where, byte @Nullable [] key, byte @Nullable [] value) {
+      String where,
+      byte @Nullable [] key,
+      byte @Nullable [] value,
+      boolean changesKey,
+      LongConsumer begun) {
     return value == null
         ? Optional.empty()
         : of(
             where,
             parse(where, value),
-            () -> key == null ? MissingNode.getInstance() : parse(where, key));
+            () -> key == null ? MissingNode.getInstance() : parse(where, key),
+            changesKey,
+            begun);
   }
 
   /** Reads a line: a message's value, or an object with its {@code key} and {@code value}. */
-  static Optional<Envelope> ofLine(String where, byte[] line) {
+  static Optional<Envelope> ofLine(String where, byte[] line, LongConsumer begun) {
     JsonNode root = parse(where, line);
     if (!root.has("value") && !(root.has("topic") && root.has("payload"))) {
-      return of(where, root, MissingNode::getInstance);
+      return of(where, root, MissingNode::getInstance, false, begun);
     }
     JsonNode value = root.has("value") ? root.path("value") : root.path("payload");
-    return of(where, embedded(where, value), () -> embedded(where, root.path("key")));
+    return of(where, embedded(where, value), () -> embedded(where, root.path("key")), false, begun);
   }
 
-  private static Optional<Envelope> of(String where, JsonNode value, Supplier<JsonNode> key) {
+  private static Optional<Envelope> of(
+      String where,
+      JsonNode value,
+      Supplier<JsonNode> key,
+      boolean changesKey,
+      LongConsumer begun) {
     JsonNode payload = unwrap(value);
     if (payload.isNull()
         || payload.isMissingNode()
         || (payload.size() == 1 && payload.has("ts_ms"))) {
       return Optional.empty();
     }
-    Envelope envelope = new Envelope(where, payload, value.path("schema"), () -> unwrap(key.get()));
-    if (payload.path("status").asText().equals("BEGIN") || envelope.operation() == 'm') {
+    Envelope envelope =
+        new Envelope(where, payload, value.path("schema"), () -> unwrap(key.get()), changesKey);
+    if (payload.path("status").asText().equals("BEGIN")) {
+      begun.accept(envelope.xid());
+      return Optional.empty();
+    }
+    if (envelope.operation() == 'm') {
       return Optional.empty();
     }
     envelope.validate();
@@ -84,7 +110,7 @@ public record Envelope(String where, JsonNode payload, JsonNode schema, Supplier
   }
 
   /** Whether it is a transaction's change, rather than a snapshot's row or an END. */
-  boolean isWrite() {
+  public boolean isWrite() {
     return !isEnd() && operation() != 'r';
   }
 
@@ -211,6 +237,23 @@ public record Envelope(String where, JsonNode payload, JsonNode schema, Supplier
     return holder.path("ts_us").asLong(1000 * holder.path("ts_ms").asLong());
   }
 
+  /** When Debezium made the event, by its own clock and rounded up; 0 if it does not say. */
+  public long processedMicros() {
+    return payload.has("ts_ms")
+        ? payload.path("ts_us").asLong(1000 * payload.path("ts_ms").asLong() + 999)
+        : 0;
+  }
+
+  /** Whether the event names the Debezium that wrote it, and that is older than this release. */
+  public boolean isOlderThan(int major, int minor) {
+    Matcher version = VERSION.matcher(source().path("version").asText());
+    if (!version.matches()) {
+      return false;
+    }
+    int own = Integer.parseInt(version.group(1));
+    return own < major || (own == major && Integer.parseInt(version.group(2)) < minor);
+  }
+
   public DeltagateException malformed(String why) {
     return malformed(where, why);
   }
@@ -230,7 +273,7 @@ public record Envelope(String where, JsonNode payload, JsonNode schema, Supplier
   }
 
   private Matcher transactionId() {
-    JsonNode holder = isEnd() ? payload : payload.path("transaction");
+    JsonNode holder = payload.has("status") ? payload : payload.path("transaction");
     if (!holder.isObject()) {
       throw DeltagateException.refused(
           "the event at "

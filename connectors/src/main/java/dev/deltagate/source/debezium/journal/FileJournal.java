@@ -88,15 +88,31 @@ public record FileJournal(String path) implements Journal {
     return open;
   }
 
+  @Override
+  public boolean search(Set<String> collections, Predicate<Envelope> test) throws IOException {
+    return anyMatch(event -> collections.contains(event.collection()) && test.test(event));
+  }
+
   private void scan(Consumer<Envelope> visitor) throws IOException {
+    anyMatch(
+        event -> {
+          visitor.accept(event);
+          return false;
+        });
+  }
+
+  private boolean anyMatch(Predicate<Envelope> test) throws IOException {
     for (Path file : files()) {
       try (FileLane lane = new FileLane(file, "", event -> true, Lane.Place.START, true)) {
         for (Envelope event = lane.peek(); event != null; event = lane.peek()) {
-          visitor.accept(event);
+          if (test.test(event)) {
+            return true;
+          }
           lane.pop();
         }
       }
     }
+    return false;
   }
 
   private List<Path> files() throws IOException {

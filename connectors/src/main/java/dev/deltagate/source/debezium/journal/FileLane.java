@@ -8,6 +8,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +22,7 @@ final class FileLane implements Lane, Closeable {
   private final String name;
   private final boolean growing;
   private final ByteArrayOutputStream line = new ByteArrayOutputStream();
+  private final List<Long> begun = new ArrayList<>();
   private Place place;
   private Place afterHead;
   private @Nullable Envelope head;
@@ -61,7 +64,7 @@ final class FileLane implements Lane, Closeable {
     boolean ended = next >= 0;
     if (ended || (line.size() > 0 && (!growing || Envelope.isJson(line.toByteArray())))) {
       head =
-          Envelope.ofLine(file + ":" + (afterHead.line() + 1), line.toByteArray())
+          Envelope.ofLine(file + ":" + (afterHead.line() + 1), line.toByteArray(), begun::add)
               .filter(wanted)
               .orElse(null);
       // Without its line break the line is not counted: the break will come as a line of its own.
@@ -91,6 +94,12 @@ final class FileLane implements Lane, Closeable {
   public void pop() {
     head = null;
     place = afterHead;
+    begun.clear();
+  }
+
+  @Override
+  public List<Long> begun() {
+    return begun;
   }
 
   @Override

@@ -7,6 +7,8 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
 
 /** Everything that one Debezium connector has written. */
 public interface Journal extends Serializable {
@@ -18,6 +20,13 @@ public interface Journal extends Serializable {
 
   /** Some events, among which are the last of each topic. */
   List<Envelope> latest() throws IOException;
+
+  /**
+   * Shows the events that these tables have so far, a lane at a time, until one passes the test.
+   *
+   * @return whether one did
+   */
+  boolean search(Set<String> collections, Predicate<Envelope> test) throws IOException;
 
   /** What would keep these tables from being read. */
   List<Problem> check(List<String> collections) throws IOException;

@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -56,6 +57,21 @@ public record KafkaJournal(
   }
 
   @Override
+  public boolean search(Set<String> collections, Predicate<Envelope> test) throws IOException {
+    Set<String> topics = collections.stream().map(this::topic).collect(Collectors.toSet());
+    Partitions.Reader<Envelope> reader =
+        record ->
+            parse(record)
+                .filter(event -> collections.contains(event.collection()) && test.test(event));
+    try (KafkaConsumer<byte[], byte[]> consumer = brokers.consumer()) {
+      return Partitions.of(consumer, topics::contains).stream()
+          .anyMatch(partition -> Partitions.first(consumer, partition, reader).isPresent());
+    } catch (KafkaException e) {
+      throw brokers.outage(prefix, e);
+    }
+  }
+
+  @Override
   public List<Problem> check(List<String> collections) throws IOException {
     boolean streamed = latest().stream().anyMatch(Envelope::isWrite);
     Set<String> topics = collections.stream().map(this::topic).collect(Collectors.toSet());
@@ -99,7 +115,11 @@ public record KafkaJournal(
     return new KafkaReading(this, collections, places);
   }
 
-  static Optional<Envelope> parse(ConsumerRecord<byte[], byte[]> record) {
+  private static Optional<Envelope> parse(ConsumerRecord<byte[], byte[]> record) {
+    return parse(record, Envelope.IGNORE_BEGIN);
+  }
+
+  static Optional<Envelope> parse(ConsumerRecord<byte[], byte[]> record, LongConsumer begun) {
     String where =
         "topic "
             + record.topic()
@@ -107,7 +127,12 @@ public record KafkaJournal(
             + record.partition()
             + ", offset "
             + record.offset();
-    return Envelope.ofMessage(where, record.key(), record.value());
+    return Envelope.ofMessage(
+        where,
+        record.key(),
+        record.value(),
+        record.headers().lastHeader("__debezium.newkey") != null,
+        begun);
   }
 
   private boolean isOurs(String topic) {

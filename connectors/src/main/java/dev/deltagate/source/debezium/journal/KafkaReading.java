@@ -67,8 +67,8 @@ final class KafkaReading implements Journal.Reading {
     } catch (OffsetOutOfRangeException e) {
       throw DeltagateException.refused(
           "Kafka no longer has the events at " + e.offsetOutOfRangePartitions(),
-          "the topics must keep every event from Debezium's snapshot on (retention.ms=-1); have it write new"
-              + " topics, and run with --resync");
+          "the topics must keep every event from Debezium's snapshot on (retention.ms=-1); start a connector"
+              + " with a new name, slot.name and topic.prefix, point the source at it, and run with --resync");
     } catch (KafkaException e) {
       throw journal.brokers().outage(journal.prefix(), e);
     }
@@ -140,6 +140,7 @@ final class KafkaReading implements Journal.Reading {
     private final TopicPartition partition;
     private final Deque<ConsumerRecord<byte[], byte[]>> records = new ArrayDeque<>();
     private final Map<String, Boolean> holds = new HashMap<>();
+    private final List<Long> begun = new ArrayList<>();
     private long offset;
     private @Nullable Envelope head;
 
@@ -156,7 +157,7 @@ final class KafkaReading implements Journal.Reading {
     @Override
     public @Nullable Envelope peek() {
       while (head == null && !records.isEmpty()) {
-        head = KafkaJournal.parse(records.getFirst()).orElse(null);
+        head = KafkaJournal.parse(records.getFirst(), begun::add).orElse(null);
         if (head == null) {
           records.removeFirst();
         } else if (head.isEnd() != partition.topic().equals(journal.transactions())) {
@@ -170,6 +171,12 @@ final class KafkaReading implements Journal.Reading {
     public void pop() {
       offset = records.removeFirst().offset() + 1;
       head = null;
+      begun.clear();
+    }
+
+    @Override
+    public List<Long> begun() {
+      return begun;
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.deltagate.source.debezium.journal;
 
 import java.io.IOException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Events in the order that Debezium wrote them: a partition, or a file. */
@@ -25,6 +26,9 @@ public interface Lane {
 
   /** The place after the last event that was popped. */
   Place place();
+
+  /** The transaction ids of the BEGIN records that {@link #peek} has passed since that place. */
+  List<Long> begun();
 
   /** Whether the lane can have events of this schema and table. */
   boolean mayHold(String collection);

@@ -1,0 +1,323 @@
+package dev.deltagate.source.debezium;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.change.Change;
+import dev.deltagate.cursor.Lsn;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.debezium.journal.Envelope;
+import dev.deltagate.source.debezium.journal.Journal;
+import dev.deltagate.source.debezium.journal.Lane;
+import dev.deltagate.value.Row;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Finds the changes of the transaction whose END is next, in the order of their LSNs.
+ *
+ * <p>If Debezium began the transaction once, its END counts every change, and a change is due as
+ * soon as its number follows. If it began it again after a restart, the END may count only what was
+ * sent last, and numbers prove nothing. Then every lane is first read to its end or to a later
+ * transaction, and the lowest LSN is taken.
+ */
+final class OpenTransaction {
+  /** How long changes are given to arrive after their END, where no count says that they have. */
+  private static final long SETTLE_NANOS = TimeUnit.SECONDS.toNanos(3);
+
+  /** What to do next. */
+  sealed interface Next {}
+
+  /** The lane's head is the next change. */
+  record Due(Lane lane) implements Next {}
+
+  /** The lane's head has been taken before. */
+  record Repeat(Lane lane) implements Next {}
+
+  enum Rest implements Next {
+    WAITING,
+    COMPLETE
+  }
+
+  private final Envelope end;
+  private final long xid;
+  private final Map<String, Long> counts;
+  private final Journal.Reading reading;
+  private final Map<String, TableEvents> tables;
+  private final Pass pass;
+  private final boolean recording;
+  private final boolean mayArrive;
+  private final boolean restarted;
+  private final long openedNanos = System.nanoTime();
+
+  /** The lanes that were found to be at their end after the changes had time to arrive. */
+  private final Set<String> exhausted = new HashSet<>();
+
+  OpenTransaction(
+      Envelope end,
+      Journal.Reading reading,
+      Map<String, TableEvents> tables,
+      Pass pass,
+      boolean recording,
+      boolean bounded) {
+    this.end = end;
+    this.xid = end.xid();
+    this.counts = end.counts();
+    this.reading = reading;
+    this.tables = tables;
+    this.pass = pass;
+    this.recording = recording;
+    this.mayArrive = !recording || !bounded;
+    int begins = pass.interrupted.contains(xid) ? 1 : 0;
+    for (Lane lane : reading.ends()) {
+      begins += Collections.frequency(lane.begun(), xid);
+    }
+    this.restarted = begins > 1;
+  }
+
+  /** Whether the END alone shows that nothing more is to be taken. */
+  boolean isCounted() {
+    if (restarted) {
+      return false;
+    }
+    for (Map.Entry<String, Long> count : counts.entrySet()) {
+      if (tables.containsKey(count.getKey()) && tally(count.getKey()).taken() < count.getValue()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  Next next() throws IOException {
+    Map<String, Lane> earliest = new HashMap<>();
+    for (Lane lane : reading.changes()) {
+      Envelope event = lane.peek();
+      if (event == null || !event.isWrite() || event.xid() != xid) {
+        continue;
+      }
+      String collection = event.collection();
+      TableEvents table = tables.get(collection);
+      if (table == null) {
+        continue;
+      }
+      Tally.Verdict verdict = tally(collection).judge(event, table, restarted);
+      if (verdict == Tally.Verdict.REPEAT) {
+        tally(collection).repeat(event);
+        return new Repeat(lane);
+      }
+      if (verdict == Tally.Verdict.UNKNOWN) {
+        throw DeltagateException.refused(
+            "Debezium was restarted inside a COPY into %s, which has no key, so the row at %s may be new or a repeat"
+                .formatted(collection, event.where()),
+            Hints.NEW_SNAPSHOT);
+      }
+      if (!restarted && tally(collection).taken() >= counts.getOrDefault(collection, 0L)) {
+        throw uncounted(event);
+      }
+      Lane rival = earliest.get(collection);
+      if (rival == null || precedes(event, requireNonNull(rival.peek()))) {
+        earliest.put(collection, lane);
+      }
+    }
+    Lane renumbered = null;
+    for (Lane lane : earliest.values()) {
+      Envelope event = requireNonNull(lane.peek());
+      long following = tally(event.collection()).taken() + 1;
+      if (event.order() == following && !restarted) {
+        return new Due(lane);
+      }
+      // Numbering anew only lowers a number, so a higher one means that a change is missing.
+      if (event.order() <= following) {
+        renumbered = lane;
+      }
+    }
+    if (isCounted()) {
+      return Rest.COMPLETE;
+    }
+    if ((restarted || renumbered != null) && !isSettled()) {
+      return Rest.WAITING;
+    }
+    if (renumbered != null) {
+      return new Due(renumbered);
+    }
+    List<String> lacking = new ArrayList<>(earliest.keySet());
+    for (String collection : counts.keySet()) {
+      if (tables.containsKey(collection) && !hasAll(collection)) {
+        lacking.add(collection);
+      }
+    }
+    if (lacking.isEmpty()) {
+      return Rest.COMPLETE;
+    }
+    requireComing(lacking);
+    return Rest.WAITING;
+  }
+
+  /** Adds what a change that is due comes to. */
+  void take(Envelope event, List<Change> out) throws IOException {
+    String collection = event.collection();
+    TableEvents table = requireNonNull(tables.get(collection));
+    Tally tally = tally(collection);
+    if (event.order() == 1 && event.lsn() != tally.lsn()) {
+      requireWholeCopy(collection);
+    }
+    Pass.Held held = pass.held.get(collection);
+    // Debezium splits a change of key into a delete and a create, which share their LSN.
+    Row oldKey =
+        held != null && event.operation() == 'c' && held.lsn() == event.lsn() ? held.row() : null;
+    if (oldKey == null) {
+      release(collection, out);
+    }
+    pass.held.remove(collection);
+    Change change = table.translate(event, oldKey, pass.large);
+    if (change instanceof Change.Delete delete && table.hasKey()) {
+      pass.held.put(collection, new Pass.Held(event.lsn(), delete.before(), event.changesKey()));
+    } else {
+      out.add(change);
+    }
+    tally.take(event, table.identify(event));
+    pass.furthest = Lsn.max(pass.furthest, event.lsn());
+    pass.commitMicros = event.commitMicros();
+    pass.wrote = true;
+  }
+
+  /** Adds the deletes that were held back, once the transaction is complete. */
+  void finish(List<Change> out) {
+    for (String collection : pass.taken.keySet()) {
+      if (tables.containsKey(collection)) {
+        if (counts.getOrDefault(collection, 0L) == 0) {
+          requireWholeCopy(collection);
+        }
+        release(collection, out);
+      }
+    }
+  }
+
+  static DeltagateException uncounted(Envelope event) {
+    return DeltagateException.refused(
+        "the event at " + event.where() + " is not one that its transaction's END counted",
+        "run with --resync, on events that include the BEGIN records; if this is refused again, "
+            + Hints.NEW_SNAPSHOT);
+  }
+
+  private void release(String collection, List<Change> out) {
+    Pass.Held held = pass.held.get(collection);
+    if (held == null) {
+      return;
+    }
+    if (held.changesKey()) {
+      throw DeltagateException.refused(
+          "the transaction that ends at %s changes a key of %s, and Debezium lost the row's new half"
+              .formatted(end.where(), collection),
+          Hints.NEW_SNAPSHOT);
+    }
+    out.add(new Change.Delete(requireNonNull(tables.get(collection)).id(), held.row()));
+  }
+
+  /**
+   * A restarted Debezium goes on at the next LSN, even if it had not sent every row of the last.
+   */
+  private void requireWholeCopy(String collection) {
+    if (tally(collection).endsInsideCopy()) {
+      throw DeltagateException.refused(
+          "Debezium was restarted at a COPY into %s, in the transaction that ends at %s, and may have skipped rows"
+              .formatted(collection, end.where()),
+          Hints.NEW_SNAPSHOT);
+    }
+  }
+
+  private Tally tally(String collection) {
+    return pass.taken.computeIfAbsent(collection, name -> new Tally());
+  }
+
+  private static boolean precedes(Envelope one, Envelope other) {
+    if (one.lsn() != other.lsn()) {
+      return Lsn.isAfter(other.lsn(), one.lsn());
+    }
+    if ((one.operation() == 'd') != (other.operation() == 'd')) {
+      return one.operation() == 'd';
+    }
+    return one.order() < other.order();
+  }
+
+  private boolean hasAll(String collection) throws IOException {
+    long count = counts.getOrDefault(collection, 0L);
+    Tally tally = tally(collection);
+    if (tally.taken() < count) {
+      return false;
+    }
+    if (!restarted || count == 0 || tally.endsWith(count)) {
+      return true;
+    }
+    // A partition can be ahead of the ENDs, so that what was sent again lies behind later changes.
+    for (Lane lane : reading.changes()) {
+      if (!recording && lane.mayHold(collection) && lane.peek() != null) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Whether each lane shows its next event, or has none to show. */
+  private boolean isSettled() throws IOException {
+    if (!mayArrive) {
+      return true;
+    }
+    List<String> empty = emptyLanes();
+    if (empty.isEmpty() && tables.keySet().stream().allMatch(this::hasLane)) {
+      return true;
+    }
+    if (!exhausted.isEmpty() && exhausted.containsAll(empty)) {
+      return true;
+    }
+    // The END's own lane stands for the topics that are not known yet.
+    if (System.nanoTime() - openedNanos >= SETTLE_NANOS && reading.isCaughtUp()) {
+      exhausted.addAll(emptyLanes());
+      reading.ends().forEach(lane -> exhausted.add(lane.name()));
+    }
+    return false;
+  }
+
+  private boolean hasLane(String collection) {
+    return reading.changes().stream().anyMatch(lane -> lane.mayHold(collection));
+  }
+
+  private List<String> emptyLanes() throws IOException {
+    List<String> empty = new ArrayList<>();
+    for (Lane lane : reading.changes()) {
+      if (lane.peek() == null) {
+        empty.add(lane.name());
+      }
+    }
+    return empty;
+  }
+
+  /** Fails if a table lacks a change, and every lane that could bring it has gone on or ended. */
+  private void requireComing(List<String> lacking) throws IOException {
+    for (String collection : lacking) {
+      List<Lane> lanes =
+          reading.changes().stream().filter(lane -> lane.mayHold(collection)).toList();
+      boolean open = lanes.isEmpty();
+      for (Lane lane : lanes) {
+        open |= lane.peek() == null;
+      }
+      if (open && mayArrive) {
+        return;
+      }
+    }
+    int lanes = reading.changes().size();
+    if (reading.isCaughtUp() && lanes == reading.changes().size()) {
+      throw DeltagateException.refused(
+          "the transaction that ends at %s has the changes %s, and only %s are there"
+              .formatted(end.where(), counts, pass.taken),
+          "no event may be compacted, expired or filtered away; run with --resync, and if this is refused again, "
+              + Hints.NEW_SNAPSHOT);
+    }
+  }
+}

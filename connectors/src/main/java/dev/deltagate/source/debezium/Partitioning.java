@@ -1,0 +1,156 @@
+package dev.deltagate.source.debezium;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import dev.deltagate.cursor.Lsn;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.debezium.journal.Envelope;
+import dev.deltagate.source.debezium.journal.Journal;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
+
+/**
+ * Notices a table whose changes come under another table's name.
+ *
+ * <p>Debezium's snapshot reads a partitioned table and each of its partitions, but changes come
+ * under only one of those names, which {@code publish.via.partition.root} chooses. No event says
+ * how tables are related. So when a table changes before one that is read ever has, and it has the
+ * same columns, the two are compared: they are related if their snapshots share a row or, where one
+ * of them was empty, if one's name extends the other's.
+ */
+final class Partitioning {
+  /** A table's first event can arrive after the END that counts it, or be in a topic not known. */
+  private static final int LOOKS = 3;
+
+  private static final long LOOK_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  private final Journal journal;
+
+  /** The tables that are read and are not known to have had a change of their own. */
+  private final Map<String, TableEvents> unchanged = new HashMap<>();
+
+  private final Map<String, Envelope> samples = new HashMap<>();
+  private final Map<String, Integer> looks = new HashMap<>();
+  private final Set<String> compared = new HashSet<>();
+  private long lookedNanos;
+
+  Partitioning(Journal journal, Map<String, TableEvents> tables) {
+    this.journal = journal;
+    unchanged.putAll(tables);
+    unchanged.values().removeIf(TableEvents::isDeclaredUnpartitioned);
+  }
+
+  /** Fails if the transaction changes a relative of a table that has had no change of its own. */
+  void require(Envelope end, long cursor) throws IOException {
+    if (unchanged.isEmpty()) {
+      return;
+    }
+    Set<String> changed = end.counts().keySet();
+    unchanged.keySet().removeAll(changed);
+    for (String other : changed) {
+      if (unchanged.isEmpty() || compared.contains(other) || !hasSample(other)) {
+        continue;
+      }
+      compared.add(other);
+      for (Map.Entry<String, TableEvents> table : Map.copyOf(unchanged).entrySet()) {
+        String read = table.getKey();
+        if (!columns(other)
+            .containsAll(
+                samples.containsKey(read) ? columns(read) : table.getValue().columnNames())) {
+          continue;
+        }
+        if (journal.search(
+            Set.of(read), event -> event.isWrite() && !Lsn.isAfter(event.lsn(), cursor))) {
+          unchanged.remove(read);
+        } else if (areRelated(read, other)) {
+          throw DeltagateException.refused(
+              "%s has had no change, but %s has one in the transaction that ends at %s, and one seems to be a partition of the other"
+                  .formatted(read, other, end.where()),
+              ("if they are unrelated, add partitioned: false under the source's tables: %s:. Otherwise set"
+                      + " publish.via.partition.root to true to read a partitioned table, or to false to read a"
+                      + " partition, and with a new publication.name, %s")
+                  .formatted(read, Hints.NEW_SNAPSHOT));
+        }
+      }
+    }
+  }
+
+  private boolean hasSample(String collection) throws IOException {
+    int looked = looks.getOrDefault(collection, 0);
+    if (!samples.containsKey(collection)
+        && (looked == 0 || (looked < LOOKS && System.nanoTime() - lookedNanos >= LOOK_NANOS))) {
+      looks.put(collection, looked + 1);
+      journal
+          .samples()
+          .forEach(
+              event ->
+                  samples.merge(event.collection(), event, (a, b) -> a.operation() == 'r' ? a : b));
+      lookedNanos = System.nanoTime();
+    }
+    return samples.containsKey(collection);
+  }
+
+  private boolean areRelated(String read, String other) throws IOException {
+    if (isInSnapshot(read) && isInSnapshot(other)) {
+      return holdsFirstRow(read, other) || holdsFirstRow(other, read);
+    }
+    if (samples.containsKey(read) && !columns(read).equals(columns(other))) {
+      return false;
+    }
+    if (extendsName(other, read) || extendsName(read, other)) {
+      return true;
+    }
+    // A new partition may have any name, if an older one shows that the table is partitioned.
+    for (String third : samples.keySet()) {
+      if (!third.equals(read)
+          && isInSnapshot(read)
+          && isInSnapshot(third)
+          && columns(third).equals(columns(read))
+          && holdsFirstRow(read, third)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private boolean isInSnapshot(String collection) {
+    Envelope sample = samples.get(collection);
+    return sample != null && sample.operation() == 'r';
+  }
+
+  /** Whether the snapshot of one table has the other's first row, in the columns that both have. */
+  private boolean holdsFirstRow(String whole, String part) throws IOException {
+    JsonNode row = row(part);
+    Set<String> shared = columns(whole);
+    shared.retainAll(columns(part));
+    return journal.search(
+        Set.of(whole),
+        event ->
+            event.operation() == 'r'
+                && shared.stream()
+                    .allMatch(
+                        name -> row.path(name).equals(event.payload().path("after").path(name))));
+  }
+
+  private static boolean extendsName(String longer, String shorter) {
+    return longer
+        .substring(longer.indexOf('.') + 1)
+        .matches(Pattern.quote(shorter.substring(shorter.indexOf('.') + 1)) + "(_.+|p?\\d.*)");
+  }
+
+  private Set<String> columns(String collection) {
+    Set<String> names = new HashSet<>();
+    row(collection).fieldNames().forEachRemaining(names::add);
+    return names;
+  }
+
+  private JsonNode row(String collection) {
+    Envelope sample = samples.get(collection);
+    return sample == null ? MissingNode.getInstance() : TableEvents.image(sample);
+  }
+}
