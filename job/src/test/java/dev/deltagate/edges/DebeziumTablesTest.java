@@ -66,7 +66,11 @@ class DebeziumTablesTest {
       throws IOException, SQLException {
     TestDatabase database = TestDatabase.create();
     database.execute(SCHEMA);
-    database.execute(ROWS.formatted(1, 2) + "; CREATE PUBLICATION dbz_publication FOR ALL TABLES");
+    database.execute(
+        ROWS.formatted(1, 2)
+            + "; CREATE PUBLICATION dbz_publication FOR ALL TABLES WITH (publish_via_partition_root = "
+            + version.equals(RealDebezium.OLDER)
+            + ")");
     database.execute(
         "SELECT pg_create_logical_replication_slot('debezium_"
             + database.name()
@@ -205,6 +209,13 @@ class DebeziumTablesTest {
     project(folder, current, "SELECT * FROM parted")
         .command("run", "--until", "now")
         .failed(3, "public.low", "publish.via.partition.root");
+  }
+
+  @Test
+  void itIsReadWhenItsChangesArePublishedUnderItsName(@TempDir Path folder) {
+    Project project = project(folder, older, "SELECT * FROM parted");
+    project.catchUp();
+    project.transcript("q").assertEndsAt(older, "SELECT * FROM parted");
   }
 
   @Test

@@ -111,7 +111,8 @@ final class ColumnTypes {
 
   /** The column's {@code pg_type} name, or empty if the connector does not propagate it. */
   static String sourceType(JsonNode field) {
-    return sourceFact(field, "type").asText().toLowerCase(Locale.ROOT).replaceAll(".*\\.|\"", "");
+    String name = sourceFact(field, "type").asText();
+    return name.substring(name.lastIndexOf('.') + 1).replace("\"", "").toLowerCase(Locale.ROOT);
   }
 
   /** The column's {@code length} or {@code scale}, if the connector propagates it. */

@@ -156,7 +156,10 @@ record Encodings(String decimals, String binary, String times, String placeholde
       throw new DataException(
           "its scale is unknown; declare it as numeric(precision, scale), or set decimals: string");
     }
-    if (schema.isMissingNode() && decimals.isEmpty() && scalar(node).matches("\\d+")) {
+    if (schema.isMissingNode()
+        && decimals.isEmpty()
+        && ColumnTypes.scale(modifier) == 0
+        && scalar(node).matches("\\d+")) {
       throw new DataException(
           "it may be digits or base64; set the source's decimals to the connector's decimal.handling.mode");
     }

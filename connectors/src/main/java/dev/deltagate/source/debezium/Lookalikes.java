@@ -25,6 +25,9 @@ final class Lookalikes {
   private static final Pattern DECIMAL =
       Pattern.compile("-?(0|[1-9]\\d*)(\\.\\d+)?|NAN|(POSI|NEGA)TIVE_INFINITY");
 
+  private static final Set<String> RESPELLED = Set.of("varbit", "tstzrange", "tsrange", "timetz");
+  private static final Set<String> CERTAIN = Set.of("text", "varchar", "name", "float4", "float8");
+
   private final Journal journal;
   private final String collection;
   private final String decimals;
@@ -40,11 +43,12 @@ final class Lookalikes {
 
   /** Takes a value of an undeclared column, or an element of one. */
   void require(Envelope event, Column column, JsonNode field, JsonNode value) throws IOException {
-    if (value.isNull()) {
+    if (value.isNull() || value.isBoolean() || value.isIntegralNumber()) {
       return;
     }
     String name = column.name();
-    String source = ColumnTypes.sourceType(field).replaceFirst("^_", "");
+    String propagated = ColumnTypes.sourceType(field);
+    String source = propagated.startsWith("_") ? propagated.substring(1) : propagated;
     if (ColumnTypes.logical(field).endsWith("Vector")) {
       throw refusal(
           event,
@@ -67,7 +71,7 @@ final class Lookalikes {
           "\"numeric(19,2)\"",
           "to read it as a number");
     }
-    if (source.matches("varbit|tstzrange|tsrange|timetz") && logical.isEmpty()) {
+    if (RESPELLED.contains(source) && logical.isEmpty()) {
       throw refusal(
           event,
           name,
@@ -86,7 +90,7 @@ final class Lookalikes {
           "bytea",
           "to read those bytes");
     }
-    if (source.matches("text|varchar|name|float[48]")
+    if (CERTAIN.contains(source)
         || (!source.isEmpty() && SqlType.named(source).equals(element(column.type())))) {
       return;
     }
