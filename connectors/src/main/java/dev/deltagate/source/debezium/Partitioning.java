@@ -9,6 +9,7 @@ import dev.deltagate.source.debezium.journal.Journal;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -20,13 +21,14 @@ import java.util.regex.Pattern;
  * <p>Debezium's snapshot reads a partitioned table and each of its partitions, but changes come
  * under only one of those names, which {@code publish.via.partition.root} chooses. No event says
  * how tables are related. So when a table changes before one that is read ever has, and it has the
- * same columns, the two are compared: they are related if their snapshots share a row or, where one
- * of them was empty, if one's name extends the other's.
+ * same columns, the two are compared: they are related if one's snapshot has the other's rows or,
+ * where one of them was empty, if one's name extends the other's.
  */
 final class Partitioning {
   /** A table's first event can arrive after the END that counts it, or be in a topic not known. */
   private static final int LOOKS = 3;
 
+  private static final int COMPARED_ROWS = 100;
   private static final long LOOK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private final Journal journal;
@@ -96,11 +98,15 @@ final class Partitioning {
   }
 
   private boolean areRelated(String read, String other) throws IOException {
-    if (isInSnapshot(read) && isInSnapshot(other)) {
-      return holdsFirstRow(read, other) || holdsFirstRow(other, read);
-    }
+    // A table that inherits may have more columns, but so has many a table that is unrelated.
     if (samples.containsKey(read) && !columns(read).equals(columns(other))) {
-      return false;
+      return extendsName(other, read)
+          && isInSnapshot(read)
+          && isInSnapshot(other)
+          && holdsRows(read, other);
+    }
+    if (isInSnapshot(read) && isInSnapshot(other)) {
+      return holdsRows(read, other) || holdsRows(other, read);
     }
     if (extendsName(other, read) || extendsName(read, other)) {
       return true;
@@ -111,7 +117,7 @@ final class Partitioning {
           && isInSnapshot(read)
           && isInSnapshot(third)
           && columns(third).equals(columns(read))
-          && holdsFirstRow(read, third)) {
+          && holdsRows(read, third)) {
         return true;
       }
     }
@@ -123,18 +129,26 @@ final class Partitioning {
     return sample != null && sample.operation() == 'r';
   }
 
-  /** Whether the snapshot of one table has the other's first row, in the columns that both have. */
-  private boolean holdsFirstRow(String whole, String part) throws IOException {
-    JsonNode row = row(part);
-    Set<String> shared = columns(whole);
-    shared.retainAll(columns(part));
+  /**
+   * Whether the snapshot of one table has the other's first rows, in the columns that both have.
+   */
+  private boolean holdsRows(String whole, String part) throws IOException {
+    List<String> shared = columns(whole).stream().filter(columns(part)::contains).toList();
+    Set<List<JsonNode>> wanted = new HashSet<>();
+    journal.search(
+        Set.of(part),
+        event ->
+            event.operation() == 'r'
+                && wanted.add(values(event, shared))
+                && wanted.size() == COMPARED_ROWS);
     return journal.search(
         Set.of(whole),
         event ->
-            event.operation() == 'r'
-                && shared.stream()
-                    .allMatch(
-                        name -> row.path(name).equals(event.payload().path("after").path(name))));
+            event.operation() == 'r' && wanted.remove(values(event, shared)) && wanted.isEmpty());
+  }
+
+  private static List<JsonNode> values(Envelope event, List<String> columns) {
+    return columns.stream().map(TableEvents.image(event)::path).toList();
   }
 
   private static boolean extendsName(String longer, String shorter) {
