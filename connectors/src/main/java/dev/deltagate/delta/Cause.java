@@ -9,7 +9,9 @@ public enum Cause {
   /** One committed transaction. */
   TRANSACTION,
   /** The net difference over a span that cannot be given transaction by transaction. */
-  RESYNC;
+  RESYNC,
+  /** The whole result again, on request. It replaces whatever the consumer holds. */
+  RESEND;
 
   private final String spelled = name().toLowerCase(Locale.ROOT);
 

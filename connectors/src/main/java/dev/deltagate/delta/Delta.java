@@ -28,11 +28,23 @@ public sealed interface Delta {
       long offset,
       List<Event> events,
       boolean last)
-      implements Delta {}
+      implements Delta {
+
+    /** Whether the batch is the whole result, rather than a change to an earlier one. */
+    public boolean isWholeResult() {
+      return stamp.since().isEmpty();
+    }
+  }
 
   /** The result cannot be computed from the present data; a resync batch will follow the fix. */
   record Failure(Stamp stamp, String message, String row) implements Delta {}
 
   /** Everything up to these cursors has been sent. Only sinks that ask for it get it. */
   record Progress(Stamp stamp) implements Delta {}
+
+  /**
+   * Says what the result is at a place, so that a sink that holds something else stops the job.
+   * Each sink gets one before every checkpoint, and no consumer sees it.
+   */
+  record Check(Stamp stamp) implements Delta {}
 }

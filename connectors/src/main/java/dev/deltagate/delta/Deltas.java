@@ -33,7 +33,7 @@ public record Deltas(List<Delta> items) {
         if (transaction != null) {
           transaction.write(out.writeByte(0));
         } else {
-          out.writeByte(part.cause() == Cause.SNAPSHOT ? 1 : 2);
+          out.writeByte(part.cause() == Cause.SNAPSHOT ? 1 : part.cause() == Cause.RESYNC ? 2 : 6);
         }
         ResultSchema former = part.former();
         out.writeBoolean(former != null);
@@ -45,22 +45,30 @@ public record Deltas(List<Delta> items) {
       } else if (delta instanceof Delta.Failure failure) {
         out.writeByte(3).writeString(failure.message()).writeString(failure.row());
       } else {
-        out.writeByte(4);
+        out.writeByte(delta instanceof Delta.Progress ? 4 : 5);
       }
     }
 
     private static Delta readDelta(ByteReader in) {
       Stamp stamp = Stamp.read(in);
       int tag = in.readByte();
-      if (tag >= 3) {
-        return tag == 3
-            ? new Delta.Failure(stamp, in.readString(), in.readString())
-            : new Delta.Progress(stamp);
-      }
+      return switch (tag) {
+        case 0 -> readPart(stamp, Cause.TRANSACTION, in);
+        case 1 -> readPart(stamp, Cause.SNAPSHOT, in);
+        case 2 -> readPart(stamp, Cause.RESYNC, in);
+        case 3 -> new Delta.Failure(stamp, in.readString(), in.readString());
+        case 4 -> new Delta.Progress(stamp);
+        case 5 -> new Delta.Check(stamp);
+        case 6 -> readPart(stamp, Cause.RESEND, in);
+        default -> throw new IllegalStateException("unknown delta tag " + tag);
+      };
+    }
+
+    private static Delta readPart(Stamp stamp, Cause cause, ByteReader in) {
       return new Delta.Part(
           stamp,
-          tag == 0 ? Cause.TRANSACTION : tag == 1 ? Cause.SNAPSHOT : Cause.RESYNC,
-          tag == 0 ? Transaction.read(in) : null,
+          cause,
+          cause == Cause.TRANSACTION ? Transaction.read(in) : null,
           in.readBoolean() ? ResultSchema.read(in) : null,
           in.readUnsigned(),
           Codec.readList(in, Event::read),

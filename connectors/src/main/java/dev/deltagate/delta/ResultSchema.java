@@ -31,6 +31,11 @@ public record ResultSchema(
     return List.of(keyNames);
   }
 
+  /** The schema as a reader of records sees it. A new enum label does not change that. */
+  public ResultSchema withoutLabels() {
+    return new ResultSchema(names, types.stream().map(SqlType::withoutLabels).toList(), key, keyed);
+  }
+
   public void write(ByteWriter out) {
     Codec.writeList(names, out, (name, o) -> o.writeString(name));
     Codec.writeList(types, out, ResultSchema::writeType);

@@ -12,9 +12,20 @@ import org.jspecify.annotations.Nullable;
  * When a delta happened.
  *
  * @param source the source that caused it, if a single one did
- * @param since the cursors from which it leads on, or none if it is the query's first
+ * @param since the cursors from which it leads on, or none if it leads on from nothing
+ * @param before the checksum of the result from which it leads on
+ * @param skipped the cursors of the last change that the user asked not to be told of
  */
-public record Stamp(Position position, @Nullable String source, Cursors since) {
+public record Stamp(
+    Position position, @Nullable String source, Cursors since, Checksum before, Cursors skipped) {
+  /** Users keep batches in their own state. Format 1 began with a count of cursors, never 0. */
+  private static final int AFTER_FORMAT_1 = 0;
+
+  /** A stamp that says nothing of the result before it. */
+  public Stamp(Position position, @Nullable String source, Cursors since) {
+    this(position, source, since, Checksum.UNKNOWN, Cursors.NONE);
+  }
+
   /** The triggering source's cursor, or the only source's. */
   public OptionalLong cursor() {
     Cursors cursors = position.cursors();
@@ -27,22 +38,35 @@ public record Stamp(Position position, @Nullable String source, Cursors since) {
 
   /** Unique within the query, and the same on every delivery. Record ids start with it. */
   public String id() {
-    if (source != null && position.step() == 0) {
-      return source + "=" + Lsn.format(position.cursors().get(source));
-    }
-    return position.cursors() + "+" + position.step();
+    String place =
+        source != null && position.step() == 0
+            ? source + "=" + Lsn.format(position.cursors().get(source))
+            : position.cursors() + "+" + position.step();
+    return position.epoch() == 0 ? place : place + "~" + position.epoch();
   }
 
   void write(ByteWriter out) {
-    position.cursors().write(out);
+    position.cursors().write(out.writeByte(AFTER_FORMAT_1));
     out.writeUnsigned(position.step()).writeString(position.version());
     out.writeString(source == null ? "" : source);
     since.write(out);
+    out.writeUnsigned(position.epoch()).writeFixed(position.checksum().bits(), 8);
+    skipped.write(out.writeFixed(before.bits(), 8));
   }
 
   static Stamp read(ByteReader in) {
-    Position position = new Position(Cursors.read(in), in.readUnsigned(), in.readString());
-    String source = in.readString();
-    return new Stamp(position, source.isEmpty() ? null : source, Cursors.read(in));
+    Cursors first = Cursors.read(in);
+    Cursors cursors = first.isEmpty() ? Cursors.read(in) : first;
+    long step = in.readUnsigned();
+    String version = in.readString();
+    String named = in.readString();
+    String source = named.isEmpty() ? null : named;
+    Cursors since = Cursors.read(in);
+    if (!first.isEmpty()) {
+      return new Stamp(new Position(cursors, step, version), source, since);
+    }
+    Position position =
+        new Position(cursors, step, version, in.readUnsigned(), Checksum.ofBits(in.readFixed(8)));
+    return new Stamp(position, source, since, Checksum.ofBits(in.readFixed(8)), Cursors.read(in));
   }
 }

@@ -7,6 +7,7 @@ import java.net.UnknownHostException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
@@ -18,6 +19,9 @@ public final class ServerErrors {
    */
   private static final List<String> PASSING =
       List.of("08", "40", "53", "57", "58", "55006", "55P03", "25006");
+
+  /** The server answered, and the connection's settings do not suit it. */
+  private static final String REJECTED = "08004";
 
   private ServerErrors() {}
 
@@ -57,7 +61,7 @@ public final class ServerErrors {
     String detail = server == null ? "" : Objects.requireNonNullElse(server.getDetail(), "");
     String message = message(error);
     String hint;
-    if (state.equals("28P01") || (state.equals("08004") && message.contains("password"))) {
+    if (state.equals("28P01") || (state.equals(REJECTED) && message.contains("password"))) {
       hint = "give the role's password as password, password-file or PGPASSWORD";
     } else if (state.startsWith("28")) {
       hint = "check the user name, and that pg_hba.conf lets this role in from this machine";
@@ -72,10 +76,15 @@ public final class ServerErrors {
     return new Problem(lead + ": " + message, detail, hint);
   }
 
-  /** For planning, where nothing is retried. */
-  public static DeltagateException invalid(Endpoint endpoint, SQLException error) {
+  /** For planning, where nothing is retried. A server that is down is no fault of the file. */
+  public static DeltagateException atStart(Endpoint endpoint, SQLException error) {
+    boolean down =
+        isOutage(error)
+            && !state(error).equals(REJECTED)
+            && !(error.getCause() instanceof SSLException);
     return new DeltagateException(
-        DeltagateException.Kind.INVALID, List.of(problem(endpoint, error)));
+        down ? DeltagateException.Kind.FAILED : DeltagateException.Kind.INVALID,
+        List.of(problem(endpoint, error)));
   }
 
   /** For a running job: throws a definite error, and returns an outage for the caller to throw. */

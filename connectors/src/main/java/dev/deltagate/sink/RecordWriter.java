@@ -1,5 +1,7 @@
 package dev.deltagate.sink;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.SerializableString;
@@ -9,6 +11,7 @@ import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import dev.deltagate.cursor.Cursors;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.cursor.Transaction;
+import dev.deltagate.delta.Cause;
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Event;
 import dev.deltagate.delta.ResultSchema;
@@ -24,10 +27,12 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +45,12 @@ public final class RecordWriter {
           .setRootValueSeparator(null);
   private static final SerializableString VALUE = new SerializedString(",\"value\":");
   private static final SerializableString PREVIOUS = new SerializedString(",\"previousValue\":");
+
+  private static final Map<Cause, SerializableString> CAUSES =
+      Arrays.stream(Cause.values())
+          .collect(
+              Collectors.toUnmodifiableMap(
+                  cause -> cause, cause -> new SerializedString(",\"cause\":\"" + cause + "\"")));
 
   /**
    * One record.
@@ -131,10 +142,12 @@ public final class RecordWriter {
     if (delta instanceof Delta.Part part) {
       Shape former = former(part);
       long number = part.offset();
+      SerializableString cause = requireNonNull(CAUSES.get(part.cause()));
       for (Event event : part.events()) {
         out.writeRaw(start);
         out.writeNumber(number);
         writeEvent(event, former);
+        out.writeRaw(cause);
         out.writeRaw(end);
         if (records == null) {
           out.writeRaw('\n');

@@ -1,5 +1,6 @@
 package dev.deltagate.sink;
 
+import dev.deltagate.delta.Cause;
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Position;
 import dev.deltagate.delta.Stamp;
@@ -8,17 +9,29 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets a sink that stores its position skip what it already has. Replays are identical, so a delta
- * at or before the position is one that the sink holds. A later one must lead on from a point that
- * the sink has not passed; otherwise it would repeat changes, and the job is refused.
+ * Lets a sink skip what it already has, and proves that it is a replay.
+ *
+ * <p>A delta at or before the sink's position should be one that the sink holds. It is not if the
+ * source's history forked, the query was edited or the log was lost while the sink was ahead of the
+ * state. So when the job passes the position, its result must have the checksum that the sink
+ * stored, and the next batch must lead on from there. Otherwise the job is refused until a resend.
  */
 public final class ReplayFilter {
+  private final Feed feed;
   private final String sink;
+  private boolean takesSnapshots;
   private @Nullable Position position;
 
   public ReplayFilter(Feed feed, String identity, Optional<Position> stored) {
+    this.feed = feed;
     this.sink = "query " + feed.query() + ", sink " + identity;
     this.position = stored.orElse(null);
+  }
+
+  /** For a sink in which a second snapshot replaces the first, rather than repeat it. */
+  public ReplayFilter takingSnapshots() {
+    takesSnapshots = true;
+    return this;
   }
 
   /** The position after the last batch or failure that was admitted whole. */
@@ -28,50 +41,95 @@ public final class ReplayFilter {
 
   /** Whether the sink must write this delta. It is asked once for each, in order. */
   public boolean admit(Delta delta) {
-    Stamp stamp = delta.stamp();
+    Position at = delta.stamp().position();
     Position stored = position;
     if (delta instanceof Delta.Progress) {
       return stored == null
-          || stamp
-              .position()
-              .cursors()
-              .reaches(stored.cursors().only(stamp.position().cursors().sources()));
+          || at.epoch() > stored.epoch()
+          || at.cursors().reaches(stored.cursors().only(at.cursors().sources()));
     }
-    if (stored != null) {
-      if (!stamp.position().isAfter(stored)) {
-        requireSameVersion(stamp, stored);
-        return false;
+    if (stored != null && at.epoch() < stored.epoch()) {
+      throw refusal("has had a resend since the state was saved");
+    }
+    if (delta instanceof Delta.Check) {
+      if (stored != null && !stored.isAfter(at)) {
+        requireSameResult(delta.stamp(), stored);
       }
-      requireContinuation(stamp, stored);
+      return false;
+    }
+    if (stored != null && !at.isAfter(stored)) {
+      requireReplay(at, stored);
+      return false;
+    }
+    if (stored != null && !leadsOn(delta, stored)) {
+      return false;
     }
     if (!(delta instanceof Delta.Part part) || part.last()) {
-      position = stamp.position();
+      position = at;
     }
     return true;
   }
 
-  private void requireSameVersion(Stamp stamp, Position stored) {
-    if (!stamp.position().version().equals(stored.version())) {
-      throw DeltagateException.refused(
-          sink
-              + " is at "
+  private void requireReplay(Position at, Position stored) {
+    if (!at.version().equals(stored.version())) {
+      throw refusal(
+          "is at "
               + stored.cursors()
               + " under another definition of the query, and the state is at "
-              + stamp.position().cursors(),
-          "run the query as the sink last saw it until the state has caught up, stop, and edit it then");
+              + at.cursors());
+    }
+    if (!stored.isAfter(at) && !at.checksum().agreesWith(stored.checksum())) {
+      throw diverged(stored);
     }
   }
 
-  private void requireContinuation(Stamp stamp, Position stored) {
-    if (stamp.since().isEmpty() || stored.cursors().isAnywhereAfter(stamp.since())) {
-      throw DeltagateException.refused(
-          sink
-              + " already holds output up to "
-              + stored.cursors()
-              + ", which the batch at "
-              + stamp.position().cursors()
-              + " would repeat",
-          "restore the state that wrote it, run with --start-after that position, or empty the sink");
+  /** False for a snapshot of just what the sink holds, as when its address is respelled. */
+  private boolean leadsOn(Delta delta, Position stored) {
+    Stamp stamp = delta.stamp();
+    Position at = stamp.position();
+    // A query that is in error reports that first, and resends once the error is gone.
+    if (delta instanceof Delta.Part part
+        ? part.cause() == Cause.RESEND
+        : at.epoch() > stored.epoch()) {
+      return true;
     }
+    if (stamp.since().isEmpty()) {
+      boolean held = stored.checksum().isKnown() && stored.checksum().equals(at.checksum());
+      if (!held && !takesSnapshots) {
+        throw refusal("holds output up to " + stored.cursors() + ", which a snapshot would repeat");
+      }
+      return !held;
+    }
+    if (at.epoch() == stored.epoch() && stored.cursors().isAnywhereAfter(stamp.since())) {
+      throw refusal(
+          "holds output up to "
+              + stored.cursors()
+              + ", and the batch at "
+              + at.cursors()
+              + " leads on from "
+              + stamp.since());
+    }
+    requireSameResult(stamp, stored);
+    return true;
+  }
+
+  /** A sink cannot hold a change that {@code start-after} or {@code skip-initial} kept from it. */
+  private void requireSameResult(Stamp stamp, Position stored) {
+    if (!stamp.before().agreesWith(stored.checksum())
+        && !stamp.skipped().isAnywhereAfter(stored.cursors())) {
+      throw diverged(stored);
+    }
+  }
+
+  private DeltagateException diverged(Position stored) {
+    return refusal(
+        "holds output up to "
+            + stored.cursors()
+            + " that the state does not lead on from, as after a failover, a restore or a lost slot");
+  }
+
+  /** Says that the sink does not fit the state, and how to go on. */
+  public DeltagateException refusal(String why) {
+    return DeltagateException.refused(sink + " " + why, feed.resendHint());
   }
 }

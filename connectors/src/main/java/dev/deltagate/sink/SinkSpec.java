@@ -27,6 +27,13 @@ public interface SinkSpec extends Serializable {
     return Optional.empty();
   }
 
+  /**
+   * Whether the destination keeps a position. One that does not is given a {@link ReceiptedSink}.
+   */
+  default boolean storesPosition() {
+    return true;
+  }
+
   /** Whether the sink is wrong unless it has had the whole result, as a table of it is. */
   default boolean needsSnapshot() {
     return false;

@@ -3,6 +3,6 @@
  *
  * <p>A replay after a crash is identical to what it repeats, so no sink needs a write-ahead log.
  * One that stores its position with its data is exactly once; any other is at least once, with the
- * same record ids.
+ * same record ids. Either way, a checksum in the position proves that the replay is identical.
  */
 package dev.deltagate.sink;

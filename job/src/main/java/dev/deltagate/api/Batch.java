@@ -37,7 +37,9 @@ public final class Batch {
     /** One committed transaction. */
     TRANSACTION,
     /** The net difference over a span that cannot be given transaction by transaction. */
-    RESYNC
+    RESYNC,
+    /** The whole result again, on request. It replaces whatever the consumer holds. */
+    RESEND
   }
 
   private final Feed feed;

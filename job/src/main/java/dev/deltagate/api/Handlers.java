@@ -80,6 +80,11 @@ final class Handlers {
     }
 
     @Override
+    public boolean storesPosition() {
+      return false;
+    }
+
+    @Override
     public Sink<Deltas> create(Feed feed) {
       return context -> {
         Handlers handlers = requireNonNull(ATTACHED.get(name));

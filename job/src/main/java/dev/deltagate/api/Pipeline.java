@@ -29,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -62,6 +63,7 @@ public final class Pipeline {
   private List<String> until = List.of();
   private @Nullable String savepoint;
   private boolean resync;
+  private final Set<String> resend = new TreeSet<>();
   private int uiPort = -1;
   private RunListener listener = new RunListener() {};
 
@@ -185,6 +187,16 @@ public final class Pipeline {
     return this;
   }
 
+  /**
+   * Has these queries' sinks and handlers get the whole result again, as one {@link
+   * Batch.Cause#RESEND} batch under new ids. It is the way out whenever a sink no longer fits the
+   * state.
+   */
+  public Pipeline resend(String... queryNames) {
+    resend.addAll(List.of(queryNames));
+    return this;
+  }
+
   /** Serves Flink's web UI on this loopback port, or with 0 on a free one. */
   public Pipeline webUi(int port) {
     uiPort = port;
@@ -215,7 +227,7 @@ public final class Pipeline {
                 Optional.ofNullable(handlers).ifPresent(attached::add);
                 return query.definition(handlers, false);
               });
-      EmbeddedRun run = new EmbeddedRun(definition, request(), notices());
+      EmbeddedRun run = EmbeddedRun.start(definition, request(), notices());
       return new Run(
           run,
           run.ended()
@@ -251,7 +263,11 @@ public final class Pipeline {
           "stop and restore the job through Flink");
     }
     try (Planned planned = new Planned(withoutHandlers(Set.of(streamed)))) {
-      Launch launch = new Launch(planned.check().requireSound(), request());
+      Launch launch =
+          new Launch(
+              planned.check().requireSound(),
+              request(),
+              Launch.receiptsBeside(environment.getConfiguration(), name).orElse(null));
       planned.warnings().forEach(listener::warning);
       environment.configure(
           FlinkSettings.within(environment.getConfiguration(), checkpointInterval, flink));
@@ -294,8 +310,13 @@ public final class Pipeline {
   }
 
   private RunRequest request() {
+    resend.forEach(this::query);
     return new RunRequest(
-        CursorArguments.until(until, sources.keySet()), savepoint, resync, uiPort);
+        CursorArguments.until(until, sources.keySet()),
+        savepoint,
+        resync,
+        Set.copyOf(resend),
+        uiPort);
   }
 
   private Notices notices() {

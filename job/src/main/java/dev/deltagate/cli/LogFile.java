@@ -19,6 +19,7 @@ final class LogFile {
   private static final Logger ROOT = Logger.getLogger("");
   private static final Logger OWN = Logger.getLogger("dev.deltagate");
   private static boolean owned;
+  private static boolean opened;
 
   private LogFile() {}
 
@@ -33,9 +34,10 @@ final class LogFile {
 
   /** Starts the file. Deltagate's own warnings, such as a sink's retries, also go to the user. */
   static void open(Path file, Consumer<String> warnings) {
-    if (!owned) {
+    if (!owned || opened) {
       return;
     }
+    opened = true;
     try {
       FileHandler handler =
           new FileHandler(file.toString().replace("%", "%%") + ".%g", FILE_BYTES, FILES, true);

@@ -45,7 +45,9 @@ public final class Main {
 
   public static void main(String[] arguments) {
     LogFile.silence();
-    System.exit(execute(utf8(FileDescriptor.out), utf8(FileDescriptor.err), arguments));
+    PrintWriter err = utf8(FileDescriptor.err);
+    var unused = Signals.onOutOfMemory(err);
+    System.exit(execute(utf8(FileDescriptor.out), err, arguments));
   }
 
   /** Runs a command, and returns its exit status. */

@@ -38,6 +38,12 @@ final class RunOptions {
           "If the log has a gap, take a new snapshot and emit the difference from the state.")
   private boolean resync;
 
+  @Option(
+      names = "--resend",
+      paramLabel = "QUERY",
+      description = "Send this query's whole result again, to replace what its sinks hold.")
+  private List<String> resend = new ArrayList<>();
+
   @Option(names = "--parallelism", paramLabel = "N", description = "Overrides the file.")
   private @Nullable Integer parallelism;
 
@@ -46,6 +52,7 @@ final class RunOptions {
     if (!startAfter.isEmpty()) {
       pipeline.startAfter(startAfter.toArray(String[]::new));
     }
+    pipeline.resend(resend.toArray(String[]::new));
     Optional.ofNullable(savepoint).ifPresent(pipeline::fromSavepoint);
     Optional.ofNullable(parallelism).ifPresent(pipeline::parallelism);
     return resync ? pipeline.resync() : pipeline;

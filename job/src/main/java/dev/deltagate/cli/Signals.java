@@ -1,5 +1,7 @@
 package dev.deltagate.cli;
 
+import dev.deltagate.problem.DeltagateException;
+import java.io.PrintWriter;
 import java.lang.invoke.MethodHandleProxies;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
@@ -11,9 +13,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.LoggerFactory;
 
 /**
- * Handles SIGINT and SIGTERM. A shutdown hook would not do: Flink's own hooks would delete its
- * working files beside it. The JDK's signal class is reached by reflection, since naming it draws a
- * compiler warning that cannot be suppressed.
+ * Handles signals. A shutdown hook would not do: Flink's own hooks would delete its working files
+ * beside it. The JDK's signal class is reached by reflection, since naming it draws a compiler
+ * warning that cannot be suppressed.
  */
 final class Signals implements AutoCloseable {
   private static final int INTERRUPTED = 130;
@@ -32,6 +34,27 @@ final class Signals implements AutoCloseable {
           }
           stop.run();
         };
+    return on(List.of("INT", "TERM"), handle);
+  }
+
+  /**
+   * The JVM's own exit on a full heap has status 3, which would pass for a refusal. So the launcher
+   * has it send this signal instead.
+   */
+  static Signals onOutOfMemory(PrintWriter err) {
+    return on(
+        List.of("USR1"),
+        () -> {
+          try {
+            err.println(
+                "error: out of memory\n  hint: nothing is lost; raise -Xmx in DELTAGATE_JAVA_OPTS, or lower pipeline.cache");
+          } finally {
+            Runtime.getRuntime().halt(DeltagateException.Kind.FAILED.exitStatus());
+          }
+        });
+  }
+
+  private static Signals on(List<String> names, Runnable handle) {
     Signals signals = new Signals();
     try {
       Class<?> signal = Class.forName("sun.misc.Signal");
@@ -41,7 +64,7 @@ final class Signals implements AutoCloseable {
           MethodHandles.publicLookup()
               .findVirtual(Runnable.class, "run", MethodType.methodType(void.class))
               .bindTo(handle);
-      for (String name : List.of("INT", "TERM")) {
+      for (String name : names) {
         var named = signal.getConstructor(String.class).newInstance(name);
         var previous =
             install.invoke(

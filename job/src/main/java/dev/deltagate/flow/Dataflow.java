@@ -2,6 +2,8 @@ package dev.deltagate.flow;
 
 import dev.deltagate.catalog.TableName;
 import dev.deltagate.plan.Relation;
+import dev.deltagate.savepoint.Manifest;
+import dev.deltagate.savepoint.QueryText;
 import dev.deltagate.source.Capture;
 import dev.deltagate.value.Digest;
 import java.io.Serializable;
@@ -81,6 +83,20 @@ public record Dataflow(List<Query> queries, List<Node> nodes, int resultLevel, i
   /** Each query's version, by its name. */
   public Map<String, String> versions() {
     return queries.stream().collect(Collectors.toMap(Query::name, Query::version));
+  }
+
+  /** The queries that have been edited since a manifest was written, but for those resent. */
+  public List<String> editedSince(Manifest manifest, Resend resend) {
+    return queries.stream()
+        .filter(query -> manifest.isEdited(query.name(), query.version(), query.text()))
+        .map(Query::name)
+        .filter(name -> resend.epochOf(name) == 0)
+        .toList();
+  }
+
+  /** Each query's text, by its name. */
+  public Map<String, QueryText> texts() {
+    return queries.stream().collect(Collectors.toMap(Query::name, Query::text));
   }
 
   /** The sources that a query reads. */

@@ -3,6 +3,7 @@ package dev.deltagate.flow;
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.savepoint.QueryText;
 import dev.deltagate.state.Buckets;
 import dev.deltagate.value.Digest;
 import java.io.Serializable;
@@ -13,14 +14,13 @@ import java.util.List;
  * A query as the engine runs it.
  *
  * @param version changes when the plan does; state is kept under it
- * @param everyWrite whether it emits each write rather than net changes
  */
 public record Query(
     String name,
     String version,
+    QueryText text,
     QueryPlan plan,
     boolean skipInitial,
-    boolean everyWrite,
     List<Outlet> outlets)
     implements Serializable {
 
@@ -34,20 +34,29 @@ public record Query(
   public record Outlet(String name, long destination, long progressMillis)
       implements Serializable {}
 
+  /** A query that is known by its plan alone. */
   public static Query of(
       String name, QueryPlan plan, boolean skipInitial, boolean everyWrite, List<Outlet> outlets) {
-    if (everyWrite && !readsOneTableRowByRow(plan.root())) {
+    return of(name, new QueryText(version(plan), null, everyWrite), plan, skipInitial, outlets);
+  }
+
+  public static Query of(
+      String name, QueryText text, QueryPlan plan, boolean skipInitial, List<Outlet> outlets) {
+    if (text.everyWrite() && !readsOneTableRowByRow(plan.root())) {
       throw DeltagateException.invalid(
           "mode: events needs a query that only filters and projects one table",
           "remove the joins, aggregates, DISTINCT and LIMIT, or remove \"mode: events\"");
     }
-    return new Query(
-        name,
-        Digest.hex(new Fingerprints().of(plan.root()) + plan.schema()),
-        plan,
-        skipInitial,
-        everyWrite,
-        outlets);
+    return new Query(name, version(plan), text, plan, skipInitial, outlets);
+  }
+
+  private static String version(QueryPlan plan) {
+    return Digest.hex(new Fingerprints().of(plan.root()) + plan.schema());
+  }
+
+  /** Whether it emits each write rather than net changes. */
+  public boolean everyWrite() {
+    return text.everyWrite();
   }
 
   private static boolean readsOneTableRowByRow(Relation relation) {

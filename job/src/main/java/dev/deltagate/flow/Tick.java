@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param source the source that caused it, if a single one did
  * @param silent whether it lies behind the gate
+ * @param bridged whether a snapshot of its source took the place of transactions
+ * @param resendWaits whether a resend must wait for some source
  * @param incomplete the queries that still lack a table or column
  * @param unstarted those of them that lack rows which the mirror holds
  */
@@ -24,6 +26,8 @@ public record Tick(
     long step,
     @Nullable Transaction transaction,
     boolean silent,
+    boolean bridged,
+    boolean resendWaits,
     List<Integer> incomplete,
     List<Integer> unstarted) {
 
@@ -50,7 +54,10 @@ public record Tick(
     if (transaction != null) {
       transaction.write(out);
     }
-    Codec.writeList(incomplete, out.writeBoolean(silent), (query, o) -> o.writeUnsigned(query));
+    Codec.writeList(
+        incomplete,
+        out.writeBoolean(silent).writeBoolean(bridged).writeBoolean(resendWaits),
+        (query, o) -> o.writeUnsigned(query));
     Codec.writeList(unstarted, out, (query, o) -> o.writeUnsigned(query));
     return out.toArray();
   }
@@ -65,6 +72,8 @@ public record Tick(
         Cursors.read(in),
         in.readUnsigned(),
         kind == Kind.TRANSACTION ? Transaction.read(in) : null,
+        in.readBoolean(),
+        in.readBoolean(),
         in.readBoolean(),
         Codec.readList(in, ByteReader::readCount),
         Codec.readList(in, ByteReader::readCount));

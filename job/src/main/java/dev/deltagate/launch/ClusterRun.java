@@ -2,12 +2,14 @@ package dev.deltagate.launch;
 
 import dev.deltagate.pipeline.Definition;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.execution.JobClient;
@@ -22,6 +24,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
  */
 public final class ClusterRun {
   private static final long POLL_MILLIS = 500;
+  private static final long LONGEST_PAUSE_MILLIS = 30_000;
 
   private ClusterRun() {}
 
@@ -44,15 +47,31 @@ public final class ClusterRun {
             .or(() -> cluster.getOptional(StateRecoveryOptions.SAVEPOINT_PATH));
     JobClient job;
     String run;
-    try (Planned planned = new Planned(definition)) {
-      Launch launch = new Launch(planned.check().requireSound(), request);
+    try (Planned planned =
+        plan(
+            definition,
+            "embedded".equals(cluster.get(DeploymentOptions.TARGET)) && request.until().isEmpty(),
+            notices)) {
+      Launch launch =
+          new Launch(
+              planned,
+              request,
+              ownState ? state : Launch.receiptsBeside(cluster, definition.name()).orElse(null));
       planned.warnings().forEach(notices::warning);
       Configuration settings = launch.settings();
       if (ownState) {
-        Optional<Savepoint> from = named.isPresent() ? Optional.empty() : state.latest();
+        Optional<Savepoint> from =
+            named.isPresent()
+                ? Optional.empty()
+                : StartingPoint.latest(state, definition, request, notices);
         settings.addAll(Launch.stateSettings(state, from, false));
         if (named.isEmpty()) {
-          launch.requireSafeFrom(from.map(Savepoint::manifest));
+          launch
+              .requireSafeFrom(from, true)
+              .ifPresent(
+                  first -> {
+                    throw first.refusal("a job on a cluster runs one pipeline");
+                  });
         }
       }
       // A named savepoint may be long superseded by the time of a failover; the job checks it.
@@ -68,6 +87,29 @@ public final class ClusterRun {
     }
     if (!request.until().isEmpty()) {
       finish(job, state, run, notices);
+    }
+  }
+
+  /**
+   * Plans and checks. In a JobManager, where this runs again after each failover, a server that is
+   * down is waited for: a failure would end the job for good.
+   */
+  static Planned plan(Definition definition, boolean patient, Notices notices)
+      throws InterruptedException {
+    for (long pauseMillis = POLL_MILLIS;
+        ;
+        pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS)) {
+      Planned planned = new Planned(definition);
+      try {
+        return planned.check().requireSound();
+      } catch (DeltagateException e) {
+        planned.close();
+        if (!patient || e.kind() != DeltagateException.Kind.FAILED) {
+          throw e;
+        }
+        notices.warning(Problem.of(e.problems().get(0).message(), "trying again"));
+        Thread.sleep(pauseMillis);
+      }
     }
   }
 

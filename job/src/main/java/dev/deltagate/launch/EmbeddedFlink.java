@@ -4,6 +4,7 @@ import dev.deltagate.pipeline.Definition;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.ServiceLoader;
@@ -26,8 +27,10 @@ import org.apache.flink.util.Reference;
 /** A Flink cluster in this JVM that runs one job, and listens on loopback only. */
 final class EmbeddedFlink implements AutoCloseable {
   private final MiniCluster cluster;
+  private final List<CompletableFuture<?>> waits = new ArrayList<>();
   private final CompletableFuture<MiniCluster> started;
   private final JobID job = new JobID();
+  private final CompletableFuture<Optional<Throwable>> ended = new CompletableFuture<>();
 
   /** Starts the cluster in the background, while the caller builds the job. */
   EmbeddedFlink(Definition definition, Configuration jobSettings, Path scratch, int uiPort)
@@ -69,6 +72,7 @@ final class EmbeddedFlink implements AutoCloseable {
     started =
         CompletableFuture.supplyAsync(
             this::start, task -> new Thread(task, "deltagate-flink-start").start());
+    var unused = ended.thenRun(this::endWaits);
   }
 
   /** The launcher puts Flink's RPC system on the class path, so no run has to unpack it. */
@@ -108,9 +112,38 @@ final class EmbeddedFlink implements AutoCloseable {
     JobGraph graph =
         environment.getStreamGraph().getJobGraph(EmbeddedFlink.class.getClassLoader(), job);
     started.join().submitJob(graph).join();
-    return cluster
-        .requestJobResult(job)
-        .thenApply(result -> result.getSerializedThrowable().map(thrown -> thrown));
+    var unused =
+        cluster
+            .requestJobResult(job)
+            .whenComplete(
+                (result, lost) ->
+                    ended.complete(
+                        lost != null
+                            ? Optional.of(lost)
+                            : result.getSerializedThrowable().map(thrown -> thrown)));
+    return ended;
+  }
+
+  /**
+   * Flink may never answer a request that crosses the job's end, so every wait ends with the job.
+   */
+  private <T> CompletableFuture<T> whileRunning(CompletableFuture<T> answer) {
+    CompletableFuture<T> first = answer.copy();
+    synchronized (waits) {
+      waits.removeIf(CompletableFuture::isDone);
+      waits.add(first);
+    }
+    if (ended.isDone()) {
+      endWaits();
+    }
+    return first;
+  }
+
+  private void endWaits() {
+    synchronized (waits) {
+      waits.forEach(
+          wait -> wait.completeExceptionally(new IllegalStateException("the job has ended")));
+    }
   }
 
   String uiAddress() {
@@ -118,31 +151,47 @@ final class EmbeddedFlink implements AutoCloseable {
   }
 
   /** Why the job is restarting, if it is. */
-  Optional<String> restartReason() {
-    if (cluster.getJobStatus(job).join() != JobStatus.RESTARTING) {
-      return Optional.empty();
-    }
-    ErrorInfo failure = cluster.getExecutionGraph(job).join().getFailureInfo();
-    return Optional.of(failure == null ? "a task failed" : Failures.reason(failure.getException()));
+  Optional<Throwable> restartCause() {
+    return whileRunning(
+            cluster
+                .getJobStatus(job)
+                .thenCompose(
+                    status ->
+                        status == JobStatus.RESTARTING
+                            ? lastFailure()
+                            : CompletableFuture.completedFuture(Optional.<Throwable>empty())))
+        .exceptionally(over -> Optional.empty())
+        .join();
+  }
+
+  private CompletableFuture<Optional<Throwable>> lastFailure() {
+    return cluster
+        .getExecutionGraph(job)
+        .thenApply(
+            graph -> {
+              ErrorInfo failure = graph.getFailureInfo();
+              return Optional.of(
+                  failure == null ? new IOException("a task failed") : failure.getException());
+            });
   }
 
   /** Completes with whether the checkpoint did. */
   CompletableFuture<Boolean> checkpoint() {
-    return started
-        .thenCompose(running -> running.triggerCheckpoint(job))
+    return whileRunning(started.thenCompose(running -> running.triggerCheckpoint(job)))
         .handle((path, failure) -> failure == null);
   }
 
   CompletableFuture<String> savepoint(String target) {
-    return cluster.triggerSavepoint(job, target, false, SavepointFormatType.NATIVE);
+    return whileRunning(cluster.triggerSavepoint(job, target, false, SavepointFormatType.NATIVE));
   }
 
   void cancel() {
-    cluster.cancelJob(job).exceptionally(alreadyEnded -> null).join();
+    whileRunning(cluster.cancelJob(job)).exceptionally(alreadyEnded -> null).join();
   }
 
   @Override
   public void close() {
+    ended.complete(Optional.of(new IOException("the cluster was closed")));
     started
         .exceptionally(notStarted -> cluster)
         .thenCompose(MiniCluster::closeAsync)

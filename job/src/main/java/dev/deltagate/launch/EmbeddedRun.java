@@ -12,6 +12,7 @@ import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Semaphore;
@@ -36,6 +37,7 @@ public final class EmbeddedRun {
   private final Semaphore wake = new Semaphore(0);
   private final CompletableFuture<Cursors> ended = new CompletableFuture<>();
   private final Deque<Runnable> cleanUp = new ArrayDeque<>();
+  private final Definition definition;
   private final StateFolder state;
   private final Workspace workspace;
   private final Notices notices;
@@ -45,27 +47,95 @@ public final class EmbeddedRun {
   private final CompletableFuture<Optional<Throwable>> job;
   private volatile @Nullable Instant stopAsked;
   private final boolean bounded;
+  private final Purpose purpose;
   private final Optional<Savepoint> given;
   private final Path checkpoints;
   private boolean restarting;
   private boolean committed;
 
   /** Checks the pipeline, takes its state and starts the job. */
-  public EmbeddedRun(Definition definition, RunRequest request, Notices notices) {
+  public static EmbeddedRun start(Definition definition, RunRequest request, Notices notices) {
+    return start(definition, request, notices, Purpose.ASKED);
+  }
+
+  /** Why a run is made. */
+  private enum Purpose {
+    ASKED,
+    /** It runs the queries as they were. An edit may be the fix for a query that ends in error. */
+    CATCHING_UP,
+    CAUGHT_UP
+  }
+
+  private static EmbeddedRun start(
+      Definition definition, RunRequest request, Notices notices, Purpose purpose) {
     EmbeddedFlink.loadFileSystems(definition);
+    StateFolder state = new StateFolder(definition.stateLocation());
+    Workspace workspace = new Workspace(state);
+    workspace.requireFree();
+    Optional<Savepoint> given =
+        Optional.ofNullable(request.savepoint())
+            .map(StateFolder::locate)
+            .map(Savepoint::read)
+            .map(Savepoint::requireIntact);
+    CatchUp first;
+    try (Planned planned = new Planned(definition)) {
+      Launch launch = new Launch(planned.check().requireSound(), request, state);
+      Workspace.Lock lock = workspace.lock();
+      Optional<Savepoint> from;
+      try {
+        from = given.or(() -> StartingPoint.latest(state, definition, request, notices));
+        first = launch.requireSafeFrom(from, given.isEmpty()).orElse(null);
+      } catch (RuntimeException e) {
+        lock.close();
+        throw e;
+      }
+      if (first == null) {
+        planned.warnings().forEach(notices::warning);
+        return new EmbeddedRun(definition, request, notices, purpose, launch, from, lock);
+      }
+      lock.close();
+    }
+    if (purpose != Purpose.ASKED) {
+      throw first.refusal("the sink has had yet another definition");
+    }
+    Definition former = first.definition(definition, request);
+    notices.notice(first.situation() + "; catching up under the query as it was");
+    try {
+      var unused =
+          start(
+                  former,
+                  first.request(definition, request, state.local().isPresent()),
+                  notices,
+                  Purpose.CATCHING_UP)
+              .ended
+              .join();
+    } catch (DeltagateException | CompletionException e) {
+      throw first.refusal(Failures.definite(e, "").problems().get(0).message());
+    }
+    return start(
+        definition,
+        new RunRequest(request.until(), null, request.resync(), Set.of(), request.uiPort()),
+        notices,
+        Purpose.CAUGHT_UP);
+  }
+
+  private EmbeddedRun(
+      Definition definition,
+      RunRequest request,
+      Notices notices,
+      Purpose purpose,
+      Launch launch,
+      Optional<Savepoint> from,
+      Workspace.Lock lock) {
     this.state = new StateFolder(definition.stateLocation());
     this.workspace = new Workspace(state);
     this.notices = notices;
+    this.purpose = purpose;
+    this.definition = definition;
     this.bounded = !request.until().isEmpty();
-    workspace.requireFree();
-    this.given =
-        Optional.ofNullable(request.savepoint()).map(StateFolder::locate).map(Savepoint::read);
-    try (Planned planned = new Planned(definition)) {
-      Launch launch = new Launch(planned.check().requireSound(), request);
-      planned.warnings().forEach(notices::warning);
-      cleanUp.push(workspace.lock()::close);
-      Optional<Savepoint> from = given.or(state::latest);
-      launch.requireSafeFrom(from.map(Savepoint::manifest));
+    this.given = from.filter(unused -> request.savepoint() != null);
+    cleanUp.push(lock::close);
+    try {
       notices.logTo(workspace.log());
       from.filter(unused -> given.isEmpty()).ifPresent(state::claim);
       from.ifPresent(
@@ -173,7 +243,7 @@ public final class EmbeddedRun {
     Optional<Savepoint> last = state.latest();
     Cursors saved = last.map(savepoint -> savepoint.manifest().cursors()).orElse(Cursors.NONE);
     if (bounded) {
-      Launch.requireNoErrors(
+      Savepoint delivered =
           last.filter(savepoint -> committed && isFinal(savepoint))
               .orElseThrow(
                   () ->
@@ -181,7 +251,10 @@ public final class EmbeddedRun {
                           "stopped "
                               + (saved.isEmpty() ? "in the snapshot" : "at " + saved)
                               + ", before all up to --until was delivered",
-                          "the state is saved; run the same command again")));
+                          "the state is saved; run the same command again"));
+      if (purpose != Purpose.CATCHING_UP) {
+        Launch.requireNoErrors(delivered);
+      }
     } else if (stopAsked == null) {
       throw new IOException("the job was cancelled");
     }
@@ -247,10 +320,21 @@ public final class EmbeddedRun {
 
   private void report() {
     monitor.takeLoading().forEach(notices::loading);
-    Optional<String> reason = flink.restartReason();
-    if (reason.isPresent() && !restarting) {
-      notices.retrying(reason.get());
+    Optional<Throwable> cause = flink.restartCause();
+    if (cause.isPresent() && !restarting) {
+      requireWorthRetrying(cause.get());
+      notices.retrying(Failures.reason(cause.get()));
     }
-    restarting = reason.isPresent();
+    restarting = cause.isPresent();
+  }
+
+  /** Flink would try for ever to fit what does not fit, or to restore a damaged checkpoint. */
+  private void requireWorthRetrying(Throwable cause) {
+    if (Failures.isOutOfMemory(cause)) {
+      throw DeltagateException.failed(
+          "the job ran out of memory",
+          "nothing is lost; give it a larger heap, or lower pipeline.cache");
+    }
+    var unused = StartingPoint.latest(state, definition, RunRequest.PLAIN, notices);
   }
 }

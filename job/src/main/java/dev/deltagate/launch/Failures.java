@@ -21,6 +21,10 @@ final class Failures {
     return failure;
   }
 
+  static boolean isOutOfMemory(Throwable thrown) {
+    return chain(thrown).stream().anyMatch(OutOfMemoryError.class::isInstance);
+  }
+
   /** The outermost message that is not Flink's wrapping, which is the one written for people. */
   static String reason(Throwable thrown) {
     List<Throwable> chain = chain(thrown);

@@ -4,9 +4,9 @@ import dev.deltagate.change.ChangeBatch;
 import dev.deltagate.cursor.Cursors;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
 import dev.deltagate.flow.Dataflow;
 import dev.deltagate.flow.Query;
+import dev.deltagate.flow.Resend;
 import dev.deltagate.pipeline.CursorArguments;
 import dev.deltagate.pipeline.Definition;
 import dev.deltagate.problem.DeltagateException;
@@ -19,15 +19,23 @@ import dev.deltagate.savepoint.RestoreChecks;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.sequence.Window;
+import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.ReceiptedSink;
 import dev.deltagate.sink.SinkSpec;
+import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Collectors;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
@@ -39,18 +47,54 @@ public final class Launch {
   private final RunRequest request;
   private final Cursors until;
   private final String run = UUID.randomUUID().toString();
-  private final Map<Planned.Delivery, Position> stored = new LinkedHashMap<>();
+  private final List<Planned.Delivery> deliveries;
+  private final SinkPositions sinks;
+  private final Resend resend;
+  private Set<String> ahead = Set.of();
 
-  public Launch(Planned planned, RunRequest request) {
+  /** The sinks that store no position get receipts in {@code state}, if there is one. */
+  public Launch(Planned planned, RunRequest request, @Nullable StateFolder state) {
     this.planned = planned;
     this.definition = planned.definition();
     this.request = request;
     this.until = resolveUntil();
-    for (Planned.Delivery delivery : planned.deliveries()) {
-      Optional.ofNullable(delivery.sink())
-          .flatMap(sink -> sink.position(delivery.feed()))
-          .ifPresent(position -> stored.put(delivery, position));
+    long now = System.currentTimeMillis();
+    this.deliveries =
+        planned.deliveries().stream().map(delivery -> withReceipt(delivery, state, now)).toList();
+    this.sinks = new SinkPositions(planned, deliveries, request);
+    this.resend =
+        new Resend(
+            Math.max(now, sinks.highestEpoch() + 1),
+            Set.copyOf(request.resend()),
+            definition.sources().values().stream()
+                .filter(SourceSpec::canFork)
+                .map(SourceSpec::name)
+                .collect(Collectors.toSet()),
+            sinks.epochs());
+  }
+
+  private Planned.Delivery withReceipt(
+      Planned.Delivery delivery, @Nullable StateFolder state, long now) {
+    SinkSpec sink = delivery.sink();
+    Feed feed = delivery.feed();
+    if (sink == null || sink.storesPosition()) {
+      return delivery;
     }
+    return new Planned.Delivery(
+        delivery.query(),
+        delivery.outlet(),
+        new Feed(
+            feed.pipeline(),
+            feed.query(),
+            feed.schema(),
+            request.resend().contains(feed.query()) ? now : 0,
+            feed.resendFlags()),
+        new ReceiptedSink(sink, state == null ? null : state.receipt(uid(delivery))));
+  }
+
+  private String uid(Planned.Delivery delivery) {
+    Query query = planned.dataflow().queries().get(delivery.query());
+    return "deltagate-sink " + query.name() + " " + query.outlets().get(delivery.outlet()).name();
   }
 
   private Cursors resolveUntil() {
@@ -78,59 +122,35 @@ public final class Launch {
     return run;
   }
 
-  /** Refuses a run that would lose or repeat changes, given the state that it starts from. */
-  public void requireSafeFrom(Optional<Manifest> restored) {
-    Manifest manifest = restored.orElse(Manifest.empty(definition.name()));
+  /**
+   * Refuses a run that would lose or repeat changes, given the state that it starts from.
+   *
+   * @param latest whether that is the state from which the sinks were last written
+   * @return what must run first, if edited queries have sinks that are ahead of the state
+   */
+  Optional<CatchUp> requireSafeFrom(Optional<Savepoint> from, boolean latest) {
+    Manifest manifest = from.map(Savepoint::manifest).orElse(Manifest.empty(definition.name()));
     RestoreChecks.requireSamePipeline(manifest, definition.name());
     Cursors gate = RestoreChecks.gate(manifest, definition.startAfter());
     RestoreChecks.requireNoEditBehind(
-        gate.only(definition.sources().keySet()), manifest, planned.dataflow().versions());
-    for (Planned.Delivery delivery : planned.deliveries()) {
-      Position position = stored.get(delivery);
-      if (position != null
-          && restored.isEmpty()
-          && (gate.isEmpty()
-              || !gate.sources()
-                  .containsAll(position.cursors().only(definition.sources().keySet()).sources()))) {
-        throw DeltagateException.refused(
-            delivery.subject()
-                + " holds output up to "
-                + position.cursors()
-                + ", and there is no state to go on from",
-            "restore the state, or run with --start-after "
-                + earliestSink().toString().replace(",", " --start-after ")
-                + " to go on from there, or empty the sink to start anew");
-      }
-      if (position != null && restored.isPresent()) {
-        RestoreChecks.requireReplayable(
-            manifest,
-            delivery.subject(),
-            position,
-            planned.dataflow().queries().get(delivery.query()).version());
-      }
-      SinkSpec sink = delivery.sink();
-      boolean skips =
-          !manifest.cursors().reaches(gate)
-              && (position == null || !position.cursors().reaches(gate));
-      if (sink != null && sink.needsSnapshot() && skips) {
-        throw DeltagateException.refused(
-            delivery.subject()
-                + " must equal the result, and start-after "
-                + gate
-                + " would leave out changes that it lacks",
-            position == null
-                ? "run without start-after"
-                : "use the table's own position, " + position.cursors());
-      }
+        gate.only(definition.sources().keySet()),
+        manifest,
+        planned.dataflow().editedSince(manifest, resend));
+    if (from.isEmpty()) {
+      sinks.requireEmptyUnless(gate);
     }
-  }
-
-  /** Sinks' positions lie on one path; starting from the earliest, the others skip ahead. */
-  private Cursors earliestSink() {
-    return stored.values().stream()
-        .map(Position::cursors)
-        .reduce((a, b) -> a.isAnywhereAfter(b) ? b : a)
-        .orElseThrow();
+    sinks.requireNoTableSkips(manifest, gate);
+    sinks.requireWithinLogs(manifest);
+    ahead = sinks.ahead(manifest);
+    return from.map(savepoint -> sinks.behindEdits(savepoint, latest))
+        .filter(edited -> !edited.isEmpty())
+        .map(
+            edited ->
+                new CatchUp(
+                    edited,
+                    manifest,
+                    sinks.cursors().stream().reduce(manifest.cursors(), Cursors::max),
+                    sinks.resendHint(ahead)));
   }
 
   /** Nothing can reach the server of a source that the file no longer names. */
@@ -159,14 +179,16 @@ public final class Launch {
                       boxed(definition.startAfter(), name),
                       boxed(until, name),
                       request.resync(),
-                      definition.parallelism());
+                      definition.parallelism(),
+                      resend.queries().isEmpty()
+                          ? Subscription.Resend.NONE
+                          : resend.queries().size() == dataflow.queries().size()
+                              ? Subscription.Resend.ALL
+                              : Subscription.Resend.SOME);
               planned.session(name).prepare(subscription);
               sources.add(source.read(environment, subscription));
             });
-    List<Cursors> waypoints =
-        sources.size() == 1
-            ? List.of()
-            : stored.values().stream().map(Position::cursors).distinct().toList();
+    List<Cursors> waypoints = sources.size() == 1 ? List.of() : sinks.cursors();
     Window window =
         new Window(
             definition.name(),
@@ -174,26 +196,38 @@ public final class Launch {
             run,
             definition.startAfter(),
             until,
-            waypoints);
+            waypoints,
+            resend);
     Topology topology =
         new Topology(new Blueprint(dataflow, window, definition.cacheBytes()), sources);
     Map<String, DataStream<Deltas>> streams = new LinkedHashMap<>();
-    for (Planned.Delivery delivery : planned.deliveries()) {
+    for (Planned.Delivery delivery : deliveries) {
       DataStream<Deltas> deltas = topology.deltas(delivery.query(), delivery.outlet());
       Query query = dataflow.queries().get(delivery.query());
       SinkSpec sink = delivery.sink();
       if (sink == null) {
         streams.put(query.name(), deltas);
       } else {
-        String outlet = query.outlets().get(delivery.outlet()).name();
         deltas
-            .sinkTo(sink.create(delivery.feed()))
+            .sinkTo(sink.create(feed(query)))
             .name(query.name() + " to " + sink.identity())
-            .uid("deltagate-sink " + query.name() + " " + outlet)
+            .uid(uid(delivery))
             .setParallelism(1);
       }
     }
     return streams;
+  }
+
+  /** What parts one sink from the state is likely to part every sink that is ahead of it. */
+  private Feed feed(Query query) {
+    Set<String> suspect = new HashSet<>(ahead);
+    suspect.add(query.name());
+    return new Feed(
+        definition.name(),
+        query.name(),
+        query.plan().schema(),
+        resend.epochOf(query.name()),
+        sinks.flags(suspect));
   }
 
   private static @Nullable Long boxed(Cursors cursors, String source) {
@@ -221,6 +255,12 @@ public final class Launch {
                   : "NO_CLAIM");
         });
     return settings;
+  }
+
+  /** A place for receipts beside the checkpoints of a job whose state is Flink's to manage. */
+  public static Optional<StateFolder> receiptsBeside(ReadableConfig job, String pipeline) {
+    return job.getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY)
+        .map(folder -> new StateFolder(folder + "/deltagate-" + pipeline));
   }
 
   /** Ends a bounded run with an error if a query's result could not be computed. */

@@ -13,7 +13,7 @@ import dev.deltagate.source.SourceSpec;
 import dev.deltagate.sql.Explain;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -45,9 +45,19 @@ public final class Maintenance {
   /** Throws everything that would keep a run from starting; else returns the warnings. */
   public List<Problem> check() {
     try (Planned planned = new Planned(definition)) {
-      new Launch(planned.check().requireSound(), new RunRequest(Map.of(), null, false, -1))
-          .requireSafeFrom(state.latest().map(Savepoint::manifest));
-      return planned.warnings();
+      List<Problem> warnings = new ArrayList<>(planned.check().requireSound().warnings());
+      Optional<Savepoint> from =
+          StartingPoint.latest(state, definition, RunRequest.PLAIN, new Notices() {});
+      Optional<CatchUp> first =
+          new Launch(planned, RunRequest.PLAIN, state).requireSafeFrom(from, true);
+      // While a run is alive, its sinks are always ahead of its last checkpoint.
+      if (first.isPresent() && !workspace.isInUse()) {
+        var unused = first.get().definition(definition, RunRequest.PLAIN);
+        warnings.add(
+            Problem.of(
+                first.get().situation(), "run will first catch up under the query as it was"));
+      }
+      return warnings;
     }
   }
 

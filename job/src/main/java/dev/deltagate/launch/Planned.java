@@ -11,6 +11,7 @@ import dev.deltagate.pipeline.QueryDefinition;
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.QueryText;
 import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.sink.file.FileSink;
@@ -91,7 +92,13 @@ public final class Planned implements AutoCloseable {
               Digest.of(sink == null ? kind : sink.identity()),
               destination.progress().toMillis()));
     }
-    queries.add(Query.of(query.name(), plan, query.skipInitial(), query.everyWrite(), outlets));
+    queries.add(
+        Query.of(
+            query.name(),
+            new QueryText(query.sql(), query.key(), query.everyWrite()),
+            plan,
+            query.skipInitial(),
+            outlets));
     deliveries.addAll(added);
   }
 

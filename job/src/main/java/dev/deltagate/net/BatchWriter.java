@@ -64,9 +64,12 @@ final class BatchWriter {
     bytes += event.sizeBytes();
   }
 
-  void finish(boolean evenIfEmpty) {
-    if (evenIfEmpty || !events.isEmpty()) {
-      out.accept(new Delta.Part(stamp, cause, transaction, former, offset, events, true));
+  /** Returns whether there was a batch. */
+  boolean finish(boolean evenIfEmpty) {
+    if (!evenIfEmpty && events.isEmpty()) {
+      return false;
     }
+    out.accept(new Delta.Part(stamp, cause, transaction, former, offset, events, true));
+    return true;
   }
 }

@@ -44,6 +44,7 @@ final class FormerResult {
   /** Writes the events that lead from here to the new result. Those of old keys come first. */
   void difference(ResultRows now, BatchWriter batch) {
     boolean comparable = hasSameKey(now.schema());
+    boolean sameColumns = schema.equals(now.schema());
     store.scan(
         space,
         bucket,
@@ -55,7 +56,7 @@ final class FormerResult {
               after,
               schema.keyed()
                   && after.copies() > 0
-                  && !readsTheSame(before.row(), after.row(), now));
+                  && !readsTheSame(before.row(), after.row(), now, sameColumns));
           return true;
         });
     now.forEach(
@@ -82,7 +83,9 @@ final class FormerResult {
   }
 
   private static boolean isStoredAlike(SqlType a, SqlType b) {
-    return a.equals(b) || (a.isInteger() && b.isInteger()) || (isLabel(a) && isLabel(b));
+    return a.withoutLabels().equals(b.withoutLabels())
+        || (a.isInteger() && b.isInteger())
+        || (isLabel(a) && isLabel(b));
   }
 
   private static boolean isLabel(SqlType type) {
@@ -91,8 +94,8 @@ final class FormerResult {
         || type.kind() == SqlType.Kind.UUID;
   }
 
-  private boolean readsTheSame(Row before, Row after, ResultRows now) {
-    return schema.equals(now.schema())
+  private boolean readsTheSame(Row before, Row after, ResultRows now, boolean sameColumns) {
+    return sameColumns
         ? now.sameRow(before, after)
         : byName(schema, before).equals(byName(now.schema(), after));
   }

@@ -32,7 +32,7 @@ final class Outlets {
     for (int i = 0; i < outlets.size(); i++) {
       if (to.test(outlets.get(i).name())) {
         gathered.get(i).add(delta);
-        quietSinceMillis[i] = 0;
+        quietSinceMillis[i] = delta instanceof Delta.Check ? quietSinceMillis[i] : 0;
       }
     }
     bytes += DELTA_BYTES;

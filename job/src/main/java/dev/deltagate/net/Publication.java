@@ -27,6 +27,9 @@ final class Publication {
   /** Whether the sinks have had an error record that no batch has followed. */
   boolean reported;
 
+  /** Whether writes have gone by that a query which emits every write has not emitted. */
+  boolean missedWrites;
+
   Cursors since = Cursors.NONE;
   List<String> outlets = List.of();
   List<Long> destinations = List.of();

@@ -3,19 +3,23 @@ package dev.deltagate.net;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.cursor.Cursors;
+import dev.deltagate.cursor.Transaction;
 import dev.deltagate.delta.Cause;
+import dev.deltagate.delta.Checksum;
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Deltas;
 import dev.deltagate.delta.Event;
-import dev.deltagate.delta.Position;
 import dev.deltagate.delta.ResultSchema;
 import dev.deltagate.delta.Stamp;
 import dev.deltagate.flow.Dataflow;
 import dev.deltagate.flow.Query;
+import dev.deltagate.flow.Resend;
 import dev.deltagate.flow.RowLabels;
 import dev.deltagate.flow.Tick;
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.ResultSummary;
+import dev.deltagate.sink.Feed;
 import dev.deltagate.state.Cell;
 import dev.deltagate.state.Store;
 import dev.deltagate.value.ByteReader;
@@ -29,24 +33,32 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One query's result: takes its rows, and at each tick's end decides what its sinks get. */
 final class QueryResult {
   private static final String DUPLICATE = "duplicate key: more than one row has the same ";
+
+  private static final Logger LOG = LoggerFactory.getLogger(QueryResult.class);
 
   private final Query query;
   private final int index;
   private final Store store;
   private final Publication told = new Publication();
   private final ResultRows rows;
+  private final Lineage lineage;
   private final List<String> outletNames;
   private final List<Long> destinations;
   private final Set<String> sources;
   final Outlets outlets;
+  private @Nullable Tick lastTick;
   private boolean live;
   private long progressMillis;
+  private boolean settled;
 
-  QueryResult(Dataflow dataflow, int index, Store store, BiConsumer<Integer, Deltas> out) {
+  QueryResult(
+      Dataflow dataflow, int index, Resend resend, Store store, BiConsumer<Integer, Deltas> out) {
     this.query = dataflow.queries().get(index);
     this.sources = dataflow.sources(index);
     this.destinations = query.outlets().stream().map(Query.Outlet::destination).toList();
@@ -56,26 +68,35 @@ final class QueryResult {
     this.outletNames = query.outlets().stream().map(Query.Outlet::name).toList();
     byte[] saved = header(store, query.name()).value();
     ResultRows restored = null;
+    Lineage known =
+        new Lineage(query.version(), resend.sinkEpochs().getOrDefault(query.name(), 0L));
     if (saved != null) {
       ByteReader in = new ByteReader(saved);
       told.read(in);
       told.requireOrderKept(query);
       String version = in.readString();
       restored = new ResultRows(store, query.name(), version, ResultSchema.read(in), in);
+      // Format 1 ends here.
+      told.missedWrites = in.hasMore() && in.readBoolean();
+      known = in.hasMore() ? Lineage.read(in) : new Lineage(version, 0);
       if (!version.equals(query.version())) {
         retire(restored);
         restored = null;
       }
     }
+    this.lineage = known;
+    lineage.request(resend.epochOf(query.name()));
     this.rows =
         restored != null
             ? restored
             : new ResultRows(store, query.name(), query.version(), query.plan().schema(), null);
     // Writes were not recorded, or were, under another mode for part of the open transaction.
-    told.behind |= query.everyWrite() && rows.writes.isEmpty() && !rows.touched.isEmpty();
+    told.missedWrites |= query.everyWrite() && rows.writes.isEmpty() && !rows.touched.isEmpty();
+    told.behind |= told.missedWrites || lineage.isResendDue();
   }
 
   private void retire(ResultRows old) {
+    told.missedWrites |= !old.writes.isEmpty();
     if (told.current) {
       new FormerResult(store, query.name(), old.schema()).keep(old);
       told.former = old.schema();
@@ -106,6 +127,7 @@ final class QueryResult {
     told.write(out);
     rows.schema().write(out.writeString(query.version()));
     rows.save(out);
+    lineage.write(out.writeBoolean(told.missedWrites));
     Cell header = header(store, query.name());
     if (!Arrays.equals(header.value(), out.toArray())) {
       store.set(header, out.toArray());
@@ -114,6 +136,7 @@ final class QueryResult {
         Manifest.FORMAT,
         query.name(),
         query.version(),
+        lineage.version(),
         rows.schema().keyNames(),
         rows.count(),
         told.error);
@@ -133,6 +156,7 @@ final class QueryResult {
 
   void close(Tick tick) {
     live = !tick.silent();
+    lastTick = tick;
     if (tick.kind() == Tick.Kind.PROGRESS || tick.kind() == Tick.Kind.END) {
       told.since = told.current && !told.behind ? tick.cursors() : told.since;
       if (tick.kind() == Tick.Kind.END) {
@@ -141,6 +165,8 @@ final class QueryResult {
       return;
     }
     boolean incomplete = tick.incomplete().contains(index);
+    told.missedWrites |=
+        live && query.everyWrite() && tick.bridged() && sources.contains(tick.source());
     // Behind the gate, a source that is live from the start counts as empty.
     if (incomplete
         && (live
@@ -148,21 +174,41 @@ final class QueryResult {
             || tick.unstarted().contains(index)
             || tick.cursors().sources().containsAll(sources))) {
       told.behind = true;
+    } else if (lineage.isResendDue() && tick.resendWaits()) {
+      told.behind = true;
     } else {
       if (!holdForError(tick)) {
         publish(tick, incomplete);
       }
       told.since = tick.cursors();
     }
+    told.missedWrites |=
+        live
+            && told.behind
+            && query.everyWrite()
+            && (!rows.writes.isEmpty() || (incomplete && tick.transaction() != null));
     rows.writes.clear();
+  }
+
+  /** Tells the sinks what the result is, as of the last tick. */
+  void checkSinks() {
+    if (lastTick != null) {
+      checkSinks(lastTick.cursors(), lastTick.step());
+    }
+  }
+
+  private void checkSinks(Cursors cursors, long step) {
+    if (!lineage.isResendDue()) {
+      outlets.add(
+          new Delta.Check(lineage.stamp(cursors, step, null, told.since)), told.outlets::contains);
+    }
   }
 
   void reportProgress(long nowMillis, boolean atOnce) {
     if (live && told.current && !told.behind) {
       // The time keeps the ids of records at the same cursors apart.
       progressMillis = Math.max(nowMillis, progressMillis + 1);
-      Stamp stamp =
-          new Stamp(new Position(told.since, progressMillis, query.version()), null, told.since);
+      Stamp stamp = lineage.stamp(told.since, progressMillis, null, told.since);
       outlets.addProgress(new Delta.Progress(stamp), nowMillis, atOnce);
     }
   }
@@ -182,11 +228,12 @@ final class QueryResult {
     if (live && !(told.reported && message.equals(told.error))) {
       outlets.add(
           new Delta.Failure(
-              stamp(tick, told.since),
+              lineage.stamp(tick, told.since, version(), lineage.checksum()),
               message,
               error != null ? error.get(1).asString() : duplicatedKey()),
           // A new sink must start with its snapshot.
           name -> !told.introduced || query.skipInitial() || told.outlets.contains(name));
+      lineage.reported(version());
       told.reported = true;
     }
     told.error = message;
@@ -214,17 +261,26 @@ final class QueryResult {
   private void publish(Tick tick, boolean incomplete) {
     FormerResult former =
         told.former == null ? null : new FormerResult(store, query.name(), told.former);
-    if (live && !told.introduced) {
+    if (!live) {
+      passInSilence(tick, former != null);
+    } else if (lineage.isResendDue()) {
+      writeWhole(tick, Cause.RESEND, formerSchema(former), name -> true);
+    } else if (!told.introduced) {
       introduce(tick, former);
-    } else if (live) {
+    } else {
       Cause cause =
           told.behind || tick.kind() != Tick.Kind.TRANSACTION ? Cause.RESYNC : Cause.TRANSACTION;
-      if (told.behind || !rows.touched.isEmpty() || !rows.writes.isEmpty()) {
-        writeDifference(tick, cause, former, told.outlets::contains, told.reported);
+      if (told.behind || told.missedWrites || !rows.touched.isEmpty() || !rows.writes.isEmpty()) {
+        writeDifference(
+            tick, cause, former, told.outlets::contains, told.reported || told.missedWrites);
       }
-      if (!told.outlets.equals(outletNames) && !query.skipInitial()) {
+      if (!told.outlets.containsAll(outletNames)) {
         greetNewSinks(tick);
       }
+    }
+    if (!told.current || !settled) {
+      lineage.adopt(query, !told.current, rows.checksum());
+      settled = true;
     }
     if (former != null) {
       former.free();
@@ -233,11 +289,37 @@ final class QueryResult {
     told.former = null;
     told.current = true;
     told.introduced |= !incomplete;
-    told.behind = false;
+    told.behind = lineage.isResendDue();
+    told.missedWrites = false;
     told.error = "";
     told.reported = false;
     told.outlets = outletNames;
     told.destinations = destinations;
+  }
+
+  /** Behind the gate. A sink that lies here is checked before the change passes it by. */
+  private void passInSilence(Tick tick, boolean replanned) {
+    boolean changed = lineage.checksum().rows() != rows.checksum();
+    if (replanned
+        && changed
+        && told.introduced
+        && lineage.checksum().isKnown()
+        && tick.kind() == Tick.Kind.REFRESH) {
+      throw DeltagateException.refused(
+          "query "
+              + query.name()
+              + " now has another result, as after a change to a view, and the state at "
+              + tick.cursors()
+              + " has not reached start-after",
+          Feed.resendHint(Feed.resendFlags(List.of(query.name()))));
+    }
+    if (changed || !rows.writes.isEmpty()) {
+      String source = tick.source();
+      if (source != null && tick.transaction() != null) {
+        checkSinks(tick.cursors().with(source, tick.cursors().get(source) - 1), 0);
+      }
+      lineage.skip(tick.cursors(), rows.checksum());
+    }
   }
 
   /** Under skip-initial, a result that began in error has no start from which to be silent. */
@@ -245,6 +327,8 @@ final class QueryResult {
     if (!query.skipInitial() || told.reported) {
       writeDifference(
           tick, query.skipInitial() ? Cause.RESYNC : Cause.SNAPSHOT, former, name -> true, true);
+    } else {
+      lineage.skip(tick.cursors(), rows.checksum());
     }
   }
 
@@ -254,15 +338,23 @@ final class QueryResult {
       @Nullable FormerResult former,
       Predicate<String> to,
       boolean evenIfEmpty) {
-    ResultSchema formerSchema =
-        former == null || former.schema().equals(rows.schema()) ? null : former.schema();
+    ResultSchema formerSchema = formerSchema(former);
+    // With several sources, which transaction was the last is a choice.
+    Transaction transaction =
+        cause == Cause.TRANSACTION && tick.cursors().sources().size() == 1
+            ? tick.transaction()
+            : null;
+    Checksum next =
+        new Checksum(
+            rows.checksum(),
+            transaction == null
+                ? 0
+                : Long.hashCode(transaction.commitMicros() * 31 + transaction.xid()));
+    Stamp stamp =
+        lineage.stamp(tick, told.since, told.current ? lineage.version() : query.version(), next);
     BatchWriter batch =
         new BatchWriter(
-            stamp(tick, told.since),
-            cause,
-            tick.transaction(),
-            formerSchema,
-            delta -> outlets.add(delta, to));
+            stamp, cause, tick.transaction(), formerSchema, delta -> outlets.add(delta, to));
     if (former != null) {
       former.difference(rows, batch);
     } else if (!told.current) {
@@ -278,7 +370,29 @@ final class QueryResult {
           });
     }
     // A sink must learn of new columns even if no row shows them yet.
-    batch.finish(evenIfEmpty || formerSchema != null);
+    if (batch.finish(evenIfEmpty || formerSchema != null)) {
+      lineage.sent(stamp.position());
+      if (cause == Cause.RESYNC) {
+        LOG.warn(
+            "query {}: a resync batch at {} holds the net difference since {}{}",
+            query.name(),
+            tick.cursors(),
+            told.since,
+            told.missedWrites ? "; the single writes of that span are not emitted" : "");
+      }
+    }
+  }
+
+  /** The columns that sinks last saw, if the present ones differ from them. */
+  private @Nullable ResultSchema formerSchema(@Nullable FormerResult former) {
+    return former == null || former.schema().withoutLabels().equals(rows.schema().withoutLabels())
+        ? null
+        : former.schema();
+  }
+
+  /** The version for what is sent now. A new plan for the same text has the old one. */
+  private String version() {
+    return !told.current && lineage.isEdited(query) ? query.version() : lineage.version();
   }
 
   private void replayWrites(BatchWriter batch) {
@@ -295,21 +409,23 @@ final class QueryResult {
   }
 
   private void greetNewSinks(Tick tick) {
-    if (!told.outlets.containsAll(outletNames)) {
-      BatchWriter batch =
-          new BatchWriter(
-              stamp(tick, Cursors.NONE),
-              Cause.SNAPSHOT,
-              null,
-              null,
-              delta -> outlets.add(delta, name -> !told.outlets.contains(name)));
-      rows.forEach((key, now) -> batch.change(Holding.NOTHING, now, false));
-      batch.finish(true);
+    if (query.skipInitial()) {
+      lineage.skip(tick.cursors(), rows.checksum());
+    } else {
+      writeWhole(tick, Cause.SNAPSHOT, null, name -> !told.outlets.contains(name));
     }
   }
 
-  private Stamp stamp(Tick tick, Cursors since) {
-    return new Stamp(
-        new Position(tick.cursors(), tick.step(), query.version()), tick.source(), since);
+  private void writeWhole(
+      Tick tick, Cause cause, @Nullable ResultSchema former, Predicate<String> to) {
+    Checksum checksum = new Checksum(rows.checksum(), lineage.checksum().transaction());
+    Stamp stamp =
+        lineage.stamp(
+            tick, Cursors.NONE, cause == Cause.RESEND ? query.version() : version(), checksum);
+    BatchWriter batch =
+        new BatchWriter(stamp, cause, null, former, delta -> outlets.add(delta, to));
+    rows.forEach((key, now) -> batch.change(Holding.NOTHING, now, false));
+    batch.finish(true);
+    lineage.sent(stamp.position());
   }
 }

@@ -12,6 +12,8 @@ import dev.deltagate.value.Digest;
 import dev.deltagate.value.Row;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
+import java.util.zip.CRC32C;
+import org.apache.flink.util.MathUtils;
 import org.jspecify.annotations.Nullable;
 
 /** The present result of one version of a query, and its errors. */
@@ -24,6 +26,8 @@ final class ResultRows {
   private final ResultSchema schema;
   private final KeyEncoder keys;
   private final KeyEncoder wholeRows;
+  private final CRC32C hasher = new CRC32C();
+  private final int columnsHash;
   final TouchedKeys touched;
 
   /** The events of the open transaction, if the query emits every write. */
@@ -32,6 +36,9 @@ final class ResultRows {
   private long rows;
   private long duplicatedKeys;
   private long errors;
+
+  /** The sum of the rows' hashes, each as often as it is there. */
+  private int sum;
 
   /** Opens the rows; {@code saved} stands at what {@link #save} wrote, if they are not new. */
   ResultRows(
@@ -44,20 +51,39 @@ final class ResultRows {
     this.wholeRows =
         KeyEncoder.byJson(
             IntStream.range(0, schema.types().size()).boxed().toList(), schema.types());
+    this.columnsHash = (int) Digest.of(schema.withoutLabels().toString());
     this.touched = new TouchedKeys(store, space, bucket, saved == null ? 0 : saved.readUnsigned());
     this.writes = new StoredQueue(store, space + 2L * SortedBag.SPACES, bucket);
     if (saved != null) {
       rows = saved.readUnsigned();
       duplicatedKeys = saved.readUnsigned();
       errors = saved.readUnsigned();
+      if (saved.hasMore()) {
+        sum = (int) saved.readFixed(4);
+      } else {
+        // Format 1 ends here.
+        forEach((key, holding) -> sum += hash(holding.row()) * (int) holding.copies());
+      }
     }
+  }
+
+  private int hash(Row row) {
+    hasher.reset();
+    hasher.update(wholeRows.encode(row));
+    return MathUtils.bitMix((int) hasher.getValue() + 1);
+  }
+
+  /** Is the same for results that read the same, and is never 0. */
+  int checksum() {
+    return sum + columnsHash == 0 ? 1 : sum + columnsHash;
   }
 
   void save(ByteWriter out) {
     out.writeUnsigned(touched.spill())
         .writeUnsigned(rows)
         .writeUnsigned(duplicatedKeys)
-        .writeUnsigned(errors);
+        .writeUnsigned(errors)
+        .writeFixed(sum, 4);
   }
 
   ResultSchema schema() {
@@ -77,6 +103,7 @@ final class ResultRows {
     }
     bag.add(row.bytes(), weight);
     rows += weight;
+    sum += hash(row) * (int) weight;
     if (schema.keyed()) {
       duplicatedKeys += (before.copies() + weight > 1 ? 1 : 0) - (before.copies() > 1 ? 1 : 0);
     }

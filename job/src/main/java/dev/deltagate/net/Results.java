@@ -6,6 +6,7 @@ import dev.deltagate.delta.Deltas;
 import dev.deltagate.flow.Dataflow;
 import dev.deltagate.flow.Inbox;
 import dev.deltagate.flow.Query;
+import dev.deltagate.flow.Resend;
 import dev.deltagate.flow.Tick;
 import dev.deltagate.savepoint.ResultSummary;
 import dev.deltagate.state.Buckets;
@@ -30,7 +31,12 @@ public final class Results implements Inbox.Receiver {
 
   /** {@code stored} names the queries that the state holds; those that are gone are freed. */
   public Results(
-      Dataflow dataflow, int worker, Store store, Collection<String> stored, Transport transport) {
+      Dataflow dataflow,
+      Resend resend,
+      int worker,
+      Store store,
+      Collection<String> stored,
+      Transport transport) {
     List<String> names = dataflow.queries().stream().map(Query::name).toList();
     stored.stream()
         .filter(name -> !names.contains(name) && owns(dataflow, worker, name))
@@ -41,7 +47,11 @@ public final class Results implements Inbox.Receiver {
       if (owns(dataflow, worker, names.get(i))) {
         QueryResult result =
             new QueryResult(
-                dataflow, i, store, (outlet, deltas) -> transport.send(query, outlet, deltas));
+                dataflow,
+                i,
+                resend,
+                store,
+                (outlet, deltas) -> transport.send(query, outlet, deltas));
         byQuery[i] = result;
         owned.add(result);
       }
@@ -77,6 +87,12 @@ public final class Results implements Inbox.Receiver {
     for (QueryResult result : owned) {
       result.outlets.send();
     }
+  }
+
+  /** Has each sink compare what it holds with the result, as it must before a checkpoint. */
+  public void checkSinks() {
+    owned.forEach(QueryResult::checkSinks);
+    send();
   }
 
   public void reportProgress(long nowMillis) {

@@ -1,5 +1,6 @@
 package dev.deltagate.runtime;
 
+import dev.deltagate.savepoint.ChecksummedStorage;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -70,6 +71,7 @@ public final class FlinkSettings {
     }
     options.putAll(given);
     options.putAll(REQUIRED);
+    options.put("execution.checkpointing.storage", ChecksummedStorage.class.getName());
     return Configuration.fromMap(options);
   }
 

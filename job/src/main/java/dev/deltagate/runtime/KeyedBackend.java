@@ -2,6 +2,7 @@ package dev.deltagate.runtime;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.state.Backend;
 import dev.deltagate.state.Buckets;
 import dev.deltagate.state.Cell;
@@ -20,7 +21,10 @@ import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerial
 import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
 import org.apache.flink.runtime.state.KeyedStateBackend;
 import org.apache.flink.runtime.state.internal.InternalMapState;
+import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
+import org.rocksdb.RocksDBException;
+import org.rocksdb.Status;
 
 /**
  * A backend in Flink's keyed map state. A bucket is a Flink key, chosen to fall in the key group of
@@ -110,6 +114,14 @@ final class KeyedBackend implements Backend {
       state.setCurrentNamespace(space);
       return access.run();
     } catch (Exception e) {
+      if (ExceptionUtils.findThrowable(e, RocksDBException.class)
+          .map(RocksDBException::getStatus)
+          .filter(status -> status.getCode() == Status.Code.Corruption)
+          .isPresent()) {
+        throw DeltagateException.refused(
+            "the state is damaged: " + e.getMessage(),
+            "run again, which restores the last checkpoint; if this recurs, restore a savepoint with --from-savepoint");
+      }
       throw new UncheckedIOException(new IOException("RocksDB failed: " + e.getMessage(), e));
     }
   }

@@ -52,6 +52,7 @@ final class ResultsOperator extends StoreOperator<Page> {
     results =
         new Results(
             blueprint.dataflow(),
+            blueprint.window().resend(),
             worker(),
             store,
             stored,
@@ -110,6 +111,11 @@ final class ResultsOperator extends StoreOperator<Page> {
     definitely(() -> inbox.accept(record.getValue()));
     results.send();
     queriesInError = results.queriesInError();
+  }
+
+  @Override
+  public void prepareSnapshotPreBarrier(long checkpoint) {
+    results.checkSinks();
   }
 
   @Override

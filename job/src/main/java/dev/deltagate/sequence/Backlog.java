@@ -1,5 +1,6 @@
 package dev.deltagate.sequence;
 
+
 import dev.deltagate.change.Change;
 import dev.deltagate.change.ChangeBatch;
 import dev.deltagate.state.Store;
@@ -15,6 +16,7 @@ final class Backlog {
   private final String source;
   private final StoredQueue segments;
   private final StoredQueue marks;
+  private final long restoredMarks;
   private @Nullable Queued next;
 
   /** A mark, and the number of the first segment after it. */
@@ -25,6 +27,7 @@ final class Backlog {
     this.source = source;
     this.segments = new StoredQueue(store, space, 0);
     this.marks = new StoredQueue(store, space + 1, 0);
+    this.restoredMarks = marks.tail();
   }
 
   String source() {
@@ -55,6 +58,11 @@ final class Backlog {
   /** Whether the next mark is among the first {@code count} that were added. */
   boolean hasMarkWithin(long count) {
     return marks.head() < Math.min(count, marks.tail());
+  }
+
+  /** Whether the next mark was queued before the job last started. */
+  boolean isNextMarkRestored() {
+    return hasMarkWithin(restoredMarks);
   }
 
   Change.@Nullable Mark nextMark() {

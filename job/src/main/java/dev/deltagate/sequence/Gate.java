@@ -90,6 +90,20 @@ final class Gate {
     return cursors.with(source, Lsn.max(nearest, cursors.get(source)));
   }
 
+  /** A cursor that falls, as after a restore of the source, must not shut the gate again. */
+  void requireStillOpen(Cursors cursors, String source, long fallen) {
+    if (Lsn.isAfter(gate.find(source).orElse(0), fallen)
+        && !Lsn.isAfter(gate.get(source), cursors.get(source))) {
+      throw DeltagateException.refused(
+          "source "
+              + source
+              + ": start-after "
+              + Lsn.format(gate.get(source))
+              + " is of a history that the server has left",
+          "remove start-after, and run the same command again");
+    }
+  }
+
   /** A snapshot taken after the gate cannot be split into history and news. */
   void requireNoLeap(Cursors cursors, String source, Change.Mark mark) {
     if (mark instanceof Change.Loaded

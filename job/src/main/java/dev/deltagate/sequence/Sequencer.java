@@ -13,7 +13,9 @@ import dev.deltagate.flow.Tick;
 import dev.deltagate.mirror.Mirror;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Manifest;
+import dev.deltagate.savepoint.QueryText;
 import dev.deltagate.savepoint.RestoreChecks;
+import dev.deltagate.sink.Feed;
 import dev.deltagate.state.Corruption;
 import dev.deltagate.state.Store;
 import java.util.ArrayList;
@@ -23,6 +25,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** Applies the sources' changes to the mirror in one order, and closes a tick at each mark. */
@@ -33,6 +36,8 @@ public final class Sequencer {
   private final Mirror mirror;
   private final Gate gate;
   private final Cuts cuts;
+  private final ResendWait resend;
+  private final Map<String, QueryText> texts;
   private final Map<String, Backlog> backlogs = new TreeMap<>();
   private final Set<String> exhausted = new HashSet<>();
   private final boolean single;
@@ -52,8 +57,18 @@ public final class Sequencer {
     this.definition = dataflow.definition();
     this.outbox = outbox;
     this.mirror = new Mirror(dataflow, store, outbox, restored);
-    this.gate = new Gate(RestoreChecks.gate(restored, window.startAfter()), window);
-    RestoreChecks.requireNoEditBehind(gate.cursors(), restored, dataflow.versions());
+    this.resend = new ResendWait(window.resend(), dataflow, restored);
+    this.texts = dataflow.texts();
+    // A gate that has opened would close again if the cursors fell.
+    boolean gateIsSpent =
+        resend.restartsAll()
+            && window.startAfter().isEmpty()
+            && restored.cursors().reaches(restored.gate());
+    this.gate =
+        new Gate(
+            gateIsSpent ? Cursors.NONE : RestoreChecks.gate(restored, window.startAfter()), window);
+    RestoreChecks.requireNoEditBehind(
+        gate.cursors(), restored, dataflow.editedSince(restored, window.resend()));
     this.cuts = new Cuts(restored.cuts());
     this.single = window.sources().size() == 1;
     this.cursors = restored.cursors().only(window.sources());
@@ -85,6 +100,18 @@ public final class Sequencer {
             null,
             !gateIsOpen());
       }
+      releaseResend();
+    }
+  }
+
+  /** Gives a resend that need wait no longer a tick of its own. */
+  private void releaseResend() {
+    if (resend.isPending()
+        && !resend.waits()
+        && open == null
+        && !cursors.isEmpty()
+        && gate.allLoaded(cursors)) {
+      closeTick(Tick.Kind.REFRESH, null, null, !gateIsOpen());
     }
   }
 
@@ -99,7 +126,7 @@ public final class Sequencer {
       } else if (change instanceof Change.Mark mark) {
         direct &= !(mark instanceof Change.Loaded);
         if (direct) {
-          applyMark(backlog, mark);
+          applyMark(backlog, mark, true);
         } else {
           backlog.addWrites(writes);
           backlog.addMark(mark);
@@ -132,8 +159,9 @@ public final class Sequencer {
     }
     Change.Mark mark = backlog == null ? null : backlog.nextMark();
     if (backlog != null && mark != null && isFixed(backlog, mark)) {
+      boolean fresh = !backlog.isNextMarkRestored();
       backlog.removeMark();
-      applyMark(backlog, mark);
+      applyMark(backlog, mark, fresh);
       return true;
     }
     if ((open == null && approachPoint()) || cuts.next()) {
@@ -141,6 +169,8 @@ public final class Sequencer {
     }
     if (!finished && exhausted.size() == backlogs.size() && !awaitsCheckpoint()) {
       finished = true;
+      exhausted.forEach(resend::heardFrom);
+      releaseResend();
       if (open == null && !cursors.isEmpty()) {
         closeTick(Tick.Kind.END, null, null, !gateIsOpen());
       }
@@ -196,7 +226,7 @@ public final class Sequencer {
       if (mark != null && isFixed(backlog, mark) && !gate.admits(cursors, backlog.source(), mark)) {
         Cursors reached = gate.approach(cursors, backlog.source(), mark);
         if (!reached.equals(cursors)) {
-          applyMark(backlog, new Change.Progress(reached.get(backlog.source())));
+          applyMark(backlog, new Change.Progress(reached.get(backlog.source())), false);
           return true;
         }
       }
@@ -209,13 +239,18 @@ public final class Sequencer {
     mirror.apply(backlog.source(), write);
   }
 
-  private void applyMark(Backlog backlog, Change.Mark mark) {
+  /** A mark is {@code fresh} if the source sent it since the job last started. */
+  private void applyMark(Backlog backlog, Change.Mark mark, boolean fresh) {
     String source = backlog.source();
     requireRising(source, mark);
     gate.requireNoLeap(cursors, source, mark);
     boolean wasOpen = gateIsOpen();
     boolean silent = gate.hides(cursors, source, mark.cursor());
     boolean first = !cursors.has(source);
+    boolean bridged = !first && cursors.get(source) != mark.cursor();
+    if (fresh || mark instanceof Change.Loaded) {
+      resend.heardFrom(source);
+    }
     Cursors moved = cursors.with(source, mark.cursor());
     step = (first || moved.equals(cursors)) ? step : 0;
     cursors = moved;
@@ -230,22 +265,23 @@ public final class Sequencer {
       if (mark instanceof Change.Commit commit) {
         closeTick(Tick.Kind.TRANSACTION, source, commit.transaction(), silent);
       } else {
-        closeLoad(source, first, silent);
+        closeLoad(source, first, silent, bridged);
       }
     }
     if (!wasOpen && gateIsOpen() && gate.allLoaded(cursors)) {
       closeTick(Tick.Kind.REFRESH, null, null, false);
     }
+    releaseResend();
   }
 
   /** The first snapshots of several sources share a tick, which the last of them closes. */
-  private void closeLoad(String source, boolean first, boolean silent) {
+  private void closeLoad(String source, boolean first, boolean silent, boolean bridged) {
     mirror.finishLoad(source);
     if (silent
         ? gate.cursors().sources().stream().allMatch(cursors::has)
         : gate.allLoaded(cursors)) {
       boolean alone = !first || backlogs.size() - gate.cursors().sources().size() <= 1;
-      closeTick(Tick.Kind.REFRESH, alone ? source : null, null, silent);
+      closeTick(Tick.Kind.REFRESH, alone ? source : null, null, silent, bridged);
     }
   }
 
@@ -256,7 +292,9 @@ public final class Sequencer {
             && (mark instanceof Change.Commit
                 ? !Lsn.isAfter(mark.cursor(), known.getAsLong())
                 : Lsn.isAfter(known.getAsLong(), mark.cursor()));
-    if (falls) {
+    if (falls && mark instanceof Change.Loaded && resend.restartsAll()) {
+      gate.requireStillOpen(cursors, source, mark.cursor());
+    } else if (falls) {
       throw DeltagateException.refused(
           "source "
               + source
@@ -264,7 +302,10 @@ public final class Sequencer {
               + Lsn.format(known.getAsLong())
               + " to "
               + Lsn.format(mark.cursor()),
-          "the source is not the one that the state was built from; point it back, or drop the pipeline and start anew");
+          "the source is not the one that the state was built from; point it back, or "
+              + (mark instanceof Change.Loaded
+                  ? Feed.resendHint(Feed.resendFlags(new TreeSet<>(texts.keySet())))
+                  : "drop the pipeline and start anew"));
     }
     if (known.isEmpty() && !(mark instanceof Change.Loaded)) {
       throw Corruption.of("source " + source + " sent a cursor before its snapshot");
@@ -273,9 +314,19 @@ public final class Sequencer {
 
   private void closeTick(
       Tick.Kind kind, @Nullable String source, @Nullable Transaction transaction, boolean silent) {
+    closeTick(kind, source, transaction, silent, false);
+  }
+
+  private void closeTick(
+      Tick.Kind kind,
+      @Nullable String source,
+      @Nullable Transaction transaction,
+      boolean silent,
+      boolean bridged) {
     step += kind == Tick.Kind.REFRESH ? 1 : 0;
     if (kind == Tick.Kind.REFRESH || kind == Tick.Kind.TRANSACTION) {
       announced = definition;
+      resend.published();
     }
     outbox.close(
         new Tick(
@@ -285,6 +336,8 @@ public final class Sequencer {
             step,
             transaction,
             silent,
+            bridged,
+            resend.waits(),
             mirror.incomplete(),
             mirror.unstarted()));
   }
@@ -327,7 +380,9 @@ public final class Sequencer {
         announced,
         open == null ? null : open.source(),
         cuts.checkpoint(checkpoint, backlogs.values()),
-        finished ? window.run() : "");
+        finished ? window.run() : "",
+        texts,
+        resend.released());
   }
 
   public void checkpointCompleted(long checkpoint) {

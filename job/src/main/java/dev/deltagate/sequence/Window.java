@@ -1,6 +1,7 @@
 package dev.deltagate.sequence;
 
 import dev.deltagate.cursor.Cursors;
+import dev.deltagate.flow.Resend;
 import java.io.Serializable;
 import java.util.List;
 
@@ -17,5 +18,18 @@ public record Window(
     String run,
     Cursors startAfter,
     Cursors until,
-    List<Cursors> waypoints)
-    implements Serializable {}
+    List<Cursors> waypoints,
+    Resend resend)
+    implements Serializable {
+
+  /** A window without a resend. */
+  public Window(
+      String pipeline,
+      List<String> sources,
+      String run,
+      Cursors startAfter,
+      Cursors until,
+      List<Cursors> waypoints) {
+    this(pipeline, sources, run, startAfter, until, waypoints, Resend.NONE);
+  }
+}

@@ -1,4 +1,5 @@
 package dev.deltagate.edges;
+import dev.deltagate.testing.TestBroker;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

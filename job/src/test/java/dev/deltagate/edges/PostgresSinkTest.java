@@ -137,7 +137,7 @@ class PostgresSinkTest extends SinkTest {
 
     target.execute("UPDATE deltagate_positions SET position = '" + earlier + "'");
 
-    project.command("run", "--until", "now").failed(3, "has lost commits", "deltagate_positions");
+    project.command("run", "--until", "now").failed(3, "has lost commits", "--resend");
   }
 
   @Test

@@ -59,6 +59,7 @@ public final class Machine {
   private record Wire(int level, int lane, int worker) {}
 
   private final Dataflow dataflow;
+  private final Window window;
   private final Random random;
   private final Sequencer sequencer;
   private final List<List<Worker>> levels = new ArrayList<>();
@@ -70,6 +71,7 @@ public final class Machine {
   public Machine(
       Dataflow dataflow, Window window, Checkpoint from, Random random, Listener listener) {
     this.dataflow = dataflow;
+    this.window = window;
     this.random = random;
     this.head = new Outbox(dataflow, 0, 0, this::post);
     for (int level = 0; level <= dataflow.resultLevel(); level++) {
@@ -99,6 +101,7 @@ public final class Machine {
       Results owned =
           new Results(
               dataflow,
+              window.resend(),
               worker,
               store,
               from.results.stream().map(ResultSummary::query).toList(),
@@ -110,7 +113,12 @@ public final class Machine {
               });
       results.add(owned);
       return new Worker(
-          level, store, backend, new Inbox(dataflow, level, spool, owned), owned::send, () -> {});
+          level,
+          store,
+          backend,
+          new Inbox(dataflow, level, spool, owned),
+          owned::send,
+          owned::checkSinks);
     }
     Outbox outbox = new Outbox(dataflow, level, worker, this::post);
     Level nodes = new Level(dataflow, level, worker, store, outbox);

@@ -1,5 +1,6 @@
 package dev.deltagate.engine;
 
+import dev.deltagate.delta.Cause;
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Event;
 import dev.deltagate.delta.ResultSchema;
@@ -30,11 +31,17 @@ public final class Replica {
   }
 
   public void accept(Delta delta) {
+    if (delta instanceof Delta.Check) {
+      return;
+    }
     deltas.add(delta);
     if (delta instanceof Delta.Failure failed) {
       failure = failed;
     } else if (delta instanceof Delta.Part part) {
       failure = null;
+      if (part.cause() == Cause.RESEND && part.offset() == 0) {
+        rows.clear();
+      }
       ResultSchema old = part.former() == null ? schema : part.former();
       for (Event event : part.events()) {
         if (event.type() != Event.Type.ENTER) {

@@ -19,6 +19,8 @@ import org.jspecify.annotations.Nullable;
  * @param openSource the source of a transaction or snapshot that is partly applied
  * @param cuts for each checkpoint, how many of each source's marks had been queued
  * @param finishedRun the bounded run that has delivered all of its window, or empty
+ * @param texts each query as it was written
+ * @param resend the last request for a resend that the results have been given, or 0
  */
 public record Manifest(
     int format,
@@ -33,9 +35,11 @@ public record Manifest(
     String definition,
     @Nullable String openSource,
     List<Map<String, Long>> cuts,
-    String finishedRun) {
+    String finishedRun,
+    Map<String, QueryText> texts,
+    long resend) {
 
-  public static final int FORMAT = 1;
+  public static final int FORMAT = 2;
 
   /** The operator and the operator state that hold it. */
   public static final String OPERATOR = "deltagate-mirror";
@@ -65,7 +69,16 @@ public record Manifest(
         "",
         null,
         List.of(),
-        "");
+        "",
+        Map.of(),
+        0);
+  }
+
+  /** Whether a query is now planned otherwise because its text was changed. */
+  public boolean isEdited(String query, String version, QueryText text) {
+    QueryText stored = texts.get(query);
+    String planned = queries.get(query);
+    return (stored != null || planned != null) && !text.equals(stored) && !version.equals(planned);
   }
 
   public byte[] encode() {

@@ -2,9 +2,9 @@ package dev.deltagate.savepoint;
 
 import dev.deltagate.cursor.Cursors;
 import dev.deltagate.cursor.Lsn;
-import dev.deltagate.delta.Position;
 import dev.deltagate.problem.DeltagateException;
-import java.util.Map;
+import dev.deltagate.sink.Feed;
+import java.util.Collection;
 import java.util.OptionalLong;
 
 /** Decides whether a run may go on from a manifest. The planner and the job both ask. */
@@ -50,39 +50,17 @@ public final class RestoreChecks {
 
   /** Behind the gate, an edit's resync would be silent, and consumers would keep the old rows. */
   public static void requireNoEditBehind(
-      Cursors gate, Manifest manifest, Map<String, String> versions) {
-    if (manifest.cursors().isEmpty() || manifest.cursors().reaches(gate)) {
-      return;
-    }
-    manifest
-        .queries()
-        .forEach(
-            (query, stored) -> {
-              if (!versions.getOrDefault(query, stored).equals(stored)) {
-                throw DeltagateException.refused(
-                    "query "
-                        + query
-                        + " was edited, and the state at "
-                        + manifest.cursors()
-                        + " has not reached start-after "
-                        + gate,
-                    "first run the query as it was, with --until at that cursor; then edit it");
-              }
-            });
-  }
-
-  /** A sink that is ahead of the state can only be caught up by the query that wrote to it. */
-  public static void requireReplayable(
-      Manifest manifest, String sink, Position stored, String version) {
-    if (stored.isAfter(new Position(manifest.cursors(), manifest.step(), version))
-        && !stored.version().equals(version)) {
+      Cursors gate, Manifest manifest, Collection<String> edited) {
+    if (!edited.isEmpty() && !manifest.cursors().isEmpty() && !manifest.cursors().reaches(gate)) {
       throw DeltagateException.refused(
-          sink
-              + " is at "
-              + stored.cursors()
-              + " under another definition of the query, and the state is at "
-              + manifest.cursors(),
-          "run the query as the sink last saw it with --until now, then edit it");
+          "query "
+              + String.join(", ", edited)
+              + " was edited, and the state at "
+              + manifest.cursors()
+              + " has not reached start-after "
+              + gate,
+          "first run the query as it was, with --until at that cursor, and then edit it; or "
+              + Feed.resendHint(Feed.resendFlags(edited)));
     }
   }
 }

@@ -5,10 +5,17 @@ import java.util.List;
 /**
  * What a savepoint holds of one query's result.
  *
+ * @param published the version in its sinks' positions, which a new plan for the same text keeps
  * @param error why the result cannot be computed, or empty
  */
 public record ResultSummary(
-    int format, String query, String version, List<String> key, long rows, String error) {
+    int format,
+    String query,
+    String version,
+    String published,
+    List<String> key,
+    long rows,
+    String error) {
   /** The operator and the operator state that hold these. */
   public static final String OPERATOR = "deltagate-results";
 

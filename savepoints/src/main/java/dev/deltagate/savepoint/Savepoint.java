@@ -1,39 +1,29 @@
 package dev.deltagate.savepoint;
 
 import dev.deltagate.problem.DeltagateException;
-import java.io.BufferedInputStream;
-import java.io.DataInputStream;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.TreeMap;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.flink.core.fs.Path;
 import org.apache.flink.core.memory.DataInputViewStreamWrapper;
-import org.apache.flink.runtime.checkpoint.Checkpoints;
 import org.apache.flink.runtime.checkpoint.OperatorState;
-import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
 import org.apache.flink.runtime.checkpoint.metadata.CheckpointMetadata;
-import org.apache.flink.runtime.state.IncrementalRemoteKeyedStateHandle;
-import org.apache.flink.runtime.state.KeyedStateHandle;
 import org.apache.flink.runtime.state.OperatorStateHandle;
-import org.apache.flink.runtime.state.StreamStateHandle;
-import org.apache.flink.runtime.state.filesystem.FileStateHandle;
 import org.apache.flink.streaming.api.graph.StreamGraphHasherV2;
 
 /**
  * A savepoint or checkpoint, read from its metadata alone: no job and no database.
  *
  * @param sizes the bytes that each operator with state holds, by its name
- * @param sharedFiles its files in the folders that checkpoints share
+ * @param checksums of its files, by name; format 1 has none
  */
 public record Savepoint(
     String path,
@@ -41,9 +31,12 @@ public record Savepoint(
     Manifest manifest,
     List<ResultSummary> results,
     Map<String, Long> sizes,
-    Set<Path> sharedFiles) {
+    List<StoredFile> files,
+    Map<String, Long> checksums) {
 
-  static final String METADATA = "_metadata";
+  /** The hint of each refusal of damaged state. */
+  public static final String REPAIR =
+      "put the state back as it was, or restore a savepoint with --from-savepoint";
 
   public long sizeBytes() {
     return sizes.values().stream().mapToLong(Long::longValue).sum();
@@ -51,48 +44,69 @@ public record Savepoint(
 
   /** Reads the folder of a savepoint, or the metadata file in it. */
   public static Savepoint read(Path given) {
-    Path folder = given.getName().equals(METADATA) ? given.getParent() : given;
-    Path file = new Path(folder, METADATA);
+    Path folder = given.getName().equals(MetadataFile.NAME) ? given.getParent() : given;
+    Path file = new Path(folder, MetadataFile.NAME);
     try {
       if (!file.getFileSystem().exists(file)) {
         throw DeltagateException.invalid(
             folder + " is not a savepoint",
             "give a folder that holds a _metadata file; \"savepoint list\" shows them");
       }
-      try (DataInputStream in =
-          new DataInputStream(new BufferedInputStream(file.getFileSystem().open(file)))) {
-        CheckpointMetadata metadata =
-            Checkpoints.loadCheckpointMetadata(
-                in, Savepoint.class.getClassLoader(), folder.toString());
-        return read(
-            folder,
-            Instant.ofEpochMilli(file.getFileSystem().getFileStatus(file).getModificationTime()),
-            metadata);
-      }
-    } catch (IOException | IllegalArgumentException | IllegalStateException e) {
-      throw DeltagateException.refused(
-          "cannot read the state in "
-              + folder
-              + ": "
-              + Objects.requireNonNullElse(e.getMessage(), "it ends too soon"),
-          "restore it from a backup, or use an earlier savepoint with --from-savepoint");
+      return read(
+          folder,
+          Instant.ofEpochMilli(file.getFileSystem().getFileStatus(file).getModificationTime()),
+          MetadataFile.read(folder));
+    } catch (DeltagateException e) {
+      throw e;
+    } catch (IOException | RuntimeException e) {
+      throw damaged(
+          folder.toString(),
+          Objects.requireNonNullElse(e.getMessage(), MetadataFile.NAME + " ends too soon"));
     }
   }
 
-  private static Savepoint read(Path folder, Instant taken, CheckpointMetadata metadata)
-      throws IOException {
+  /** Reads all of its files, and throws unless each is as it was written. */
+  public Savepoint requireIntact() {
+    for (StoredFile file : files) {
+      String name = file.path().getPath();
+      try {
+        if (!file.path().getFileSystem().exists(file.path())) {
+          throw damaged(path, name + " is missing, so the state was moved, copied or damaged");
+        }
+        long sizeBytes = file.path().getFileSystem().getFileStatus(file.path()).getLen();
+        if (sizeBytes != file.sizeBytes()) {
+          throw damaged(
+              path, name + " has " + sizeBytes + " bytes, and should have " + file.sizeBytes());
+        }
+        Long expected = checksums.get(file.path().getName());
+        if (expected != null && expected != file.checksum()) {
+          throw damaged(path, name + " does not match its checksum");
+        }
+      } catch (IOException e) {
+        throw damaged(path, name + " cannot be read: " + e.getMessage());
+      }
+    }
+    return this;
+  }
+
+  private static DeltagateException damaged(String folder, String why) {
+    return DeltagateException.refused(
+        "cannot read the state in " + folder.replaceFirst("^file:", "") + ": " + why, REPAIR);
+  }
+
+  private static Savepoint read(Path folder, Instant taken, MetadataFile file) throws IOException {
+    CheckpointMetadata metadata = file.metadata();
     List<byte[]> manifests = operatorState(metadata, Manifest.OPERATOR, Manifest.STATE);
     if (manifests.isEmpty()) {
       throw DeltagateException.invalid(
           folder + " is not a Deltagate savepoint", "give one that a Deltagate pipeline wrote");
     }
     Map<String, Long> sizes = new TreeMap<>();
-    Set<Path> sharedFiles = new HashSet<>();
+
     for (OperatorState operator : metadata.getOperatorStates()) {
       if (operator.getStateSize() > 0) {
         sizes.merge(operator.getOperatorUid().orElse("other"), operator.getStateSize(), Long::sum);
       }
-      operator.getStates().forEach(subtask -> addSharedFiles(subtask, sharedFiles));
     }
     return new Savepoint(
         folder.toString(),
@@ -103,27 +117,8 @@ public record Savepoint(
             .sorted(Comparator.comparing(ResultSummary::query))
             .toList(),
         sizes,
-        sharedFiles);
-  }
-
-  /**
-   * Flink puts a checkpoint's private files, such as RocksDB's manifest, in the shared folder too.
-   */
-  private static void addSharedFiles(OperatorSubtaskState subtask, Set<Path> paths) {
-    for (KeyedStateHandle keyed : subtask.getManagedKeyedState()) {
-      if (keyed instanceof IncrementalRemoteKeyedStateHandle incremental) {
-        List<StreamStateHandle> handles =
-            new ArrayList<>(List.of(incremental.getMetaDataStateHandle()));
-        incremental.getSharedState().forEach(file -> handles.add(file.getHandle()));
-        incremental.getPrivateState().forEach(file -> handles.add(file.getHandle()));
-        for (StreamStateHandle handle : handles) {
-          if (handle instanceof FileStateHandle file
-              && file.getFilePath().getParent().getName().equals("shared")) {
-            paths.add(file.getFilePath());
-          }
-        }
-      }
-    }
+        StoredFile.of(metadata, folder),
+        file.checksums());
   }
 
   private static List<byte[]> operatorState(CheckpointMetadata metadata, String uid, String name)

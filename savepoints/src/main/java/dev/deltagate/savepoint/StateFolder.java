@@ -1,6 +1,7 @@
 package dev.deltagate.savepoint;
 
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.value.Digest;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,6 +11,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -27,6 +29,8 @@ public final class StateFolder {
   private static final Pattern CHECKPOINT = Pattern.compile("chk-(\\d+)");
 
   private static final int LISTING_ATTEMPTS = 20;
+
+  private static final String RECEIPT = ".receipt";
 
   private final Path root;
 
@@ -53,6 +57,15 @@ public final class StateFolder {
     return new Path(root, "savepoints");
   }
 
+  /** Where a sink that stores no position has its receipt. */
+  public Path receipt(String sink) {
+    return new Path(receipts(), Digest.hex(sink) + RECEIPT);
+  }
+
+  private Path receipts() {
+    return new Path(root, "receipts");
+  }
+
   private Path checkpoints() {
     return new Path(root, "checkpoints");
   }
@@ -66,9 +79,18 @@ public final class StateFolder {
 
   /** The checkpoint from which a run resumes. A running job may replace it while it is read. */
   public Optional<Savepoint> latest() {
+    return latest(savepoint -> savepoint);
+  }
+
+  /** As {@link #latest()}, once all of its files have proved whole. */
+  public Optional<Savepoint> latestIntact() {
+    return latest(Savepoint::requireIntact);
+  }
+
+  private Optional<Savepoint> latest(UnaryOperator<Savepoint> test) {
     for (Optional<Path> found = findLatest(); found.isPresent(); ) {
       try {
-        return Optional.of(Savepoint.read(found.get()));
+        return Optional.of(test.apply(Savepoint.read(found.get())));
       } catch (DeltagateException e) {
         Optional<Path> again = findLatest();
         if (again.equals(found)) {
@@ -119,7 +141,11 @@ public final class StateFolder {
    */
   public void claim(Savepoint kept) {
     Set<String> shared =
-        kept.sharedFiles().stream().map(this::requireOwn).collect(Collectors.toSet());
+        kept.files().stream()
+            .filter(StoredFile::isShared)
+            .map(StoredFile::path)
+            .map(this::requireOwn)
+            .collect(Collectors.toSet());
     for (Path run : numbered(checkpoints(), RUN)) {
       boolean needed = false;
       for (Path entry : list(run)) {
@@ -177,15 +203,18 @@ public final class StateFolder {
   public boolean remove() {
     boolean any = !list(checkpoints()).isEmpty() || !list(savepoints()).isEmpty();
     numbered(checkpoints(), RUN).forEach(this::delete);
+    list(receipts()).stream()
+        .filter(file -> file.getName().endsWith(RECEIPT))
+        .forEach(this::delete);
     list(savepoints()).stream().filter(StateFolder::isSavepoint).forEach(this::delete);
-    Stream.of(checkpoints(), savepoints())
+    Stream.of(checkpoints(), savepoints(), receipts())
         .filter(folder -> list(folder).isEmpty())
         .forEach(this::delete);
     return any;
   }
 
   private boolean isComplete(Path folder) {
-    return attempt(files -> files.exists(new Path(folder, Savepoint.METADATA)));
+    return attempt(files -> files.exists(new Path(folder, MetadataFile.NAME)));
   }
 
   /** The entries that match, highest number first. */

@@ -1,7 +1,7 @@
 package dev.deltagate.savepoint;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.deltagate.problem.DeltagateException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -22,20 +22,11 @@ final class StoredJson {
 
   static <T extends Record> T decode(byte[] json, Class<T> type) {
     try {
-      JsonNode tree = JSON.readTree(json);
-      int format = tree.path("format").asInt();
-      if (format != Manifest.FORMAT) {
-        throw DeltagateException.refused(
-            "the state has format "
-                + format
-                + ", and this Deltagate reads format "
-                + Manifest.FORMAT,
-            "run the release that wrote it, or a later one");
-      }
+      ObjectNode tree = JSON.readValue(json, ObjectNode.class);
+      Migrations.upgrade(tree, type);
       return JSON.treeToValue(tree, type);
     } catch (IOException e) {
-      throw DeltagateException.refused(
-          "the state's manifest is damaged", "restore an earlier savepoint with --from-savepoint");
+      throw DeltagateException.refused("the state's manifest is damaged", Savepoint.REPAIR);
     }
   }
 }

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.cursor.Cursors;
-import dev.deltagate.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -48,9 +47,9 @@ class SavepointTest {
   void refusesALaterFormatAndADamagedFile() throws IOException {
     byte[] later =
         new String(Manifest.empty("p").encode(), StandardCharsets.UTF_8)
-            .replace("\"format\":1", "\"format\":2")
+            .replace("\"format\":2", "\"format\":3")
             .getBytes(StandardCharsets.UTF_8);
-    assertThatThrownBy(() -> Manifest.decode(later)).hasMessageContaining("has format 2");
+    assertThatThrownBy(() -> Manifest.decode(later)).hasMessageContaining("has format 3");
     Path metadata = copy("cut").resolve("_metadata");
     Files.write(metadata, Arrays.copyOf(Files.readAllBytes(metadata), 300));
     assertThatThrownBy(() -> Savepoint.read(StateFolder.locate(metadata.toString())))
@@ -91,15 +90,15 @@ class SavepointTest {
             "",
             null,
             List.of(),
-            "");
+            "",
+            Map.of(),
+            0);
     assertThat(RestoreChecks.gate(manifest, Cursors.NONE)).isEqualTo(Cursors.of("db", 20));
     assertThat(RestoreChecks.gate(manifest, Cursors.of("db", 20))).isEqualTo(Cursors.of("db", 20));
     assertThat(RestoreChecks.gate(manifest, Cursors.of("db", 50))).isEqualTo(Cursors.of("db", 50));
     assertThatThrownBy(() -> RestoreChecks.gate(manifest, Cursors.of("db", 49)))
         .hasMessageContainingAll("0/31", "0/5A");
-    Position edited = new Position(manifest.cursors(), 1, "v2");
-    assertThatThrownBy(() -> RestoreChecks.requireReplayable(manifest, "sink", edited, "v1"))
-        .hasMessageContaining("another definition");
+
     assertThatThrownBy(() -> RestoreChecks.requireSamePipeline(manifest, "other"))
         .hasMessageContaining("belongs to pipeline \"p\"");
   }

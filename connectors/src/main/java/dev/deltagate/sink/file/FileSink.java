@@ -85,7 +85,7 @@ public record FileSink(String folder) implements SinkSpec {
 
     @Override
     public Committer<String> createCommitter(CommitterInitContext context) {
-      return new PartCommitter(Path.of(spec.folder));
+      return new PartCommitter(Path.of(spec.folder), feed);
     }
 
     @Override

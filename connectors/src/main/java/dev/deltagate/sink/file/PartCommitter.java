@@ -2,6 +2,7 @@ package dev.deltagate.sink.file;
 
 import dev.deltagate.delta.Position;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.sink.Feed;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -16,7 +17,10 @@ import org.apache.flink.api.connector.sink2.Committer;
 final class PartCommitter implements Committer<String> {
   private final Path folder;
 
-  PartCommitter(Path folder) {
+  private final Feed feed;
+
+  PartCommitter(Path folder, Feed feed) {
+    this.feed = feed;
     this.folder = folder;
   }
 
@@ -42,14 +46,16 @@ final class PartCommitter implements Committer<String> {
   private void requirePublished(PartName part) throws IOException {
     Optional<Position> there = PartName.last(folder).position();
     if (there.isPresent()
-        && part.position().filter(wanted -> wanted.isAfter(there.get())).isPresent()) {
+        && part.position()
+            .filter(wanted -> wanted.isAfter(there.get()) && !feed.resendCovers(wanted))
+            .isPresent()) {
       throw DeltagateException.refused(
           folder
               + " ends at "
               + there.get().cursors()
               + ", but the state has written it up to "
               + part.position().orElseThrow().cursors(),
-          "put the later files back, or restore an earlier savepoint");
+          "put the later files back, or " + feed.resendHint());
     }
   }
 

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 
 /**
  * The name of a file of records, as in {@code
- * 000000000007.shop=0_16B3748.0.5d41402abc4b2a76.jsonl}.
+ * 000000000007.shop=0_16B3748.0.5d41402abc4b2a76.9f86d081884c7d65.jsonl}.
  *
  * @param position of the last batch or error in it or before it, if there has been one
  */

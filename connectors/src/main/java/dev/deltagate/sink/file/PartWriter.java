@@ -2,6 +2,7 @@ package dev.deltagate.sink.file;
 
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Deltas;
+import dev.deltagate.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.RecordWriter;
@@ -91,6 +92,10 @@ final class PartWriter
       return List.of();
     }
     String name = new PartName(number, filter.position()).toString();
+    if (name.length() > LONGEST_NAME) {
+      // The checkpoint holds the checksum too, so only a restore from an older savepoint lacks it.
+      name = new PartName(number, filter.position().map(Position::withoutChecksum)).toString();
+    }
     if (name.length() > LONGEST_NAME) {
       throw DeltagateException.invalid(
           "the file name " + name + " is too long",

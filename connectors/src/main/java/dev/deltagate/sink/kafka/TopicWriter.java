@@ -11,6 +11,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.Stream;
 import org.apache.flink.connector.kafka.sink.KafkaCommittable;
 import org.apache.flink.connector.kafka.sink.KafkaWriterState;
 import org.apache.flink.connector.kafka.sink.TwoPhaseCommittingStatefulSink.PrecommittingStatefulSinkWriter;
@@ -88,11 +89,18 @@ final class TopicWriter
         TopicTail.Found found =
             tail.readSettled(Optional.ofNullable(expected).map(WriterState.Written::position));
         if (expected != null
+            && !feed.resendCovers(expected.position())
             && found.position().map(expected.position()::isAfter).orElse(true)
             && !tail.mayHaveExpired(expected, found)) {
           throw lacking(expected.position(), found);
         }
-        filter = new ReplayFilter(feed, sink.identity(), found.position());
+        // Retention may have taken the last messages of the checkpoint, and left earlier ones.
+        Optional<Position> held =
+            Stream.concat(
+                    found.position().stream(),
+                    Stream.ofNullable(expected).map(WriterState.Written::position))
+                .reduce((topic, state) -> state.isAfter(topic) ? state : topic);
+        filter = new ReplayFilter(feed, sink.identity(), held);
       } catch (ExecutionException | KafkaException e) {
         throw sink.brokers().outage(subject(sink, feed), e);
       }
@@ -108,7 +116,8 @@ final class TopicWriter
                 expected.cursors(),
                 found.position().map(p -> p.cursors().toString()).orElse("its start")),
         "the topic was emptied, or the job was down for longer than transaction.timeout.ms with a"
-            + " transaction open; restore an earlier savepoint, or name a new topic");
+            + " transaction open; restore an earlier savepoint, or "
+            + feed.resendHint());
   }
 
   /** The producer reports this out of turn, where it would pass for an outage. */

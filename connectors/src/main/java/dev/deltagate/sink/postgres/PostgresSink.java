@@ -56,7 +56,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
       return Sql.transaction(
           connection, "", () -> Destination.find(connection, this).problems(feed));
     } catch (SQLException e) {
-      return List.of(ServerErrors.problem(endpoint, e));
+      throw ServerErrors.atStart(endpoint, e);
     }
   }
 
@@ -65,7 +65,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
     try (Connection connection = endpoint.connect()) {
       return new Positions(Destination.find(connection, this), feed).read();
     } catch (SQLException e) {
-      throw ServerErrors.invalid(endpoint, e);
+      throw ServerErrors.atStart(endpoint, e);
     }
   }
 
@@ -77,7 +77,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
           new WrittenTable(
               Sql.databaseIdentity(connection), destination.schema(), destination.table()));
     } catch (SQLException e) {
-      throw ServerErrors.invalid(endpoint, e);
+      throw ServerErrors.atStart(endpoint, e);
     }
   }
 

@@ -33,6 +33,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
   private static final long GATHER_MILLIS = 3;
 
   private final PostgresSink sink;
+  private final Feed feed;
   private final String subject;
   private final Connection connection;
   private final Positions positions;
@@ -50,6 +51,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
       throws SQLException {
     this.timers = timers;
     this.sink = sink;
+    this.feed = feed;
     this.subject = subject(sink, feed);
     this.connection = connection;
     SessionSettings.set(connection, SETTINGS);
@@ -71,7 +73,8 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     if (!destination.exists()) {
       target.create();
     }
-    filter = new ReplayFilter(feed, sink.identity(), positions.read());
+    ReplayFilter replays = new ReplayFilter(feed, sink.identity(), positions.read());
+    filter = sink.outbox() ? replays : replays.takingSnapshots();
     connection.commit();
   }
 
@@ -85,7 +88,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
           throw new SQLException("the server is a standby", "25006");
         }
         PostgresWriter writer = new PostgresWriter(sink, feed, connection, timers);
-        written.ifPresent(writer::requireReached);
+        written.filter(position -> !feed.resendCovers(position)).ifPresent(writer::requireReached);
         return writer;
       } catch (SQLException | RuntimeException e) {
         connection.close();
@@ -103,10 +106,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
       throw DeltagateException.refused(
           "%s has lost commits, as after a failover or a restore: it is at %s, and was at %s"
               .formatted(subject, stored.get().cursors(), written.cursors()),
-          "restore a savepoint from before that, or "
-              + (sink.outbox()
-                  ? "accept the loss by deleting the query's row from deltagate_positions"
-                  : ResultTable.REFILL));
+          "restore a savepoint from before that, or " + feed.resendHint());
     }
   }
 
@@ -160,10 +160,12 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     if (delta instanceof Delta.Progress) {
       return sink.outbox() && filter.admit(delta);
     }
-    if (!sink.outbox() && filter.position().isEmpty() && !delta.stamp().since().isEmpty()) {
-      throw DeltagateException.refused(
-          subject + " has not had the query's whole result, so it cannot follow its changes",
-          ResultTable.REFILL);
+    boolean beforeResend = delta instanceof Delta.Failure && feed.resendEpoch() != 0;
+    if (!sink.outbox()
+        && filter.position().isEmpty()
+        && !delta.stamp().since().isEmpty()
+        && !beforeResend) {
+      throw filter.refusal("has not had the query's whole result, so it cannot follow its changes");
     }
     if (!filter.admit(delta)) {
       return false;

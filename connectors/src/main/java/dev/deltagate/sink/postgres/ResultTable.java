@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Event;
 import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.postgres.Sql;
 import dev.deltagate.sink.Feed;
 import dev.deltagate.value.ByteWriter;
 import dev.deltagate.value.Row;
@@ -26,10 +27,6 @@ import org.slf4j.LoggerFactory;
  */
 final class ResultTable implements Target {
   private static final Logger LOG = LoggerFactory.getLogger(ResultTable.class);
-
-  /** The way out when the table is wrong. */
-  static final String REFILL =
-      "drop the table and leave the sink out for one run; once it is back, it gets the whole result";
 
   private final Destination destination;
   private final Feed feed;
@@ -74,6 +71,9 @@ final class ResultTable implements Target {
           failure.message());
     } else if (delta instanceof Delta.Part part) {
       ResultSchema former = part.former();
+      if (part.isWholeResult() && part.offset() == 0) {
+        empty();
+      }
       for (Event event : former == null ? part.events() : cross(part, former)) {
         net(event);
       }
@@ -85,6 +85,15 @@ final class ResultTable implements Target {
         flush();
       }
     }
+  }
+
+  /** Makes way for a whole result. The table may have been left under any version of the query. */
+  private void empty() throws SQLException {
+    pending.clear();
+    pendingBytes = 0;
+    Sql.execute(destination.connection(), "DELETE FROM " + destination.name());
+    new TableDefinition(destination).migrate(schema, schema);
+    statements = null;
   }
 
   /**
@@ -99,7 +108,7 @@ final class ResultTable implements Target {
     Map<Boolean, List<Event>> byExit =
         part.events().stream()
             .collect(Collectors.partitioningBy(event -> event.type() == Event.Type.EXIT));
-    new RowStatements(destination, former)
+    new RowStatements(destination, feed, former)
         .delete(requireNonNull(byExit.get(true)).stream().map(Event::value).toList());
     List<Event> others = requireNonNull(byExit.get(false));
     if (!migrated && (part.last() || !others.isEmpty())) {
@@ -139,7 +148,7 @@ final class ResultTable implements Target {
     pending.clear();
     pendingBytes = 0;
     if (statements == null) {
-      statements = new RowStatements(destination, schema);
+      statements = new RowStatements(destination, feed, schema);
     }
     statements.delete(left);
     statements.update(updated);

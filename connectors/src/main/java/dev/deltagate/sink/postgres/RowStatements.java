@@ -3,6 +3,7 @@ package dev.deltagate.sink.postgres;
 import dev.deltagate.delta.ResultSchema;
 import dev.deltagate.postgres.Sql;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.sink.Feed;
 import dev.deltagate.value.Row;
 import dev.deltagate.value.SqlType;
 import dev.deltagate.value.Value;
@@ -22,11 +23,13 @@ import org.jspecify.annotations.Nullable;
 /** Applies row changes of one schema, and insists that each finds the row it is meant for. */
 final class RowStatements {
   private final Destination destination;
+  private final Feed feed;
   private final ResultSchema schema;
   private final List<String> casts = new ArrayList<>();
 
-  RowStatements(Destination destination, ResultSchema schema) throws SQLException {
+  RowStatements(Destination destination, Feed feed, ResultSchema schema) throws SQLException {
     this.destination = destination;
+    this.feed = feed;
     this.schema = schema;
     Map<String, String> types = destination.columnTypes();
     for (String name : schema.names()) {
@@ -101,7 +104,7 @@ final class RowStatements {
         throw DeltagateException.failed(
             "table %s no longer equals the query's result: %d changes found %d rows"
                 .formatted(destination.name(), group.size(), found),
-            "nothing else may write it; " + ResultTable.REFILL);
+            "nothing else may write it; " + feed.resendHint());
       }
     }
   }

@@ -53,6 +53,11 @@ public record StdoutSink(boolean readable, boolean coloured) implements SinkSpec
   }
 
   @Override
+  public boolean storesPosition() {
+    return false;
+  }
+
+  @Override
   public Sink<Deltas> create(Feed feed) {
     return context ->
         new Writer(new RecordWriter(feed), readable ? new ReadableForm(feed, coloured) : null);

@@ -129,6 +129,11 @@ public record WebhookSink(
   }
 
   @Override
+  public boolean storesPosition() {
+    return false;
+  }
+
+  @Override
   public Sink<Deltas> create(Feed feed) {
     return context -> new WebhookWriter(this, feed, context.metricGroup().counter("sinkRetries"));
   }

@@ -40,7 +40,7 @@ final class PostgresSession implements SourceSession {
     try {
       return new PostgresSession(options, options.endpoint().connect());
     } catch (SQLException e) {
-      throw ServerErrors.invalid(options.endpoint(), e).about(options.subject());
+      throw ServerErrors.atStart(options.endpoint(), e).about(options.subject());
     }
   }
 

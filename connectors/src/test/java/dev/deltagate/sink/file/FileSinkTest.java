@@ -61,7 +61,7 @@ class FileSinkTest {
 
   private void commit(Collection<String> parts) throws IOException {
     for (String part : parts) {
-      new PartCommitter(folder).publish(part);
+      new PartCommitter(folder, FEED).publish(part);
     }
   }
 
@@ -99,7 +99,7 @@ class FileSinkTest {
     commit(first.prepareCommit());
 
     assertThatThrownBy(() -> writer(List.of()).write(batch(2, 9), null))
-        .hasMessageContaining("already holds output up to my_db=0/5");
+        .hasMessageContaining("holds output up to my_db=0/5");
     PartWriter replay = writer(List.of());
     replay.write(batch(0, 5), null);
     replay.write(batch(5, 9), null);

@@ -1,4 +1,4 @@
-package dev.deltagate.edges;
+package dev.deltagate.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -33,12 +33,12 @@ import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.common.utils.Time;
 
 /** A real Kafka broker on loopback, shared by the tests of a JVM. */
-final class TestBroker {
+public final class TestBroker {
   private static Brokers shared;
 
   private TestBroker() {}
 
-  static synchronized Brokers get() {
+  public static synchronized Brokers get() {
     if (shared == null) {
       try {
         shared = start();
@@ -94,7 +94,7 @@ final class TestBroker {
     }
   }
 
-  static void createTopic(String name, int partitions) {
+  public static void createTopic(String name, int partitions) {
     try (Admin admin = get().admin()) {
       admin
           .createTopics(List.of(new NewTopic(name, partitions, (short) 1)))
@@ -105,12 +105,12 @@ final class TestBroker {
     }
   }
 
-  static KafkaProducer<String, String> producer() {
+  public static KafkaProducer<String, String> producer() {
     return new KafkaProducer<>(get().properties(), new StringSerializer(), new StringSerializer());
   }
 
   /** A topic's committed messages, each partition's in order. */
-  static List<ConsumerRecord<byte[], byte[]>> read(String topic) {
+  public static List<ConsumerRecord<byte[], byte[]>> read(String topic) {
     List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
     try (KafkaConsumer<byte[], byte[]> consumer = get().consumer()) {
       for (TopicPartition partition : Partitions.of(consumer, topic::equals)) {

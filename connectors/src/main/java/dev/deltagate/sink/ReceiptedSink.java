@@ -1,0 +1,147 @@
+package dev.deltagate.sink;
+
+import dev.deltagate.delta.Delta;
+import dev.deltagate.delta.Deltas;
+import dev.deltagate.delta.Position;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.flink.api.connector.sink2.Sink;
+import org.apache.flink.api.connector.sink2.SinkWriter;
+import org.apache.flink.core.fs.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives a position to a sink that stores none: standard output, a webhook or handlers. A replay is
+ * still delivered again, but it is checked as any other sink's is.
+ *
+ * @param file where its {@link Receipt} is, or null if the job has no place that outlives it
+ */
+public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkSpec {
+
+  @Override
+  public String identity() {
+    return sink.identity();
+  }
+
+  @Override
+  public List<Problem> check(Feed feed) {
+    return sink.check(feed);
+  }
+
+  @Override
+  public Optional<Position> position(Feed feed) {
+    return receipt(feed).map(Receipt::last);
+  }
+
+  private Optional<Receipt> receipt(Feed feed) {
+    try {
+      return file == null ? Optional.empty() : Receipt.read(file);
+    } catch (IOException e) {
+      throw DeltagateException.failed("cannot read " + file + ": " + e, "make the state readable");
+    } catch (DeltagateException damaged) {
+      if (feed.resendEpoch() != 0) {
+        return Optional.empty();
+      }
+      throw DeltagateException.refused(file + " is damaged", feed.resendHint());
+    }
+  }
+
+  @Override
+  public Sink<Deltas> create(Feed feed) {
+    Sink<Deltas> inner = sink.create(feed);
+    return context ->
+        new Writer(
+            feed,
+            identity(),
+            receipt(feed),
+            file == null ? null : new ReceiptFile(file),
+            inner.createWriter(context));
+  }
+
+  private static final class Writer implements SinkWriter<Deltas> {
+    private final Feed feed;
+    private final String identity;
+    private final @Nullable ReceiptFile file;
+    private final SinkWriter<Deltas> inner;
+    private @Nullable Receipt receipt;
+    private ReplayFilter filter;
+
+    Writer(
+        Feed feed,
+        String identity,
+        Optional<Receipt> stored,
+        @Nullable ReceiptFile file,
+        SinkWriter<Deltas> inner) {
+      this.feed = feed;
+      this.identity = identity;
+      this.file = file;
+      this.inner = inner;
+      this.receipt = stored.orElse(null);
+      this.filter = new ReplayFilter(feed, identity, stored.map(Receipt::last));
+    }
+
+    @Override
+    public void write(Deltas deltas, Context context) throws IOException, InterruptedException {
+      Receipt before = receipt;
+      List<Delta> sent = new ArrayList<>(deltas.items().size());
+      for (Delta delta : deltas.items()) {
+        if (delta instanceof Delta.Check) {
+          filter.admit(delta);
+          continue;
+        }
+        if (!(delta instanceof Delta.Progress)) {
+          receipt = after(delta);
+        }
+        sent.add(delta);
+      }
+      if (file != null && receipt != null && !receipt.equals(before)) {
+        file.write(receipt);
+      }
+      if (!sent.isEmpty()) {
+        inner.write(new Deltas(sent), context);
+      }
+    }
+
+    /** The receipt once a batch or an error has been sent. */
+    private Receipt after(Delta delta) {
+      Position at = delta.stamp().position();
+      Receipt held = receipt;
+      Optional<Position> start = held == null ? Optional.empty() : held.start();
+      if (delta.stamp().since().isEmpty() && !start.equals(Optional.of(at))) {
+        // The batch's cause tells the consumer to start over.
+        filter = new ReplayFilter(feed, identity, Optional.of(at));
+        return new Receipt(at, Optional.of(at));
+      }
+      if (!filter.admit(delta) && held != null) {
+        if (start.isPresent() && start.get().isAfter(at)) {
+          throw filter.refusal(
+              "had the output up to "
+                  + start.get().cursors()
+                  + " under another definition of the query");
+        }
+        return held;
+      }
+      return new Receipt(
+          at, held == null || held.last().version().equals(at.version()) ? start : Optional.of(at));
+    }
+
+    @Override
+    public void flush(boolean endOfInput) throws IOException, InterruptedException {
+      inner.flush(endOfInput);
+      if (file != null) {
+        file.checkpoint();
+      }
+    }
+
+    @Override
+    public void close() throws Exception {
+      try (file) {
+        inner.close();
+      }
+    }
+  }
+}
