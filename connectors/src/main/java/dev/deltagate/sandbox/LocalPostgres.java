@@ -70,9 +70,28 @@ public final class LocalPostgres implements AutoCloseable {
               installed.isPresent()
                   ? installed.get()
                   : Programs.unpack(server.folder.resolve("programs"));
-          server.run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "-N");
-          server.configure(SETTINGS + String.join("\n", settings));
+          server.initialize(settings);
         });
+  }
+
+  /**
+   * Starts the bundled server, whose version never varies, on what {@code fill} puts in its data
+   * directory.
+   */
+  public static LocalPostgres startBundled(Preparation fill) {
+    return create(
+        server -> {
+          server.programs = Programs.unpack(server.folder.resolve("programs"));
+          fill.fill(server);
+          if (!Files.exists(server.dataDirectory())) {
+            server.initialize();
+          }
+        });
+  }
+
+  private void initialize(String... settings) throws IOException {
+    run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "-N");
+    configure(SETTINGS + String.join("\n", settings));
   }
 
   /** Starts a streaming standby of this server. */
@@ -84,7 +103,8 @@ public final class LocalPostgres implements AutoCloseable {
         });
   }
 
-  private interface Preparation {
+  /** Makes a server's files before it first starts. */
+  public interface Preparation {
     void fill(LocalPostgres server) throws IOException;
   }
 

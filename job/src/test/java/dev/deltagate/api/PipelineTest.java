@@ -8,12 +8,18 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.testing.Library;
 import dev.deltagate.testing.TestDatabase;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.CloseableIterator;
@@ -130,6 +136,43 @@ class PipelineTest {
       Batch batch = batches.next();
       assertThat(batch.cursor()).hasValue(Lsn.format(commit.cursor()));
       assertThat(batch.events()).map(RowEvent::type).containsExactly(RowEvent.Type.EXIT);
+    }
+  }
+
+  /** Flink never answers a request for a checkpoint that crosses the job's end. */
+  @Test
+  void checkpointsAskedForAsASinkFailsEndWithTheJob(@TempDir Path own) throws Exception {
+    ExecutorService askers = Executors.newCachedThreadPool();
+    try (TestDatabase source = Library.create()) {
+      CountDownLatch reached = new CountDownLatch(1);
+      Semaphore fail = new Semaphore(0);
+      Pipeline pipeline =
+          Pipeline.named(source.name())
+              .source("db", Map.of("url", source.url()))
+              .state(own.toString());
+      pipeline
+          .query("ids", "SELECT id FROM loans")
+          .onBatch(
+              batch -> {
+                reached.countDown();
+                fail.acquireUninterruptibly();
+                throw new IllegalStateException("full");
+              });
+      Run run = pipeline.until("now").start();
+      reached.await();
+      List<Future<Boolean>> asked = new ArrayList<>();
+      while (!run.isDone()) {
+        asked.add(askers.submit(run::checkpoint));
+        fail.release(asked.size() == 20 ? 1 : 0);
+        LockSupport.parkNanos(1_000_000);
+      }
+
+      assertThatThrownBy(run::await).hasMessageContaining("full");
+      for (Future<Boolean> checkpoint : asked) {
+        assertThat(checkpoint.get()).isFalse();
+      }
+    } finally {
+      askers.shutdownNow();
     }
   }
 }

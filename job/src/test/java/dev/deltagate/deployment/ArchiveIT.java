@@ -48,6 +48,17 @@ class ArchiveIT {
       Project project = Library.project(folder, database);
       assertThat(run(launcher, "run", project.file().toString(), "--until", "now")).isEmpty();
       project.transcript("joined").assertEndsAt(database, Library.JOINED);
+
+      database.execute("UPDATE members SET name = repeat('x', 200000000) WHERE id = 1");
+      ProcessBuilder small =
+          new ProcessBuilder(launcher, "run", project.file().toString(), "--until", "now")
+              .redirectErrorStream(true);
+      small.environment().put("XDG_CACHE_HOME", folder.resolve("cache").toString());
+      small.environment().put("DELTAGATE_JAVA_OPTS", "-Xmx150m");
+      Process starved = small.start();
+      assertThat(new String(starved.getInputStream().readAllBytes(), StandardCharsets.UTF_8))
+          .contains("out of memory");
+      assertThat(starved.waitFor()).isOne();
     }
   }
 }

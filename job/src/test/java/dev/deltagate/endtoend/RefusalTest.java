@@ -2,6 +2,10 @@ package dev.deltagate.endtoend;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** Bad input gets a short message with the fix, and nothing is touched. */
@@ -41,6 +45,20 @@ class RefusalTest extends LibraryCase {
     assertRefused("", "keyless", "REPLICA IDENTITY FULL");
     project.set("sources/db", "url", database.url().replaceFirst(database.name() + "$", "nowhere"));
     assertRefused("", "nowhere");
+  }
+
+  @Test
+  void aServerThatIsDownIsAFailureAndNotBadInput() throws IOException {
+    String down;
+    try (ServerSocket closed = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      down = "postgresql://postgres@127.0.0.1:" + closed.getLocalPort() + "/db";
+    }
+    project.set("sources/db", "url", down).command("run").failed(1, "source db", "cannot reach");
+    project
+        .source("db", database)
+        .set("queries/joined", "sink", null)
+        .sink("joined", Map.of("type", "postgres", "url", down, "table", "t"));
+    project.command("run").failed(1, "query joined", "cannot reach");
   }
 
   @Test

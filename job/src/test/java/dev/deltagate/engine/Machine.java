@@ -205,6 +205,14 @@ public final class Machine {
     pump();
   }
 
+  /** As {@link #complete}, but applies only so many pieces of what that lets through. */
+  public void completeAndAdvance(int pieces) {
+    sequencer.checkpointCompleted(checkpoints);
+    for (int i = 0; i < pieces && sequencer.advance(); i++) {
+      head.sendProgress();
+    }
+  }
+
   /** Checkpoints, and delivers everything that this lets through. */
   public Checkpoint settle() {
     checkpoint();

@@ -1,5 +1,7 @@
 package dev.deltagate.engine;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.deltagate.catalog.Catalog;
 import dev.deltagate.change.ChangeBatch;
 import dev.deltagate.cursor.Cursors;
@@ -36,6 +38,8 @@ final class Rig {
   private Map<String, Integer> sent = new HashMap<>();
   private Saved saved = new Saved(Machine.Checkpoint.empty(), Map.of());
   private Cursors startAfter = Cursors.NONE;
+  private final Map<String, Delta> emitted = new HashMap<>();
+  private int replayed;
   private Machine machine;
 
   /** A checkpoint with the sources' offsets. */
@@ -82,10 +86,18 @@ final class Rig {
 
   /** Starts, or restarts, from the last checkpoint, at a random parallelism. */
   Rig start() {
-    return restore(saved);
+    return resume(saved);
   }
 
+  /** Goes back to an older checkpoint, from which several sources may interleave otherwise. */
   Rig restore(Saved from) {
+    if (databases.size() > 1) {
+      emitted.clear();
+    }
+    return resume(from);
+  }
+
+  private Rig resume(Saved from) {
     saved = from;
     sent = new HashMap<>(from.sent);
     List<Cursors> waypoints =
@@ -111,6 +123,16 @@ final class Rig {
   private void receive(Query query, Query.Outlet outlet, Delta delta) {
     String sink = query.name() + " " + outlet.name();
     Feed feed = new Feed("test", query.name(), query.plan().schema());
+    if (!(delta instanceof Delta.Check || delta instanceof Delta.Progress)) {
+      long offset = delta instanceof Delta.Part part ? part.offset() : -1;
+      Delta first =
+          emitted.putIfAbsent(
+              sink + " " + query.version() + " " + delta.stamp().id() + " " + offset, delta);
+      if (first != null) {
+        assertThat(delta).as("a replay").isEqualTo(first);
+        replayed++;
+      }
+    }
     if (filters
         .computeIfAbsent(sink, unused -> new ReplayFilter(feed, sink, Optional.empty()))
         .admit(delta)) {
@@ -150,6 +172,17 @@ final class Rig {
           start();
         }
         case 3, 4 -> checkpoint();
+        case 5, 6 -> {
+          // The next checkpoint falls while the backlog is partly applied.
+          saved = new Saved(machine.checkpoint(), Map.copyOf(sent));
+          machine.completeAndAdvance(random.nextInt(6));
+          saved = new Saved(machine.checkpoint(), Map.copyOf(sent));
+          if (random.nextBoolean()) {
+            machine.complete();
+          } else {
+            start();
+          }
+        }
         default -> {}
       }
     }
@@ -168,6 +201,11 @@ final class Rig {
     checkpoint();
     checkpoint();
     return this;
+  }
+
+  /** How many deltas have come again, each just as it first did. */
+  int replayed() {
+    return replayed;
   }
 
   Machine machine() {

@@ -67,7 +67,7 @@ class SimulationTest {
     rig.runWithFaults().restore(old);
     sources.forEach(source -> IntStream.range(0, 15).forEach(i -> source.commitRandom(random)));
     rig.runWithFaults();
-
+    assertThat(rig.replayed() > 0 || sources.size() > 1).isTrue();
     for (String query : names()) {
       assertThat(rig.deltas(query).get(0))
           .isInstanceOfSatisfying(

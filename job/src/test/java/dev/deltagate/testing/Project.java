@@ -19,12 +19,18 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** A folder with a pipeline file, on which commands are run as a user would. */
 public final class Project implements AutoCloseable {
   private static final ObjectMapper JSON = new ObjectMapper();
+
+  private static final Pattern HINTED_FLAGS =
+      Pattern.compile("hint: .*?(?:add (--.*?) to the command|with (--resync))");
 
   /** What a command did. */
   public record Outcome(int status, String out, String err) {
@@ -85,6 +91,12 @@ public final class Project implements AutoCloseable {
     return this;
   }
 
+  /** Adds a sink at the end of a query's list. */
+  public Project sink(String query, Map<String, String> settings) {
+    file.withArray("/queries/" + query + "/sinks").add(JSON.<JsonNode>valueToTree(settings));
+    return this;
+  }
+
   /** Writes the pipeline file, and returns its path. */
   public Path file() {
     try {
@@ -120,6 +132,34 @@ public final class Project implements AutoCloseable {
             "run",
             Stream.concat(Stream.of("--until", "now"), Arrays.stream(flags)).toArray(String[]::new))
         .succeeded();
+  }
+
+  /**
+   * Runs {@code --until now}, and after each refusal does to the letter what its hint says, until
+   * the run succeeds. Returns the flags that had to be added.
+   */
+  public List<String> catchUpFollowingHints(String... flags) {
+    List<String> added = new ArrayList<>();
+    while (true) {
+      Outcome outcome =
+          command(
+              "run",
+              Stream.of(List.of("--until", "now"), List.of(flags), added)
+                  .flatMap(List::stream)
+                  .toArray(String[]::new));
+      if (outcome.status != 3) {
+        outcome.succeeded();
+        return added;
+      }
+      Matcher hint = HINTED_FLAGS.matcher(outcome.err);
+      assertThat(hint.find()).as(outcome.err).isTrue();
+      List<String> more =
+          List.of((hint.group(1) == null ? hint.group(2) : hint.group(1)).split(" ", -1));
+      assertThat(added.containsAll(more))
+          .as("%s was given already: %s", more, outcome.err)
+          .isFalse();
+      added.addAll(more);
+    }
   }
 
   /** Starts an unbounded run in this JVM. */

@@ -8,7 +8,9 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -30,6 +32,9 @@ public final class Transcript {
 
     /** Applies the batch to rows that must hold all that it removes. */
     public void applyTo(List<String> rows) {
+      if (cause().equals("resend")) {
+        rows.clear();
+      }
       removed.forEach(
           row ->
               assertThat(rows.remove(row))
@@ -64,6 +69,9 @@ public final class Transcript {
     List<String> added = new ArrayList<>();
     for (JsonNode event : events) {
       assertThat(event.get("cursors")).isEqualTo(commit.get("cursors"));
+      // Format 1 wrote events without one.
+      assertThat(event.path("cause").asText(commit.get("cause").asText()))
+          .isEqualTo(commit.get("cause").asText());
       (event.get("type").asText().equals("exit") ? removed : added)
           .add(canonical(event.get("value")));
       if (event.has("previousValue")) {
@@ -83,9 +91,33 @@ public final class Transcript {
 
   /** Insists that a consumer of every batch now has what the database answers. */
   public void assertEndsAt(TestDatabase database, String sql) {
+    assertThat(rows()).isEqualTo(answer(database, sql));
+  }
+
+  /** What a consumer of every batch has, in canonical form and order. */
+  public List<String> rows() {
     List<String> rows = new ArrayList<>();
     batches.forEach(batch -> batch.applyTo(rows));
-    assertThat(sorted(rows)).isEqualTo(answer(database, sql));
+    return sorted(rows);
+  }
+
+  /**
+   * What a consumer keeps of an at-least-once sink: each whole batch once. A repeat must be
+   * identical.
+   */
+  public static Transcript withoutRepeats(List<JsonNode> records) {
+    Map<String, JsonNode> byId = new LinkedHashMap<>();
+    for (JsonNode record : records) {
+      assertThat(record).isEqualTo(byId.computeIfAbsent(record.get("id").asText(), id -> record));
+    }
+    return new Transcript(
+        byId.values().stream()
+            .filter(
+                record ->
+                    !record.has("value")
+                        || byId.containsKey(
+                            record.get("id").asText().replaceFirst("\\d+$", "commit")))
+            .toList());
   }
 
   /** The database's answer, in canonical form and order. */
