@@ -332,6 +332,37 @@
               </execution>
             </executions>
           </plugin>
+          <!-- The jar holds the packages api and problem as format 1's release compiled them. -->
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <executions>
+              <execution>
+                <phase>verify</phase>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+                <configuration>
+                  <oldVersion>
+                    <file><path>${project.basedir}/src/test/released-api.jar</path></file>
+                  </oldVersion>
+                  <newVersion>
+                    <file><path>${project.build.directory}/deltagate-cluster.jar</path></file>
+                  </newVersion>
+                  <parameter>
+                    <includes>
+                      <include>dev.deltagate.api</include>
+                      <include>dev.deltagate.problem</include>
+                    </includes>
+                    <onlyModified>true</onlyModified>
+                    <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                    <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                  </parameter>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
           <plugin>
             <artifactId>maven-failsafe-plugin</artifactId>
             <version>3.6.1</version>

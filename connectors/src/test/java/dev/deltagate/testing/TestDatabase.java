@@ -58,6 +58,11 @@ public final class TestDatabase implements AutoCloseable {
     return new TestDatabase(server, name);
   }
 
+  /** A database that the server has already. */
+  public static TestDatabase existing(LocalPostgres server, String name) {
+    return new TestDatabase(server, name);
+  }
+
   /** The same database on a copy of its server. */
   public TestDatabase on(LocalPostgres copy) {
     return new TestDatabase(copy, name);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.testing.Project;
+import dev.deltagate.testing.TestBroker;
 import dev.deltagate.testing.TestDatabase;
 import java.io.IOException;
 import java.io.StringReader;

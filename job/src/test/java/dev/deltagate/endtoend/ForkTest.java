@@ -138,7 +138,7 @@ class ForkTest {
     project
         .command("run", "--from-savepoint", savepoint, "--until", "now")
         .failed(3, "does not lead on from", "add --resend q");
-    project.catchUp("--resend", "q");
+    project.catchUp("--from-savepoint", savepoint, "--resend", "q");
     assertSinksFollow();
   }
 
@@ -165,7 +165,7 @@ class ForkTest {
 
     assertThatThrownBy(() -> pipeline.get().fromSavepoint(savepoint).until("now").start().await())
         .hasMessageContaining("sink handlers holds output");
-    pipeline.get().resend("q").until("now").start().await();
+    pipeline.get().fromSavepoint(savepoint).resend("q").until("now").start().await();
     Batch last = seen.get(seen.size() - 1);
     assertThat(last.cause()).isEqualTo(Batch.Cause.RESEND);
     assertThat(last.events())

@@ -151,15 +151,18 @@ public final class Project implements AutoCloseable {
         outcome.succeeded();
         return added;
       }
-      Matcher hint = HINTED_FLAGS.matcher(outcome.err);
-      assertThat(hint.find()).as(outcome.err).isTrue();
-      List<String> more =
-          List.of((hint.group(1) == null ? hint.group(2) : hint.group(1)).split(" ", -1));
-      assertThat(added.containsAll(more))
-          .as("%s was given already: %s", more, outcome.err)
-          .isFalse();
-      added.addAll(more);
+      added.addAll(hintedFlags(outcome.err, added));
     }
+  }
+
+  /** The flags that a refusal says to add. They must not all have been given already. */
+  public static List<String> hintedFlags(String refusal, List<String> given) {
+    Matcher hint = HINTED_FLAGS.matcher(refusal.substring(Math.max(0, refusal.indexOf("error: "))));
+    assertThat(hint.find()).as(refusal).isTrue();
+    List<String> more =
+        List.of((hint.group(1) == null ? hint.group(2) : hint.group(1)).split(" ", -1));
+    assertThat(given.containsAll(more)).as("%s was given already: %s", more, refusal).isFalse();
+    return more;
   }
 
   /** Starts an unbounded run in this JVM. */

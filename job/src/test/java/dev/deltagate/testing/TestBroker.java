@@ -105,6 +105,12 @@ public final class TestBroker {
     }
   }
 
+  public static void deleteTopic(String name) {
+    try (Admin admin = get().admin()) {
+      admin.deleteTopics(List.of(name)).all().toCompletionStage().toCompletableFuture().join();
+    }
+  }
+
   public static KafkaProducer<String, String> producer() {
     return new KafkaProducer<>(get().properties(), new StringSerializer(), new StringSerializer());
   }

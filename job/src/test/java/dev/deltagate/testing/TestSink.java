@@ -140,6 +140,9 @@ public final class TestSink implements AutoCloseable {
 
   @Override
   public void close() {
+    if (kind == Kind.KAFKA) {
+      TestBroker.deleteTopic(topic());
+    }
     if (server != null) {
       server.stop(0);
     }
