@@ -25,6 +25,9 @@ public interface SourceSession extends AutoCloseable {
    */
   void prepare(Subscription subscription);
 
+  /** Refuses if it is plain already that the log cannot be read on from a state. */
+  default void requireLogKept() {}
+
   /** Where the log stands. */
   Status status();
 

@@ -50,6 +50,14 @@ public final class Maintenance {
           StartingPoint.latest(state, definition, RunRequest.PLAIN, new Notices() {});
       Optional<CatchUp> first =
           new Launch(planned, RunRequest.PLAIN, state).requireSafeFrom(from, true);
+      from.ifPresent(
+          saved ->
+              saved
+                  .manifest()
+                  .cursors()
+                  .only(definition.sources().keySet())
+                  .sources()
+                  .forEach(source -> planned.session(source).requireLogKept()));
       // While a run is alive, its sinks are always ahead of its last checkpoint.
       if (first.isPresent() && !workspace.isInUse()) {
         var unused = first.get().definition(definition, RunRequest.PLAIN);

@@ -27,8 +27,8 @@ final class Publication {
   /** Whether the sinks have had an error record that no batch has followed. */
   boolean reported;
 
-  /** Whether writes have gone by that a query which emits every write has not emitted. */
-  boolean missedWrites;
+  /** Whether transactions have gone by that cannot be given one by one. */
+  boolean missed;
 
   Cursors since = Cursors.NONE;
   List<String> outlets = List.of();

@@ -77,7 +77,7 @@ final class QueryResult {
       String version = in.readString();
       restored = new ResultRows(store, query.name(), version, ResultSchema.read(in), in);
       // Format 1 ends here.
-      told.missedWrites = in.hasMore() && in.readBoolean();
+      told.missed = in.hasMore() && in.readBoolean();
       known = in.hasMore() ? Lineage.read(in) : new Lineage(version, 0);
       if (!version.equals(query.version())) {
         retire(restored);
@@ -91,12 +91,12 @@ final class QueryResult {
             ? restored
             : new ResultRows(store, query.name(), query.version(), query.plan().schema(), null);
     // Writes were not recorded, or were, under another mode for part of the open transaction.
-    told.missedWrites |= query.everyWrite() && rows.writes.isEmpty() && !rows.touched.isEmpty();
-    told.behind |= told.missedWrites || lineage.isResendDue();
+    told.missed |= query.everyWrite() && rows.writes.isEmpty() && !rows.touched.isEmpty();
+    told.behind |= told.missed || lineage.isResendDue();
   }
 
   private void retire(ResultRows old) {
-    told.missedWrites |= !old.writes.isEmpty();
+    told.missed |= !old.writes.isEmpty();
     if (told.current) {
       new FormerResult(store, query.name(), old.schema()).keep(old);
       told.former = old.schema();
@@ -127,7 +127,7 @@ final class QueryResult {
     told.write(out);
     rows.schema().write(out.writeString(query.version()));
     rows.save(out);
-    lineage.write(out.writeBoolean(told.missedWrites));
+    lineage.write(out.writeBoolean(told.missed));
     Cell header = header(store, query.name());
     if (!Arrays.equals(header.value(), out.toArray())) {
       store.set(header, out.toArray());
@@ -165,8 +165,7 @@ final class QueryResult {
       return;
     }
     boolean incomplete = tick.incomplete().contains(index);
-    told.missedWrites |=
-        live && query.everyWrite() && tick.bridged() && sources.contains(tick.source());
+    told.missed |= live && tick.bridged() && sources.contains(tick.source());
     // Behind the gate, a source that is live from the start counts as empty.
     if (incomplete
         && (live
@@ -182,10 +181,9 @@ final class QueryResult {
       }
       told.since = tick.cursors();
     }
-    told.missedWrites |=
+    told.missed |=
         live
             && told.behind
-            && query.everyWrite()
             && (!rows.writes.isEmpty() || (incomplete && tick.transaction() != null));
     rows.writes.clear();
   }
@@ -270,9 +268,19 @@ final class QueryResult {
     } else {
       Cause cause =
           told.behind || tick.kind() != Tick.Kind.TRANSACTION ? Cause.RESYNC : Cause.TRANSACTION;
-      if (told.behind || told.missedWrites || !rows.touched.isEmpty() || !rows.writes.isEmpty()) {
-        writeDifference(
-            tick, cause, former, told.outlets::contains, told.reported || told.missedWrites);
+      if (told.behind || told.missed || !rows.touched.isEmpty() || !rows.writes.isEmpty()) {
+        boolean evenIfEmpty = told.reported || (told.missed && query.everyWrite());
+        boolean sent = writeDifference(tick, cause, former, told.outlets::contains, evenIfEmpty);
+        if (cause == Cause.RESYNC && (sent || told.missed)) {
+          LOG.warn(
+              "query {}: resync from {} to {}: {}",
+              query.name(),
+              told.since,
+              tick.cursors(),
+              sent
+                  ? "one batch holds the net difference"
+                  : "the result is as it was, so there is no batch");
+        }
       }
       if (!told.outlets.containsAll(outletNames)) {
         greetNewSinks(tick);
@@ -290,7 +298,7 @@ final class QueryResult {
     told.current = true;
     told.introduced |= !incomplete;
     told.behind = lineage.isResendDue();
-    told.missedWrites = false;
+    told.missed = false;
     told.error = "";
     told.reported = false;
     told.outlets = outletNames;
@@ -332,7 +340,8 @@ final class QueryResult {
     }
   }
 
-  private void writeDifference(
+  /** Returns whether there was a batch. */
+  private boolean writeDifference(
       Tick tick,
       Cause cause,
       @Nullable FormerResult former,
@@ -370,17 +379,11 @@ final class QueryResult {
           });
     }
     // A sink must learn of new columns even if no row shows them yet.
-    if (batch.finish(evenIfEmpty || formerSchema != null)) {
+    boolean sent = batch.finish(evenIfEmpty || formerSchema != null);
+    if (sent) {
       lineage.sent(stamp.position());
-      if (cause == Cause.RESYNC) {
-        LOG.warn(
-            "query {}: a resync batch at {} holds the net difference since {}{}",
-            query.name(),
-            tick.cursors(),
-            told.since,
-            told.missedWrites ? "; the single writes of that span are not emitted" : "");
-      }
     }
+    return sent;
   }
 
   /** The columns that sinks last saw, if the present ones differ from them. */

@@ -377,7 +377,8 @@ public final class Sequencer {
         gate.cursors(),
         mirror.describe(),
         mirror.attached(),
-        announced,
+        // A later run, which may not be asked to resend, then starts with a tick that publishes.
+        resend.isPending() ? "" : announced,
         open == null ? null : open.source(),
         cuts.checkpoint(checkpoint, backlogs.values()),
         finished ? window.run() : "",

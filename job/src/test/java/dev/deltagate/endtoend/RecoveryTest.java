@@ -108,6 +108,7 @@ class RecoveryTest extends LibraryCase {
     write(10);
     database.dropSlots();
     write(10);
+    project.command("check").failed(3, "is missing", "--resync");
     project.command("run", "--until", "now").failed(3, "--resync");
     project.catchUp("--resync");
     assertThat(project.transcript("joined").causes()).containsExactly("snapshot", "resync");

@@ -9,6 +9,7 @@ import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Position;
 import dev.deltagate.flow.Dataflow;
 import dev.deltagate.flow.Query;
+import dev.deltagate.flow.Resend;
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.sequence.Window;
 import dev.deltagate.sink.Feed;
@@ -38,6 +39,7 @@ final class Rig {
   private Map<String, Integer> sent = new HashMap<>();
   private Saved saved = new Saved(Machine.Checkpoint.empty(), Map.of());
   private Cursors startAfter = Cursors.NONE;
+  private Resend resend = Resend.NONE;
   private final Map<String, Delta> emitted = new HashMap<>();
   private int replayed;
   private Machine machine;
@@ -80,6 +82,11 @@ final class Rig {
     return this;
   }
 
+  Rig resend(Resend asked) {
+    resend = asked;
+    return this;
+  }
+
   Query query(String name) {
     return queries.get(name);
   }
@@ -109,7 +116,13 @@ final class Rig {
                 .toList();
     Window window =
         new Window(
-            "test", List.copyOf(databases.keySet()), "run", startAfter, Cursors.NONE, waypoints);
+            "test",
+            List.copyOf(databases.keySet()),
+            "run",
+            startAfter,
+            Cursors.NONE,
+            waypoints,
+            resend);
     machine =
         new Machine(
             Dataflow.of(List.copyOf(queries.values()), 1 + random.nextInt(4)),

@@ -52,7 +52,7 @@ class ReleaseRecorder {
       stored.lending.execute(Library.SCHEMA);
       catchUp(stored, 0);
       stored.write(random);
-      stored.lending.execute("INSERT INTO loans VALUES (500, 1, 0)");
+      stored.lending.execute("INSERT INTO loans VALUES (500, 50, 0)");
       catchUp(stored, 1);
 
       stored.lending.execute(BULK.formatted(1000));

@@ -35,12 +35,18 @@ public final class Transcript {
       if (cause().equals("resend")) {
         rows.clear();
       }
-      removed.forEach(
-          row ->
-              assertThat(rows.remove(row))
-                  .as("%s left at %s, and had not entered", row, cursor())
-                  .isTrue());
-      rows.addAll(added);
+      for (JsonNode event : events) {
+        String type = event.get("type").asText();
+        if (!type.equals("enter")) {
+          String row = canonical(event.get(type.equals("exit") ? "value" : "previousValue"));
+          assertThat(rows.remove(row))
+              .as("%s left at %s, and had not entered", row, commit.get("cursors"))
+              .isTrue();
+        }
+        if (!type.equals("exit")) {
+          rows.add(canonical(event.get("value")));
+        }
+      }
     }
   }
 

@@ -67,6 +67,21 @@ final class PostgresSession implements SourceSession {
   }
 
   @Override
+  public void requireLogKept() {
+    Optional<Slot> slot = ask(() -> Slot.find(connection, options.slot()));
+    if (!options.resync() && slot.filter(found -> found.lost().isEmpty()).isEmpty()) {
+      throw DeltagateException.refused(
+              "slot "
+                  + options.slot()
+                  + " is "
+                  + slot.map(PostgresSession::state).orElse("missing")
+                  + ", so the log since the state was saved is lost",
+              "run with --resync, to take a new snapshot and emit the net difference as one batch")
+          .about(options.subject());
+    }
+  }
+
+  @Override
   public Status status() {
     return ask(
         () -> {
