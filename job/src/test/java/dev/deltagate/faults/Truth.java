@@ -82,7 +82,18 @@ final class Truth {
   Runnable backUp() {
     Map<String, TreeMap<Long, String>> tables = new TreeMap<>();
     now().tables.forEach((table, history) -> tables.put(table, new TreeMap<>(history)));
-    return () -> eras.add(new Era(tables, now().queries));
+    return () -> {
+      Era lost = now();
+      // Each source bridges its gap by itself, so for a moment only one is in the new history.
+      for (String source : sources.keySet()) {
+        Map<String, TreeMap<Long, String>> mixed = new TreeMap<>(lost.tables);
+        mixed.replaceAll(
+            (table, history) ->
+                sourceOfTable.get(table).equals(source) ? tables.get(table) : history);
+        eras.add(new Era(mixed, lost.queries));
+      }
+      eras.add(new Era(tables, lost.queries));
+    };
   }
 
   List<String> present(String query) {
