@@ -1,5 +1,6 @@
 package dev.deltagate.catalog;
 
+import dev.deltagate.problem.Problem;
 import dev.deltagate.value.SqlType;
 import java.util.List;
 import java.util.Optional;
@@ -43,6 +44,39 @@ public interface Catalog {
   /** The locale by which the database maps case and classifies characters; empty for "C". */
   default String characterClasses() {
     return "";
+  }
+
+  /** The database's encoding, by PostgreSQL's name for it. */
+  default String encoding() {
+    return "UTF8";
+  }
+
+  /** The operators, casts, default operator classes and functions that could replace a built-in. */
+  default List<UserDefined> userDefined() {
+    return List.of();
+  }
+
+  /**
+   * Describes the user-defined functions and operators that the server resolves a query's own text
+   * to. Views that it reads are left out. Empty if the server does not say.
+   */
+  default Optional<List<String>> userDefinedIn(String sql) {
+    return Optional.empty();
+  }
+
+  /** Describes the user-defined functions and operators that a view's own definition calls. */
+  default List<String> userDefinedIn(View view) {
+    return List.of();
+  }
+
+  /** Describes the user-defined functions and operators that a generated column calls. */
+  default List<String> userDefinedIn(TableName table, Column generated) {
+    return List.of();
+  }
+
+  /** Says so if row security hides rows of a table that the view itself reads. */
+  default Optional<Problem> hiddenRows(View view) {
+    return Optional.empty();
   }
 
   /**

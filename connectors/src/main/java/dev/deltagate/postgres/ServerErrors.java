@@ -33,6 +33,11 @@ public final class ServerErrors {
         || PASSING.stream().anyMatch(state::startsWith);
   }
 
+  /** Whether the server could not convert some text between its encoding and UTF8. */
+  public static boolean isUnconvertibleText(SQLException error) {
+    return state(error).equals("22021") || state(error).equals("22P05");
+  }
+
   public static String state(SQLException error) {
     return Objects.requireNonNullElse(error.getSQLState(), "");
   }
@@ -67,6 +72,10 @@ public final class ServerErrors {
       hint = "check the user name, and that pg_hba.conf lets this role in from this machine";
     } else if (state.equals("3D000")) {
       hint = "correct the database name in the url";
+    } else if (isUnconvertibleText(error)) {
+      detail = server == null ? "" : Objects.requireNonNullElse(server.getWhere(), detail);
+      hint =
+          "text must convert between UTF8 and the database's encoding, and in SQL_ASCII be valid UTF8; correct the value, and if a source held it, run with --resync";
     } else if (state.startsWith("08")) {
       hint = "check that the server is running, and the host, port and sslmode in the url";
     } else {

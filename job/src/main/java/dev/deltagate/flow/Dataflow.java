@@ -71,12 +71,19 @@ public record Dataflow(List<Query> queries, List<Node> nodes, int resultLevel, i
             .add(scan);
       }
     }
+    List<TableName> views =
+        queries.stream()
+            .flatMap(query -> query.plan().views().stream())
+            .filter(view -> view.source().equals(source))
+            .distinct()
+            .toList();
     return byTable.values().stream()
         .map(
             scans ->
                 Capture.of(
                     scans.get(0).table(),
                     scans.stream().flatMap(scan -> scan.columns().stream()).toList()))
+        .map(capture -> capture.through(views))
         .toList();
   }
 

@@ -1,13 +1,21 @@
 package dev.deltagate.flow;
 
 import dev.deltagate.change.Layout;
+import dev.deltagate.plan.JvmTable;
+import dev.deltagate.plan.JvmTables;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.value.Digest;
 import java.util.HexFormat;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 
-/** Names relations by their content, leaving out what a table has besides the columns read. */
+/**
+ * Names relations by their content, leaving out what a table has besides the columns read. One that
+ * depends on a table of the JVM's is also named by that table's version. Under another JDK it is
+ * then rebuilt, rather than asked to retract rows that it would now compute differently.
+ */
 final class Fingerprints {
   /**
    * Raising this makes every query rebuild its operators from the mirror at the next start, with no
@@ -17,11 +25,26 @@ final class Fingerprints {
 
   private final IdentityHashMap<Relation, String> known = new IdentityHashMap<>();
 
+  private final Function<JvmTable, String> versions;
+
+  Fingerprints() {
+    this(JvmTable::version);
+  }
+
+  Fingerprints(Function<JvmTable, String> versions) {
+    this.versions = versions;
+  }
+
   String of(Relation relation) {
     String fingerprint = known.get(relation);
     if (fingerprint == null) {
       List<String> inputs = relation.inputs().stream().map(this::of).toList();
-      fingerprint = Digest.hex(OPERATOR_FORMAT + own(relation) + relation.types() + inputs);
+      String tables =
+          JvmTables.of(relation).stream()
+              .map(table -> table + "=" + versions.apply(table))
+              .collect(Collectors.joining());
+      fingerprint =
+          Digest.hex(OPERATOR_FORMAT + own(relation) + relation.types() + inputs + tables);
       known.put(relation, fingerprint);
     }
     return fingerprint;

@@ -4,6 +4,7 @@ import dev.deltagate.value.Row;
 import dev.deltagate.value.SqlType;
 import dev.deltagate.value.Value;
 import java.io.Serializable;
+import java.util.Set;
 
 /** A pure function of a row. Its {@code toString} is complete and the same in every run. */
 public interface Expression extends Serializable {
@@ -11,6 +12,11 @@ public interface Expression extends Serializable {
 
   /** Prepares the expression for use by one thread. */
   Evaluator compile();
+
+  /** The JVM's tables that its value depends on. */
+  default Set<JvmTable> tables() {
+    return Set.of();
+  }
 
   /** A prepared expression. */
   @FunctionalInterface

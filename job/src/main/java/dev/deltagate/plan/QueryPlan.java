@@ -1,5 +1,6 @@
 package dev.deltagate.plan;
 
+import dev.deltagate.catalog.TableName;
 import dev.deltagate.delta.ResultSchema;
 import dev.deltagate.problem.Problem;
 import java.io.Serializable;
@@ -9,6 +10,13 @@ import java.util.List;
  * A compiled query.
  *
  * @param warnings where its answers could differ from PostgreSQL's, said at start-up
+ * @param views those that it reads, directly or through others
  */
-public record QueryPlan(Relation root, ResultSchema schema, List<Problem> warnings)
-    implements Serializable {}
+public record QueryPlan(
+    Relation root, ResultSchema schema, List<Problem> warnings, List<TableName> views)
+    implements Serializable {
+  /** A plan that reads no view. */
+  public QueryPlan(Relation root, ResultSchema schema, List<Problem> warnings) {
+    this(root, schema, warnings, List.of());
+  }
+}

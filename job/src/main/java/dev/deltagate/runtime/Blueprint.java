@@ -1,6 +1,7 @@
 package dev.deltagate.runtime;
 
 import dev.deltagate.flow.Dataflow;
+import dev.deltagate.flow.PlannedTables;
 import dev.deltagate.sequence.Window;
 import java.io.Serializable;
 
@@ -9,7 +10,12 @@ import java.io.Serializable;
  *
  * @param cacheBytes the heap for all stores' caches, or 0 for a third of the heap up to 1 GiB
  */
-public record Blueprint(Dataflow dataflow, Window window, long cacheBytes) implements Serializable {
+public record Blueprint(Dataflow dataflow, Window window, long cacheBytes, PlannedTables tables)
+    implements Serializable {
+  public Blueprint(Dataflow dataflow, Window window, long cacheBytes) {
+    this(dataflow, window, cacheBytes, PlannedTables.of(dataflow.queries()));
+  }
+
   /** One store's share. The mirror holds every table, and gets as much as a whole level. */
   long cacheBytes(int level) {
     long total =

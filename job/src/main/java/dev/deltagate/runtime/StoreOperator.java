@@ -57,6 +57,7 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
       throw DeltagateException.invalid(
           "Deltagate needs the RocksDB state backend", "set state.backend.type to rocksdb");
     }
+    blueprint.tables().requireHere();
     store =
         new Store(
             new KeyedBackend(getKeyedStateBackend()),

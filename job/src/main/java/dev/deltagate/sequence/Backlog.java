@@ -1,6 +1,5 @@
 package dev.deltagate.sequence;
 
-
 import dev.deltagate.change.Change;
 import dev.deltagate.change.ChangeBatch;
 import dev.deltagate.state.Store;

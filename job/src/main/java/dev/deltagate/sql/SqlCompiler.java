@@ -10,6 +10,7 @@ import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.bind.Binder;
+import dev.deltagate.sql.bind.BuiltIns;
 import dev.deltagate.sql.bind.Sources;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.optimize.ArrayJoins;
@@ -50,9 +51,11 @@ public final class SqlCompiler {
   private QueryPlan plan(String sql, @Nullable List<String> key) {
     ParsedSql statement = ParsedSql.parse(sql);
     Sources sources = new Sources(catalogs);
-    Optional<List<Catalog.Described>> described = describe(sql, statement, sources);
+    String text = forServer(sql, statement, sources);
+    Optional<List<Catalog.Described>> described = describe(text, statement);
+    boolean resolved = described.isPresent() && requireBuiltIns(text);
     Variables variables = new Variables();
-    Binder.Result bound = Binder.bind(statement.query(), sources, variables);
+    Binder.Result bound = Binder.bind(statement.query(), sources, variables, resolved);
     described.ifPresent(columns -> crossCheck(columns, bound));
     Node filtered = Pushdown.apply(bound.node());
     ResultSchema schema =
@@ -61,24 +64,39 @@ public final class SqlCompiler {
     return new QueryPlan(
         Lowering.lower(new ArrayJoins(variables).apply(joined), bound.columns()),
         schema,
-        bound.warnings());
+        bound.warnings(),
+        sources.views());
   }
 
   /** The server does not know the source's name, so that is blanked, which keeps every offset. */
-  private Optional<List<Catalog.Described>> describe(
-      String sql, ParsedSql statement, Sources sources) {
-    if (catalogs.size() != 1) {
-      return Optional.empty();
-    }
+  private static String forServer(String sql, ParsedSql statement, Sources sources) {
     StringBuilder text = new StringBuilder(sql.substring(0, statement.end()));
     for (From.Named table : statement.tables()) {
       if (sources.startsWithSource(table)) {
         text.replace(table.at(), table.secondAt(), " ".repeat(table.secondAt() - table.at()));
       }
     }
+    return text.toString();
+  }
+
+  /** Refuses what the only source resolves to anything but built-ins; false if it does not say. */
+  private boolean requireBuiltIns(String text) {
+    Catalog catalog = catalogs.values().iterator().next();
+    if (catalog.userDefined().isEmpty()) {
+      return true;
+    }
+    Optional<List<String>> used = catalog.userDefinedIn(text);
+    used.ifPresent(found -> BuiltIns.refuse(Refusal.NOWHERE, found));
+    return used.isPresent();
+  }
+
+  private Optional<List<Catalog.Described>> describe(String text, ParsedSql statement) {
+    if (catalogs.size() != 1) {
+      return Optional.empty();
+    }
     Catalog catalog = catalogs.values().iterator().next();
     try {
-      return catalog.describe(text.toString());
+      return catalog.describe(text);
     } catch (RejectedSqlException rejected) {
       String hint =
           statement.tables().stream()

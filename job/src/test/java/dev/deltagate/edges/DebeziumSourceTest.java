@@ -1,5 +1,4 @@
 package dev.deltagate.edges;
-import dev.deltagate.testing.TestBroker;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Project;
+import dev.deltagate.testing.TestBroker;
 import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.Transcript;
 import java.io.IOException;

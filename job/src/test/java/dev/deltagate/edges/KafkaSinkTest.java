@@ -1,5 +1,4 @@
 package dev.deltagate.edges;
-import dev.deltagate.testing.TestBroker;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -9,6 +8,7 @@ import dev.deltagate.api.Run;
 import dev.deltagate.cursor.Lsn;
 import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Project;
+import dev.deltagate.testing.TestBroker;
 import dev.deltagate.testing.Transcript;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

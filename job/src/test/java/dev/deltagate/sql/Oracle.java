@@ -6,6 +6,7 @@ import dev.deltagate.catalog.Table;
 import dev.deltagate.catalog.TableName;
 import dev.deltagate.engine.Simulation;
 import dev.deltagate.plan.QueryPlan;
+import dev.deltagate.postgres.ServerErrors;
 import dev.deltagate.source.postgres.PostgresCatalog;
 import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.value.Row;
@@ -153,7 +154,7 @@ final class Oracle implements AutoCloseable {
               .toList(),
           "");
     } catch (SQLException e) {
-      return new Answer(List.of(), e.getMessage());
+      return new Answer(List.of(), ServerErrors.message(e));
     }
   }
 

@@ -2,6 +2,7 @@ package dev.deltagate.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sql.Oracle.Answer;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -9,8 +10,9 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /**
- * Random queries give PostgreSQL's answer after each of some random transactions. The properties
- * {@code deltagate.queries} and {@code deltagate.seed} say how many, and from which seed on.
+ * Random queries give PostgreSQL's answer or error after each of some random transactions. The
+ * properties {@code deltagate.queries} and {@code deltagate.seed} say how many, and from which seed
+ * on.
  */
 class RandomQueriesTest {
   private static final int TRANSACTIONS = 6;
@@ -20,6 +22,9 @@ class RandomQueriesTest {
 
   private final List<String> differences = new ArrayList<>();
   private int tooLarge;
+  private int refused;
+  private int errors;
+  private int earlyErrors;
   private int answers;
   private int answersWithRows;
 
@@ -34,36 +39,73 @@ class RandomQueriesTest {
       }
     }
     System.out.printf(
-        "%d queries, up to seed %d: %d answers, %d of them with rows, %d differences; %d more were past the limit on operators%n",
-        compared, seed, answers, answersWithRows, differences.size(), tooLarge);
+        "%d queries, up to seed %d: %d answers, %d of them with rows and %d errors (%d only ours, in a subquery), %d differences; %d more were refused by both, and %d past the limit on operators%n",
+        compared,
+        seed,
+        answers,
+        answersWithRows,
+        errors,
+        earlyErrors,
+        differences.size(),
+        refused,
+        tooLarge);
     assertThat(differences).isEmpty();
     assertThat(tooLarge).isLessThanOrEqualTo(2 + count / 50);
+    assertThat(errors).isGreaterThanOrEqualTo(count / 50);
+    assertThat(earlyErrors).isLessThanOrEqualTo(errors / 5);
     assertThat(answersWithRows).isGreaterThan(answers / 2);
   }
 
-  /** Returns false for a query that PostgreSQL itself rejects, or that is past our limits. */
+  /** Our errors also name the row that is to blame. */
+  private static Answer withoutRowLabel(Answer answer) {
+    return new Answer(answer.rows(), answer.error().replaceFirst(" \\(.*\\)$", ""));
+  }
+
+  /** Returns false for a query that both refuse, or that is past our limits. */
   private boolean compare(Oracle oracle, long seed) {
-    String sql = new QueryGenerator(seed).next();
+    String guarded = new QueryGenerator(seed).next();
+    // Every other query loses its guards against division by zero.
+    String sql = seed % 2 == 0 ? guarded : guarded.replace("/ nullif(", "/ coalesce(");
     Lending data = new Lending(seed);
     oracle.execute(data.refill());
     Answer expected = oracle.rerun(sql);
-    if (expected.failed() || expected.rows().size() > MAX_ROWS) {
+    if (expected.rows().size() > MAX_ROWS) {
       return false;
     }
     try {
       Oracle.Kept query = oracle.keep(sql, seed);
-      for (int step = 0; step <= TRANSACTIONS && !expected.failed(); step++) {
-        assertThat(query.catchUp().byValue())
+      for (int step = 0; step <= TRANSACTIONS; step++) {
+        Answer actual = withoutRowLabel(query.catchUp());
+        if (expected.failed() && !actual.failed() && !sql.equals(guarded)) {
+          // PostgreSQL's plan met a bad row that the answer does not need.
+          expected = oracle.rerun(guarded);
+        }
+        if (!expected.failed()
+            && !sql.equals(guarded)
+            && sql.contains("(SELECT")
+            && actual.error().equals("division by zero")) {
+          // We compute an uncorrelated subquery even if PostgreSQL's plan never asks for it.
+          earlyErrors++;
+          expected = actual;
+        }
+        assertThat(actual.byValue())
             .as("after %d transactions", step)
             .isEqualTo(expected.byValue());
         answers++;
         answersWithRows += expected.rows().isEmpty() ? 0 : 1;
+        errors += expected.failed() ? 1 : 0;
         oracle.execute(data.transaction());
         expected = oracle.rerun(sql);
       }
     } catch (RuntimeException | AssertionError difference) {
-      if (String.valueOf(difference.getMessage()).contains("the query is too large")) {
+      String message = String.valueOf(difference.getMessage());
+      if (message.contains("the query is too large")) {
         tooLarge++;
+        return false;
+      } else if (difference instanceof DeltagateException
+          && expected.failed()
+          && message.contains(expected.error())) {
+        refused++;
         return false;
       }
       differences.add("seed " + seed + ": " + sql + "\n" + difference + "\n");

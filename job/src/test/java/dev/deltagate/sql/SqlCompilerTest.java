@@ -191,10 +191,11 @@ class SqlCompilerTest {
   }
 
   @Test
-  void refusesWhatTheServerWouldTypeDifferently() {
+  void refusesAnOverloadOfAnotherType() {
     library.execute("CREATE FUNCTION reverse(varchar) RETURNS int LANGUAGE sql RETURN 1");
-    assertThatThrownBy(() -> one.compile("SELECT reverse(city) FROM library.branches", null))
-        .hasMessageContaining("\"reverse int4\" to PostgreSQL but \"reverse text\"");
+    SqlCompiler fresh = new SqlCompiler(Map.of("library", library.catalog("library")));
+    assertThatThrownBy(() -> fresh.compile("SELECT reverse(city) FROM library.branches", null))
+        .hasMessageContaining("user-defined function public.reverse(character varying)");
   }
 
   @Test

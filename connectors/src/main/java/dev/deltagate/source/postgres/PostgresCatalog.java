@@ -5,19 +5,24 @@ import dev.deltagate.catalog.Column;
 import dev.deltagate.catalog.RejectedSqlException;
 import dev.deltagate.catalog.Table;
 import dev.deltagate.catalog.TableName;
+import dev.deltagate.catalog.UserDefined;
 import dev.deltagate.postgres.ServerErrors;
 import dev.deltagate.postgres.Sql;
 import dev.deltagate.postgres.TypeReader;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
 import dev.deltagate.source.postgres.server.TableReader;
+import dev.deltagate.source.postgres.server.ViewPolicies;
 import dev.deltagate.value.SqlType;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.Field;
@@ -26,6 +31,7 @@ import org.postgresql.core.QueryExecutor;
 import org.postgresql.core.ResultCursor;
 import org.postgresql.core.ResultHandlerBase;
 import org.postgresql.core.Tuple;
+import org.postgresql.util.PSQLWarning;
 import org.postgresql.util.ServerErrorMessage;
 
 /** A live database's names. It borrows the connection, and changes nothing. */
@@ -52,16 +58,25 @@ public final class PostgresCatalog implements Catalog {
         AND coalesce(n.nspname = nullif(?::name, ''), pg_type_is_visible(t.oid))
       """;
 
+  /** Any role may ask for this. The tree comes as a notice, and also goes to the server's log. */
+  private static final String PRINT_PARSE_TREES =
+      """
+      SELECT set_config('debug_pretty_print', 'off', true), set_config('client_min_messages', 'log', true),
+        set_config('debug_print_parse', 'on', true)
+      """;
+
   private final String source;
   private final Connection connection;
   private final TableReader tables;
   private final TypeReader types;
+  private final UserDefinitions definitions;
 
   public PostgresCatalog(String source, Connection connection) {
     this.source = source;
     this.connection = connection;
     this.tables = new TableReader(connection);
     this.types = new TypeReader(connection);
+    this.definitions = new UserDefinitions(connection, types);
   }
 
   @Override
@@ -104,12 +119,56 @@ public final class PostgresCatalog implements Catalog {
   }
 
   @Override
+  public String encoding() {
+    return ask(() -> Sql.text(connection, "SELECT current_setting('server_encoding')"));
+  }
+
+  @Override
+  public List<UserDefined> userDefined() {
+    return ask(definitions::all);
+  }
+
+  @Override
+  public Optional<List<String>> userDefinedIn(String sql) {
+    List<String> trees = new ArrayList<>();
+    return ask(
+        () -> {
+          Sql.transaction(
+              connection,
+              "READ ONLY",
+              () -> {
+                Sql.execute(connection, PRINT_PARSE_TREES);
+                return parse(sql, trees::add);
+              });
+          trees.removeIf(detail -> !detail.stripLeading().startsWith("{QUERY"));
+          return trees.isEmpty()
+              ? Optional.empty()
+              : Optional.of(definitions.inTree(String.join(" ", trees)));
+        });
+  }
+
+  @Override
+  public List<String> userDefinedIn(View view) {
+    return ask(() -> definitions.inView(view.name()));
+  }
+
+  @Override
+  public List<String> userDefinedIn(TableName table, Column generated) {
+    return ask(() -> definitions.inGeneratedColumn(table, generated.position()));
+  }
+
+  @Override
+  public Optional<Problem> hiddenRows(View view) {
+    return ask(() -> ViewPolicies.hiddenRows(connection, view.name()));
+  }
+
+  @Override
   public Optional<List<Described>> describe(String sql) {
     return Optional.of(
         ask(
             () -> {
               List<Described> columns = new ArrayList<>();
-              for (Field field : parse(sql)) {
+              for (Field field : parse(sql, detail -> {})) {
                 String type = Integer.toUnsignedString(field.getOID());
                 columns.add(
                     new Described(field.getColumnLabel(), types.resolve(type).type().name()));
@@ -119,7 +178,7 @@ public final class PostgresCatalog implements Catalog {
   }
 
   /** JDBC would take the jsonb operator {@code ?} for a parameter, so this goes beneath it. */
-  private List<Field> parse(String sql) throws SQLException {
+  private List<Field> parse(String sql, Consumer<String> noticeDetails) throws SQLException {
     QueryExecutor executor = connection.unwrap(BaseConnection.class).getQueryExecutor();
     List<Field> described = new ArrayList<>();
     try {
@@ -131,6 +190,14 @@ public final class PostgresCatalog implements Catalog {
             public void handleResultRows(
                 Query query, Field[] fields, List<Tuple> rows, @Nullable ResultCursor cursor) {
               described.addAll(List.of(fields));
+            }
+
+            @Override
+            public void handleWarning(SQLWarning warning) {
+              if (warning instanceof PSQLWarning notice) {
+                noticeDetails.accept(
+                    Objects.requireNonNullElse(notice.getServerErrorMessage().getDetail(), ""));
+              }
             }
           },
           0,

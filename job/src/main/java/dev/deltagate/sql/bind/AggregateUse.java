@@ -46,6 +46,7 @@ record AggregateUse(
     }
     List<Scalar> all =
         clauses.withinGroup() ? Nodes.concat(List.of(order.get(0).value()), given) : given;
+    level.context().builtIns().checkCall(at, call.name(), all);
     Aggregates.Resolved resolved =
         Aggregates.resolve(call.name(), all.stream().map(Scalar::type).toList())
             .orElseThrow(

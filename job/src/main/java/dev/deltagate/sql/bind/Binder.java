@@ -16,8 +16,13 @@ public final class Binder {
   public record Result(
       Node node, List<String> names, List<Variable> columns, List<Problem> warnings) {}
 
-  public static Result bind(Query query, Sources sources, Variables variables) {
-    Context context = new Context(sources, variables);
+  /**
+   * Binds a query.
+   *
+   * @param resolved whether the server has confirmed that its text calls only built-ins
+   */
+  public static Result bind(Query query, Sources sources, Variables variables, boolean resolved) {
+    Context context = new Context(sources, variables, resolved);
     Bound bound = new QueryBinder(context).bind(query, Scope.root(null));
     Block block = new Block(context, bound.node());
     List<Variable> columns =

@@ -13,6 +13,7 @@ import dev.deltagate.sql.function.Signature;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
+import dev.deltagate.sql.syntax.TypeName;
 import dev.deltagate.value.DataException;
 import dev.deltagate.value.SqlType;
 import dev.deltagate.value.SqlType.Kind;
@@ -47,13 +48,23 @@ record CallBinder(Level level) {
       List<Scalar> unified = Coercion.unify(at, name.toUpperCase(Locale.ROOT), arguments);
       if (!name.equals("coalesce")) {
         level.context().warnings().checkOrder(at, unified);
+        level.context().builtIns().checkOperatorClass(at, unified.get(0).type());
       }
       return Scalars.of(
           Form.valueOf(name.toUpperCase(Locale.ROOT)), unified, unified.get(0).type());
     } else if (name.equals("nullif") && arguments.size() == 2) {
       return nullIf(at, arguments.get(0), arguments.get(1));
     } else if (arguments.size() == 1 && SqlType.named(name).kind() != Kind.OTHER) {
-      return Coercion.convert(at, arguments.get(0), SqlType.named(name));
+      level.context().builtIns().checkCall(at, name, arguments);
+      level.context().builtIns().checkCast(at, arguments.get(0).type(), SqlType.named(name));
+      return level
+          .context()
+          .encoding()
+          .cast(
+              at,
+              arguments.get(0),
+              new TypeName(null, name, List.of(), "", false),
+              SqlType.named(name));
     }
     return call(at, name, arguments);
   }
@@ -117,6 +128,7 @@ record CallBinder(Level level) {
   }
 
   Scalar resolve(int at, String name, List<Scalar> given) {
+    level.context().builtIns().checkCall(at, name, given);
     Signature signature =
         Library.resolve(name, given.stream().map(Scalar::type).toList())
             .orElseThrow(() -> unknown(at, name, given));
@@ -141,7 +153,7 @@ record CallBinder(Level level) {
           "round the result, or cast the arguments to numeric");
     }
     checkFormat(at, signature, arguments);
-    return Scalars.call(signature, arguments);
+    return level.context().encoding().call(at, signature, given, arguments);
   }
 
   /** Tries a constant pattern or unit now, so that a bad one is refused before any row meets it. */

@@ -50,6 +50,10 @@ record Comparisons(Level level) {
 
   /** The operands in the type in which they are compared. */
   List<Scalar> comparable(int at, Form form, Scalar left, Scalar right) {
+    level
+        .context()
+        .builtIns()
+        .checkCall(at, form == Form.NOT_DISTINCT ? "=" : form.symbol(), List.of(left, right));
     SqlType type = TypeRules.comparedAs(left.type(), right.type());
     if (type == null) {
       throw new Refusal(
@@ -62,6 +66,8 @@ record Comparisons(Level level) {
               + right.type().displayName(),
           "add a cast");
     }
+    level.context().encoding().checkConversion(at, left, type);
+    level.context().encoding().checkConversion(at, right, type);
     List<Scalar> operands =
         List.of(Coercion.convert(at, left, type), Coercion.convert(at, right, type));
     if (form.isOrdering()) {
@@ -116,6 +122,7 @@ record Comparisons(Level level) {
             : null;
     List<Scalar> tests = new ArrayList<>();
     if (common != null) {
+      fixed.forEach(item -> level.context().encoding().checkConversion(at, item, common));
       tests.add(
           among(
               at,

@@ -10,13 +10,17 @@ final class Context {
   private final Sources sources;
   private final Variables variables;
   private final Warnings warnings;
+  private final BuiltIns builtIns;
+  private final EncodingRules encoding;
   private int depth;
   private int terms;
 
-  Context(Sources sources, Variables variables) {
+  Context(Sources sources, Variables variables, boolean resolved) {
     this.sources = sources;
     this.variables = variables;
-    warnings = new Warnings(sources);
+    builtIns = new BuiltIns(sources, resolved);
+    encoding = new EncodingRules(sources);
+    warnings = new Warnings(sources, builtIns, encoding);
   }
 
   Sources sources() {
@@ -25,6 +29,14 @@ final class Context {
 
   Variables variables() {
     return variables;
+  }
+
+  BuiltIns builtIns() {
+    return builtIns;
+  }
+
+  EncodingRules encoding() {
+    return encoding;
   }
 
   Warnings warnings() {

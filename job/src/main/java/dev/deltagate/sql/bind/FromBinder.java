@@ -7,6 +7,7 @@ import dev.deltagate.catalog.TableName;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.syntax.From;
@@ -126,9 +127,14 @@ record FromBinder(Context context, Scope outer) {
       return table((Table) found);
     }
     try {
+      context.sources().admit(view);
+      Query definition = ParsedSql.parse(view.sql()).query();
       Bound query =
-          new QueryBinder(context)
-              .bind(ParsedSql.parse(view.sql()).query(), Scope.root(view.name().source()));
+          context
+              .builtIns()
+              .resolved(
+                  () ->
+                      new QueryBinder(context).bind(definition, Scope.root(view.name().source())));
       return entry(view.name().table(), view.name(), query, view.columns(), at);
     } catch (Refusal inside) {
       throw inside.within("view " + view.name().table(), at);
@@ -164,14 +170,15 @@ record FromBinder(Context context, Scope outer) {
                 column ->
                     stored.contains(column)
                         ? storedFields.get(stored.indexOf(column))
-                        : generated(column, level))
+                        : generated(table.name(), column, level))
             .toList();
     return new Entry(scan, Names.of(name, table.name(), fields, name), List.of());
   }
 
   /** The log leaves a generated column out, so it is computed as the server computed it. */
-  private Field generated(Column column, Level level) {
+  private Field generated(TableName table, Column column, Level level) {
     try {
+      context.sources().admit(table, column);
       SqlType type = column.type();
       TypeName declared =
           new TypeName(
@@ -180,13 +187,10 @@ record FromBinder(Context context, Scope outer) {
               Coercion.modifiers(column),
               "",
               type.element() != null);
+      Scalar value =
+          context.builtIns().resolved(() -> level.bind(ParsedSql.parseTerm(column.generation())));
       return new Field(
-          column.name(),
-          Coercion.cast(
-              Refusal.NOWHERE,
-              level.bind(ParsedSql.parseTerm(column.generation())),
-              declared,
-              type));
+          column.name(), context.encoding().cast(Refusal.NOWHERE, value, declared, type));
     } catch (Refusal obstacle) {
       return new Field(column.name(), Scalars.nullOf(column.type()), obstacle);
     }

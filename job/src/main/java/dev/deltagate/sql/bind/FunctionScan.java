@@ -79,11 +79,10 @@ record FunctionScan(Level level, From.Invoked invoked) {
       }
       types.add(type);
     }
+    Scalar given = level.bind(call.arguments().get(0));
+    level.context().builtIns().checkCall(at, call.name(), List.of(given));
     Scalar json =
-        Coercion.require(
-            at,
-            level.bind(call.arguments().get(0)),
-            call.name().startsWith("jsonb") ? SqlType.JSONB : SqlType.JSON);
+        Coercion.require(at, given, call.name().startsWith("jsonb") ? SqlType.JSONB : SqlType.JSON);
     SqlType row =
         SqlType.compositeOf(
             Names.ANONYMOUS_ROW,
@@ -91,7 +90,10 @@ record FunctionScan(Level level, From.Invoked invoked) {
             types);
     return Scalars.internal(
         call.name().endsWith("set") ? JsonRecords.FROM_ARRAY : JsonRecords.FROM_OBJECT,
-        List.of(json),
+        List.of(
+            json.type().equals(SqlType.JSONB)
+                ? level.context().encoding().withKeysInOrder(json)
+                : json),
         SqlType.arrayOf(row));
   }
 }

@@ -7,6 +7,7 @@ import dev.deltagate.catalog.Column;
 import dev.deltagate.catalog.RejectedSqlException;
 import dev.deltagate.catalog.Table;
 import dev.deltagate.catalog.TableName;
+import dev.deltagate.catalog.UserDefined;
 import dev.deltagate.sql.algebra.Nodes;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.function.TypeRules;
@@ -33,6 +34,8 @@ public final class Sources {
   private final Map<List<String>, Optional<Catalog.Entry>> found = new HashMap<>();
   private final Map<String, Collation> collations = new HashMap<>();
   private final Set<String> used = new TreeSet<>();
+  private final Map<String, String> encodings = new HashMap<>();
+  private final Set<TableName> views = new LinkedHashSet<>();
 
   public Sources(Map<String, Catalog> catalogs) {
     this.catalogs = new TreeMap<>(catalogs);
@@ -73,6 +76,47 @@ public final class Sources {
     Catalog.Entry entry = entries.iterator().next();
     used.add(nameOf(entry).source());
     return entry;
+  }
+
+  /** Refuses a view that gives something else than its SQL would give with built-ins alone. */
+  void admit(Catalog.View view) {
+    if (views.add(view.name())) {
+      Catalog catalog = catalog(view.name().source());
+      catalog
+          .hiddenRows(view)
+          .ifPresent(
+              problem -> {
+                throw new Refusal(Refusal.NOWHERE, problem.message(), problem.hint());
+              });
+      BuiltIns.refuse(Refusal.NOWHERE, catalog.userDefinedIn(view));
+    }
+  }
+
+  /** Refuses a generated column that calls anything but built-ins. */
+  void admit(TableName table, Column generated) {
+    BuiltIns.refuse(Refusal.NOWHERE, catalog(table.source()).userDefinedIn(table, generated));
+  }
+
+  /** The views that have been bound. */
+  public List<TableName> views() {
+    return List.copyOf(views);
+  }
+
+  /** What the sources that are read so far define themselves. */
+  Stream<UserDefined> userDefined() {
+    return read().flatMap(source -> catalog(source).userDefined().stream());
+  }
+
+  /** The encodings other than UTF8 among the sources that are read so far. */
+  List<String> otherEncodings() {
+    return read()
+        .map(source -> encodings.computeIfAbsent(source, name -> catalog(name).encoding()))
+        .filter(encoding -> !encoding.equals("UTF8"))
+        .toList();
+  }
+
+  private Stream<String> read() {
+    return used.isEmpty() ? Stream.of(mainSource()) : used.stream();
   }
 
   static TableName nameOf(Catalog.Entry entry) {

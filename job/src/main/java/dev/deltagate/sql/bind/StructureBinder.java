@@ -71,8 +71,12 @@ record StructureBinder(Level level) {
         target == null
             ? Coercion.commonType(array.at(), "ARRAY", items)
             : nested ? target : target.elementType();
-    List<Scalar> converted =
-        items.stream().map(item -> Coercion.convert(array.at(), item, itemType)).toList();
+    List<Scalar> converted = new ArrayList<>();
+    for (Scalar item : items) {
+      level.context().builtIns().checkCast(array.at(), item.type(), itemType);
+      level.context().encoding().checkConversion(array.at(), item, itemType);
+      converted.add(Coercion.convert(array.at(), item, itemType));
+    }
     return Scalars.internal(
         ArrayFunctions.CONSTRUCT, converted, nested ? itemType : SqlType.arrayOf(itemType));
   }

@@ -115,7 +115,8 @@ record TermBinder(Level level) {
         cast.operand() instanceof Term.ArrayOf array && type.element() != null
             ? new StructureBinder(level).array(array, type)
             : level.bind(cast.operand());
-    return Coercion.cast(cast.at(), operand, cast.type(), type);
+    level.context().builtIns().checkCast(cast.at(), operand.type(), type);
+    return level.context().encoding().cast(cast.at(), operand, cast.type(), type);
   }
 
   private Scalar choice(Term.Case choice) {

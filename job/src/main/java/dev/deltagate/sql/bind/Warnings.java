@@ -41,9 +41,13 @@ final class Warnings {
       Pattern.compile("(?i)|C|POSIX|C\\.UTF-?8|ucs_basic|pg_c_utf8|pg_unicode_fast");
 
   private final Sources sources;
+  private final BuiltIns builtIns;
+  private final EncodingRules encoding;
   private final Set<Problem> problems = new LinkedHashSet<>();
 
-  Warnings(Sources sources) {
+  Warnings(Sources sources, BuiltIns builtIns, EncodingRules encoding) {
+    this.builtIns = builtIns;
+    this.encoding = encoding;
     this.sources = sources;
   }
 
@@ -58,6 +62,8 @@ final class Warnings {
   void checkEquality(int at, List<Scalar> operands) {
     SqlType compared = operands.get(0).type();
     checkOperators(at, compared);
+    builtIns.checkComparison(at, compared);
+    encoding.checkEquality(at, compared);
     for (SqlType type : parts(compared)) {
       if (type.kind() == Kind.JSON) {
         throw new Refusal(at, "values of type json cannot be compared", "cast to jsonb");
@@ -106,12 +112,16 @@ final class Warnings {
             "under the source's tables, declare the column with its labels in PostgreSQL's order, as \"enum('first', 'second')\"");
       } else if (TypeRules.isString(type) || type.kind() == Kind.JSONB) {
         Collation collation = collation(operands);
-        if (!CODE_POINT_ORDER.matcher(collation.order()).matches()) {
+        if (CODE_POINT_ORDER.matcher(collation.order()).matches()) {
+          encoding.checkByteOrder(at, type);
+        } else {
           add(
               collation.subject()
                   + " is ordered by code point, not by its collation "
                   + collation.order(),
-              "write COLLATE \"C\" to get the same order from PostgreSQL");
+              sources.otherEncodings().isEmpty()
+                  ? "write COLLATE \"C\" to get the same order from PostgreSQL"
+                  : "order by convert_to(…, 'UTF8') to get the same order from PostgreSQL");
         }
       }
     }
@@ -132,8 +142,9 @@ final class Warnings {
   }
 
   void checkOutput(Field field) {
-    if (parts(field.value().type()).stream()
-        .anyMatch(type -> type.name().matches("geometry|int2vector|oidvector"))) {
+    if (builtIns.castToJson(field.value().type()).isPresent()
+        || parts(field.value().type()).stream()
+            .anyMatch(type -> type.name().matches("geometry|int2vector|oidvector"))) {
       add("column " + field.name() + " is written as its text, not as to_jsonb gives it", "");
     }
   }

@@ -1,8 +1,10 @@
 package dev.deltagate.sql.expression;
 
 import dev.deltagate.plan.Expression;
+import dev.deltagate.plan.JvmTable;
 import dev.deltagate.value.SqlType;
 import java.util.List;
+import java.util.Set;
 
 /** A finished expression, whose variables are the indexes of a row's columns. */
 public record Formula(Scalar scalar) implements Expression {
@@ -14,6 +16,11 @@ public record Formula(Scalar scalar) implements Expression {
   @Override
   public Evaluator compile() {
     return Evaluators.compile(scalar);
+  }
+
+  @Override
+  public Set<JvmTable> tables() {
+    return TableUse.of(scalar);
   }
 
   /** The expression for a reader, given the names of the row's columns. */

@@ -2,6 +2,7 @@ package dev.deltagate.sql.expression;
 
 import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.function.Casts;
+import dev.deltagate.sql.function.JsonKeyOrder;
 import dev.deltagate.sql.function.Signature;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.value.Value;
@@ -20,6 +21,12 @@ record ScalarText(IntFunction<String> names, boolean complete) {
   }
 
   private String nested(Scalar scalar) {
+    // The check changes no value, so state that was stored without it stays valid.
+    if (scalar instanceof Scalar.Operation check
+        && check.operator() instanceof Operator.Call call
+        && call.signature().name().equals(JsonKeyOrder.CHECK)) {
+      return nested(check.operands().get(0));
+    }
     String text = bare(scalar);
     boolean loose = scalar instanceof Scalar.Operation operation && isLoose(operation);
     return (loose ? "(" + text + ")" : text) + (complete ? "::" + scalar.type() : "");

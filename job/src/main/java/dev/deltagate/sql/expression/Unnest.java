@@ -1,6 +1,7 @@
 package dev.deltagate.sql.expression;
 
 import dev.deltagate.plan.Expression;
+import dev.deltagate.plan.JvmTable;
 import dev.deltagate.plan.SetFunction;
 import dev.deltagate.value.Row;
 import dev.deltagate.value.RowBuilder;
@@ -9,6 +10,7 @@ import dev.deltagate.value.Value;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 
 /**
@@ -48,6 +50,11 @@ public record Unnest(Formula array, boolean spread, boolean numbered) implements
       }
       return rows;
     };
+  }
+
+  @Override
+  public Set<JvmTable> tables() {
+    return array.tables();
   }
 
   @Override

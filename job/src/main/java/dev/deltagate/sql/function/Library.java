@@ -36,6 +36,7 @@ public final class Library {
     JsonFunctions.declare(name, out);
     ArrayFunctions.declare(name, out);
     RangeFunctions.declare(name, out);
+    JsonKeyOrder.declare(name, out);
     JsonRecords.declare(name, out);
     SetFunctions.declare(name, out);
     return out.routines();

@@ -33,6 +33,12 @@ final class CatalogWatch {
           WHERE oid IN (SELECT relnamespace FROM pg_class WHERE oid = ANY (oids))
         UNION ALL SELECT 6, xmin FROM pg_type WHERE oid = ANY (oids)
         UNION ALL SELECT 7, xmin FROM pg_enum WHERE enumtypid = ANY (oids)
+        UNION ALL SELECT 11, xmin FROM pg_policy WHERE polrelid = ANY (oids)
+        UNION ALL SELECT 12, xmin FROM pg_class WHERE oid IN (SELECT ev_class FROM pg_rewrite w
+          JOIN pg_depend d ON d.classid = w.tableoid AND d.objid = w.oid
+          WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = ANY (oids))
+        UNION ALL SELECT 13, oid::text::xid FROM pg_roles WHERE rolsuper OR rolbypassrls
+        UNION ALL SELECT 14, xmin FROM pg_auth_members
         UNION ALL SELECT 8, xmin FROM pg_publication
         UNION ALL SELECT 9, xmin FROM pg_publication_rel %s) AS versions (kind, version)
       """;

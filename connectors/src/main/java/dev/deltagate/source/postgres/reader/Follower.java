@@ -80,6 +80,11 @@ final class Follower implements AutoCloseable {
       if (!(e instanceof SQLException error && ServerErrors.isOutage(error))) {
         watch.check();
       }
+      if (e instanceof SQLException error && ServerErrors.isUnconvertibleText(error)) {
+        // The server would stop at this write each time, even once the value has been corrected.
+        throw new Gap(
+            "the log holds a value that must first be corrected: " + ServerErrors.message(error));
+      }
       throw e;
     }
     watch.check();

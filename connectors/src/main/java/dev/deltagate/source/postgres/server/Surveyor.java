@@ -121,6 +121,9 @@ public final class Surveyor {
     for (Relative relative : family) {
       obstacles.addAll(relative.obstacles(connection, table));
     }
+    for (TableName view : capture.views()) {
+      ViewPolicies.hiddenRows(connection, view).map(Obstacle::manual).ifPresent(obstacles::add);
+    }
     return Optional.of(
         new Survey(
             table,
