@@ -3,6 +3,7 @@ package dev.deltagate.api;
 import dev.deltagate.cursor.Cursors;
 import dev.deltagate.launch.ClusterRun;
 import dev.deltagate.launch.EmbeddedRun;
+import dev.deltagate.launch.EmbeddedStart;
 import dev.deltagate.launch.Launch;
 import dev.deltagate.launch.Maintenance;
 import dev.deltagate.launch.Notices;
@@ -227,7 +228,7 @@ public final class Pipeline {
                 Optional.ofNullable(handlers).ifPresent(attached::add);
                 return query.definition(handlers, false);
               });
-      EmbeddedRun run = EmbeddedRun.start(definition, request(), notices());
+      EmbeddedRun run = EmbeddedStart.start(definition, request(), notices());
       return new Run(
           run,
           run.ended()

@@ -3,18 +3,14 @@ package dev.deltagate.net;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.cursor.Cursors;
-import dev.deltagate.cursor.Transaction;
 import dev.deltagate.delta.Cause;
-import dev.deltagate.delta.Checksum;
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Event;
 import dev.deltagate.delta.ResultSchema;
 import dev.deltagate.delta.Stamp;
 import dev.deltagate.flow.Dataflow;
 import dev.deltagate.flow.Query;
 import dev.deltagate.flow.Resend;
-import dev.deltagate.flow.RowLabels;
 import dev.deltagate.flow.Tick;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Manifest;
@@ -26,19 +22,16 @@ import dev.deltagate.value.ByteReader;
 import dev.deltagate.value.ByteWriter;
 import dev.deltagate.value.Digest;
 import dev.deltagate.value.Row;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BiConsumer;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One query's result: takes its rows, and at each tick's end decides what its sinks get. */
 final class QueryResult {
-  private static final String DUPLICATE = "duplicate key: more than one row has the same ";
 
   private static final Logger LOG = LoggerFactory.getLogger(QueryResult.class);
 
@@ -48,6 +41,7 @@ final class QueryResult {
   private final Publication told = new Publication();
   private final ResultRows rows;
   private final Lineage lineage;
+  private final DeltaWriter writer;
   private final List<String> outletNames;
   private final List<Long> destinations;
   private final Set<String> sources;
@@ -55,7 +49,9 @@ final class QueryResult {
   private @Nullable Tick lastTick;
   private boolean live;
   private long progressMillis;
-  private boolean settled;
+
+  /** Whether the lineage has taken in the query's text since the job started. */
+  private boolean adopted;
 
   QueryResult(
       Dataflow dataflow, int index, Resend resend, Store store, BiConsumer<Integer, Deltas> out) {
@@ -90,6 +86,7 @@ final class QueryResult {
         restored != null
             ? restored
             : new ResultRows(store, query.name(), query.version(), query.plan().schema(), null);
+    this.writer = new DeltaWriter(query, rows, told, lineage, outlets);
     // Writes were not recorded, or were, under another mode for part of the open transaction.
     told.missed |= query.everyWrite() && rows.writes.isEmpty() && !rows.touched.isEmpty();
     told.behind |= told.missed || lineage.isResendDue();
@@ -213,47 +210,19 @@ final class QueryResult {
 
   /** Returns whether the result is in error, and tells the sinks once of each cause. */
   private boolean holdForError(Tick tick) {
-    Row error = rows.firstError();
-    if (error == null && !rows.hasDuplicates()) {
+    if (rows.firstError() == null && !rows.hasDuplicates()) {
       return false;
     }
-    ResultSchema schema = rows.schema();
-    String message =
-        error != null
-            ? error.get(0).asString()
-            : DUPLICATE
-                + (schema.key().isEmpty() ? "empty key" : String.join(", ", schema.keyNames()));
+    String message = writer.errorMessage();
     if (live && !(told.reported && message.equals(told.error))) {
-      outlets.add(
-          new Delta.Failure(
-              lineage.stamp(tick, told.since, version(), lineage.checksum()),
-              message,
-              error != null ? error.get(1).asString() : duplicatedKey()),
-          // A new sink must start with its snapshot.
-          name -> !told.introduced || query.skipInitial() || told.outlets.contains(name));
-      lineage.reported(version());
+      // A new sink must start with its snapshot.
+      writer.failure(
+          tick, name -> !told.introduced || query.skipInitial() || told.outlets.contains(name));
       told.reported = true;
     }
     told.error = message;
     told.behind = true;
     return true;
-  }
-
-  private String duplicatedKey() {
-    ResultSchema schema = rows.schema();
-    List<Row> found = new ArrayList<>();
-    BiConsumer<byte[], Holding> search =
-        (key, holding) -> {
-          if (found.isEmpty() && holding.copies() > 1) {
-            found.add(holding.row());
-          }
-        };
-    if (told.current) {
-      rows.touched.forEach((key, before) -> search.accept(key, rows.get(key)));
-    } else {
-      rows.forEach(search);
-    }
-    return RowLabels.of(schema.names(), schema.types(), schema.key()).describe(found.get(0));
   }
 
   private void publish(Tick tick, boolean incomplete) {
@@ -262,33 +231,18 @@ final class QueryResult {
     if (!live) {
       passInSilence(tick, former != null);
     } else if (lineage.isResendDue()) {
-      writeWhole(tick, Cause.RESEND, formerSchema(former), name -> true);
+      writer.whole(tick, Cause.RESEND, former, name -> true);
     } else if (!told.introduced) {
       introduce(tick, former);
     } else {
-      Cause cause =
-          told.behind || tick.kind() != Tick.Kind.TRANSACTION ? Cause.RESYNC : Cause.TRANSACTION;
-      if (told.behind || told.missed || !rows.touched.isEmpty() || !rows.writes.isEmpty()) {
-        boolean evenIfEmpty = told.reported || (told.missed && query.everyWrite());
-        boolean sent = writeDifference(tick, cause, former, told.outlets::contains, evenIfEmpty);
-        if (cause == Cause.RESYNC && (sent || told.missed)) {
-          LOG.warn(
-              "query {}: resync from {} to {}: {}",
-              query.name(),
-              told.since,
-              tick.cursors(),
-              sent
-                  ? "one batch holds the net difference"
-                  : "the result is as it was, so there is no batch");
-        }
-      }
+      publishChanges(tick, former);
       if (!told.outlets.containsAll(outletNames)) {
         greetNewSinks(tick);
       }
     }
-    if (!told.current || !settled) {
+    if (!told.current || !adopted) {
       lineage.adopt(query, !told.current, rows.checksum());
-      settled = true;
+      adopted = true;
     }
     if (former != null) {
       former.free();
@@ -303,6 +257,26 @@ final class QueryResult {
     told.reported = false;
     told.outlets = outletNames;
     told.destinations = destinations;
+  }
+
+  private void publishChanges(Tick tick, @Nullable FormerResult former) {
+    if (!told.behind && !told.missed && rows.touched.isEmpty() && rows.writes.isEmpty()) {
+      return;
+    }
+    Cause cause =
+        told.behind || tick.kind() != Tick.Kind.TRANSACTION ? Cause.RESYNC : Cause.TRANSACTION;
+    boolean evenIfEmpty = told.reported || (told.missed && query.everyWrite());
+    boolean sent = writer.difference(tick, cause, former, told.outlets::contains, evenIfEmpty);
+    if (cause == Cause.RESYNC && (sent || told.missed)) {
+      LOG.warn(
+          "query {}: resync from {} to {}: {}",
+          query.name(),
+          told.since,
+          tick.cursors(),
+          sent
+              ? "one batch holds the net difference"
+              : "the result is as it was, so there is no batch");
+    }
   }
 
   /** Behind the gate. A sink that lies here is checked before the change passes it by. */
@@ -333,81 +307,10 @@ final class QueryResult {
   /** Under skip-initial, a result that began in error has no start from which to be silent. */
   private void introduce(Tick tick, @Nullable FormerResult former) {
     if (!query.skipInitial() || told.reported) {
-      writeDifference(
+      writer.difference(
           tick, query.skipInitial() ? Cause.RESYNC : Cause.SNAPSHOT, former, name -> true, true);
     } else {
       lineage.skip(tick.cursors(), rows.checksum());
-    }
-  }
-
-  /** Returns whether there was a batch. */
-  private boolean writeDifference(
-      Tick tick,
-      Cause cause,
-      @Nullable FormerResult former,
-      Predicate<String> to,
-      boolean evenIfEmpty) {
-    ResultSchema formerSchema = formerSchema(former);
-    // With several sources, which transaction was the last is a choice.
-    Transaction transaction =
-        cause == Cause.TRANSACTION && tick.cursors().sources().size() == 1
-            ? tick.transaction()
-            : null;
-    Checksum next =
-        new Checksum(
-            rows.checksum(),
-            transaction == null
-                ? 0
-                : Long.hashCode(transaction.commitMicros() * 31 + transaction.xid()));
-    Stamp stamp =
-        lineage.stamp(tick, told.since, told.current ? lineage.version() : query.version(), next);
-    BatchWriter batch =
-        new BatchWriter(
-            stamp, cause, tick.transaction(), formerSchema, delta -> outlets.add(delta, to));
-    if (former != null) {
-      former.difference(rows, batch);
-    } else if (!told.current) {
-      rows.forEach((key, now) -> batch.change(Holding.NOTHING, now, false));
-    } else if (query.everyWrite() && cause == Cause.TRANSACTION) {
-      replayWrites(batch);
-    } else {
-      rows.touched.forEach(
-          (key, before) -> {
-            Holding now = rows.get(key);
-            boolean both = rows.schema().keyed() && before.copies() > 0 && now.copies() > 0;
-            batch.change(before, now, both && !rows.sameRow(before.row(), now.row()));
-          });
-    }
-    // A sink must learn of new columns even if no row shows them yet.
-    boolean sent = batch.finish(evenIfEmpty || formerSchema != null);
-    if (sent) {
-      lineage.sent(stamp.position());
-    }
-    return sent;
-  }
-
-  /** The columns that sinks last saw, if the present ones differ from them. */
-  private @Nullable ResultSchema formerSchema(@Nullable FormerResult former) {
-    return former == null || former.schema().withoutLabels().equals(rows.schema().withoutLabels())
-        ? null
-        : former.schema();
-  }
-
-  /** The version for what is sent now. A new plan for the same text has the old one. */
-  private String version() {
-    return !told.current && lineage.isEdited(query) ? query.version() : lineage.version();
-  }
-
-  private void replayWrites(BatchWriter batch) {
-    while (!rows.writes.isEmpty()) {
-      Event write = Event.read(new ByteReader(rows.writes.remove()));
-      Row previous = write.previous();
-      if (previous == null || rows.sameKey(previous, write.value())) {
-        batch.add(write);
-      } else {
-        batch.add(Event.exit(previous));
-        batch.add(Event.enter(write.value()));
-      }
     }
   }
 
@@ -415,20 +318,7 @@ final class QueryResult {
     if (query.skipInitial()) {
       lineage.skip(tick.cursors(), rows.checksum());
     } else {
-      writeWhole(tick, Cause.SNAPSHOT, null, name -> !told.outlets.contains(name));
+      writer.whole(tick, Cause.SNAPSHOT, null, name -> !told.outlets.contains(name));
     }
-  }
-
-  private void writeWhole(
-      Tick tick, Cause cause, @Nullable ResultSchema former, Predicate<String> to) {
-    Checksum checksum = new Checksum(rows.checksum(), lineage.checksum().transaction());
-    Stamp stamp =
-        lineage.stamp(
-            tick, Cursors.NONE, cause == Cause.RESEND ? query.version() : version(), checksum);
-    BatchWriter batch =
-        new BatchWriter(stamp, cause, null, former, delta -> outlets.add(delta, to));
-    rows.forEach((key, now) -> batch.change(Holding.NOTHING, now, false));
-    batch.finish(true);
-    lineage.sent(stamp.position());
   }
 }
