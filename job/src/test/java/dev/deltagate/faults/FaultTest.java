@@ -126,7 +126,7 @@ class FaultTest {
           Library.SCHEMA
               + "CREATE TYPE tier AS ENUM ('plain'); ALTER TABLE members ADD tier tier; INSERT INTO members VALUES (100, 'marker')");
       sources.put(source, database);
-      project.source(source, database).set("sources/" + source, "retain", "1h");
+      project.source(source, database).set("sources/" + source, "retain", "3m");
     }
     target.execute(Library.SCHEMA + "ALTER TABLE members ADD tier text");
     Map<String, String> queries = new HashMap<>(Library.QUERIES);
