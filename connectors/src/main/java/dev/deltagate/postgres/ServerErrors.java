@@ -52,7 +52,10 @@ public final class ServerErrors {
       return "the host name is unknown";
     }
     Throwable source = error.getCause() instanceof IOException cause ? cause : error;
-    return String.valueOf(source.getMessage()).lines().findFirst().orElse("");
+    return Objects.requireNonNullElse(source.getMessage(), "the server closed the connection")
+        .lines()
+        .findFirst()
+        .orElse("");
   }
 
   public static @Nullable ServerErrorMessage fromServer(SQLException error) {
