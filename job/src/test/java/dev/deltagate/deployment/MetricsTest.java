@@ -126,7 +126,7 @@ class MetricsTest {
                   .cursor()
               - start;
       Project.awaitThat(() -> sum(read(url), "lagBytes", "") >= 4_000_000);
-      assertThat(sum(read(url), "lagBytes", "")).isLessThan(written + 1_000_000);
+      assertThat(sum(read(url), "lagBytes", "")).isLessThan(written + 1e6);
     } finally {
       handler.release();
     }
