@@ -79,7 +79,7 @@ public final class ChangeReader {
     } catch (DataException e) {
       throw DeltagateException.failed(
               requireNonNull(e.getMessage()),
-              "if the value has since been changed, run with --resync")
+              "change the value, or leave its column out of the queries, and run the same command again")
           .about(options.subject());
     } catch (DeltagateException e) {
       throw e.about(options.subject());

@@ -85,6 +85,9 @@ final class Follower implements AutoCloseable {
         throw new Gap(
             "the log holds a value that must first be corrected: " + ServerErrors.message(error));
       }
+      if (e instanceof DataException) {
+        throw new Gap("the log cannot be read on: " + e.getMessage());
+      }
       throw e;
     }
     watch.check();
