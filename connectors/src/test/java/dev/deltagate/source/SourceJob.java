@@ -125,17 +125,19 @@ public final class SourceJob implements AutoCloseable {
     until(
         () -> {
           try {
+            // The checkpoint moves the slot. After the savepoint, it could move it past that.
+            TestCluster.get().triggerCheckpoint(job).join();
             savepoint =
                 TestCluster.get()
                     .triggerSavepoint(
-                        job, folder.toUri().toString(), false, SavepointFormatType.CANONICAL)
+                        job, folder.toUri().toString(), true, SavepointFormatType.CANONICAL)
                     .join();
             return true;
           } catch (CompletionException notRunningYet) {
             return false;
           }
         });
-    TestCluster.get().triggerCheckpoint(job).exceptionally(failure -> "").join();
+
     cancel();
     return savepoint;
   }
