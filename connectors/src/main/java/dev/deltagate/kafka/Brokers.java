@@ -16,11 +16,17 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.InvalidRecordException;
+import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.PolicyViolationException;
+import org.apache.kafka.common.errors.RecordBatchTooLargeException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.errors.TransactionalIdAuthorizationException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /**
@@ -73,9 +79,13 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
    * A consumer of committed records that belongs to no group, and never moves its position itself.
    */
   public KafkaConsumer<byte[], byte[]> consumer() {
+    return consumer(IsolationLevel.READ_COMMITTED);
+  }
+
+  public KafkaConsumer<byte[], byte[]> consumer(IsolationLevel isolation) {
     Properties properties = impatient();
     properties.remove(ConsumerConfig.GROUP_ID_CONFIG);
-    properties.setProperty(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
+    properties.setProperty(ConsumerConfig.ISOLATION_LEVEL_CONFIG, isolation.toString());
     properties.setProperty(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, "false");
     properties.setProperty(ConsumerConfig.AUTO_OFFSET_RESET_CONFIG, "none");
     properties.setProperty(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, "false");
@@ -108,6 +118,9 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
                 AuthenticationException.class,
                 AuthorizationException.class,
                 InvalidTopicException.class,
+                InvalidRecordException.class,
+                PolicyViolationException.class,
+                RecordBatchTooLargeException.class,
                 RecordTooLargeException.class)
             .anyMatch(kind -> ExceptionUtils.indexOfType(error, kind) >= 0);
   }
@@ -115,9 +128,33 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
   public Problem problem(Throwable error) {
     return Problem.of(
         "Kafka at " + servers + ": " + ExceptionUtils.getRootCause(error).getMessage(),
-        isDefinite(error)
-            ? "check the credentials and limits under properties, and the user's permissions"
-            : "check that the brokers are running, and bootstrap-servers and properties");
+        hint(error));
+  }
+
+  private static String hint(Throwable error) {
+    Throwable cause = ExceptionUtils.getRootCause(error);
+    if (cause instanceof TransactionalIdAuthorizationException) {
+      return "allow the Kafka user Write on the transactional ids with the prefix deltagate-";
+    }
+    if (cause instanceof TopicAuthorizationException) {
+      return "allow the Kafka user Read on the topic; a sink also needs Write, and Create if the topic is missing";
+    }
+    if (cause instanceof RecordTooLargeException || cause instanceof RecordBatchTooLargeException) {
+      return "raise the topic's max.message.bytes, and max.request.size under properties";
+    }
+    if (String.valueOf(cause.getMessage()).contains("transaction.max.timeout.ms")) {
+      return "set transaction.timeout.ms under properties to at most the brokers' transaction.max.timeout.ms";
+    }
+    return isDefinite(error)
+        ? "check the credentials and limits under properties, and the user's permissions"
+        : "check that the brokers are running, and bootstrap-servers and properties";
+  }
+
+  /** Before a job runs: a definite error is one of the set-up, and an outage is a failure. */
+  public DeltagateException failure(Throwable error) {
+    return new DeltagateException(
+        isDefinite(error) ? DeltagateException.Kind.INVALID : DeltagateException.Kind.FAILED,
+        List.of(problem(error)));
   }
 
   /** For a running job: throws a definite error, and returns an outage for the caller to throw. */

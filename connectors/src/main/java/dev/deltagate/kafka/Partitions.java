@@ -2,6 +2,7 @@ package dev.deltagate.kafka;
 
 import static java.util.Objects.requireNonNull;
 
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -22,6 +23,37 @@ public final class Partitions {
   /** Makes something of a message, or passes over it. */
   public interface Reader<T> {
     Optional<T> read(ConsumerRecord<byte[], byte[]> record);
+  }
+
+  /** Is given messages in order. */
+  public interface Visitor {
+    void visit(ConsumerRecord<byte[], byte[]> record) throws IOException;
+  }
+
+  /** Visits the messages from one offset to before another, for as long as they keep coming. */
+  public static void each(
+      KafkaConsumer<byte[], byte[]> consumer,
+      TopicPartition partition,
+      long from,
+      long to,
+      Visitor visitor)
+      throws IOException {
+    consumer.assign(List.of(partition));
+    consumer.seek(partition, from);
+    long movedNanos = System.nanoTime();
+    for (long at = from; at < to; ) {
+      for (ConsumerRecord<byte[], byte[]> record : consumer.poll(POLL)) {
+        if (record.offset() < to) {
+          visitor.visit(record);
+        }
+      }
+      if (consumer.position(partition) > at) {
+        at = consumer.position(partition);
+        movedNanos = System.nanoTime();
+      } else if (System.nanoTime() - movedNanos > 4 * Brokers.PATIENCE.toNanos()) {
+        throw new KafkaException("partition " + partition + " cannot be read up to offset " + to);
+      }
+    }
   }
 
   public static List<TopicPartition> of(
@@ -59,7 +91,7 @@ public final class Partitions {
     return found;
   }
 
-  private static long end(KafkaConsumer<byte[], byte[]> consumer, TopicPartition partition) {
+  public static long end(KafkaConsumer<byte[], byte[]> consumer, TopicPartition partition) {
     return requireNonNull(consumer.endOffsets(List.of(partition)).get(partition));
   }
 

@@ -61,6 +61,9 @@ public final class TestBroker {
         controller.listener.names=CONTROLLER
         controller.quorum.voters=1@127.0.0.1:%2$d
         log.dirs=%3$s
+        authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+        allow.everyone.if.no.acl.found=true
+        transaction.abort.timed.out.transaction.cleanup.interval.ms=200
         num.partitions=3
         auto.create.topics.enable=false
         log.cleaner.dedupe.buffer.size=2097152
@@ -88,7 +91,7 @@ public final class TestBroker {
     return new Brokers(address, Map.of());
   }
 
-  private static int freePort() throws IOException {
+  public static int freePort() throws IOException {
     try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       return socket.getLocalPort();
     }

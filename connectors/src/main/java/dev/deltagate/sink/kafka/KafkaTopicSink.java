@@ -9,18 +9,24 @@ import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.value.Digest;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Properties;
+import java.util.concurrent.ExecutionException;
 import org.apache.flink.api.connector.sink2.Sink;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** Writes one query's changes to a topic of its own, exactly once for a read_committed consumer. */
 public record KafkaTopicSink(Brokers brokers, String topic, Format format) implements SinkSpec {
+  /** The longest that brokers allow unless they are told otherwise. */
+  private static final Duration TRANSACTION_TIMEOUT = Duration.ofMinutes(15);
+
   /** What a message's value is. */
   public enum Format {
     /** Deltagate's records. */
@@ -55,15 +61,36 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
               "the upsert format needs a key, and the query has none",
               "give the query a key, or use another format"));
     }
-    try {
-      requireProducerSettings();
+    try (Admin admin = brokers.admin()) {
+      int timeoutMillis = producerConfig().getInt(ProducerConfig.TRANSACTION_TIMEOUT_CONFIG);
+      TopicSetup setup = new TopicSetup(this, admin);
+      setup.requireWritableTopic();
+      setup.requireTimeout(timeoutMillis);
+      setup.requireTransactions(feed);
       new TopicTail(this, feed).read();
-    } catch (KafkaException e) {
+    } catch (ExecutionException | KafkaException e) {
+      if (!Brokers.isDefinite(e)) {
+        throw brokers.failure(e);
+      }
       problems.add(brokers.problem(e));
     } catch (DeltagateException e) {
       problems.addAll(e.problems());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw DeltagateException.failed("the check was interrupted", "run it again");
     }
     return problems;
+  }
+
+  String subject(Feed feed) {
+    return "query " + feed.query() + ", sink " + identity();
+  }
+
+  Properties producerProperties() {
+    Properties properties = brokers.properties();
+    properties.putIfAbsent(
+        ProducerConfig.TRANSACTION_TIMEOUT_CONFIG, Long.toString(TRANSACTION_TIMEOUT.toMillis()));
+    return properties;
   }
 
   /** What the ids of a query's transactions start with. */
@@ -71,15 +98,15 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
     return "deltagate-" + feed.pipeline() + "-" + Digest.hex(Message.writer(feed) + "/" + topic);
   }
 
-  private void requireProducerSettings() {
-    Properties properties = brokers.properties();
+  private ProducerConfig producerConfig() {
+    Properties properties = producerProperties();
     properties.setProperty(ProducerConfig.TRANSACTIONAL_ID_CONFIG, "deltagate");
     properties.putIfAbsent(ProducerConfig.ENABLE_IDEMPOTENCE_CONFIG, "true");
     properties.setProperty(
         ProducerConfig.KEY_SERIALIZER_CLASS_CONFIG, ByteArraySerializer.class.getName());
     properties.setProperty(
         ProducerConfig.VALUE_SERIALIZER_CLASS_CONFIG, ByteArraySerializer.class.getName());
-    var unused = new ProducerConfig(properties);
+    return new ProducerConfig(properties);
   }
 
   @Override
@@ -87,7 +114,7 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
     try {
       return new TopicTail(this, feed).read().position();
     } catch (KafkaException e) {
-      throw new DeltagateException(DeltagateException.Kind.INVALID, List.of(brokers.problem(e)));
+      throw brokers.failure(e);
     }
   }
 

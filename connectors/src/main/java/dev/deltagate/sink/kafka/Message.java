@@ -11,12 +11,22 @@ import org.jspecify.annotations.Nullable;
  *
  * @param value null for a tombstone
  * @param position null for a progress record that no batch has come before
+ * @param partition null to let the key choose
  */
 @SuppressWarnings("ArrayRecordComponent") // Neither compared nor changed.
-record Message(String id, byte[] key, byte @Nullable [] value, @Nullable Position position) {
+record Message(
+    String id,
+    byte[] key,
+    byte @Nullable [] value,
+    @Nullable Position position,
+    @Nullable Integer partition) {
   static final String ID = "deltagate-id";
   static final String WRITER = "deltagate-query";
   static final String POSITION = "deltagate-position-v1";
+
+  Message(String id, byte[] key, byte @Nullable [] value, @Nullable Position position) {
+    this(id, key, value, position, null);
+  }
 
   /** The value of the {@link #WRITER} header. */
   static String writer(Feed feed) {

@@ -62,13 +62,40 @@ final class Messages {
     return messages;
   }
 
+  /** Takes a row that the topic holds from its consumers, as part of a resend. */
+  Message removal(Delta.Part part, long number, byte[] key, byte[] row) {
+    return new Message(
+        part.stamp().id() + ":delete:" + number,
+        key,
+        format == KafkaTopicSink.Format.UPSERT ? null : envelope(part, "d", row, null),
+        part.stamp().position());
+  }
+
+  /** Debezium's truncate. It has a key, because a compacted topic takes no message without. */
+  Message truncation(Delta.Part part, int partition) {
+    return new Message(
+        part.stamp().id() + ":truncate:" + partition,
+        utf8(new Json.Text(feed.query()).toString()),
+        envelope(part, "t", null, null),
+        part.stamp().position(),
+        partition);
+  }
+
+  private static boolean isSnapshot(Delta.Part part) {
+    return part.cause() == Cause.SNAPSHOT || part.cause() == Cause.RESEND;
+  }
+
   private byte[] envelope(Delta.Part part, Event event, byte @Nullable [] after)
       throws IOException {
     Row old = event.type() == Event.Type.EXIT ? event.value() : event.previous();
+    String operation = after == null ? "d" : old != null ? "u" : isSnapshot(part) ? "r" : "c";
+    return envelope(part, operation, old == null ? null : writer.row(part, old, true), after);
+  }
+
+  private byte[] envelope(
+      Delta.Part part, String operation, byte @Nullable [] before, byte @Nullable [] after) {
     Transaction transaction = part.transaction();
     OptionalLong cursor = part.stamp().cursor();
-    boolean snapshot = part.cause() == Cause.SNAPSHOT;
-    String operation = after == null ? "d" : old != null ? "u" : snapshot ? "r" : "c";
     String millis =
         transaction == null
             ? "null"
@@ -79,7 +106,7 @@ final class Messages {
             + ",\"table\":"
             + new Json.Text(feed.query())
             + ",\"snapshot\":\""
-            + snapshot
+            + isSnapshot(part)
             + "\",\"ts_ms\":"
             + millis
             + ",\"txId\":"
@@ -93,7 +120,7 @@ final class Messages {
             + "}";
     return new ByteWriter()
         .write(utf8("{\"before\":"))
-        .write(old == null ? utf8("null") : writer.row(part, old, true))
+        .write(before == null ? utf8("null") : before)
         .write(utf8(",\"after\":"))
         .write(after == null ? utf8("null") : after)
         .write(utf8(rest))

@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.ToLongFunction;
@@ -22,6 +23,7 @@ import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ListOffsetsResult;
 import org.apache.kafka.clients.admin.ListTransactionsOptions;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.ProducerState;
 import org.apache.kafka.clients.admin.TransactionListing;
 import org.apache.kafka.clients.admin.TransactionState;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -43,8 +45,13 @@ final class TopicTail {
    * What a topic holds.
    *
    * @param complete false if retention has removed every message that some partition had
+   * @param ends the offset up to which each partition's transactions have ended
    */
-  record Found(Optional<Position> position, boolean complete) {}
+  record Found(Optional<Position> position, boolean complete, Map<TopicPartition, Long> ends) {
+    boolean isBehind(Position due) {
+      return position.map(due::isAfter).orElse(true);
+    }
+  }
 
   TopicTail(KafkaTopicSink sink, Feed feed) {
     this.sink = sink;
@@ -57,12 +64,36 @@ final class TopicTail {
     }
   }
 
+  /** Whether a committed message has this position or a later one. */
+  boolean holds(Position due) throws ExecutionException, InterruptedException, IOException {
+    if (!read().isBehind(due)) {
+      return true;
+    }
+    // Committed messages cannot be read while an earlier transaction is open. The sink's own open
+    // ones are later, so only another producer's can hide them.
+    try (Admin admin = sink.brokers().admin();
+        KafkaConsumer<byte[], byte[]> consumer = sink.brokers().consumer()) {
+      List<TopicPartition> partitions = partitions(consumer);
+      Set<Long> open =
+          admin.describeProducers(partitions).all().get().values().stream()
+              .flatMap(partition -> partition.activeProducers().stream())
+              .filter(producer -> producer.currentTransactionStartOffset().isPresent())
+              .map(ProducerState::producerId)
+              .collect(Collectors.toSet());
+      if (admin.listTransactions().all().get().stream()
+          .anyMatch(each -> open.contains(each.producerId()) && !isOwn(each.transactionalId()))) {
+        throw blocked();
+      }
+      return !read(consumer, partitions).isBehind(due);
+    }
+  }
+
   /**
    * As {@link #read}, once every transaction that is now open in the topic has ended.
    *
-   * @param checkpointed how far the restored checkpoint had written
+   * @param due how far the committer may still take the topic
    */
-  Found readSettled(Optional<Position> checkpointed)
+  Found readSettled(Optional<Position> due)
       throws ExecutionException, InterruptedException, IOException {
     try (KafkaConsumer<byte[], byte[]> consumer = sink.brokers().consumer();
         Admin admin = sink.brokers().admin()) {
@@ -74,20 +105,30 @@ final class TopicTail {
               .all()
               .get();
       long deadline = System.nanoTime() + Brokers.PATIENCE.toNanos();
+      boolean aborted = false;
       while (consumer.endOffsets(partitions).entrySet().stream()
           .anyMatch(end -> end.getValue() < requireNonNull(written.get(end.getKey())).offset())) {
-        if (System.nanoTime() - deadline > 0) {
-          throw new IOException(
-              "topic " + sink.topic() + " has another producer's open transaction");
+        boolean late = System.nanoTime() - deadline > 0;
+        if (aborted && late) {
+          throw blocked();
         }
-        Optional<Position> committed = read(consumer, partitions).position();
-        if (checkpointed.filter(due -> committed.map(due::isAfter).orElse(true)).isEmpty()) {
+        if (!aborted && (late || due.filter(read(consumer, partitions)::isBehind).isEmpty())) {
           abortOwnTransactions(admin);
+          aborted = true;
+          deadline = System.nanoTime() + Brokers.PATIENCE.toNanos();
         }
         TimeUnit.MILLISECONDS.sleep(POLL.toMillis());
       }
       return read(consumer, partitions);
     }
+  }
+
+  private IOException blocked() {
+    return new IOException("topic " + sink.topic() + " has another producer's open transaction");
+  }
+
+  private boolean isOwn(String transactionalId) {
+    return transactionalId.startsWith(sink.transactionPrefix(feed));
   }
 
   /**
@@ -100,7 +141,7 @@ final class TopicTail {
     List<String> own =
         admin.listTransactions(open).all().get().stream()
             .map(TransactionListing::transactionalId)
-            .filter(id -> id.startsWith(sink.transactionPrefix(feed)))
+            .filter(this::isOwn)
             .toList();
     admin.fenceProducers(own).all().get();
   }
@@ -108,7 +149,8 @@ final class TopicTail {
   /** Whether retention or compaction can explain that a message is missing. */
   boolean mayHaveExpired(WriterState.Written message, Found found)
       throws ExecutionException, InterruptedException {
-    if (found.complete && !message.tombstone()) {
+    boolean neverWritten = found.ends.values().stream().allMatch(end -> end == 0);
+    if (neverWritten || (found.complete && !message.tombstone())) {
       return false;
     }
     ConfigResource topic = new ConfigResource(ConfigResource.Type.TOPIC, sink.topic());
@@ -143,7 +185,7 @@ final class TopicTail {
       complete &= last != null || Partitions.start(consumer, partition) == 0;
       latest = latest == null || (last != null && last.isAfter(latest)) ? last : latest;
     }
-    return new Found(Optional.ofNullable(latest), complete);
+    return new Found(Optional.ofNullable(latest), complete, consumer.endOffsets(partitions));
   }
 
   private Optional<Position> position(ConsumerRecord<byte[], byte[]> record) {

@@ -1,5 +1,6 @@
 package dev.deltagate.sink.kafka;
 
+import dev.deltagate.delta.Cause;
 import dev.deltagate.delta.Delta;
 import dev.deltagate.delta.Deltas;
 import dev.deltagate.delta.Position;
@@ -9,19 +10,21 @@ import dev.deltagate.sink.ReplayFilter;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Stream;
 import org.apache.flink.connector.kafka.sink.KafkaCommittable;
 import org.apache.flink.connector.kafka.sink.KafkaWriterState;
 import org.apache.flink.connector.kafka.sink.TwoPhaseCommittingStatefulSink.PrecommittingStatefulSinkWriter;
+import org.apache.flink.util.IOUtils;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
 
 /** Hands Flink's writer the messages that the topic does not yet hold. */
 final class TopicWriter
-    implements PrecommittingStatefulSinkWriter<Deltas, WriterState, KafkaCommittable> {
+    implements PrecommittingStatefulSinkWriter<Deltas, WriterState, PendingCommit> {
   /** Headers and framing. */
   private static final int OVERHEAD_BYTES = 1024;
 
@@ -30,18 +33,33 @@ final class TopicWriter
   private final PrecommittingStatefulSinkWriter<Message, KafkaWriterState, KafkaCommittable> inner;
   private final Messages messages;
   private final long largestBytes;
+  private final boolean hasUnverifiedCommit;
   private WriterState.@Nullable Written written;
-  private @Nullable ReplayFilter filter;
+  private WriterState.@Nullable Reached reached;
+  private PendingCommit.Content content = new PendingCommit.Progress();
+  private @Nullable Opened opened;
+  private @Nullable Resend resend;
+
+  /**
+   * What the first look at the topic gave.
+   *
+   * @param lacking whether the topic lacks messages, which this run's resend makes up for
+   */
+  private record Opened(ReplayFilter filter, TopicTail.Found found, boolean lacking) {}
 
   TopicWriter(
       KafkaTopicSink sink,
       Feed feed,
       PrecommittingStatefulSinkWriter<Message, KafkaWriterState, KafkaCommittable> inner,
-      WriterState.@Nullable Written written) {
+      Optional<WriterState> state) {
     this.sink = sink;
     this.feed = feed;
     this.inner = inner;
-    this.written = written;
+    this.written =
+        state.map(WriterState::written).filter(at -> at.topic().equals(sink.topic())).orElse(null);
+    this.reached =
+        state.map(WriterState::reached).filter(at -> at.topic().equals(sink.topic())).orElse(null);
+    this.hasUnverifiedCommit = state.filter(WriterState::hasUnverifiedCommit).isPresent();
     this.messages = new Messages(sink.format(), feed);
     this.largestBytes =
         Long.parseLong(
@@ -51,68 +69,128 @@ final class TopicWriter
                 .strip());
   }
 
-  static String subject(KafkaTopicSink sink, Feed feed) {
-    return "query " + feed.query() + ", sink " + sink.identity();
-  }
-
   @Override
   public void write(Deltas deltas, Context context) throws IOException, InterruptedException {
-    ReplayFilter replays = filter();
-    long now = System.currentTimeMillis();
-    for (Delta delta : deltas.items()) {
-      if (!replays.admit(delta)) {
-        continue;
-      }
-      // Progress is not repeated alike after a crash, so it must not move the position.
-      Position position =
-          delta instanceof Delta.Progress
-              ? replays.position().orElse(null)
-              : delta.stamp().position();
-      for (Message message : messages.of(delta, position)) {
-        requireFits(message);
-        inner.write(message, context);
-        if (position != null) {
-          written = new WriterState.Written(sink.topic(), position, message.value() == null, now);
+    Opened topic = open();
+    try {
+      for (Delta delta : deltas.items()) {
+        // Nothing may follow a hole but the resend.
+        boolean superseded = topic.lacking() && feed.resendCovers(delta.stamp().position());
+        if (!superseded && topic.filter().admit(delta)) {
+          write(delta, topic, context);
         }
       }
+    } catch (KafkaException e) {
+      throw sink.brokers().outage(sink.subject(feed), e);
+    }
+  }
+
+  private void write(Delta delta, Opened topic, Context context)
+      throws IOException, InterruptedException {
+    if (delta instanceof Delta.Progress) {
+      // Progress is not repeated alike after a crash, so it must not move the position.
+      for (Message message : messages.of(delta, topic.filter().position().orElse(null))) {
+        send(message, context);
+      }
+    } else if (delta instanceof Delta.Part part
+        && part.cause() == Cause.RESEND
+        && sink.format() != KafkaTopicSink.Format.JSON) {
+      writeResend(part, topic, context);
+    } else {
+      for (Message message : messages.of(delta, delta.stamp().position())) {
+        sendOutput(message, context);
+      }
+    }
+  }
+
+  private void writeResend(Delta.Part part, Opened topic, Context context)
+      throws IOException, InterruptedException {
+    Resend batch = resend;
+    if (batch == null) {
+      // The history includes this run's messages, so they must have reached the brokers.
+      flush(false);
+      batch = new Resend(sink.format(), messages, message -> sendOutput(message, context));
+      resend = batch;
+      batch.begin(
+          part,
+          new TopicHistory(sink, topic.found().ends()),
+          topic.lacking() && topic.found().position().isEmpty());
+    }
+    batch.write(part);
+    if (part.last()) {
+      resend = null;
+      batch.close();
+    }
+  }
+
+  private void sendOutput(Message message, Context context)
+      throws IOException, InterruptedException {
+    send(message, context);
+    Position position = Objects.requireNonNull(message.position());
+    content = new PendingCommit.Output(sink.topic(), position);
+    written =
+        new WriterState.Written(
+            sink.topic(), position, message.value() == null, System.currentTimeMillis());
+  }
+
+  private void send(Message message, Context context) throws IOException, InterruptedException {
+    requireFits(message);
+    try {
+      inner.write(message, context);
+    } catch (IOException e) {
+      throw sink.brokers().outage(sink.subject(feed), e);
     }
   }
 
   /**
    * The topic is read on first use: only then has the committer finished the restored checkpoint.
    */
-  private ReplayFilter filter() throws IOException, InterruptedException {
-    if (filter == null) {
-      TopicTail tail = new TopicTail(sink, feed);
+  private Opened open() throws IOException, InterruptedException {
+    if (opened == null) {
       try {
-        WriterState.Written expected = written;
-        TopicTail.Found found =
-            tail.readSettled(Optional.ofNullable(expected).map(WriterState.Written::position));
-        if (expected != null
-            && !feed.resendCovers(expected.position())
-            && found.position().map(expected.position()::isAfter).orElse(true)
-            && !tail.mayHaveExpired(expected, found)) {
-          throw lacking(expected.position(), found);
-        }
-        // Retention may have taken the last messages of the checkpoint, and left earlier ones.
-        Optional<Position> held =
-            Stream.concat(
-                    found.position().stream(),
-                    Stream.ofNullable(expected).map(WriterState.Written::position))
-                .reduce((topic, state) -> state.isAfter(topic) ? state : topic);
-        filter = new ReplayFilter(feed, sink.identity(), held);
+        opened = compareWithTopic();
       } catch (ExecutionException | KafkaException e) {
-        throw sink.brokers().outage(subject(sink, feed), e);
+        throw sink.brokers().outage(sink.subject(feed), e);
       }
     }
-    return filter;
+    return opened;
+  }
+
+  private Opened compareWithTopic() throws ExecutionException, IOException, InterruptedException {
+    TopicTail tail = new TopicTail(sink, feed);
+    WriterState.Written expected = written;
+    Optional<Position> due =
+        Optional.ofNullable(expected)
+            .map(WriterState.Written::position)
+            .filter(position -> !feed.resendCovers(position));
+    TopicTail.Found found = tail.readSettled(due);
+    boolean lacking = false;
+    if (expected != null && found.isBehind(expected.position())) {
+      if (due.isEmpty()) {
+        // A resend that is due stays in the state, so later runs need not know of the loss.
+        lacking = true;
+        written = null;
+        reached = null;
+      } else if (hasUnverifiedCommit || !tail.mayHaveExpired(expected, found)) {
+        throw lacking(expected.position(), found);
+      }
+    }
+    // The last batches may have had no message, or retention may have taken theirs.
+    Optional<Position> held =
+        Stream.of(
+                found.position(),
+                Optional.ofNullable(written).map(WriterState.Written::position),
+                Optional.ofNullable(reached).map(WriterState.Reached::position))
+            .flatMap(Optional::stream)
+            .reduce((one, other) -> other.isAfter(one) ? other : one);
+    return new Opened(new ReplayFilter(feed, sink.identity(), held), found, lacking);
   }
 
   private DeltagateException lacking(Position expected, TopicTail.Found found) {
     return DeltagateException.refused(
         "%s: the state has written up to %s, and the topic ends at %s"
             .formatted(
-                subject(sink, feed),
+                sink.subject(feed),
                 expected.cursors(),
                 found.position().map(p -> p.cursors().toString()).orElse("its start")),
         "the topic was emptied, or the job was down for longer than transaction.timeout.ms with a"
@@ -125,35 +203,49 @@ final class TopicWriter
     if (message.sizeBytes() + OVERHEAD_BYTES > largestBytes) {
       throw DeltagateException.failed(
           "%s: record %s has %d bytes, too many for one message"
-              .formatted(subject(sink, feed), message.id(), message.sizeBytes()),
+              .formatted(sink.subject(feed), message.id(), message.sizeBytes()),
           "raise max.request.size under the sink's properties, and the topic's max.message.bytes");
     }
   }
 
   @Override
   public void flush(boolean endOfInput) throws IOException, InterruptedException {
-    filter();
+    open();
     try {
       inner.flush(endOfInput);
     } catch (IOException | KafkaException e) {
-      throw sink.brokers().outage(subject(sink, feed), e);
+      throw sink.brokers().outage(sink.subject(feed), e);
     }
   }
 
   @Override
-  public Collection<KafkaCommittable> prepareCommit() throws IOException, InterruptedException {
-    return inner.prepareCommit();
+  public Collection<PendingCommit> prepareCommit() throws IOException, InterruptedException {
+    PendingCommit.Content wrote = content;
+    content = new PendingCommit.Progress();
+    return inner.prepareCommit().stream().map(each -> new PendingCommit(each, wrote)).toList();
   }
 
   @Override
   public List<WriterState> snapshotState(long checkpointId) throws IOException {
-    return inner.snapshotState(checkpointId).stream()
-        .map(state -> new WriterState(state, written))
-        .toList();
+    if (opened != null) {
+      reached =
+          opened
+              .filter()
+              .position()
+              .map(at -> new WriterState.Reached(sink.topic(), at))
+              .orElse(null);
+    }
+    try {
+      return inner.snapshotState(checkpointId).stream()
+          .map(state -> new WriterState(state, written, reached))
+          .toList();
+    } catch (KafkaException e) {
+      throw sink.brokers().outage(sink.subject(feed), e);
+    }
   }
 
   @Override
   public void close() throws Exception {
-    inner.close();
+    IOUtils.closeAll(resend, inner);
   }
 }

@@ -3,42 +3,38 @@ package dev.deltagate.sink.kafka;
 import dev.deltagate.delta.Deltas;
 import dev.deltagate.sink.Feed;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Properties;
 import java.util.concurrent.ExecutionException;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
+import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.connector.base.DeliveryGuarantee;
 import org.apache.flink.connector.kafka.sink.KafkaCommittable;
-import org.apache.flink.connector.kafka.sink.KafkaRecordSerializationSchema;
 import org.apache.flink.connector.kafka.sink.KafkaSink;
 import org.apache.flink.connector.kafka.sink.KafkaWriterState;
 import org.apache.flink.connector.kafka.sink.TransactionNamingStrategy;
 import org.apache.flink.connector.kafka.sink.TwoPhaseCommittingStatefulSink;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
+import org.apache.flink.streaming.api.connector.sink2.CommittableMessageTypeInfo;
 import org.apache.flink.streaming.api.connector.sink2.SupportsPostCommitTopology;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.ProducerConfig;
-import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.config.TopicConfig;
 
 /**
  * Puts a {@link TopicWriter} in front of Flink's sink, which is built where its secrets are known.
  */
 record TransactionalSink(KafkaTopicSink sink, Feed feed)
-    implements TwoPhaseCommittingStatefulSink<Deltas, WriterState, KafkaCommittable>,
-        SupportsPostCommitTopology<KafkaCommittable> {
+    implements TwoPhaseCommittingStatefulSink<Deltas, WriterState, PendingCommit>,
+        SupportsPostCommitTopology<PendingCommit> {
 
-  /** The longest that brokers allow unless they are told otherwise. */
-  private static final Duration TRANSACTION_TIMEOUT = Duration.ofMinutes(15);
+  private static final long BATCH_BYTES = 128 * 1024;
 
   @Override
   public TopicWriter createWriter(WriterInitContext context) throws IOException {
@@ -48,47 +44,37 @@ record TransactionalSink(KafkaTopicSink sink, Feed feed)
   @Override
   public TopicWriter restoreWriter(WriterInitContext context, Collection<WriterState> states)
       throws IOException {
-    TwoPhaseCommittingStatefulSink<Message, KafkaWriterState, KafkaCommittable> inner = inner();
-    try {
-      createTopic();
+    Function<Exception, IOException> classify = e -> sink.brokers().outage(sink.subject(feed), e);
+    try (Admin admin = sink.brokers().admin()) {
+      TopicSetup setup = new TopicSetup(sink, admin);
+      setup.createIfMissing();
+      // The producer would try for ever to split a batch that is too large for the topic.
+      long batchBytes = Math.min(BATCH_BYTES, setup.largestBatchBytes().orElse(BATCH_BYTES));
+      TwoPhaseCommittingStatefulSink<Message, KafkaWriterState, KafkaCommittable> inner =
+          inner(batchBytes);
       return new TopicWriter(
           sink,
           feed,
-          inner.restoreWriter(context, states.stream().map(WriterState::transactions).toList()),
-          states.stream()
-              .findAny()
-              .map(WriterState::written)
-              .filter(written -> written.topic().equals(sink.topic()))
-              .orElse(null));
-    } catch (ExecutionException | KafkaException e) {
-      throw sink.brokers().outage(TopicWriter.subject(sink, feed), e);
+          inner.restoreWriter(
+              WriterContext.classifying(context, classify),
+              states.stream().map(WriterState::transactions).toList()),
+          states.stream().findAny());
+    } catch (ExecutionException | RuntimeException e) {
+      throw classify.apply(e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new IOException(e);
     }
   }
 
-  private void createTopic() throws ExecutionException, InterruptedException {
-    try (Admin admin = sink.brokers().admin()) {
-      if (!admin.listTopics().names().get().contains(sink.topic())) {
-        NewTopic topic = new NewTopic(sink.topic(), Optional.empty(), Optional.empty());
-        if (sink.format() == KafkaTopicSink.Format.UPSERT) {
-          topic.configs(
-              Map.of(TopicConfig.CLEANUP_POLICY_CONFIG, TopicConfig.CLEANUP_POLICY_COMPACT));
-        }
-        admin.createTopics(List.of(topic)).all().get();
-      }
-    }
+  @Override
+  public Committer<PendingCommit> createCommitter(CommitterInitContext context) {
+    return new TopicCommitter(sink, feed, inner().createCommitter(context));
   }
 
   @Override
-  public Committer<KafkaCommittable> createCommitter(CommitterInitContext context) {
-    return inner().createCommitter(context);
-  }
-
-  @Override
-  public SimpleVersionedSerializer<KafkaCommittable> getCommittableSerializer() {
-    return inner().getCommittableSerializer();
+  public SimpleVersionedSerializer<PendingCommit> getCommittableSerializer() {
+    return new PendingCommit.Serializer(inner().getCommittableSerializer());
   }
 
   @Override
@@ -97,28 +83,30 @@ record TransactionalSink(KafkaTopicSink sink, Feed feed)
   }
 
   @Override
-  public void addPostCommitTopology(DataStream<CommittableMessage<KafkaCommittable>> committables) {
-    inner().addPostCommitTopology(committables);
+  public void addPostCommitTopology(DataStream<CommittableMessage<PendingCommit>> committables) {
+    // Flink's committer tells its writer in memory which ids are free, so they share a slot.
+    Transformation<?> committer = committables.getTransformation();
+    Stream.<Transformation<?>>iterate(
+            committer,
+            step -> step.getOutputType() instanceof CommittableMessageTypeInfo,
+            step -> step.getInputs().get(0))
+        .filter(step -> step.getCoLocationGroupKey() == null)
+        .forEach(step -> step.setCoLocationGroupKey(sink.transactionPrefix(feed)));
   }
 
   private KafkaSink<Message> inner() {
-    Properties properties = sink.brokers().properties();
-    properties.putIfAbsent(
-        ProducerConfig.TRANSACTION_TIMEOUT_CONFIG, Long.toString(TRANSACTION_TIMEOUT.toMillis()));
-    properties.putIfAbsent(ProducerConfig.BATCH_SIZE_CONFIG, Integer.toString(128 * 1024));
-    String writer = Message.writer(feed);
+    return inner(BATCH_BYTES);
+  }
+
+  private KafkaSink<Message> inner(long batchBytes) {
+    Properties properties = sink.producerProperties();
+    properties.putIfAbsent(ProducerConfig.BATCH_SIZE_CONFIG, Long.toString(batchBytes));
     return KafkaSink.<Message>builder()
         .setKafkaProducerConfig(properties)
         .setDeliveryGuarantee(DeliveryGuarantee.EXACTLY_ONCE)
         .setTransactionalIdPrefix(sink.transactionPrefix(feed))
         .setTransactionNamingStrategy(TransactionNamingStrategy.POOLING)
-        .setRecordSerializer(
-            KafkaRecordSerializationSchema.<Message>builder()
-                .setTopic(sink.topic())
-                .<Message>setKeySerializationSchema(Message::key)
-                .<Message>setValueSerializationSchema(Message::value)
-                .<Message>setHeaderProvider(message -> message.headers(writer))
-                .build())
+        .setRecordSerializer(new MessageSchema(sink.topic(), Message.writer(feed)))
         .build();
   }
 }
