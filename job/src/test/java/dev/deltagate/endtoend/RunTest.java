@@ -57,6 +57,7 @@ class RunTest extends LibraryCase {
             {"id": "db=%s:0", "query": "joined", "type": "update", "key": {"id": 5},
              "value": {"id": 5, "fee": 19.90, "due": "2030-03-06", "name": "member 5"},
              "previousValue": {"id": 5, "fee": 3.75, "due": "2030-03-06", "name": "member 5"},
+             "cause": "transaction",
              "cursor": "%<s", "cursors": {"db": "%<s"}, "triggeringSource": "db"}
             """
                     .formatted(cursor)));

@@ -4,6 +4,8 @@ import dev.deltagate.delta.Delta;
 import java.io.Closeable;
 import java.io.IOException;
 import org.apache.kafka.common.TopicPartition;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Writes one resend batch in a format that has no record to say "forget what you hold".
@@ -13,6 +15,8 @@ import org.apache.kafka.common.TopicPartition;
  * come.
  */
 final class Resend implements Closeable {
+  private static final Logger LOG = LoggerFactory.getLogger(Resend.class);
+
   /** Takes the messages. */
   interface Output {
     void send(Message message) throws IOException, InterruptedException;
@@ -35,6 +39,11 @@ final class Resend implements Closeable {
       throws IOException, InterruptedException {
     TopicHistory.Extent extent = history.replay(held);
     if (upserts) {
+      if (emptied) {
+        LOG.warn(
+            "{}: the topic has lost messages, so keys that consumers hold may get no tombstone; have them read it again from its start",
+            history.sink().identity());
+      }
       return;
     }
     removeHeld(first);
