@@ -1,8 +1,8 @@
 package dev.deltagate.bench;
 
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.value.Digest;
 import dev.deltagate.sandbox.LocalPostgres;
-import dev.deltagate.value.Digest;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.ResultSet;

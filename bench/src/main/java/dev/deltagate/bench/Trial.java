@@ -1,6 +1,6 @@
 package dev.deltagate.bench;
 
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;

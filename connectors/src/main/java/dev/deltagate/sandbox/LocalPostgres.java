@@ -1,6 +1,6 @@
 package dev.deltagate.sandbox;
 
-import dev.deltagate.postgres.Endpoint;
+import dev.deltagate.client.postgres.Endpoint;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import java.io.IOException;

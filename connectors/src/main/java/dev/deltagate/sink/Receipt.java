@@ -1,6 +1,6 @@
 package dev.deltagate.sink;
 
-import dev.deltagate.delta.Position;
+import dev.deltagate.model.delta.Position;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;

@@ -1,8 +1,8 @@
 package dev.deltagate.sink;
 
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import java.io.IOException;
@@ -28,16 +28,16 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
   }
 
   @Override
-  public List<Problem> check(Feed feed) {
+  public List<Problem> check(SinkQuery feed) {
     return sink.check(feed);
   }
 
   @Override
-  public Optional<Position> position(Feed feed) {
+  public Optional<Position> position(SinkQuery feed) {
     return receipt(feed).map(Receipt::last);
   }
 
-  private Optional<Receipt> receipt(Feed feed) {
+  private Optional<Receipt> receipt(SinkQuery feed) {
     try {
       return file == null ? Optional.empty() : Receipt.read(file);
     } catch (IOException e) {
@@ -51,7 +51,7 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
   }
 
   @Override
-  public Sink<Deltas> create(Feed feed) {
+  public Sink<Deltas> create(SinkQuery feed) {
     Sink<Deltas> inner = sink.create(feed);
     return context ->
         new Writer(
@@ -63,7 +63,7 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
   }
 
   private static final class Writer implements SinkWriter<Deltas> {
-    private final Feed feed;
+    private final SinkQuery feed;
     private final String identity;
     private final @Nullable ReceiptFile file;
     private final SinkWriter<Deltas> inner;
@@ -71,7 +71,7 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
     private ReplayFilter filter;
 
     Writer(
-        Feed feed,
+        SinkQuery feed,
         String identity,
         Optional<Receipt> stored,
         @Nullable ReceiptFile file,

@@ -8,20 +8,20 @@ import com.fasterxml.jackson.core.SerializableString;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import com.fasterxml.jackson.core.io.SerializedString;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
-import dev.deltagate.cursor.Cursors;
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.delta.Cause;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Event;
-import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.delta.Stamp;
-import dev.deltagate.value.Json;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueJson;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.delta.Cause;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.delta.Stamp;
+import dev.deltagate.model.value.Json;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueJson;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -85,7 +85,7 @@ public final class RecordWriter {
   private final Shape shape;
   private final Map<Event.Type, SerializableString> afterEventId = new EnumMap<>(Event.Type.class);
 
-  public RecordWriter(Feed feed) {
+  public RecordWriter(SinkQuery feed) {
     this.shape = new Shape(feed.schema());
     this.afterId = "\",\"query\":" + quote(feed.query()) + ",\"type\":\"";
     for (Event.Type type : Event.Type.values()) {

@@ -1,9 +1,9 @@
 package dev.deltagate.sink;
 
-import dev.deltagate.delta.Cause;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Position;
-import dev.deltagate.delta.Stamp;
+import dev.deltagate.model.delta.Cause;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.delta.Stamp;
 import dev.deltagate.problem.DeltagateException;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -17,12 +17,12 @@ import org.jspecify.annotations.Nullable;
  * stored, and the next batch must lead on from there. Otherwise the job is refused until a resend.
  */
 public final class ReplayFilter {
-  private final Feed feed;
+  private final SinkQuery feed;
   private final String sink;
   private boolean takesSnapshots;
   private @Nullable Position position;
 
-  public ReplayFilter(Feed feed, String identity, Optional<Position> stored) {
+  public ReplayFilter(SinkQuery feed, String identity, Optional<Position> stored) {
     this.feed = feed;
     this.sink = "query " + feed.query() + ", sink " + identity;
     this.position = stored.orElse(null);

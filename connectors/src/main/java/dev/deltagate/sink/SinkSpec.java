@@ -1,7 +1,7 @@
 package dev.deltagate.sink;
 
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.Problem;
 import java.io.Serializable;
 import java.util.List;
@@ -20,10 +20,10 @@ public interface SinkSpec extends Serializable {
   String identity();
 
   /** Everything that would keep the sink from working. Changes nothing. */
-  List<Problem> check(Feed feed);
+  List<Problem> check(SinkQuery feed);
 
   /** The position of the last delta that the destination holds, if it can tell. */
-  default Optional<Position> position(Feed feed) {
+  default Optional<Position> position(SinkQuery feed) {
     return Optional.empty();
   }
 
@@ -44,7 +44,7 @@ public interface SinkSpec extends Serializable {
     return Optional.empty();
   }
 
-  Sink<Deltas> create(Feed feed);
+  Sink<Deltas> create(SinkQuery feed);
 
   /**
    * A table in the database that {@link dev.deltagate.source.SourceSession#identity} would name

@@ -1,6 +1,6 @@
 package dev.deltagate.source;
 
-import dev.deltagate.catalog.Catalog;
+import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.problem.Problem;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +17,7 @@ public interface SourceSession extends AutoCloseable {
   long now();
 
   /** Everything that would keep these tables from being read exactly. Changes nothing. */
-  List<Problem> check(List<Capture> captures);
+  List<Problem> check(List<CapturedTable> captures);
 
   /**
    * Sets up what the job needs, such as a publication. It can be repeated at any time, also beside

@@ -1,6 +1,6 @@
 package dev.deltagate.source;
 
-import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.model.change.ChangeBatch;
 import java.io.Serializable;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;

@@ -8,18 +8,18 @@ import org.jspecify.annotations.Nullable;
  * What one run asks of one source.
  *
  * @param startAfter matters to a source only when it has no state: its first {@link
- *     dev.deltagate.change.Change.Loaded} must then be at or before this cursor. The gate itself is
- *     further on.
+ *     dev.deltagate.model.change.Change.Loaded} must then be at or before this cursor. The gate
+ *     itself is further on.
  * @param until send no commit that ends after this; then send {@link
- *     dev.deltagate.change.Change.Progress} up to it and {@link
- *     dev.deltagate.change.Change.Exhausted}, and idle. A load that is due is sent even if it ends
- *     later.
+ *     dev.deltagate.model.change.Change.Progress} up to it and {@link
+ *     dev.deltagate.model.change.Change.Exhausted}, and idle. A load that is due is sent even if it
+ *     ends later.
  * @param resync whether a gap in the log is bridged by a load rather than refused
  * @param parallelism how many connections may read a snapshot
  * @param resend which queries are to send their whole result again
  */
 public record Subscription(
-    List<Capture> captures,
+    List<CapturedTable> captures,
     @Nullable Long startAfter,
     @Nullable Long until,
     boolean resync,
@@ -40,7 +40,7 @@ public record Subscription(
 
   /** A subscription without a resend. */
   public Subscription(
-      List<Capture> captures,
+      List<CapturedTable> captures,
       @Nullable Long startAfter,
       @Nullable Long until,
       boolean resync,

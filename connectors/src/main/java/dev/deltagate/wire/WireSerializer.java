@@ -2,7 +2,8 @@ package dev.deltagate.wire;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.value.ByteWriter;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
 import java.io.IOException;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.common.typeutils.TypeSerializerSchemaCompatibility;

@@ -1,5 +1,8 @@
 package dev.deltagate.wire;
 
+import dev.deltagate.model.change.ChangeBatch;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.delta.Deltas;
 import org.apache.flink.api.common.serialization.SerializerConfig;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
@@ -7,6 +10,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Tells Flink to send a type with its {@link Codec}, so that nothing falls back to Kryo. */
 public final class WireType<T> extends TypeInformation<T> {
+  public static final WireType<ChangeBatch> CHANGES =
+      new WireType<>(ChangeBatch.class, ChangeBatch.CODEC);
+  public static final WireType<Deltas> DELTAS = new WireType<>(Deltas.class, new Deltas.Format());
+
   private static final long serialVersionUID = 1L;
 
   private final Class<T> type;

@@ -2,8 +2,8 @@ package dev.deltagate.source;
 
 import static dev.deltagate.testing.TestCluster.eventually;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.testing.TestCluster;
 import java.io.IOException;

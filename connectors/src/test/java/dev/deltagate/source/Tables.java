@@ -2,14 +2,14 @@ package dev.deltagate.source;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.change.Change;
-import dev.deltagate.change.Layout;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.testing.TestDatabase;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.RowBuilder;
-import dev.deltagate.value.ValueText;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -21,7 +21,7 @@ import java.util.stream.Collectors;
 
 /** What a source's changes add up to. It is as strict about them as the job's mirror is. */
 public final class Tables {
-  private final Map<Long, Layout> layouts = new HashMap<>();
+  private final Map<Long, TableLayout> layouts = new HashMap<>();
   private final Map<Long, Map<Row, List<Row>>> rows = new HashMap<>();
   private final Set<Long> loading = new HashSet<>();
   private long cursor;
@@ -45,7 +45,7 @@ public final class Tables {
     } else if (change instanceof Change.Narrow narrow) {
       narrow(narrow.layouts());
     } else if (change instanceof Change.Load load) {
-      for (Layout layout : load.layouts()) {
+      for (TableLayout layout : load.layouts()) {
         layouts.put(layout.id(), layout);
         rows.put(layout.id(), new HashMap<>());
         loading.add(layout.id());
@@ -63,7 +63,7 @@ public final class Tables {
   }
 
   /** A table's rows, each as the texts of its captured columns with a bar between. */
-  public List<String> rows(Capture capture) {
+  public List<String> rows(CapturedTable capture) {
     return rows.get(capture.layout().id()).values().stream()
         .flatMap(List::stream)
         .map(row -> spell(capture, row))
@@ -72,7 +72,7 @@ public final class Tables {
   }
 
   /** The same, as the database has it. */
-  public static List<String> rows(TestDatabase database, Capture capture) {
+  public static List<String> rows(TestDatabase database, CapturedTable capture) {
     TableName name = capture.table().name();
     String columns =
         capture.columns().stream()
@@ -93,7 +93,7 @@ public final class Tables {
         .toList();
   }
 
-  private static String spell(Capture capture, Row row) {
+  private static String spell(CapturedTable capture, Row row) {
     return capture.columns().stream()
         .map(
             c ->
@@ -103,9 +103,9 @@ public final class Tables {
         .collect(Collectors.joining("|"));
   }
 
-  private void narrow(List<Layout> narrowed) {
-    layouts.keySet().retainAll(narrowed.stream().map(Layout::id).toList());
-    for (Layout layout : narrowed) {
+  private void narrow(List<TableLayout> narrowed) {
+    layouts.keySet().retainAll(narrowed.stream().map(TableLayout::id).toList());
+    for (TableLayout layout : narrowed) {
       assertThat(withoutLabels(layouts.put(layout.id(), layout)).covers(withoutLabels(layout)))
           .as("a narrowing")
           .isTrue();
@@ -118,7 +118,7 @@ public final class Tables {
   }
 
   private void add(long table, Row row) {
-    Layout layout = layouts.get(table);
+    TableLayout layout = layouts.get(table);
     if (!row.equals(pick(layout, at -> row))) {
       throw new AssertionError(row + " does not fit " + layout);
     }
@@ -144,10 +144,10 @@ public final class Tables {
     return identity.isEmpty() ? row : Row.of(identity.stream().map(row::get).toList());
   }
 
-  private static Row pick(Layout layout, IntFunction<Row> holder) {
+  private static Row pick(TableLayout layout, IntFunction<Row> holder) {
     RowBuilder row = new RowBuilder();
     int next = 0;
-    for (Layout.Field field : layout.columns()) {
+    for (TableLayout.Field field : layout.columns()) {
       for (; next < field.position(); next++) {
         row.addNull();
       }
@@ -157,13 +157,13 @@ public final class Tables {
     return row.build();
   }
 
-  private static Layout withoutLabels(Layout layout) {
-    return new Layout(
+  private static TableLayout withoutLabels(TableLayout layout) {
+    return new TableLayout(
         layout.table(),
         layout.columns().stream()
             .map(
                 field ->
-                    new Layout.Field(
+                    new TableLayout.Field(
                         field.name(), field.position(), field.type().replaceAll("\\[[^]]+]", "")))
             .toList(),
         layout.identity());

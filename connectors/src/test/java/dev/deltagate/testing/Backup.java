@@ -2,7 +2,7 @@ package dev.deltagate.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.sandbox.LocalPostgres;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -2,9 +2,9 @@ package dev.deltagate.testing;
 
 import static org.awaitility.Awaitility.await;
 
-import dev.deltagate.catalog.Catalog;
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.sandbox.LocalPostgres;
 import dev.deltagate.source.postgres.PostgresCatalog;
 import java.sql.Connection;

@@ -1,9 +1,9 @@
 package dev.deltagate.api;
 
-import dev.deltagate.cursor.Cursors;
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.launch.Maintenance;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.run.Maintenance;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.source.SourceSession;

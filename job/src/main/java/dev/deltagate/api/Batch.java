@@ -1,17 +1,17 @@
 package dev.deltagate.api;
 
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Event;
-import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.stdout.ReadableForm;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.value.Row;
-import dev.deltagate.wire.Codec;
 import dev.deltagate.wire.WireType;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -42,10 +42,10 @@ public final class Batch {
     RESEND
   }
 
-  private final Feed feed;
+  private final SinkQuery feed;
   private final Delta.Part part;
 
-  Batch(Feed feed, Delta.Part part) {
+  Batch(SinkQuery feed, Delta.Part part) {
     this.feed = feed;
     this.part = part;
   }
@@ -150,7 +150,7 @@ public final class Batch {
     @Override
     public Batch read(ByteReader in) {
       return new Batch(
-          new Feed(in.readString(), in.readString(), ResultSchema.read(in)),
+          new SinkQuery(in.readString(), in.readString(), ResultSchema.read(in)),
           (Delta.Part) DELTAS.read(in).items().get(0));
     }
   }

@@ -2,13 +2,13 @@ package dev.deltagate.api;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.ReplayFilter;
+import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.util.List;
 import java.util.Map;
@@ -50,7 +50,7 @@ final class Handlers {
     return sink;
   }
 
-  private void call(Feed feed, Delta delta) {
+  private void call(SinkQuery feed, Delta delta) {
     if (delta instanceof Delta.Part part) {
       Batch batch = new Batch(feed, part);
       if (!events.isEmpty()) {
@@ -75,7 +75,7 @@ final class Handlers {
     }
 
     @Override
-    public List<Problem> check(Feed feed) {
+    public List<Problem> check(SinkQuery feed) {
       return List.of();
     }
 
@@ -85,7 +85,7 @@ final class Handlers {
     }
 
     @Override
-    public Sink<Deltas> create(Feed feed) {
+    public Sink<Deltas> create(SinkQuery feed) {
       return context -> {
         Handlers handlers = requireNonNull(ATTACHED.get(name));
         return new Caller(
@@ -96,7 +96,7 @@ final class Handlers {
     }
   }
 
-  private record Caller(Feed feed, Handlers handlers, ReplayFilter filter)
+  private record Caller(SinkQuery feed, Handlers handlers, ReplayFilter filter)
       implements SinkWriter<Deltas> {
     @Override
     public void write(Deltas deltas, Context context) {

@@ -1,7 +1,7 @@
 package dev.deltagate.api;
 
-import dev.deltagate.pipeline.Connectors;
-import dev.deltagate.pipeline.QueryDefinition;
+import dev.deltagate.config.ConnectorTypes;
+import dev.deltagate.config.QueryDefinition;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.SinkSpec;
 import java.time.Duration;
@@ -63,7 +63,7 @@ public final class LiveQuery {
 
   /** Adds a sink, with the keys that it has in a pipeline file. */
   public LiveQuery sink(Map<String, String> settings) {
-    sinks.add(Connectors.sink(Settings.of(settings)));
+    sinks.add(ConnectorTypes.sink(Settings.of(settings)));
     return this;
   }
 
@@ -125,7 +125,7 @@ public final class LiveQuery {
       destinations.add(new QueryDefinition.Destination(null, Duration.ZERO));
     }
     if (destinations.isEmpty()) {
-      destinations.add(Connectors.sink(Settings.of(Map.of("type", "stdout"))));
+      destinations.add(ConnectorTypes.sink(Settings.of(Map.of("type", "stdout"))));
     }
     return new QueryDefinition(name, sql, key, skipInitial, everyWrite, destinations);
   }

@@ -1,24 +1,24 @@
 package dev.deltagate.api;
 
-import dev.deltagate.cursor.Cursors;
-import dev.deltagate.launch.ClusterRun;
-import dev.deltagate.launch.EmbeddedRun;
-import dev.deltagate.launch.EmbeddedStart;
-import dev.deltagate.launch.Launch;
-import dev.deltagate.launch.Maintenance;
-import dev.deltagate.launch.Notices;
-import dev.deltagate.launch.Planned;
-import dev.deltagate.launch.RunRequest;
-import dev.deltagate.pipeline.Connectors;
-import dev.deltagate.pipeline.CursorArguments;
-import dev.deltagate.pipeline.Definition;
-import dev.deltagate.pipeline.PipelineFile;
-import dev.deltagate.pipeline.QueryDefinition;
+import dev.deltagate.config.ConnectorTypes;
+import dev.deltagate.config.CursorArguments;
+import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.config.PipelineFile;
+import dev.deltagate.config.QueryDefinition;
+import dev.deltagate.flink.FlinkSettings;
+import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Spelling;
-import dev.deltagate.runtime.FlinkSettings;
+import dev.deltagate.run.ClusterRun;
+import dev.deltagate.run.CompiledPipeline;
+import dev.deltagate.run.EmbeddedRun;
+import dev.deltagate.run.EmbeddedStart;
+import dev.deltagate.run.Launch;
+import dev.deltagate.run.Maintenance;
+import dev.deltagate.run.RunObserver;
+import dev.deltagate.run.RunRequest;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.source.SourceSpec;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -57,8 +57,8 @@ public final class Pipeline {
   private final Map<String, String> flink = new LinkedHashMap<>();
   private final List<Consumer<SourceError>> errorHandlers = new ArrayList<>();
   private @Nullable String state;
-  private int parallelism = Definition.DEFAULT_PARALLELISM;
-  private Duration checkpointInterval = Definition.DEFAULT_CHECKPOINT_INTERVAL;
+  private int parallelism = PipelineDefinition.DEFAULT_PARALLELISM;
+  private Duration checkpointInterval = PipelineDefinition.DEFAULT_CHECKPOINT_INTERVAL;
   private long cacheBytes;
   private List<String> startAfter = List.of();
   private List<String> until = List.of();
@@ -76,12 +76,12 @@ public final class Pipeline {
   /** An empty pipeline. The name also names its slots and publications. */
   public static Pipeline named(String name) {
     return new Pipeline(
-        Definition.requirePlainName("pipeline", name), Path.of("").toAbsolutePath());
+        PipelineDefinition.requirePlainName("pipeline", name), Path.of("").toAbsolutePath());
   }
 
   /** Reads a pipeline file. */
   public static Pipeline load(Path file) {
-    Definition read = PipelineFile.read(Settings.load(file));
+    PipelineDefinition read = PipelineFile.read(Settings.load(file));
     Pipeline pipeline =
         new Pipeline(read.name(), read.folder()).startAfter(read.startAfter().spelled());
     pipeline.state = read.state();
@@ -96,7 +96,7 @@ public final class Pipeline {
 
   /** Adds or replaces a source, with the keys that it has in a pipeline file. */
   public Pipeline source(String sourceName, Map<String, String> settings) {
-    return source(Connectors.source(name, sourceName, Settings.of(settings)));
+    return source(ConnectorTypes.source(name, sourceName, Settings.of(settings)));
   }
 
   Pipeline source(SourceSpec source) {
@@ -220,7 +220,7 @@ public final class Pipeline {
   public Run start() {
     List<Handlers.Attached> attached = new ArrayList<>();
     try {
-      Definition definition =
+      PipelineDefinition definition =
           definition(
               query -> {
                 Handlers.Attached handlers =
@@ -263,7 +263,7 @@ public final class Pipeline {
           "until and fromSavepoint do not apply inside your own job",
           "stop and restore the job through Flink");
     }
-    try (Planned planned = new Planned(withoutHandlers(Set.of(streamed)))) {
+    try (CompiledPipeline planned = new CompiledPipeline(withoutHandlers(Set.of(streamed)))) {
       Launch launch =
           new Launch(
               planned.check().requireSound(),
@@ -272,7 +272,7 @@ public final class Pipeline {
       planned.warnings().forEach(listener::warning);
       environment.configure(
           FlinkSettings.within(environment.getConfiguration(), checkpointInterval, flink));
-      Map<String, Feed> feeds = new HashMap<>();
+      Map<String, SinkQuery> feeds = new HashMap<>();
       planned.deliveries().forEach(delivery -> feeds.put(delivery.feed().query(), delivery.feed()));
       return new QueryStreams(launch.addTo(environment), feeds);
     }
@@ -283,7 +283,7 @@ public final class Pipeline {
     return new Administration(new Maintenance(definition(query -> query.definition(null, false))));
   }
 
-  private Definition withoutHandlers(Set<String> streamed) {
+  private PipelineDefinition withoutHandlers(Set<String> streamed) {
     return definition(
         query -> {
           if (!query.handlers().isEmpty()) {
@@ -295,9 +295,9 @@ public final class Pipeline {
         });
   }
 
-  private Definition definition(Function<LiveQuery, QueryDefinition> define) {
+  private PipelineDefinition definition(Function<LiveQuery, QueryDefinition> define) {
     Cursors cursors = CursorArguments.startAfter("start-after", startAfter, sources.keySet());
-    return new Definition(
+    return new PipelineDefinition(
         name,
         state,
         folder,
@@ -320,8 +320,8 @@ public final class Pipeline {
         uiPort);
   }
 
-  private Notices notices() {
-    return new ListenerNotices(listener, this::report);
+  private RunObserver notices() {
+    return new ListenerObserver(listener, this::report);
   }
 
   private void report(SourceError error) {

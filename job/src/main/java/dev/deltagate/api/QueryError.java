@@ -1,11 +1,11 @@
 package dev.deltagate.api;
 
-import dev.deltagate.cursor.Cursors;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.sink.Feed;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.wire.Codec;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.wire.WireType;
 import java.util.Map;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -19,7 +19,7 @@ import org.apache.flink.api.common.typeinfo.TypeInformation;
 public record QueryError(String query, String message, String row, Map<String, String> cursors) {
   static final TypeInformation<QueryError> TYPE = new WireType<>(QueryError.class, new Format());
 
-  static QueryError of(Feed feed, Delta.Failure failure) {
+  static QueryError of(SinkQuery feed, Delta.Failure failure) {
     return new QueryError(
         feed.query(),
         failure.message(),

@@ -2,10 +2,10 @@ package dev.deltagate.api;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Deltas;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import java.util.Map;
 import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -14,16 +14,16 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 /** Queries' output as streams in your own job, with Flink's exactly-once state semantics. */
 public final class QueryStreams {
   private final Map<String, DataStream<Deltas>> streams;
-  private final Map<String, Feed> feeds;
+  private final Map<String, SinkQuery> feeds;
 
-  QueryStreams(Map<String, DataStream<Deltas>> streams, Map<String, Feed> feeds) {
+  QueryStreams(Map<String, DataStream<Deltas>> streams, Map<String, SinkQuery> feeds) {
     this.streams = streams;
     this.feeds = feeds;
   }
 
   /** A query's batches in commit order, at parallelism 1. No checkpoint falls inside a batch. */
   public DataStream<Batch> batches(String query) {
-    Feed feed = feed(query);
+    SinkQuery feed = feed(query);
     return unpack(
         query,
         "batches",
@@ -39,7 +39,7 @@ public final class QueryStreams {
 
   /** A query's errors. While one stands, the query has no batches. */
   public DataStream<QueryError> errors(String query) {
-    Feed feed = feed(query);
+    SinkQuery feed = feed(query);
     return unpack(
         query,
         "errors",
@@ -61,7 +61,7 @@ public final class QueryStreams {
         .setParallelism(1);
   }
 
-  private Feed feed(String query) {
+  private SinkQuery feed(String query) {
     if (!streams.containsKey(query)) {
       throw DeltagateException.invalid(
           "there is no stream of query \"" + query + "\"", "name it in the call to addTo");

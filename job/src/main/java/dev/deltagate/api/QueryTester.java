@@ -1,14 +1,14 @@
 package dev.deltagate.api;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.change.Change;
-import dev.deltagate.cursor.Transaction;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.sql.SqlCompiler;
-import dev.deltagate.value.SqlType;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -138,7 +138,9 @@ public final class QueryTester implements AutoCloseable {
                 .start();
         Change load =
             new Change.Load(
-                tables.stream().map(table -> Capture.of(table, table.columns()).layout()).toList(),
+                tables.stream()
+                    .map(table -> CapturedTable.of(table, table.columns()).layout())
+                    .toList(),
                 0);
         // The first checkpoint fixes the snapshot, and the second follows it to the handlers.
         List<RowEvent> snapshot =

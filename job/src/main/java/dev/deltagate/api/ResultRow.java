@@ -1,14 +1,14 @@
 package dev.deltagate.api;
 
-import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.Json;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueJson;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.problem.Spelling;
-import dev.deltagate.value.Json;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueJson;
-import dev.deltagate.value.ValueText;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.LocalDate;

@@ -1,8 +1,8 @@
 package dev.deltagate.api;
 
-import dev.deltagate.cursor.Cursors;
-import dev.deltagate.launch.EmbeddedRun;
+import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.run.EmbeddedRun;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;

@@ -2,15 +2,16 @@ package dev.deltagate.api;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.catalog.Catalog;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.change.Change;
-import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
+import dev.deltagate.wire.WireType;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -25,6 +26,7 @@ import org.apache.flink.connector.datagen.source.DataGeneratorSource;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
+import org.rocksdb.Status;
 
 /** A source whose tables are declared, and whose changes are handed over in this JVM. */
 record ScriptedSource(String script, List<Table> tables)
@@ -63,7 +65,7 @@ record ScriptedSource(String script, List<Table> tables)
                 Objects.requireNonNullElse(unread(script).poll(), new ChangeBatch(NAME, List.of())),
             Long.MAX_VALUE,
             RateLimiterStrategy.perSecond(POLLS_A_SECOND),
-            ChangeBatch.TYPE);
+            WireType.CHANGES);
     return environment.fromSource(polls, WatermarkStrategy.noWatermarks(), NAME).setParallelism(1);
   }
 
@@ -109,7 +111,7 @@ record ScriptedSource(String script, List<Table> tables)
   }
 
   @Override
-  public List<Problem> check(List<Capture> captures) {
+  public List<Problem> check(List<CapturedTable> captures) {
     return List.of();
   }
 

@@ -1,15 +1,15 @@
 package dev.deltagate.api;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.change.Change;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Spelling;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.RowBuilder;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;

@@ -5,7 +5,7 @@ import com.fasterxml.jackson.databind.module.SimpleModule;
 import com.fasterxml.jackson.databind.ser.std.ToStringSerializer;
 import dev.deltagate.api.Administration;
 import dev.deltagate.api.SavepointInfo;
-import dev.deltagate.cursor.Cursors;
+import dev.deltagate.model.cursor.Cursors;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Locale;

@@ -1,8 +1,8 @@
 package dev.deltagate.plan;
 
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import java.io.Serializable;
 import java.util.Set;
 

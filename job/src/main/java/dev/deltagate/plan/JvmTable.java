@@ -1,6 +1,6 @@
 package dev.deltagate.plan;
 
-import dev.deltagate.value.SqlType;
+import dev.deltagate.model.value.SqlType;
 import java.time.zone.ZoneRulesProvider;
 
 /**

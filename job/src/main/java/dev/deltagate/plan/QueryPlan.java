@@ -1,7 +1,7 @@
 package dev.deltagate.plan;
 
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.problem.Problem;
 import java.io.Serializable;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.deltagate.plan;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
 import java.io.Serializable;
 import java.util.List;
 import java.util.function.Function;

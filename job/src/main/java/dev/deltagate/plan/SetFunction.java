@@ -1,7 +1,7 @@
 package dev.deltagate.plan;
 
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Set;

@@ -1,7 +1,7 @@
 package dev.deltagate.sql;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.plan.AggregateCall;
 import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.plan.Expression;

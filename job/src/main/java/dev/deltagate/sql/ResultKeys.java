@@ -1,11 +1,11 @@
 package dev.deltagate.sql;
 
-import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.Spelling;
 import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.value.SqlType;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;

@@ -1,8 +1,8 @@
 package dev.deltagate.sql;
 
-import dev.deltagate.catalog.Catalog;
-import dev.deltagate.catalog.RejectedSqlException;
-import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.RejectedSqlException;
+import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Spelling;

@@ -7,7 +7,7 @@ import dev.deltagate.api.Batch;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
 import dev.deltagate.api.SavepointInfo;
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.StateFolder;

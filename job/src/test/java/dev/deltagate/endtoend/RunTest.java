@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.api.Run;
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.Transcript;
 import java.nio.file.Files;

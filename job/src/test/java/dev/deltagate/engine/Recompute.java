@@ -1,17 +1,17 @@
 package dev.deltagate.engine;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.TableName;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.value.Projection;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueOrder;
 import dev.deltagate.plan.AggregateCall;
 import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.SortColumn;
-import dev.deltagate.value.Projection;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;

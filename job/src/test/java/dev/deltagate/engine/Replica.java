@@ -1,11 +1,11 @@
 package dev.deltagate.engine;
 
-import dev.deltagate.delta.Cause;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Event;
-import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.operator.KeyEncoder;
-import dev.deltagate.value.Row;
+import dev.deltagate.engine.state.KeyEncoder;
+import dev.deltagate.model.delta.Cause;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.Row;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;

@@ -1,19 +1,19 @@
 package dev.deltagate.engine;
 
-import dev.deltagate.catalog.Table;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.change.Change;
-import dev.deltagate.change.ChangeBatch;
-import dev.deltagate.change.Layout;
-import dev.deltagate.cursor.Cursors;
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.flow.Dataflow;
-import dev.deltagate.flow.Query;
+import dev.deltagate.engine.dataflow.CompiledQuery;
+import dev.deltagate.engine.dataflow.Dataflow;
+import dev.deltagate.engine.sequence.RunWindow;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.ChangeBatch;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.QueryPlan;
-import dev.deltagate.sequence.Window;
-import dev.deltagate.source.Capture;
-import dev.deltagate.value.Row;
+import dev.deltagate.source.CapturedTable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -29,10 +29,10 @@ import java.util.function.Function;
  */
 public final class Simulation {
   private final Random random;
-  private final List<Capture> captures;
+  private final List<CapturedTable> captures;
   private final String source;
   private final Replica replica;
-  private final Machine machine;
+  private final InMemoryEngine machine;
   private final Map<TableName, List<Row>> content = new HashMap<>();
   private long cursor;
 
@@ -40,17 +40,19 @@ public final class Simulation {
   public Simulation(QueryPlan plan, String source, long seed) {
     this.random = new Random(seed);
     this.source = source;
-    Query query = Query.of("query", plan, false, false, List.of(new Query.Outlet("replica", 1, 0)));
+    CompiledQuery query =
+        CompiledQuery.of(
+            "query", plan, false, false, List.of(new CompiledQuery.QuerySink("replica", 1, 0)));
     Dataflow dataflow = Dataflow.of(List.of(query), 1 + random.nextInt(3));
-    Window window =
-        new Window("test", List.of(source), "run", Cursors.NONE, Cursors.NONE, List.of());
+    RunWindow window =
+        new RunWindow("test", List.of(source), "run", Cursors.NONE, Cursors.NONE, List.of());
     this.captures = dataflow.captures(source);
     this.replica = new Replica(plan.schema());
     this.machine =
-        new Machine(
+        new InMemoryEngine(
             dataflow,
             window,
-            Machine.Checkpoint.empty(),
+            InMemoryEngine.Checkpoint.empty(),
             random,
             (q, outlet, delta) -> replica.accept(delta));
   }
@@ -63,12 +65,12 @@ public final class Simulation {
   public void update(Function<Table, List<Row>> tables) {
     List<Change> changes = new ArrayList<>();
     if (cursor == 0) {
-      changes.add(new Change.Load(captures.stream().map(Capture::layout).toList(), 0));
+      changes.add(new Change.Load(captures.stream().map(CapturedTable::layout).toList(), 0));
     }
-    List<Capture> order = new ArrayList<>(captures);
+    List<CapturedTable> order = new ArrayList<>(captures);
     Collections.shuffle(order, random);
-    for (Capture capture : order) {
-      Layout layout = capture.layout();
+    for (CapturedTable capture : order) {
+      TableLayout layout = capture.layout();
       List<Row> now =
           tables.apply(capture.table()).stream().map(row -> Writes.captured(layout, row)).toList();
       changes.addAll(Writes.between(layout, content.getOrDefault(layout.table(), List.of()), now));

@@ -2,14 +2,14 @@ package dev.deltagate.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.cursor.Cursors;
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.delta.Cause;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Event;
-import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.value.Projection;
-import dev.deltagate.value.Row;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.delta.Cause;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.Projection;
+import dev.deltagate.model.value.Row;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +23,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Output equals recomputation, under any batching, parallelism, crashes and rescaling. */
-class SimulationTest {
+public class SimulationTest {
   private static final int SEEDS = Integer.getInteger("deltagate.seeds", 40);
   private static final List<String> QUERIES =
       List.of(
@@ -49,7 +49,7 @@ class SimulationTest {
           "SELECT k, v FROM (SELECT k, v, rank() OVER (ORDER BY v) AS n FROM b_bag) r WHERE n BETWEEN 2 AND 4",
           "SELECT k, v FROM (SELECT k, v, dense_rank() OVER (ORDER BY v) AS n FROM a_bag) r WHERE n = 2");
 
-  static LongStream seeds() {
+  public static LongStream seeds() {
     return LongStream.range(0, SEEDS);
   }
 
@@ -58,8 +58,8 @@ class SimulationTest {
   void everyBatchIsOneTransactionAtItsCursors(long seed) {
     Random random = new Random(seed);
     List<ToyDatabase> sources = sources(random, seed % 2 == 0 ? 1 : 2);
-    Rig rig = rig(random, sources).start();
-    Rig.Saved old = rig.checkpoint();
+    EngineHarness rig = rig(random, sources).start();
+    EngineHarness.Saved old = rig.checkpoint();
     sources.forEach(source -> IntStream.range(0, 25).forEach(i -> source.commitRandom(random)));
     rig.runWithFaults();
     old = random.nextBoolean() ? rig.checkpoint() : old;
@@ -88,7 +88,7 @@ class SimulationTest {
       gate = gate.with(source.name, source.lastCursor() + random.nextInt(2));
       IntStream.range(0, 12).forEach(i -> source.commitRandom(random));
     }
-    Rig rig = rig(random, sources).startAfter(gate).start().runWithFaults();
+    EngineHarness rig = rig(random, sources).startAfter(gate).start().runWithFaults();
 
     for (String query : names()) {
       Replica replica = new Replica(rig.query(query).plan().schema());
@@ -116,7 +116,7 @@ class SimulationTest {
   void aLoadOverKeptStateEmitsTheDifference(long seed) {
     Random random = new Random(seed);
     List<ToyDatabase> sources = sources(random, seed % 2 == 0 ? 1 : 2);
-    Rig rig = rig(random, sources).start();
+    EngineHarness rig = rig(random, sources).start();
     ToyDatabase gapped = sources.get(0);
     gapped.commitRandom(random);
     gapped.writeUnseen(random, 10);
@@ -149,8 +149,8 @@ class SimulationTest {
     return sources;
   }
 
-  private static Rig rig(Random random, List<ToyDatabase> sources) {
-    Rig rig = new Rig(random, sources.toArray(ToyDatabase[]::new));
+  private static EngineHarness rig(Random random, List<ToyDatabase> sources) {
+    EngineHarness rig = new EngineHarness(random, sources.toArray(ToyDatabase[]::new));
     for (int i = 0; i < QUERIES.size(); i++) {
       rig.define(
           names().get(i),
@@ -163,7 +163,7 @@ class SimulationTest {
     return IntStream.range(0, QUERIES.size()).mapToObj(i -> "q" + i).toList();
   }
 
-  private static void assertExact(Rig rig, String query, Replica replica) {
+  private static void assertExact(EngineHarness rig, String query, Replica replica) {
     Set<String> ids = new HashSet<>();
     ResultSchema schema = rig.query(query).plan().schema();
     for (Delta delta : rig.deltas(query)) {
@@ -188,7 +188,7 @@ class SimulationTest {
     assertSame(query, replica, rig.recompute(query, rig.end()));
   }
 
-  static void assertSame(String query, Replica replica, List<Row> expected) {
+  public static void assertSame(String query, Replica replica, List<Row> expected) {
     Function<List<Row>, Map<Row, Long>> counts =
         rows -> rows.stream().collect(Collectors.groupingBy(row -> row, Collectors.counting()));
     if (!counts.apply(replica.rows()).equals(counts.apply(expected))) {

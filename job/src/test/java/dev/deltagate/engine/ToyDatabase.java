@@ -1,16 +1,16 @@
 package dev.deltagate.engine;
 
-import dev.deltagate.catalog.Catalog;
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.change.Change;
-import dev.deltagate.change.Layout;
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.source.Capture;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.source.CapturedTable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -25,18 +25,18 @@ import java.util.stream.Stream;
  * {@code <name>_bag (k, v)}, their content at every cursor, and the stream that a source would
  * send.
  */
-final class ToyDatabase implements Catalog {
+public final class ToyDatabase implements Catalog {
   final String name;
-  final Table keyed;
-  final Table bag;
-  final List<Change> stream = new ArrayList<>();
+  public final Table keyed;
+  public final Table bag;
+  public final List<Change> stream = new ArrayList<>();
   private final TreeMap<Long, Row> keyedRows = new TreeMap<>();
   private final List<Row> bagRows = new ArrayList<>();
   private final TreeMap<Long, Map<TableName, List<Row>>> history =
       new TreeMap<>(Long::compareUnsigned);
   private long cursor;
 
-  ToyDatabase(String name, long firstCursor) {
+  public ToyDatabase(String name, long firstCursor) {
     this.name = name;
     this.cursor = firstCursor;
     this.keyed = table("_keyed", List.of("id"), "id", "k", "v");
@@ -66,12 +66,14 @@ final class ToyDatabase implements Catalog {
     return List.of(keyed.name().table(), bag.name().table());
   }
 
-  List<Layout> layouts() {
-    return Stream.of(keyed, bag).map(table -> Capture.of(table, table.columns()).layout()).toList();
+  public List<TableLayout> layouts() {
+    return Stream.of(keyed, bag)
+        .map(table -> CapturedTable.of(table, table.columns()).layout())
+        .toList();
   }
 
   /** Sends both tables whole, as they now are. */
-  void load() {
+  public void load() {
     stream.add(new Change.Load(layouts(), 0));
     keyedRows.values().forEach(row -> stream.add(new Change.Insert(keyed.name().id(), row)));
     bagRows.forEach(row -> stream.add(new Change.Insert(bag.name().id(), row)));
@@ -79,7 +81,7 @@ final class ToyDatabase implements Catalog {
   }
 
   /** Makes random writes that the stream never shows. */
-  void writeUnseen(Random random, int writes) {
+  public void writeUnseen(Random random, int writes) {
     int length = stream.size();
     IntStream.range(0, writes).forEach(i -> write(random));
     stream.subList(length, stream.size()).clear();
@@ -95,7 +97,7 @@ final class ToyDatabase implements Catalog {
     }
   }
 
-  long commitRandom(Random random) {
+  public long commitRandom(Random random) {
     IntStream.range(0, 1 + random.nextInt(random.nextInt(8) == 0 ? 30 : 4))
         .forEach(i -> write(random));
     long end = commit();
@@ -106,13 +108,13 @@ final class ToyDatabase implements Catalog {
     return end;
   }
 
-  long commit() {
+  public long commit() {
     long end = remember();
     stream.add(new Change.Commit(end, new Transaction(history.size(), end - 1, history.size())));
     return end;
   }
 
-  void put(long id, long k, long v) {
+  public void put(long id, long k, long v) {
     Row row = Row.of(Value.of(id), Value.of(k), Value.of(v));
     long table = keyed.name().id();
     stream.add(
@@ -121,7 +123,7 @@ final class ToyDatabase implements Catalog {
             : new Change.Update(table, null, row, List.of()));
   }
 
-  void delete(long id) {
+  public void delete(long id) {
     keyedRows.remove(id);
     stream.add(new Change.Delete(keyed.name().id(), Row.of(Value.of(id))));
   }
@@ -196,7 +198,7 @@ final class ToyDatabase implements Catalog {
     return List.copyOf(history.keySet());
   }
 
-  long lastCursor() {
+  public long lastCursor() {
     return cursor;
   }
 }

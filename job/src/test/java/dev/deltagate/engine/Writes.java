@@ -1,10 +1,10 @@
 package dev.deltagate.engine;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.change.Layout;
-import dev.deltagate.value.Projection;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.value.Projection;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.Value;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -18,7 +18,7 @@ public final class Writes {
   private Writes() {}
 
   /** A whole row as a layout holds it. */
-  public static Row captured(Layout layout, Row row) {
+  public static Row captured(TableLayout layout, Row row) {
     int width = layout.columns().stream().mapToInt(field -> field.position() + 1).max().orElse(0);
     Value[] values = new Value[width];
     Arrays.fill(values, Value.NULL);
@@ -27,7 +27,7 @@ public final class Writes {
   }
 
   /** Deletes, updates and inserts that lead from one content to another. */
-  public static List<Change> between(Layout layout, List<Row> before, List<Row> after) {
+  public static List<Change> between(TableLayout layout, List<Row> before, List<Row> after) {
     long table = layout.id();
     Projection identity = new Projection(layout.identity());
     Function<Row, Row> key = layout.identity().isEmpty() ? row -> row : identity::apply;

@@ -2,19 +2,19 @@ package dev.deltagate.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.catalog.Table;
-import dev.deltagate.catalog.TableName;
+import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.engine.Simulation;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueJson;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.plan.QueryPlan;
-import dev.deltagate.postgres.ServerErrors;
 import dev.deltagate.source.postgres.PostgresCatalog;
 import dev.deltagate.testing.TestDatabase;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.RowBuilder;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueJson;
-import dev.deltagate.value.ValueText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;

@@ -2,18 +2,18 @@ package dev.deltagate.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueJson;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.testing.TestDatabase;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueJson;
-import dev.deltagate.value.ValueText;
 import java.sql.SQLException;
 import java.util.Comparator;
 import java.util.List;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assumptions.assumeThat;
 
-import dev.deltagate.delta.ResultSchema;
+import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;

@@ -2,7 +2,7 @@ package dev.deltagate.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.cursor.Lsn;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;

@@ -2,8 +2,8 @@ package dev.deltagate.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.kafka.Brokers;
-import dev.deltagate.kafka.Partitions;
+import dev.deltagate.client.kafka.Brokers;
+import dev.deltagate.client.kafka.Partitions;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;

@@ -1,7 +1,7 @@
 package dev.deltagate.savepoint;
 
-import dev.deltagate.change.Layout;
-import dev.deltagate.cursor.Cursors;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.cursor.Cursors;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -53,7 +53,7 @@ public record Manifest(
    * @param stale how many stored keys the load under way has not yet touched
    */
   public record MirroredTable(
-      Layout layout, long generation, boolean loading, long keys, long stale) {}
+      TableLayout layout, long generation, boolean loading, long keys, long stale) {}
 
   public static Manifest empty(String pipeline) {
     return new Manifest(

@@ -1,9 +1,9 @@
 package dev.deltagate.savepoint;
 
-import dev.deltagate.cursor.Cursors;
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import java.util.Collection;
 import java.util.OptionalLong;
 
@@ -60,7 +60,7 @@ public final class RestoreChecks {
               + " has not reached start-after "
               + gate,
           "first run the query as it was, with --until at that cursor, and then edit it; or "
-              + Feed.resendHint(Feed.resendFlags(edited)));
+              + SinkQuery.resendHint(SinkQuery.resendFlags(edited)));
     }
   }
 }

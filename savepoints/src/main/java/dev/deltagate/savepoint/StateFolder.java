@@ -1,7 +1,7 @@
 package dev.deltagate.savepoint;
 
+import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.value.Digest;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.Files;

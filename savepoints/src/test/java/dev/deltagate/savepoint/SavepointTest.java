@@ -3,7 +3,7 @@ package dev.deltagate.savepoint;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.deltagate.cursor.Cursors;
+import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.problem.DeltagateException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

@@ -1,11 +1,11 @@
 package dev.deltagate.sink.file;
 
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -42,7 +42,7 @@ public record FileSink(String folder) implements SinkSpec {
   }
 
   @Override
-  public List<Problem> check(Feed feed) {
+  public List<Problem> check(SinkQuery feed) {
     Path existing = Path.of(folder);
     while (!Files.exists(existing) && existing.getParent() != null) {
       existing = existing.getParent();
@@ -56,7 +56,7 @@ public record FileSink(String folder) implements SinkSpec {
   }
 
   @Override
-  public Optional<Position> position(Feed feed) {
+  public Optional<Position> position(SinkQuery feed) {
     try {
       return PartName.last(Path.of(folder)).position();
     } catch (IOException e) {
@@ -65,11 +65,11 @@ public record FileSink(String folder) implements SinkSpec {
   }
 
   @Override
-  public Sink<Deltas> create(Feed feed) {
+  public Sink<Deltas> create(SinkQuery feed) {
     return new Parts(this, feed);
   }
 
-  private record Parts(FileSink spec, Feed feed)
+  private record Parts(FileSink spec, SinkQuery feed)
       implements Sink<Deltas>, SupportsWriterState<Deltas, String>, SupportsCommitter<String> {
     @Override
     public SinkWriter<Deltas> createWriter(WriterInitContext context) throws IOException {

@@ -1,8 +1,8 @@
 package dev.deltagate.sink.file;
 
-import dev.deltagate.delta.Position;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -17,9 +17,9 @@ import org.apache.flink.api.connector.sink2.Committer;
 final class PartCommitter implements Committer<String> {
   private final Path folder;
 
-  private final Feed feed;
+  private final SinkQuery feed;
 
-  PartCommitter(Path folder, Feed feed) {
+  PartCommitter(Path folder, SinkQuery feed) {
     this.feed = feed;
     this.folder = folder;
   }

@@ -1,6 +1,6 @@
 package dev.deltagate.sink.file;
 
-import dev.deltagate.delta.Position;
+import dev.deltagate.model.delta.Position;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,12 +1,12 @@
 package dev.deltagate.sink.file;
 
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.RecordWriter;
 import dev.deltagate.sink.ReplayFilter;
+import dev.deltagate.sink.SinkQuery;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -35,7 +35,7 @@ final class PartWriter
 
   private record Unfinished(String name, FileChannel channel, OutputStream lines) {}
 
-  PartWriter(Feed feed, String identity, Path folder, PartName restored) throws IOException {
+  PartWriter(SinkQuery feed, String identity, Path folder, PartName restored) throws IOException {
     this.folder = Files.createDirectories(folder);
     this.records = new RecordWriter(feed);
     PartName published = PartName.last(folder);

@@ -1,14 +1,14 @@
 package dev.deltagate.sink.kafka;
 
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
-import dev.deltagate.kafka.Brokers;
+import dev.deltagate.client.kafka.Brokers;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
-import dev.deltagate.value.Digest;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,7 +53,7 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   @Override
-  public List<Problem> check(Feed feed) {
+  public List<Problem> check(SinkQuery feed) {
     List<Problem> problems = new ArrayList<>();
     if (format == Format.UPSERT && !feed.schema().keyed()) {
       problems.add(
@@ -82,7 +82,7 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
     return problems;
   }
 
-  String subject(Feed feed) {
+  String subject(SinkQuery feed) {
     return "query " + feed.query() + ", sink " + identity();
   }
 
@@ -94,7 +94,7 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   /** What the ids of a query's transactions start with. */
-  String transactionPrefix(Feed feed) {
+  String transactionPrefix(SinkQuery feed) {
     return "deltagate-" + feed.pipeline() + "-" + Digest.hex(Message.writer(feed) + "/" + topic);
   }
 
@@ -110,7 +110,7 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   @Override
-  public Optional<Position> position(Feed feed) {
+  public Optional<Position> position(SinkQuery feed) {
     try {
       return new TopicTail(this, feed).read().position();
     } catch (KafkaException e) {
@@ -119,7 +119,7 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   @Override
-  public Sink<Deltas> create(Feed feed) {
+  public Sink<Deltas> create(SinkQuery feed) {
     return new TransactionalSink(this, feed);
   }
 }

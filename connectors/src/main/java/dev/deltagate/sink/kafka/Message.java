@@ -1,7 +1,7 @@
 package dev.deltagate.sink.kafka;
 
-import dev.deltagate.delta.Position;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.model.delta.Position;
+import dev.deltagate.sink.SinkQuery;
 import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +29,7 @@ record Message(
   }
 
   /** The value of the {@link #WRITER} header. */
-  static String writer(Feed feed) {
+  static String writer(SinkQuery feed) {
     return feed.pipeline() + "/" + feed.query();
   }
 

@@ -1,15 +1,15 @@
 package dev.deltagate.sink.kafka;
 
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.delta.Cause;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Event;
-import dev.deltagate.delta.Position;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.delta.Cause;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.value.Json;
+import dev.deltagate.model.value.Row;
 import dev.deltagate.sink.RecordWriter;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.value.Json;
-import dev.deltagate.value.Row;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -24,10 +24,10 @@ final class Messages {
   private static final Logger LOG = LoggerFactory.getLogger(Messages.class);
 
   private final KafkaTopicSink.Format format;
-  private final Feed feed;
+  private final SinkQuery feed;
   private final RecordWriter writer;
 
-  Messages(KafkaTopicSink.Format format, Feed feed) {
+  Messages(KafkaTopicSink.Format format, SinkQuery feed) {
     this.format = format;
     this.feed = feed;
     this.writer = new RecordWriter(feed);

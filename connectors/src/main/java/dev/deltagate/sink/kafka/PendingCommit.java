@@ -1,8 +1,8 @@
 package dev.deltagate.sink.kafka;
 
-import dev.deltagate.delta.Position;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.delta.Position;
 import java.io.IOException;
 import org.apache.flink.connector.kafka.sink.KafkaCommittable;
 import org.apache.flink.core.io.SimpleVersionedSerialization;

@@ -1,7 +1,7 @@
 package dev.deltagate.sink.kafka;
 
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
@@ -42,11 +42,11 @@ final class TopicCommitter implements Committer<PendingCommit> {
           TransactionAbortableException.class);
 
   private final KafkaTopicSink sink;
-  private final Feed feed;
+  private final SinkQuery feed;
   private final Committer<KafkaCommittable> inner;
   private boolean passedOverLoss;
 
-  TopicCommitter(KafkaTopicSink sink, Feed feed, Committer<KafkaCommittable> inner) {
+  TopicCommitter(KafkaTopicSink sink, SinkQuery feed, Committer<KafkaCommittable> inner) {
     this.sink = sink;
     this.feed = feed;
     this.inner = inner;

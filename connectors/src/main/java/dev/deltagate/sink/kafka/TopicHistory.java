@@ -4,7 +4,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import dev.deltagate.kafka.Partitions;
+import dev.deltagate.client.kafka.Partitions;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.deltagate.sink.kafka;
 
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -46,7 +46,7 @@ record TopicSetup(KafkaTopicSink sink, Admin admin) {
   }
 
   /** Write implies Describe, which is all that can be tried without fencing a running job. */
-  void requireTransactions(Feed feed) throws ExecutionException, InterruptedException {
+  void requireTransactions(SinkQuery feed) throws ExecutionException, InterruptedException {
     String prefix = sink.transactionPrefix(feed);
     try {
       admin.describeTransactions(List.of(prefix + "-0-0")).all().get();

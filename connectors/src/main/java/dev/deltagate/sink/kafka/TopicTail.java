@@ -2,11 +2,11 @@ package dev.deltagate.sink.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.delta.Position;
-import dev.deltagate.kafka.Brokers;
-import dev.deltagate.kafka.Partitions;
+import dev.deltagate.client.kafka.Brokers;
+import dev.deltagate.client.kafka.Partitions;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -39,7 +39,7 @@ final class TopicTail {
   private static final Duration POLL = Duration.ofMillis(20);
 
   private final KafkaTopicSink sink;
-  private final Feed feed;
+  private final SinkQuery feed;
 
   /**
    * What a topic holds.
@@ -53,7 +53,7 @@ final class TopicTail {
     }
   }
 
-  TopicTail(KafkaTopicSink sink, Feed feed) {
+  TopicTail(KafkaTopicSink sink, SinkQuery feed) {
     this.sink = sink;
     this.feed = feed;
   }

@@ -1,12 +1,12 @@
 package dev.deltagate.sink.kafka;
 
-import dev.deltagate.delta.Cause;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
+import dev.deltagate.model.delta.Cause;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.ReplayFilter;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
@@ -29,7 +29,7 @@ final class TopicWriter
   private static final int OVERHEAD_BYTES = 1024;
 
   private final KafkaTopicSink sink;
-  private final Feed feed;
+  private final SinkQuery feed;
   private final PrecommittingStatefulSinkWriter<Message, KafkaWriterState, KafkaCommittable> inner;
   private final Messages messages;
   private final long largestBytes;
@@ -38,7 +38,7 @@ final class TopicWriter
   private WriterState.@Nullable Reached reached;
   private PendingCommit.Content content = new PendingCommit.Progress();
   private @Nullable Opened opened;
-  private @Nullable Resend resend;
+  private @Nullable ResendWriter resend;
 
   /**
    * What the first look at the topic gave.
@@ -49,7 +49,7 @@ final class TopicWriter
 
   TopicWriter(
       KafkaTopicSink sink,
-      Feed feed,
+      SinkQuery feed,
       PrecommittingStatefulSinkWriter<Message, KafkaWriterState, KafkaCommittable> inner,
       Optional<WriterState> state) {
     this.sink = sink;
@@ -105,11 +105,11 @@ final class TopicWriter
 
   private void writeResend(Delta.Part part, Opened topic, Context context)
       throws IOException, InterruptedException {
-    Resend batch = resend;
+    ResendWriter batch = resend;
     if (batch == null) {
       // The history includes this run's messages, so they must have reached the brokers.
       flush(false);
-      batch = new Resend(sink.format(), messages, message -> sendOutput(message, context));
+      batch = new ResendWriter(sink.format(), messages, message -> sendOutput(message, context));
       resend = batch;
       batch.begin(
           part,

@@ -1,7 +1,7 @@
 package dev.deltagate.sink.kafka;
 
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
@@ -30,7 +30,7 @@ import org.apache.kafka.clients.producer.ProducerConfig;
 /**
  * Puts a {@link TopicWriter} in front of Flink's sink, which is built where its secrets are known.
  */
-record TransactionalSink(KafkaTopicSink sink, Feed feed)
+record TransactionalSink(KafkaTopicSink sink, SinkQuery feed)
     implements TwoPhaseCommittingStatefulSink<Deltas, WriterState, PendingCommit>,
         SupportsPostCommitTopology<PendingCommit> {
 

@@ -1,9 +1,9 @@
 package dev.deltagate.sink.kafka;
 
-import dev.deltagate.delta.Position;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
 import java.io.IOException;
 import org.apache.flink.connector.kafka.sink.KafkaWriterState;
 import org.apache.flink.core.io.SimpleVersionedSerialization;

@@ -1,8 +1,8 @@
 package dev.deltagate.sink.postgres;
 
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -55,7 +55,7 @@ record Destination(Connection connection, String schema, String table, boolean o
         .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
-  List<Problem> problems(Feed feed) throws SQLException {
+  List<Problem> problems(SinkQuery feed) throws SQLException {
     if (!Sql.holds(connection, "SELECT true FROM pg_namespace WHERE nspname = ?", schema)) {
       return List.of(
           Problem.of(

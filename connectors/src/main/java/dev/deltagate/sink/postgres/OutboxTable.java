@@ -1,9 +1,9 @@
 package dev.deltagate.sink.postgres;
 
-import dev.deltagate.delta.Delta;
-import dev.deltagate.postgres.Sql;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.delta.Delta;
 import dev.deltagate.sink.RecordWriter;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.sql.SQLException;
@@ -20,7 +20,7 @@ final class OutboxTable implements Target {
   private final String insert;
   private int pendingBytes;
 
-  OutboxTable(Destination destination, Feed feed) {
+  OutboxTable(Destination destination, SinkQuery feed) {
     this.destination = destination;
     this.query = feed.query();
     this.writer = new RecordWriter(feed);

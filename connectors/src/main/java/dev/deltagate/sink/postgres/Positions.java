@@ -1,10 +1,10 @@
 package dev.deltagate.sink.postgres;
 
-import dev.deltagate.delta.Position;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.value.Json;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.Feed;
-import dev.deltagate.value.Json;
+import dev.deltagate.sink.SinkQuery;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Optional;
@@ -25,10 +25,10 @@ final class Positions {
 
   private final Destination destination;
   private final Connection connection;
-  private final Feed feed;
+  private final SinkQuery feed;
   private String epoch = "";
 
-  Positions(Destination destination, Feed feed) {
+  Positions(Destination destination, SinkQuery feed) {
     this.destination = destination;
     this.connection = destination.connection();
     this.feed = feed;

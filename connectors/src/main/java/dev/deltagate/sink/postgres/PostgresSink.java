@@ -1,13 +1,13 @@
 package dev.deltagate.sink.postgres;
 
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
-import dev.deltagate.postgres.Endpoint;
-import dev.deltagate.postgres.ServerErrors;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Endpoint;
+import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -50,7 +50,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   }
 
   @Override
-  public List<Problem> check(Feed feed) {
+  public List<Problem> check(SinkQuery feed) {
     try (Connection connection = endpoint.connect()) {
       // A pooler that allows no transactions must fail the check, as it would the writer.
       return Sql.transaction(
@@ -61,7 +61,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   }
 
   @Override
-  public Optional<Position> position(Feed feed) {
+  public Optional<Position> position(SinkQuery feed) {
     try (Connection connection = endpoint.connect()) {
       return new Positions(Destination.find(connection, this), feed).read();
     } catch (SQLException e) {
@@ -82,7 +82,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   }
 
   @Override
-  public Sink<Deltas> create(Feed feed) {
+  public Sink<Deltas> create(SinkQuery feed) {
     return new ResumingSink(this, feed);
   }
 }

@@ -1,16 +1,16 @@
 package dev.deltagate.sink.postgres;
 
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
-import dev.deltagate.postgres.ServerErrors;
-import dev.deltagate.postgres.SessionSettings;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.client.postgres.SessionSettings;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.ReplayFilter;
-import dev.deltagate.value.Digest;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -33,7 +33,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
   private static final long GATHER_MILLIS = 3;
 
   private final PostgresSink sink;
-  private final Feed feed;
+  private final SinkQuery feed;
   private final String subject;
   private final Connection connection;
   private final Positions positions;
@@ -47,7 +47,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
   private String error = "";
 
   private PostgresWriter(
-      PostgresSink sink, Feed feed, Connection connection, ProcessingTimeService timers)
+      PostgresSink sink, SinkQuery feed, Connection connection, ProcessingTimeService timers)
       throws SQLException {
     this.timers = timers;
     this.sink = sink;
@@ -79,7 +79,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
   }
 
   static PostgresWriter open(
-      PostgresSink sink, Feed feed, Optional<Position> written, ProcessingTimeService timers)
+      PostgresSink sink, SinkQuery feed, Optional<Position> written, ProcessingTimeService timers)
       throws IOException {
     try {
       Connection connection = sink.endpoint().connect();
@@ -110,7 +110,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     }
   }
 
-  private static String subject(PostgresSink sink, Feed feed) {
+  private static String subject(PostgresSink sink, SinkQuery feed) {
     return "query " + feed.query() + ", sink " + sink.identity();
   }
 

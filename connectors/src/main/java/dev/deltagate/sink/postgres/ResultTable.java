@@ -2,14 +2,14 @@ package dev.deltagate.sink.postgres;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Event;
-import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.postgres.Sql;
-import dev.deltagate.sink.Feed;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.ValueKeys;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.ValueKeys;
+import dev.deltagate.sink.SinkQuery;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -29,7 +29,7 @@ final class ResultTable implements Target {
   private static final Logger LOG = LoggerFactory.getLogger(ResultTable.class);
 
   private final Destination destination;
-  private final Feed feed;
+  private final SinkQuery feed;
   private final ResultSchema schema;
   private final Map<Row, Net> pending = new LinkedHashMap<>();
   private final ByteWriter scratch = new ByteWriter();
@@ -50,7 +50,7 @@ final class ResultTable implements Target {
     }
   }
 
-  ResultTable(Destination destination, Feed feed) {
+  ResultTable(Destination destination, SinkQuery feed) {
     this.destination = destination;
     this.feed = feed;
     this.schema = feed.schema();

@@ -1,10 +1,10 @@
 package dev.deltagate.sink.postgres;
 
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Position;
-import dev.deltagate.sink.Feed;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
@@ -15,7 +15,7 @@ import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 
 /** Has checkpoints record how far the table had got, so that a table which fell back is noticed. */
-record ResumingSink(PostgresSink sink, Feed feed)
+record ResumingSink(PostgresSink sink, SinkQuery feed)
     implements Sink<Deltas>, SupportsWriterState<Deltas, ResumingSink.Written> {
   /** The position that was committed with a table. */
   record Written(String table, Position position) {}

@@ -1,14 +1,14 @@
 package dev.deltagate.sink.postgres;
 
-import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueJson;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.Feed;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueJson;
-import dev.deltagate.value.ValueText;
+import dev.deltagate.sink.SinkQuery;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -23,11 +23,11 @@ import org.jspecify.annotations.Nullable;
 /** Applies row changes of one schema, and insists that each finds the row it is meant for. */
 final class RowStatements {
   private final Destination destination;
-  private final Feed feed;
+  private final SinkQuery feed;
   private final ResultSchema schema;
   private final List<String> casts = new ArrayList<>();
 
-  RowStatements(Destination destination, Feed feed, ResultSchema schema) throws SQLException {
+  RowStatements(Destination destination, SinkQuery feed, ResultSchema schema) throws SQLException {
     this.destination = destination;
     this.feed = feed;
     this.schema = schema;

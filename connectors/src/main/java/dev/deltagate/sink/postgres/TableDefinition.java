@@ -1,9 +1,9 @@
 package dev.deltagate.sink.postgres;
 
-import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.postgres.Sql;
-import dev.deltagate.value.Digest;
-import dev.deltagate.value.SqlType;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.Digest;
+import dev.deltagate.model.value.SqlType;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;

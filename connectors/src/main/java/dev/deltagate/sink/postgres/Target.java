@@ -1,6 +1,6 @@
 package dev.deltagate.sink.postgres;
 
-import dev.deltagate.delta.Delta;
+import dev.deltagate.model.delta.Delta;
 import java.io.IOException;
 import java.sql.SQLException;
 

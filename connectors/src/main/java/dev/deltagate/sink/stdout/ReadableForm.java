@@ -1,12 +1,12 @@
 package dev.deltagate.sink.stdout;
 
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Event;
-import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.sink.Feed;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.ValueJson;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.ValueJson;
+import dev.deltagate.sink.SinkQuery;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -23,10 +23,10 @@ public final class ReadableForm {
   private static final String FAINT = "2";
   private static final Pattern CONTROLS = Pattern.compile("\\p{Cc}");
 
-  private final Feed feed;
+  private final SinkQuery feed;
   private final boolean coloured;
 
-  public ReadableForm(Feed feed, boolean coloured) {
+  public ReadableForm(SinkQuery feed, boolean coloured) {
     this.feed = feed;
     this.coloured = coloured;
   }

@@ -1,12 +1,12 @@
 package dev.deltagate.sink.stdout;
 
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Deltas;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.sink.Feed;
 import dev.deltagate.sink.RecordWriter;
+import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.io.ByteArrayOutputStream;
 import java.io.FileDescriptor;
@@ -48,7 +48,7 @@ public record StdoutSink(boolean readable, boolean coloured) implements SinkSpec
   }
 
   @Override
-  public List<Problem> check(Feed feed) {
+  public List<Problem> check(SinkQuery feed) {
     return List.of();
   }
 
@@ -58,7 +58,7 @@ public record StdoutSink(boolean readable, boolean coloured) implements SinkSpec
   }
 
   @Override
-  public Sink<Deltas> create(Feed feed) {
+  public Sink<Deltas> create(SinkQuery feed) {
     return context ->
         new Writer(new RecordWriter(feed), readable ? new ReadableForm(feed, coloured) : null);
   }

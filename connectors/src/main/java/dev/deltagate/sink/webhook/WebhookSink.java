@@ -1,14 +1,14 @@
 package dev.deltagate.sink.webhook;
 
-import dev.deltagate.delta.Deltas;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Secret;
 import dev.deltagate.settings.Secrets;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
-import dev.deltagate.value.Digest;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.http.HttpRequest;
@@ -124,7 +124,7 @@ public record WebhookSink(
 
   /** No request is free of effects, and an endpoint that is down is waited for. */
   @Override
-  public List<Problem> check(Feed feed) {
+  public List<Problem> check(SinkQuery feed) {
     return List.of();
   }
 
@@ -134,7 +134,7 @@ public record WebhookSink(
   }
 
   @Override
-  public Sink<Deltas> create(Feed feed) {
+  public Sink<Deltas> create(SinkQuery feed) {
     return context -> new WebhookWriter(this, feed, context.metricGroup().counter("sinkRetries"));
   }
 }

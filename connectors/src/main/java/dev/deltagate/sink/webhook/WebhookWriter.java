@@ -1,11 +1,11 @@
 package dev.deltagate.sink.webhook;
 
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.sink.Feed;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.value.Json;
 import dev.deltagate.sink.RecordWriter;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.value.Json;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
@@ -16,16 +16,16 @@ import org.apache.flink.metrics.Counter;
 /** Cuts deltas into requests. No request holds records of two batches. */
 final class WebhookWriter implements SinkWriter<Deltas> {
   private final WebhookSink sink;
-  private final Feed feed;
+  private final SinkQuery feed;
   private final RecordWriter writer;
-  private final Courier courier;
+  private final WebhookClient courier;
 
-  WebhookWriter(WebhookSink sink, Feed feed, Counter retries) {
+  WebhookWriter(WebhookSink sink, SinkQuery feed, Counter retries) {
     this.sink = sink;
     this.feed = feed;
     this.writer = new RecordWriter(feed);
     this.courier =
-        new Courier(sink, "query " + feed.query() + ", sink " + sink.identity(), retries);
+        new WebhookClient(sink, "query " + feed.query() + ", sink " + sink.identity(), retries);
   }
 
   @Override

@@ -2,9 +2,9 @@ package dev.deltagate.source.debezium;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.cursor.Transaction;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.debezium.journal.Envelope;
 import dev.deltagate.source.debezium.journal.Journal;

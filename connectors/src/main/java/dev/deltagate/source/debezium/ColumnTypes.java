@@ -1,8 +1,8 @@
 package dev.deltagate.source.debezium;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.deltagate.catalog.Column;
-import dev.deltagate.value.SqlType;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.value.SqlType;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.deltagate.source.debezium;
 
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.source.debezium.journal.Envelope;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;

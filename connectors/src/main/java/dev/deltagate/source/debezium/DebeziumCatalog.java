@@ -1,13 +1,13 @@
 package dev.deltagate.source.debezium;
 
-import dev.deltagate.catalog.Catalog;
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.debezium.journal.Envelope;
-import dev.deltagate.value.SqlType;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

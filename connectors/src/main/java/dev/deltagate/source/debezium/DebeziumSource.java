@@ -1,13 +1,13 @@
 package dev.deltagate.source.debezium;
 
-import dev.deltagate.catalog.Catalog;
-import dev.deltagate.catalog.Column;
-import dev.deltagate.change.ChangeBatch;
-import dev.deltagate.kafka.Brokers;
+import dev.deltagate.client.kafka.Brokers;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
@@ -15,6 +15,7 @@ import dev.deltagate.source.debezium.journal.Envelope;
 import dev.deltagate.source.debezium.journal.FileJournal;
 import dev.deltagate.source.debezium.journal.Journal;
 import dev.deltagate.source.debezium.journal.KafkaJournal;
+import dev.deltagate.wire.WireType;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,6 +25,7 @@ import org.apache.commons.io.function.IOSupplier;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.rocksdb.Status;
 
 /** The events of an existing Debezium connector for PostgreSQL, as a source of changes. */
 public final class DebeziumSource implements SourceSpec {
@@ -162,7 +164,7 @@ public final class DebeziumSource implements SourceSpec {
             new JournalSource(this, subscription),
             WatermarkStrategy.noWatermarks(),
             name,
-            ChangeBatch.TYPE)
+            WireType.CHANGES)
         .uid("source/debezium/" + name)
         .setParallelism(1);
   }
@@ -202,7 +204,7 @@ public final class DebeziumSource implements SourceSpec {
     }
 
     @Override
-    public List<Problem> check(List<Capture> captures) {
+    public List<Problem> check(List<CapturedTable> captures) {
       List<String> collections =
           captures.stream().map(capture -> TableEvents.collection(capture.table().name())).toList();
       List<Problem> problems = new ArrayList<>(ask(() -> journal.check(collections)));
@@ -211,7 +213,7 @@ public final class DebeziumSource implements SourceSpec {
     }
 
     /** Finds before the run what would stop it at the table's first row. */
-    private List<Problem> checkFirstRow(Capture capture) throws IOException {
+    private List<Problem> checkFirstRow(CapturedTable capture) throws IOException {
       String collection = TableEvents.collection(capture.table().name());
       try {
         for (Envelope sample : samples) {

@@ -1,12 +1,12 @@
 package dev.deltagate.source.debezium;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Decimals;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueText;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Decimals;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueText;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import java.math.BigInteger;

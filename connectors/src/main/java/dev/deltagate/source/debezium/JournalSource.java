@@ -1,7 +1,7 @@
 package dev.deltagate.source.debezium;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.Subscription;
 import java.io.IOException;

@@ -2,12 +2,12 @@ package dev.deltagate.source.debezium;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import dev.deltagate.catalog.Column;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.source.debezium.journal.Envelope;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.wire.Codec;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;

@@ -2,15 +2,15 @@ package dev.deltagate.source.debezium;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.change.Layout;
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.Subscription;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.wire.Codec;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -36,12 +36,12 @@ final class Narrator implements Closeable {
 
   private final DebeziumSource source;
   private final Subscription subscription;
-  private final List<Layout> wanted;
+  private final List<TableLayout> wanted;
   private String origin;
-  private List<Layout> layouts = List.of();
+  private List<TableLayout> layouts = List.of();
 
   /** The tables of an unfinished load. */
-  private List<Layout> loading = List.of();
+  private List<TableLayout> loading = List.of();
 
   private boolean everLoaded;
   private long announced;
@@ -51,7 +51,7 @@ final class Narrator implements Closeable {
   private boolean resynced;
 
   /** Tables and columns that are newly read, and wait for the open transaction to end. */
-  private List<Layout> fresh = List.of();
+  private List<TableLayout> fresh = List.of();
 
   private Set<Long> loadingIds = Set.of();
 
@@ -69,7 +69,7 @@ final class Narrator implements Closeable {
   Narrator(DebeziumSource source, Subscription subscription) {
     this.source = source;
     this.subscription = subscription;
-    this.wanted = subscription.captures().stream().map(Capture::layout).toList();
+    this.wanted = subscription.captures().stream().map(CapturedTable::layout).toList();
     this.origin = source.journal().origin();
   }
 
@@ -97,10 +97,10 @@ final class Narrator implements Closeable {
   }
 
   private void start(List<Change> out) throws IOException {
-    List<Layout> kept = new ArrayList<>();
+    List<TableLayout> kept = new ArrayList<>();
     boolean rekeyed = false;
-    for (Layout layout : layouts) {
-      for (Layout now : wanted) {
+    for (TableLayout layout : layouts) {
+      for (TableLayout now : wanted) {
         if (now.table().equals(layout.table())) {
           kept.add(layout.narrowedTo(now));
           rekeyed |= !now.covers(layout.narrowedTo(now));
@@ -130,12 +130,12 @@ final class Narrator implements Closeable {
     }
   }
 
-  private void load(List<Layout> needed, List<Change> out) throws IOException {
+  private void load(List<TableLayout> needed, List<Change> out) throws IOException {
     out.add(new Change.Load(needed, 0));
     overlap = Overlap.NONE;
     layouts = wanted;
     loading = needed;
-    loadingIds = needed.stream().map(Layout::id).collect(Collectors.toSet());
+    loadingIds = needed.stream().map(TableLayout::id).collect(Collectors.toSet());
     fresh = List.of();
     endsToReplay = 0;
     origin = source.journal().origin();
@@ -146,7 +146,7 @@ final class Narrator implements Closeable {
   private void open() throws IOException {
     close();
     tables = new HashMap<>();
-    for (Capture capture : subscription.captures()) {
+    for (CapturedTable capture : subscription.captures()) {
       layouts.stream()
           .filter(layout -> layout.table().equals(capture.table().name()))
           .forEach(
@@ -316,8 +316,8 @@ final class Narrator implements Closeable {
 
   byte[] encode() {
     ByteWriter out = new ByteWriter().writeByte(FORMAT);
-    Codec.writeList(layouts, out, Layout::write);
-    Codec.writeList(loading, out, Layout::write);
+    Codec.writeList(layouts, out, TableLayout::write);
+    Codec.writeList(loading, out, TableLayout::write);
     out.writeBoolean(everLoaded).writeUnsigned(announced).writeString(origin);
     pass.write(out);
     return out.toArray();
@@ -331,8 +331,8 @@ final class Narrator implements Closeable {
           "the state has format " + format + ", and this version reads up to format " + FORMAT,
           "run the version of Deltagate that wrote it, or a later one");
     }
-    layouts = Codec.readList(in, Layout::read);
-    loading = Codec.readList(in, Layout::read);
+    layouts = Codec.readList(in, TableLayout::read);
+    loading = Codec.readList(in, TableLayout::read);
     everLoaded = in.readBoolean();
     announced = in.readUnsigned();
     origin = in.readString();

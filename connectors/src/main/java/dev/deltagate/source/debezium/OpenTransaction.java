@@ -2,13 +2,13 @@ package dev.deltagate.source.debezium;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.value.Row;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.debezium.journal.Envelope;
 import dev.deltagate.source.debezium.journal.Journal;
 import dev.deltagate.source.debezium.journal.Lane;
-import dev.deltagate.value.Row;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;

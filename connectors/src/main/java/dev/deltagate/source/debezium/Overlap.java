@@ -1,11 +1,11 @@
 package dev.deltagate.source.debezium;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.deltagate.change.Change;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.value.Row;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.debezium.journal.Envelope;
 import dev.deltagate.source.debezium.journal.Journal;
-import dev.deltagate.value.Row;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -1,10 +1,10 @@
 package dev.deltagate.source.debezium;
 
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.value.Row;
 import dev.deltagate.source.debezium.journal.Lane;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.value.Row;
-import dev.deltagate.wire.Codec;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

@@ -4,20 +4,20 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.change.Change;
-import dev.deltagate.change.Layout;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.debezium.journal.Envelope;
 import dev.deltagate.source.debezium.journal.Journal;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.RowBuilder;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
 import java.io.IOException;
 import java.time.LocalDate;
 import java.util.ArrayList;
@@ -34,7 +34,7 @@ final class TableEvents {
   /** The first day that is the same in both calendars, however far one was moved. */
   private static final long GREGORIAN_DAY = LocalDate.of(1582, 10, 25).toEpochDay();
 
-  private final Layout layout;
+  private final TableLayout layout;
   private final long id;
   private final List<Column> columns;
   private final Encodings encodings;
@@ -50,7 +50,7 @@ final class TableEvents {
   /** The columns in which NULL may stand for an unchanged value; known from the first event. */
   private @Nullable List<Column> withoutPlaceholder;
 
-  TableEvents(Layout layout, Table table, DebeziumSource source) {
+  TableEvents(TableLayout layout, Table table, DebeziumSource source) {
     this.layout = layout;
     this.id = layout.id();
     this.columns = layout.columns().stream().map(field -> table.column(field.name())).toList();

@@ -1,11 +1,11 @@
 package dev.deltagate.source.debezium;
 
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.value.Row;
 import dev.deltagate.source.debezium.journal.Envelope;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.value.Row;
-import dev.deltagate.wire.Codec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;

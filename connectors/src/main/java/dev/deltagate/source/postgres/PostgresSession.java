@@ -1,12 +1,12 @@
 package dev.deltagate.source.postgres;
 
-import dev.deltagate.catalog.Catalog;
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.postgres.ServerErrors;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.server.Log;
@@ -23,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.rocksdb.Status;
 
 /** The planning process's connection to a source. */
 final class PostgresSession implements SourceSession {
@@ -55,7 +56,7 @@ final class PostgresSession implements SourceSession {
   }
 
   @Override
-  public List<Problem> check(List<Capture> captures) {
+  public List<Problem> check(List<CapturedTable> captures) {
     return ask(() -> Readiness.check(connection, options, captures)).stream()
         .map(problem -> problem.about(options.subject()))
         .toList();

@@ -1,12 +1,13 @@
 package dev.deltagate.source.postgres;
 
-import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.cdc.BatchSource;
 import dev.deltagate.source.postgres.server.SourceOptions;
+import dev.deltagate.wire.WireType;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -49,7 +50,7 @@ public final class PostgresSource implements SourceSpec {
             BatchSource.of(options, subscription),
             WatermarkStrategy.noWatermarks(),
             name(),
-            ChangeBatch.TYPE)
+            WireType.CHANGES)
         .uid("source/postgres/" + name())
         .setParallelism(1);
   }

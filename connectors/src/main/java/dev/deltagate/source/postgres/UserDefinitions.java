@@ -1,10 +1,10 @@
 package dev.deltagate.source.postgres;
 
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.catalog.UserDefined;
-import dev.deltagate.postgres.Sql;
-import dev.deltagate.postgres.TypeReader;
-import dev.deltagate.value.SqlType;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.client.postgres.TypeReader;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.catalog.UserDefined;
+import dev.deltagate.model.value.SqlType;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -120,7 +120,7 @@ final class UserDefinitions {
     this.types = types;
   }
 
-  /** See {@link dev.deltagate.catalog.Catalog#userDefined}. */
+  /** See {@link dev.deltagate.model.catalog.Catalog#userDefined}. */
   List<UserDefined> all() throws SQLException {
     if (all == null) {
       all = Sql.list(connection, ALL, this::read);

@@ -4,19 +4,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.deltagate.cursor.Cursors;
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.delta.Cause;
-import dev.deltagate.delta.Delta;
-import dev.deltagate.delta.Deltas;
-import dev.deltagate.delta.Event;
-import dev.deltagate.delta.Position;
-import dev.deltagate.delta.ResultSchema;
-import dev.deltagate.delta.Stamp;
-import dev.deltagate.sink.Feed;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.delta.Cause;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.delta.Stamp;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,8 +28,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class FileSinkTest {
-  private static final Feed FEED =
-      new Feed("p", "q", new ResultSchema(List.of("n"), List.of(SqlType.INT4), List.of(0), true));
+  private static final SinkQuery FEED =
+      new SinkQuery(
+          "p", "q", new ResultSchema(List.of("n"), List.of(SqlType.INT4), List.of(0), true));
 
   @TempDir Path folder;
 

@@ -3,13 +3,13 @@ package dev.deltagate.source.debezium;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.deltagate.catalog.Table;
-import dev.deltagate.change.Change;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.Subscription;
-import dev.deltagate.value.Value;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -64,7 +64,8 @@ class NarratorTest {
     try (SourceSession session = source.connect()) {
       Table table = (Table) session.catalog().find(null, "notes").orElseThrow();
       Subscription subscription =
-          new Subscription(List.of(Capture.of(table, table.columns())), null, until, resync, 1);
+          new Subscription(
+              List.of(CapturedTable.of(table, table.columns())), null, until, resync, 1);
       try (Narrator narrator = new Narrator(source, subscription)) {
         if (state != null) {
           narrator.restore(state);

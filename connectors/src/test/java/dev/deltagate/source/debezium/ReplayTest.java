@@ -3,11 +3,11 @@ package dev.deltagate.source.debezium;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.deltagate.catalog.Table;
-import dev.deltagate.change.Change;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.Change;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceJob;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
@@ -40,7 +40,7 @@ class ReplayTest {
 
   @TempDir Path folder;
   private SourceJob job;
-  private List<Capture> captures;
+  private List<CapturedTable> captures;
   private Long startAfter;
   private boolean resync;
 
@@ -88,7 +88,7 @@ class ReplayTest {
       captures =
           Arrays.stream(tables)
               .map(name -> (Table) session.catalog().find(null, name).orElseThrow())
-              .map(table -> Capture.of(table, table.columns()))
+              .map(table -> CapturedTable.of(table, table.columns()))
               .toList();
       job.start(
           source,

@@ -3,7 +3,7 @@ package dev.deltagate.source.postgres;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.deltagate.change.Change;
+import dev.deltagate.model.change.Change;
 import dev.deltagate.source.SourceJob;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;

@@ -2,8 +2,8 @@ package dev.deltagate.source.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.change.Layout;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.TableLayout;
 import dev.deltagate.source.SourceJob;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
@@ -31,7 +31,7 @@ class EditTest extends SourceTest {
   void newlyReadTablesAndColumnsAreLoadedAfterTheTransactionsBeforeThem() {
     read("a:x");
     runUntilNow();
-    Layout before = captures.get(0).layout();
+    TableLayout before = captures.get(0).layout();
     long first = commit(WRITE);
     long second = commit(WRITE);
     read("a:y", "b");

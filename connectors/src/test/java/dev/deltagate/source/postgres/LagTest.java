@@ -2,7 +2,7 @@ package dev.deltagate.source.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.reader.Bookmark;

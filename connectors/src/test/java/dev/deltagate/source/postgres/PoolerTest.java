@@ -2,8 +2,8 @@ package dev.deltagate.source.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.postgres.Endpoint;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Endpoint;
+import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.testing.Pooler;

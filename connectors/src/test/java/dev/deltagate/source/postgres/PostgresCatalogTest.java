@@ -3,12 +3,12 @@ package dev.deltagate.source.postgres;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.deltagate.catalog.Catalog;
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.RejectedSqlException;
-import dev.deltagate.catalog.Table;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.RejectedSqlException;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.testing.TestDatabase;
-import dev.deltagate.value.SqlType;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;

@@ -2,8 +2,8 @@ package dev.deltagate.source.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.source.SourceJob;
 import dev.deltagate.source.Tables;
 import java.util.List;

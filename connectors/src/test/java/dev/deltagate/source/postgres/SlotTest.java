@@ -3,8 +3,8 @@ package dev.deltagate.source.postgres;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.postgres.Endpoint;
+import dev.deltagate.client.postgres.Endpoint;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.source.SourceJob;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;

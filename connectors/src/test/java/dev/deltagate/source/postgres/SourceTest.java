@@ -3,13 +3,13 @@ package dev.deltagate.source.postgres;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
-import dev.deltagate.catalog.Table;
-import dev.deltagate.change.Change;
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceJob;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
@@ -36,7 +36,7 @@ abstract class SourceTest {
   final Map<String, String> settings = new HashMap<>();
   TestDatabase database;
   SourceJob job;
-  List<Capture> captures = List.of();
+  List<CapturedTable> captures = List.of();
   Long startAfter;
   boolean resync;
 
@@ -73,7 +73,7 @@ abstract class SourceTest {
       String[] parts = wanted.split(":", -1);
       Table table = (Table) database.catalog().find(null, parts[0]).orElseThrow();
       captures.add(
-          Capture.of(
+          CapturedTable.of(
               table,
               parts.length == 1
                   ? table.columns().stream()
@@ -171,7 +171,7 @@ abstract class SourceTest {
 
   void assertTablesMatch() {
     Tables tables = job.tables();
-    for (Capture capture : captures) {
+    for (CapturedTable capture : captures) {
       assertThat(tables.rows(capture)).isEqualTo(Tables.rows(database, capture));
     }
   }

@@ -2,15 +2,15 @@ package dev.deltagate.source.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.source.SourceJob;
 import dev.deltagate.source.Tables;
 import dev.deltagate.testing.TestCluster;
 import dev.deltagate.testing.TestDatabase;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.Value;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;

@@ -2,8 +2,8 @@ package dev.deltagate.source.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.deltagate.postgres.Endpoint;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Endpoint;
+import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.sandbox.LocalPostgres;
 import dev.deltagate.source.SourceJob;
 import dev.deltagate.source.postgres.protocol.LogStream;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.deltagate.change.Change;
+import dev.deltagate.model.change.Change;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.SourceJob;
 import java.util.List;

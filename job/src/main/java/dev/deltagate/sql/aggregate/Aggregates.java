@@ -1,18 +1,18 @@
 package dev.deltagate.sql.aggregate;
 
-import static dev.deltagate.value.SqlType.BOOL;
-import static dev.deltagate.value.SqlType.FLOAT8;
-import static dev.deltagate.value.SqlType.INT2;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.INTERVAL;
-import static dev.deltagate.value.SqlType.JSON;
-import static dev.deltagate.value.SqlType.JSONB;
-import static dev.deltagate.value.SqlType.TEXT;
+import static dev.deltagate.model.value.SqlType.BOOL;
+import static dev.deltagate.model.value.SqlType.FLOAT8;
+import static dev.deltagate.model.value.SqlType.INT2;
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.INTERVAL;
+import static dev.deltagate.model.value.SqlType.JSON;
+import static dev.deltagate.model.value.SqlType.JSONB;
+import static dev.deltagate.model.value.SqlType.TEXT;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.sql.aggregate.Collector.Shape;
 import dev.deltagate.sql.function.TypeRules;
-import dev.deltagate.value.SqlType;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;

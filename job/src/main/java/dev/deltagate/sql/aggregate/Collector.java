@@ -1,16 +1,16 @@
 package dev.deltagate.sql.aggregate;
 
-import static dev.deltagate.value.SqlType.JSONB;
+import static dev.deltagate.model.value.SqlType.JSONB;
 
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueOrder;
 import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.sql.function.ArrayFunctions;
 import dev.deltagate.sql.function.Intervals;
 import dev.deltagate.sql.function.JsonFunctions;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueOrder;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;

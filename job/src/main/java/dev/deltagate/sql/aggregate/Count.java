@@ -1,11 +1,11 @@
 package dev.deltagate.sql.aggregate;
 
-import static dev.deltagate.value.SqlType.INT8;
+import static dev.deltagate.model.value.SqlType.INT8;
 
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.AggregateFunction;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 
 /** {@code count}, of rows or of values that are not NULL. */
 record Count(boolean skipsNulls) implements AggregateFunction.Running {

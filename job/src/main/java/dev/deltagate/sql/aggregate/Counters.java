@@ -1,8 +1,8 @@
 package dev.deltagate.sql.aggregate;
 
-import dev.deltagate.value.Row;
-import dev.deltagate.value.RowBuilder;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.Value;
 import java.util.Collections;
 
 /** Summaries that are a few integers. They wrap around, so an addition can always be undone. */

@@ -1,12 +1,12 @@
 package dev.deltagate.sql.aggregate;
 
-import static dev.deltagate.value.SqlType.INT8;
-import static dev.deltagate.value.SqlType.NUMERIC;
+import static dev.deltagate.model.value.SqlType.INT8;
+import static dev.deltagate.model.value.SqlType.NUMERIC;
 
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.function.Numerics;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import java.math.BigDecimal;
 
 /** {@code sum} or {@code avg} of smallint or integer. The summary is the count and the sum. */

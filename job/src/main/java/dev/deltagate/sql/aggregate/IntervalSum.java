@@ -1,12 +1,12 @@
 package dev.deltagate.sql.aggregate;
 
-import static dev.deltagate.value.SqlType.INTERVAL;
+import static dev.deltagate.model.value.SqlType.INTERVAL;
 
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.function.Intervals;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
 import java.math.BigInteger;
 
 /**

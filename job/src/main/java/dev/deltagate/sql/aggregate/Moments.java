@@ -1,16 +1,16 @@
 package dev.deltagate.sql.aggregate;
 
-import static dev.deltagate.value.SqlType.FLOAT8;
-import static dev.deltagate.value.SqlType.NUMERIC;
+import static dev.deltagate.model.value.SqlType.FLOAT8;
+import static dev.deltagate.model.value.SqlType.NUMERIC;
 
+import dev.deltagate.model.value.Decimals;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.function.NumberOperators;
 import dev.deltagate.sql.function.Numerics;
 import dev.deltagate.sql.function.TypeRules;
-import dev.deltagate.value.Decimals;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.RowBuilder;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.math.RoundingMode;

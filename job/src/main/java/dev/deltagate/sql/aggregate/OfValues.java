@@ -1,8 +1,8 @@
 package dev.deltagate.sql.aggregate;
 
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.AggregateFunction;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.Value;
 
 /**
  * A running aggregate that skips NULLs and is NULL without values. Its summary counts them first.

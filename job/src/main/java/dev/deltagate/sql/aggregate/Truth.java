@@ -1,10 +1,10 @@
 package dev.deltagate.sql.aggregate;
 
-import static dev.deltagate.value.SqlType.BOOL;
+import static dev.deltagate.model.value.SqlType.BOOL;
 
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 
 /** {@code bool_and} or {@code bool_or}. The summary counts the values and the true ones. */
 record Truth(boolean all) implements OfValues {

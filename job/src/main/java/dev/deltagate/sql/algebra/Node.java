@@ -1,13 +1,13 @@
 package dev.deltagate.sql.algebra;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.plan.Relation.TopK.Ranking;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
-import dev.deltagate.value.Value;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;

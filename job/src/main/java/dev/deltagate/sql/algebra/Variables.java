@@ -2,10 +2,10 @@ package dev.deltagate.sql.algebra;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
-import dev.deltagate.value.SqlType;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

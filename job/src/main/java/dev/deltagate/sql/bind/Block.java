@@ -2,6 +2,7 @@ package dev.deltagate.sql.bind;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
@@ -12,7 +13,6 @@ import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.value.SqlType;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -1,11 +1,11 @@
 package dev.deltagate.sql.bind;
 
-import dev.deltagate.catalog.UserDefined;
-import dev.deltagate.catalog.UserDefined.Kind;
+import dev.deltagate.model.catalog.UserDefined;
+import dev.deltagate.model.catalog.UserDefined.Kind;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.value.SqlType;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;

@@ -1,5 +1,10 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.SqlType.Kind;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.aggregate.Aggregates;
 import dev.deltagate.sql.expression.Operator;
 import dev.deltagate.sql.expression.Operator.Form;
@@ -14,11 +19,6 @@ import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
 import dev.deltagate.sql.syntax.TypeName;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.SqlType.Kind;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueText;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

@@ -1,16 +1,16 @@
 package dev.deltagate.sql.bind;
 
-import dev.deltagate.catalog.Column;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.SqlType.Kind;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.Casts;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.TypeName;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.SqlType.Kind;
-import dev.deltagate.value.Value;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;

@@ -1,5 +1,7 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.algebra.Nodes;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Operator;
@@ -10,8 +12,6 @@ import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Limits;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import java.util.ArrayList;
 import java.util.List;
 

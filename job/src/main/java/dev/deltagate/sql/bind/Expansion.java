@@ -1,11 +1,11 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.value.SqlType;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

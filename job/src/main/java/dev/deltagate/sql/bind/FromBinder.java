@@ -1,9 +1,10 @@
 package dev.deltagate.sql.bind;
 
-import dev.deltagate.catalog.Catalog;
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.catalog.TableName;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
@@ -16,7 +17,6 @@ import dev.deltagate.sql.syntax.ParsedSql;
 import dev.deltagate.sql.syntax.Query;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.TypeName;
-import dev.deltagate.value.SqlType;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;

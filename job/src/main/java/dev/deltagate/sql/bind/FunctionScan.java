@@ -1,5 +1,6 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.bind.FromBinder.Entry;
@@ -12,7 +13,6 @@ import dev.deltagate.sql.function.JsonRecords;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
-import dev.deltagate.value.SqlType;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
@@ -8,7 +9,6 @@ import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.value.SqlType;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;

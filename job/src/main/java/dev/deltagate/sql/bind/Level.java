@@ -1,10 +1,10 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.syntax.Query;
 import dev.deltagate.sql.syntax.Term;
-import dev.deltagate.value.SqlType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -1,12 +1,12 @@
 package dev.deltagate.sql.bind;
 
-import dev.deltagate.catalog.TableName;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.algebra.Nodes;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.Casts;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.value.SqlType;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.function.UnaryOperator;

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.aggregate.Aggregates;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
@@ -13,7 +14,6 @@ import dev.deltagate.sql.syntax.Query;
 import dev.deltagate.sql.syntax.Query.Combination;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
-import dev.deltagate.value.SqlType;
 import java.util.ArrayList;
 import java.util.List;
 

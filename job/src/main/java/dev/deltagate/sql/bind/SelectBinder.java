@@ -1,5 +1,7 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.Relation.TopK.Ranking;
 import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Node;
@@ -10,8 +12,6 @@ import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.syntax.Query;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;

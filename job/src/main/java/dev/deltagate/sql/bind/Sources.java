@@ -2,18 +2,18 @@ package dev.deltagate.sql.bind;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.catalog.Catalog;
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.RejectedSqlException;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.catalog.UserDefined;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.RejectedSqlException;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.catalog.UserDefined;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.algebra.Nodes;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.value.SqlType;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;

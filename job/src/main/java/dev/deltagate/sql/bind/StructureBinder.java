@@ -1,5 +1,7 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.SqlType.Kind;
 import dev.deltagate.sql.algebra.Nodes;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalars;
@@ -8,8 +10,6 @@ import dev.deltagate.sql.function.Casts;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.SqlType.Kind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -1,5 +1,7 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.sql.aggregate.Aggregates;
 import dev.deltagate.sql.algebra.Dependencies;
@@ -13,8 +15,6 @@ import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.Casts;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,5 +1,8 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.SqlType.Kind;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.algebra.Nodes;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Operator;
@@ -8,9 +11,6 @@ import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Term;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.SqlType.Kind;
-import dev.deltagate.value.Value;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,12 +1,12 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.SqlType.Kind;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.SqlType.Kind;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;

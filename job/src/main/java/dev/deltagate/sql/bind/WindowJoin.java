@@ -1,5 +1,6 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.plan.Relation.TopK.Ranking;
 import dev.deltagate.sql.aggregate.Aggregates;
@@ -14,7 +15,6 @@ import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.MathFunctions;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
-import dev.deltagate.value.SqlType;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;

@@ -1,5 +1,7 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.aggregate.Aggregates;
 import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.expression.Scalar;
@@ -8,8 +10,6 @@ import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,7 +1,7 @@
 package dev.deltagate.sql.expression;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.function.TypeRules;
-import dev.deltagate.value.SqlType;
 import java.io.Serializable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,14 +1,14 @@
 package dev.deltagate.sql.expression;
 
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueOrder;
 import dev.deltagate.plan.Expression.Evaluator;
 import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.function.Arguments;
 import dev.deltagate.sql.function.Routine;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.RowBuilder;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueOrder;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashSet;

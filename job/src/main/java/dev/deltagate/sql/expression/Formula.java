@@ -1,8 +1,8 @@
 package dev.deltagate.sql.expression;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.JvmTable;
-import dev.deltagate.value.SqlType;
 import java.util.List;
 import java.util.Set;
 

@@ -1,8 +1,8 @@
 package dev.deltagate.sql.expression;
 
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.function.Signature;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import java.util.List;
 import java.util.regex.Pattern;
 

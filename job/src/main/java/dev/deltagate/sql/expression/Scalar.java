@@ -1,7 +1,7 @@
 package dev.deltagate.sql.expression;
 
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import java.io.Serializable;
 import java.util.Collection;
 import java.util.LinkedHashSet;

@@ -1,12 +1,12 @@
 package dev.deltagate.sql.expression;
 
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.function.Casts;
 import dev.deltagate.sql.function.JsonKeyOrder;
 import dev.deltagate.sql.function.Signature;
 import dev.deltagate.sql.function.TypeRules;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueText;
 import java.util.List;
 import java.util.function.IntFunction;
 

@@ -1,5 +1,10 @@
 package dev.deltagate.sql.expression;
 
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Scalar.Literal;
 import dev.deltagate.sql.expression.Scalar.Operation;
@@ -9,11 +14,6 @@ import dev.deltagate.sql.function.Routine;
 import dev.deltagate.sql.function.Routine.Trait;
 import dev.deltagate.sql.function.Signature;
 import dev.deltagate.sql.function.TypeRules;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueText;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;

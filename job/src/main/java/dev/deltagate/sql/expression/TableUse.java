@@ -1,5 +1,6 @@
 package dev.deltagate.sql.expression;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.JvmTable;
 import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.function.ArrayFunctions;
@@ -7,7 +8,6 @@ import dev.deltagate.sql.function.Casts;
 import dev.deltagate.sql.function.JsonRecords;
 import dev.deltagate.sql.function.Signature;
 import dev.deltagate.sql.function.TypeRules;
-import dev.deltagate.value.SqlType;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;

@@ -1,12 +1,12 @@
 package dev.deltagate.sql.expression;
 
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.JvmTable;
 import dev.deltagate.plan.SetFunction;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.RowBuilder;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.deltagate.sql.function;
 
-import dev.deltagate.value.Json;
-import dev.deltagate.value.JsonReader;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.value.Json;
+import dev.deltagate.model.value.JsonReader;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import java.util.List;
 
 /** The arguments of one call site. One thread refills it for each row. */

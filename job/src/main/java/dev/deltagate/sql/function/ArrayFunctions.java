@@ -1,20 +1,20 @@
 package dev.deltagate.sql.function;
 
+import static dev.deltagate.model.value.SqlType.BOOL;
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.TEXT;
 import static dev.deltagate.sql.function.TypeRules.ANY;
 import static dev.deltagate.sql.function.TypeRules.ARRAY;
 import static dev.deltagate.sql.function.TypeRules.ELEMENT;
 import static dev.deltagate.sql.function.TypeRules.TEXT_ARRAY;
-import static dev.deltagate.value.SqlType.BOOL;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.TEXT;
 
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.Value.Array;
+import dev.deltagate.model.value.ValueOrder;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.function.Routine.Trait;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.Value.Array;
-import dev.deltagate.value.ValueOrder;
-import dev.deltagate.value.ValueText;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

@@ -1,14 +1,14 @@
 package dev.deltagate.sql.function;
 
-import static dev.deltagate.value.SqlType.BPCHAR;
-import static dev.deltagate.value.SqlType.BYTEA;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.INT8;
-import static dev.deltagate.value.SqlType.TEXT;
+import static dev.deltagate.model.value.SqlType.BPCHAR;
+import static dev.deltagate.model.value.SqlType.BYTEA;
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.INT8;
+import static dev.deltagate.model.value.SqlType.TEXT;
 
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Value;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;

@@ -1,23 +1,23 @@
 package dev.deltagate.sql.function;
 
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.INT8;
+import static dev.deltagate.model.value.SqlType.NUMERIC;
+import static dev.deltagate.model.value.SqlType.TEXT;
 import static dev.deltagate.sql.function.TypeRules.ANY;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.INT8;
-import static dev.deltagate.value.SqlType.NUMERIC;
-import static dev.deltagate.value.SqlType.TEXT;
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Decimals;
+import dev.deltagate.model.value.Json;
+import dev.deltagate.model.value.JsonReader;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.SqlType.Kind;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueOrder;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.function.Routine.Trait;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Decimals;
-import dev.deltagate.value.Json;
-import dev.deltagate.value.JsonReader;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.SqlType.Kind;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueOrder;
-import dev.deltagate.value.ValueText;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.MathContext;

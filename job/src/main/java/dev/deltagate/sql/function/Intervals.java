@@ -1,8 +1,8 @@
 package dev.deltagate.sql.function;
 
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value.Interval;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value.Interval;
 import java.util.function.DoubleUnaryOperator;
 
 /** Arithmetic on intervals, whose months, days and time do not carry into each other. */

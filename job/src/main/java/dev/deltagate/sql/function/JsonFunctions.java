@@ -1,19 +1,19 @@
 package dev.deltagate.sql.function;
 
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.JSON;
+import static dev.deltagate.model.value.SqlType.JSONB;
+import static dev.deltagate.model.value.SqlType.TEXT;
 import static dev.deltagate.sql.function.TypeRules.ANY;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.JSON;
-import static dev.deltagate.value.SqlType.JSONB;
-import static dev.deltagate.value.SqlType.TEXT;
 
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Json;
+import dev.deltagate.model.value.JsonReader;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueJson;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.function.Routine.Trait;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Json;
-import dev.deltagate.value.JsonReader;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueJson;
-import dev.deltagate.value.ValueText;
 import java.util.Iterator;
 import java.util.List;
 import java.util.StringJoiner;

@@ -1,11 +1,11 @@
 package dev.deltagate.sql.function;
 
+import static dev.deltagate.model.value.SqlType.TEXT;
 import static dev.deltagate.sql.function.TypeRules.ANY;
-import static dev.deltagate.value.SqlType.TEXT;
 
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueText;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueText;
 import java.util.regex.Pattern;
 
 /**

@@ -2,8 +2,8 @@ package dev.deltagate.sql.function;
 
 import static dev.deltagate.sql.function.TypeRules.ANY;
 
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -1,12 +1,12 @@
 package dev.deltagate.sql.function;
 
+import static dev.deltagate.model.value.SqlType.TEXT;
 import static dev.deltagate.sql.function.TypeRules.ANY;
 import static dev.deltagate.sql.function.TypeRules.ARRAY;
 import static dev.deltagate.sql.function.TypeRules.ELEMENT;
 import static dev.deltagate.sql.function.TypeRules.NON_ARRAY;
-import static dev.deltagate.value.SqlType.TEXT;
 
-import dev.deltagate.value.SqlType;
+import dev.deltagate.model.value.SqlType;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

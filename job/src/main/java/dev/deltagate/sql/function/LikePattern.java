@@ -1,6 +1,6 @@
 package dev.deltagate.sql.function;
 
-import dev.deltagate.value.DataException;
+import dev.deltagate.model.value.DataException;
 import java.util.stream.IntStream;
 
 /** A LIKE pattern. Matching backtracks only to the last {@code %}, so it takes no stack. */

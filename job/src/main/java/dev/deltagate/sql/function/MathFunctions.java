@@ -1,13 +1,13 @@
 package dev.deltagate.sql.function;
 
-import static dev.deltagate.value.SqlType.FLOAT8;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.INT8;
-import static dev.deltagate.value.SqlType.NUMERIC;
+import static dev.deltagate.model.value.SqlType.FLOAT8;
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.INT8;
+import static dev.deltagate.model.value.SqlType.NUMERIC;
 
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.function.Routine.Trait;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Value;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.function.BiFunction;

@@ -1,9 +1,9 @@
 package dev.deltagate.sql.function;
 
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.RoundingMode;

@@ -1,11 +1,11 @@
 package dev.deltagate.sql.function;
 
-import static dev.deltagate.value.SqlType.FLOAT4;
+import static dev.deltagate.model.value.SqlType.FLOAT4;
 
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Decimals;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Decimals;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.regex.Matcher;

@@ -1,16 +1,16 @@
 package dev.deltagate.sql.function;
 
-import static dev.deltagate.value.SqlType.FLOAT4;
-import static dev.deltagate.value.SqlType.FLOAT8;
-import static dev.deltagate.value.SqlType.INT2;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.INT8;
-import static dev.deltagate.value.SqlType.NUMERIC;
+import static dev.deltagate.model.value.SqlType.FLOAT4;
+import static dev.deltagate.model.value.SqlType.FLOAT8;
+import static dev.deltagate.model.value.SqlType.INT2;
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.INT8;
+import static dev.deltagate.model.value.SqlType.NUMERIC;
 
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Decimals;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Decimals;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.RoundingMode;

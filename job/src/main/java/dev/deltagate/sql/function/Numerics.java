@@ -1,11 +1,11 @@
 package dev.deltagate.sql.function;
 
-import static dev.deltagate.value.SqlType.NUMERIC;
+import static dev.deltagate.model.value.SqlType.NUMERIC;
 
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Decimals;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueText;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Decimals;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueText;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.RoundingMode;

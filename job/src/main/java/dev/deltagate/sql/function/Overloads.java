@@ -1,6 +1,6 @@
 package dev.deltagate.sql.function;
 
-import dev.deltagate.value.SqlType;
+import dev.deltagate.model.value.SqlType;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,16 +1,16 @@
 package dev.deltagate.sql.function;
 
+import static dev.deltagate.model.value.SqlType.BOOL;
+import static dev.deltagate.model.value.SqlType.BPCHAR;
+import static dev.deltagate.model.value.SqlType.CITEXT;
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.TEXT;
 import static dev.deltagate.sql.function.TypeRules.TEXT_ARRAY;
-import static dev.deltagate.value.SqlType.BOOL;
-import static dev.deltagate.value.SqlType.BPCHAR;
-import static dev.deltagate.value.SqlType.CITEXT;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.TEXT;
 
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.function.Routine.Trait;
 import dev.deltagate.sql.regex.Regex;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BinaryOperator;

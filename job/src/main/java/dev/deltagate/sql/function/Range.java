@@ -1,19 +1,19 @@
 package dev.deltagate.sql.function;
 
-import static dev.deltagate.value.SqlType.DATE;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.INT8;
-import static dev.deltagate.value.SqlType.NUMERIC;
-import static dev.deltagate.value.SqlType.TIMESTAMP;
-import static dev.deltagate.value.SqlType.TIMESTAMPTZ;
+import static dev.deltagate.model.value.SqlType.DATE;
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.INT8;
+import static dev.deltagate.model.value.SqlType.NUMERIC;
+import static dev.deltagate.model.value.SqlType.TIMESTAMP;
+import static dev.deltagate.model.value.SqlType.TIMESTAMPTZ;
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueOrder;
-import dev.deltagate.value.ValueText;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueOrder;
+import dev.deltagate.model.value.ValueText;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

@@ -1,15 +1,15 @@
 package dev.deltagate.sql.function;
 
-import static dev.deltagate.value.SqlType.BOOL;
-import static dev.deltagate.value.SqlType.TEXT;
-import static dev.deltagate.value.SqlType.TIME;
-import static dev.deltagate.value.SqlType.TIMESTAMP;
-import static dev.deltagate.value.SqlType.TIMESTAMPTZ;
+import static dev.deltagate.model.value.SqlType.BOOL;
+import static dev.deltagate.model.value.SqlType.TEXT;
+import static dev.deltagate.model.value.SqlType.TIME;
+import static dev.deltagate.model.value.SqlType.TIMESTAMP;
+import static dev.deltagate.model.value.SqlType.TIMESTAMPTZ;
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.function.Routine.Trait;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;

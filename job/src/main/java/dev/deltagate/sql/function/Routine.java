@@ -1,7 +1,7 @@
 package dev.deltagate.sql.function;
 
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;

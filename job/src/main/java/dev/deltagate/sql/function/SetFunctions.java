@@ -1,19 +1,19 @@
 package dev.deltagate.sql.function;
 
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.INT8;
+import static dev.deltagate.model.value.SqlType.INTERVAL;
+import static dev.deltagate.model.value.SqlType.NUMERIC;
+import static dev.deltagate.model.value.SqlType.TEXT;
 import static dev.deltagate.sql.function.TypeRules.ARRAY;
 import static dev.deltagate.sql.function.TypeRules.ELEMENT;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.INT8;
-import static dev.deltagate.value.SqlType.INTERVAL;
-import static dev.deltagate.value.SqlType.NUMERIC;
-import static dev.deltagate.value.SqlType.TEXT;
 
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.JsonReader;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueOrder;
 import dev.deltagate.sql.function.Routine.Trait;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.JsonReader;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueOrder;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -1,15 +1,15 @@
 package dev.deltagate.sql.function;
 
+import static dev.deltagate.model.value.SqlType.BOOL;
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.TEXT;
 import static dev.deltagate.sql.function.TypeRules.ANY;
 import static dev.deltagate.sql.function.TypeRules.NON_ARRAY;
-import static dev.deltagate.value.SqlType.BOOL;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.TEXT;
 
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.function.Routine.Trait;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;

@@ -1,15 +1,15 @@
 package dev.deltagate.sql.function;
 
-import static dev.deltagate.value.SqlType.DATE;
-import static dev.deltagate.value.SqlType.INTERVAL;
-import static dev.deltagate.value.SqlType.TIME;
+import static dev.deltagate.model.value.SqlType.DATE;
+import static dev.deltagate.model.value.SqlType.INTERVAL;
+import static dev.deltagate.model.value.SqlType.TIME;
 
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Decimals;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.Value.Interval;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Decimals;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.Value.Interval;
 import java.math.BigDecimal;
 import java.time.DayOfWeek;
 import java.time.LocalDate;

@@ -1,12 +1,12 @@
 package dev.deltagate.sql.function;
 
-import static dev.deltagate.value.SqlType.TIMESTAMPTZ;
+import static dev.deltagate.model.value.SqlType.TIMESTAMPTZ;
 
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.Value.Interval;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.Value.Interval;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashSet;

@@ -1,18 +1,18 @@
 package dev.deltagate.sql.function;
 
-import static dev.deltagate.value.SqlType.DATE;
-import static dev.deltagate.value.SqlType.FLOAT8;
-import static dev.deltagate.value.SqlType.INT4;
-import static dev.deltagate.value.SqlType.INTERVAL;
-import static dev.deltagate.value.SqlType.TIME;
-import static dev.deltagate.value.SqlType.TIMESTAMP;
-import static dev.deltagate.value.SqlType.TIMESTAMPTZ;
+import static dev.deltagate.model.value.SqlType.DATE;
+import static dev.deltagate.model.value.SqlType.FLOAT8;
+import static dev.deltagate.model.value.SqlType.INT4;
+import static dev.deltagate.model.value.SqlType.INTERVAL;
+import static dev.deltagate.model.value.SqlType.TIME;
+import static dev.deltagate.model.value.SqlType.TIMESTAMP;
+import static dev.deltagate.model.value.SqlType.TIMESTAMPTZ;
 
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Times;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.Value.Interval;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.Value.Interval;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.function.BinaryOperator;

@@ -1,6 +1,6 @@
 package dev.deltagate.sql.function;
 
-import dev.deltagate.value.DataException;
+import dev.deltagate.model.value.DataException;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.math.RoundingMode;

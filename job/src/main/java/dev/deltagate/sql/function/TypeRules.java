@@ -1,7 +1,7 @@
 package dev.deltagate.sql.function;
 
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.SqlType.Kind;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.SqlType.Kind;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.optimize;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.sql.aggregate.Aggregates;
 import dev.deltagate.sql.algebra.Node;
@@ -8,7 +9,6 @@ import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
-import dev.deltagate.value.SqlType;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.optimize;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
@@ -9,7 +10,6 @@ import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.Casts;
-import dev.deltagate.value.SqlType;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.optimize;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.Expression.ColumnRef;
 import dev.deltagate.plan.Relation;
@@ -10,7 +11,6 @@ import dev.deltagate.sql.expression.Operator;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
-import dev.deltagate.value.SqlType;
 import java.util.List;
 import java.util.stream.IntStream;
 

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.optimize;
 
+import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.AggregateCall;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
@@ -12,7 +13,6 @@ import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.expression.Unnest;
-import dev.deltagate.value.Row;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;

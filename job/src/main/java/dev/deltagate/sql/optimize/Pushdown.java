@@ -1,5 +1,6 @@
 package dev.deltagate.sql.optimize;
 
+import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.sql.algebra.Node;
 import dev.deltagate.sql.algebra.Nodes;
@@ -8,7 +9,6 @@ import dev.deltagate.sql.expression.Predicates;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
-import dev.deltagate.value.Value;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;

@@ -1,7 +1,7 @@
 package dev.deltagate.sql.regex;
 
+import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.regex.Part.Appetite;
-import dev.deltagate.value.Value;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;

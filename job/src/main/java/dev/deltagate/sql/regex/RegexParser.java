@@ -2,9 +2,9 @@ package dev.deltagate.sql.regex;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.model.value.DataException;
 import dev.deltagate.sql.regex.Part.Appetite;
 import dev.deltagate.sql.regex.Part.Repetition;
-import dev.deltagate.value.DataException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntPredicate;

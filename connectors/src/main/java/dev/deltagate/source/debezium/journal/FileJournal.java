@@ -1,6 +1,6 @@
 package dev.deltagate.source.debezium.journal;
 
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import java.io.IOException;

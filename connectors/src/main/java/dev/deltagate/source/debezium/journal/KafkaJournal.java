@@ -1,7 +1,7 @@
 package dev.deltagate.source.debezium.journal;
 
-import dev.deltagate.kafka.Brokers;
-import dev.deltagate.kafka.Partitions;
+import dev.deltagate.client.kafka.Brokers;
+import dev.deltagate.client.kafka.Partitions;
 import dev.deltagate.problem.Problem;
 import java.io.IOException;
 import java.util.List;

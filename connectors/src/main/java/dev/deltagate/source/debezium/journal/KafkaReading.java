@@ -2,7 +2,7 @@ package dev.deltagate.source.debezium.journal;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.kafka.Partitions;
+import dev.deltagate.client.kafka.Partitions;
 import dev.deltagate.problem.DeltagateException;
 import java.io.IOException;
 import java.time.Duration;

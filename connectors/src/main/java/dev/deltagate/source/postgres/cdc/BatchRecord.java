@@ -1,6 +1,6 @@
 package dev.deltagate.source.postgres.cdc;
 
-import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.source.postgres.reader.Bookmark;
 import java.util.Map;
 import org.apache.flink.api.connector.source.SourceOutput;

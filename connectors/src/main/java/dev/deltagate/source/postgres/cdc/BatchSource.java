@@ -1,10 +1,11 @@
 package dev.deltagate.source.postgres.cdc;
 
-import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.reader.Bookmark;
 import dev.deltagate.source.postgres.reader.ChangeReader;
 import dev.deltagate.source.postgres.server.SourceOptions;
+import dev.deltagate.wire.WireType;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
@@ -51,7 +52,7 @@ public final class BatchSource
 
   @Override
   public TypeInformation<ChangeBatch> getProducedType() {
-    return ChangeBatch.TYPE;
+    return WireType.CHANGES;
   }
 
   @Override

@@ -1,6 +1,6 @@
 package dev.deltagate.source.postgres.cdc;
 
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.source.postgres.reader.Bookmark;
 import java.util.Base64;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package dev.deltagate.source.postgres.protocol;
 
-import dev.deltagate.cursor.Transaction;
+import dev.deltagate.model.cursor.Transaction;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

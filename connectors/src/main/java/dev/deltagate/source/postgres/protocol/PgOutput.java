@@ -1,9 +1,9 @@
 package dev.deltagate.source.postgres.protocol;
 
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Times;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Times;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;

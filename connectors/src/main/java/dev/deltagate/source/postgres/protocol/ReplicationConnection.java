@@ -1,8 +1,8 @@
 package dev.deltagate.source.postgres.protocol;
 
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.postgres.Endpoint;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Endpoint;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.cursor.Lsn;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;

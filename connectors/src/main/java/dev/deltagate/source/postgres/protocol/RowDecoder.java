@@ -1,13 +1,13 @@
 package dev.deltagate.source.postgres.protocol;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Row;
-import dev.deltagate.value.RowBuilder;
-import dev.deltagate.value.SqlType;
-import dev.deltagate.value.Value;
-import dev.deltagate.value.ValueText;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueText;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;

@@ -2,7 +2,7 @@ package dev.deltagate.source.postgres.protocol;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.postgres.ConfiguredSocket;
+import dev.deltagate.client.postgres.ConfiguredSocket;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;

@@ -8,6 +8,6 @@
  *
  * <p>Values stay as ranges of the message until a {@link
  * dev.deltagate.source.postgres.protocol.RowDecoder} picks the columns that queries read. Bytes
- * that are not well formed are a {@link dev.deltagate.value.DataException}, never a guess.
+ * that are not well formed are a {@link dev.deltagate.model.value.DataException}, never a guess.
  */
 package dev.deltagate.source.postgres.protocol;

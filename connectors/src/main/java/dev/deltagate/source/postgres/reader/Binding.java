@@ -2,16 +2,16 @@ package dev.deltagate.source.postgres.reader;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.change.Change;
-import dev.deltagate.change.Layout;
-import dev.deltagate.source.Capture;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.protocol.LogMessage;
 import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.protocol.Tuple;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Row;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -28,8 +28,8 @@ final class Binding {
   private final boolean full;
 
   /** Throws a {@link Gap} unless the relation has the table's columns and names its rows. */
-  Binding(LoadedTable loaded, Capture capture, LogMessage.Relation relation) {
-    Layout layout = loaded.layout();
+  Binding(LoadedTable loaded, CapturedTable capture, LogMessage.Relation relation) {
+    TableLayout layout = loaded.layout();
     List<String> names = relation.attributes().stream().map(LogMessage.Attribute::name).toList();
     table = layout.table();
     id = layout.id();
@@ -38,7 +38,7 @@ final class Binding {
     sources = new int[layout.columns().size()];
     List<Column> columns = new ArrayList<>();
     List<Integer> keys = new ArrayList<>();
-    for (Layout.Field field : layout.columns()) {
+    for (TableLayout.Field field : layout.columns()) {
       int source = names.indexOf(field.name());
       long type = loaded.imprint().column(field.position()).orElseThrow().type();
       if (source < 0 || relation.attributes().get(source).type() != type) {

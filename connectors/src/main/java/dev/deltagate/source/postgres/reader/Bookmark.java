@@ -1,10 +1,10 @@
 package dev.deltagate.source.postgres.reader;
 
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.wire.Codec;
 import java.util.List;
 import java.util.stream.LongStream;
 

@@ -1,8 +1,8 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.postgres.Sql;
-import dev.deltagate.source.Capture;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.server.Survey;
 import dev.deltagate.source.postgres.server.Surveyor;
 import java.sql.SQLException;
@@ -131,7 +131,7 @@ final class CatalogWatch {
     Surveyor surveyor = new Surveyor(context.control(), context.options());
     Map<TableName, Survey> surveys = new HashMap<>();
     Set<String> oids = new HashSet<>();
-    for (Capture capture : context.captures()) {
+    for (CapturedTable capture : context.captures()) {
       Survey survey = Drift.requireAsPlanned(capture, surveyor.survey(capture));
       surveys.put(capture.table().name(), survey);
       survey.imprint().parts().forEach(part -> oids.add(Long.toString(part.oid())));

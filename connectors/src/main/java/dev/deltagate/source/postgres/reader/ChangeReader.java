@@ -2,16 +2,16 @@ package dev.deltagate.source.postgres.reader;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.postgres.ServerErrors;
-import dev.deltagate.postgres.SessionSettings;
+import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.client.postgres.SessionSettings;
+import dev.deltagate.model.value.DataException;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.server.Log;
 import dev.deltagate.source.postgres.server.Slot;
 import dev.deltagate.source.postgres.server.SourceOptions;
-import dev.deltagate.value.DataException;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -124,7 +124,7 @@ public final class ChangeReader {
         outbox.confirmCursor();
       }
       narrow(context);
-      List<Capture> fresh =
+      List<CapturedTable> fresh =
           context.captures().stream()
               .filter(
                   capture ->

@@ -1,8 +1,8 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.catalog.TableName;
+import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.server.Publication;
 import dev.deltagate.source.postgres.server.Slot;
@@ -19,11 +19,11 @@ import java.util.Optional;
  */
 record Context(
     SourceOptions options, Subscription subscription, Connection control, Upkeep upkeep) {
-  List<Capture> captures() {
+  List<CapturedTable> captures() {
     return subscription.captures();
   }
 
-  Optional<Capture> capture(TableName name) {
+  Optional<CapturedTable> capture(TableName name) {
     return captures().stream().filter(capture -> capture.table().name().equals(name)).findAny();
   }
 

@@ -1,12 +1,12 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.change.Layout;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.TableLayout;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.server.Imprint;
 import dev.deltagate.source.postgres.server.Obstacle;
 import dev.deltagate.source.postgres.server.Survey;
@@ -27,7 +27,7 @@ final class Drift {
    * Checks that the queries were planned for the table as it now is. If not, no snapshot can help:
    * they must be planned again.
    */
-  static Survey requireAsPlanned(Capture capture, Optional<Survey> found) {
+  static Survey requireAsPlanned(CapturedTable capture, Optional<Survey> found) {
     Optional<String> change =
         found.isEmpty()
             ? Optional.of("table " + capture.table().name() + " was dropped or renamed")
@@ -44,7 +44,7 @@ final class Drift {
     return found.orElseThrow();
   }
 
-  private static Optional<String> fromPlan(Capture capture, Table now) {
+  private static Optional<String> fromPlan(CapturedTable capture, Table now) {
     Table planned = capture.table();
     for (Column column : capture.columns()) {
       String subject = column(column.name(), now);
@@ -74,7 +74,8 @@ final class Drift {
   }
 
   /** Checks that the log tells all that happened to the columns that are still wanted. */
-  static void requireAsLoaded(Connection connection, LoadedTable loaded, Capture wanted, Survey now)
+  static void requireAsLoaded(
+      Connection connection, LoadedTable loaded, CapturedTable wanted, Survey now)
       throws SQLException {
     Table table = now.table();
     Imprint then = loaded.imprint();
@@ -85,7 +86,7 @@ final class Drift {
       throw new Gap("table " + table.name() + " changed its replica identity");
     }
     boolean rewritten = requirePartitions(connection, then, now);
-    for (Layout.Field field : loaded.layout().columns()) {
+    for (TableLayout.Field field : loaded.layout().columns()) {
       if (loaded.layout().identity().contains(field.position())
           || wanted.columns().stream().anyMatch(column -> column.name().equals(field.name()))) {
         requireColumn(field, then, now, rewritten);
@@ -95,7 +96,7 @@ final class Drift {
   }
 
   private static void requireColumn(
-      Layout.Field field, Imprint then, Survey now, boolean rewritten) {
+      TableLayout.Field field, Imprint then, Survey now, boolean rewritten) {
     String subject = column(field.name(), now.table());
     Column current = at(now.table(), field.position()).orElse(null);
     if (current == null || !current.name().equals(field.name())) {

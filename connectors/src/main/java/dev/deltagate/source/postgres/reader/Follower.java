@@ -2,16 +2,16 @@ package dev.deltagate.source.postgres.reader;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.postgres.ServerErrors;
+import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.value.DataException;
 import dev.deltagate.source.postgres.protocol.LogMessage;
 import dev.deltagate.source.postgres.protocol.LogStream;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.server.Log;
-import dev.deltagate.value.DataException;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.source.postgres.protocol.LogMessage;
 import dev.deltagate.source.postgres.protocol.LogStream;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;

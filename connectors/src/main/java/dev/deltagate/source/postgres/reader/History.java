@@ -1,9 +1,9 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.wire.Codec;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.cursor.Lsn;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;

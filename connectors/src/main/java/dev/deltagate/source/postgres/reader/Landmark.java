@@ -1,12 +1,12 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.postgres.ServerErrors;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.source.postgres.protocol.LogMessage;
 import dev.deltagate.source.postgres.server.Log;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.UUID;

@@ -1,13 +1,13 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.change.Layout;
-import dev.deltagate.source.Capture;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.server.Imprint;
 import dev.deltagate.source.postgres.server.Survey;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.wire.Codec;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -18,8 +18,8 @@ import java.util.Set;
  * @param occupied the leaves that may hold rows at the bookmark. The log names each truncated leaf,
  *     and the table is empty only if it names all of these.
  */
-record LoadedTable(Layout layout, Imprint imprint, Set<Long> occupied) {
-  static LoadedTable of(Capture capture, Survey survey) {
+record LoadedTable(TableLayout layout, Imprint imprint, Set<Long> occupied) {
+  static LoadedTable of(CapturedTable capture, Survey survey) {
     return new LoadedTable(capture.layout(), survey.imprint(), survey.imprint().leaves());
   }
 
@@ -28,19 +28,19 @@ record LoadedTable(Layout layout, Imprint imprint, Set<Long> occupied) {
   }
 
   /** Only the columns that are still wanted, with any enum labels that their types have gained. */
-  LoadedTable narrowedTo(Capture wanted) {
-    List<Layout.Field> fields =
+  LoadedTable narrowedTo(CapturedTable wanted) {
+    List<TableLayout.Field> fields =
         layout.columns().stream()
             .map(
                 field ->
                     wanted.columns().stream()
                         .filter(field::holds)
                         .findAny()
-                        .map(Layout.Field::of)
+                        .map(TableLayout.Field::of)
                         .orElse(field))
             .toList();
     return new LoadedTable(
-        new Layout(layout.table(), fields, layout.identity()).narrowedTo(wanted.layout()),
+        new TableLayout(layout.table(), fields, layout.identity()).narrowedTo(wanted.layout()),
         imprint,
         occupied);
   }
@@ -63,7 +63,7 @@ record LoadedTable(Layout layout, Imprint imprint, Set<Long> occupied) {
 
   static LoadedTable read(ByteReader in, int format) {
     return new LoadedTable(
-        Layout.read(in),
+        TableLayout.read(in),
         Imprint.read(in, format),
         Set.copyOf(Codec.readList(in, ByteReader::readUnsigned)));
   }

@@ -1,10 +1,10 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.postgres.ServerErrors;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.server.Log;
@@ -67,7 +67,7 @@ final class Loader {
   }
 
   /** Loads some tables, after the other tables have been brought to the same position. */
-  void widen(List<Capture> captures, CatchUp catchUp)
+  void widen(List<CapturedTable> captures, CatchUp catchUp)
       throws SQLException, IOException, InterruptedException {
     cover(context.captures());
     Taken taken = take(captures, false);
@@ -86,15 +86,15 @@ final class Loader {
     }
   }
 
-  private void cover(List<Capture> captures) throws SQLException {
+  private void cover(List<CapturedTable> captures) throws SQLException {
     Surveyor surveyor = new Surveyor(context.control(), context.options());
-    for (Capture capture : captures) {
+    for (CapturedTable capture : captures) {
       Drift.requireAsPlanned(capture, surveyor.survey(capture));
     }
     context.publication().cover(captures);
   }
 
-  private Taken take(List<Capture> captures, boolean lasting) throws SQLException {
+  private Taken take(List<CapturedTable> captures, boolean lasting) throws SQLException {
     // Making a slot waits for every transaction that has an id, so all before this one will have
     // ended.
     long horizon = Log.nextXid(context.control());

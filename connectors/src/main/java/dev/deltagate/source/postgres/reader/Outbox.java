@@ -1,15 +1,15 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.change.Change;
-import dev.deltagate.change.ChangeBatch;
-import dev.deltagate.change.Layout;
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.cursor.Transaction;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.ChangeBatch;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.value.Row;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.server.SourceOptions;
-import dev.deltagate.value.Row;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -192,7 +192,7 @@ final class Outbox {
   }
 
   void narrow(List<LoadedTable> narrowed) {
-    List<Layout> layouts = narrowed.stream().map(LoadedTable::layout).toList();
+    List<TableLayout> layouts = narrowed.stream().map(LoadedTable::layout).toList();
     if (!layouts.equals(tables.stream().map(LoadedTable::layout).toList())) {
       changes.add(new Change.Narrow(layouts));
     }

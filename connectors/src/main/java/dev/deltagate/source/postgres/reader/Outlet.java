@@ -1,6 +1,6 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.model.change.ChangeBatch;
 
 /** Where a reader's batches go. It holds only a few at a time. */
 public interface Outlet {

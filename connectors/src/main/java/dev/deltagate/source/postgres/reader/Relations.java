@@ -1,10 +1,10 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.source.Capture;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.protocol.LogMessage;
 import dev.deltagate.source.postgres.server.Imprint;
-import dev.deltagate.value.DataException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -76,7 +76,7 @@ final class Relations {
 
   /** A partition that came and went between two looks at the catalog shows only in the log. */
   private boolean mayHaveBeenPartition(
-      LogMessage.Relation relation, LoadedTable table, Capture capture) throws SQLException {
+      LogMessage.Relation relation, LoadedTable table, CapturedTable capture) throws SQLException {
     Imprint imprint = table.imprint();
     if (!imprint.isPartitioned() || imprint.partsByOid().containsKey(relation.oid())) {
       return false;

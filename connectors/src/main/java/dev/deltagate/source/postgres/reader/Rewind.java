@@ -2,8 +2,8 @@ package dev.deltagate.source.postgres.reader;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.postgres.protocol.LogMessage;
 import dev.deltagate.source.postgres.protocol.LogStream;

@@ -1,12 +1,12 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.change.Change;
-import dev.deltagate.postgres.ServerErrors;
-import dev.deltagate.postgres.SessionSettings;
-import dev.deltagate.postgres.Sql;
-import dev.deltagate.source.Capture;
+import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.client.postgres.SessionSettings;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.server.Survey;
@@ -42,7 +42,7 @@ final class Snapshot implements AutoCloseable {
   private final Queue<Range> ranges = new ConcurrentLinkedQueue<>();
   private final List<Survey> surveys = new ArrayList<>();
 
-  private record Range(Capture capture, String query) {}
+  private record Range(CapturedTable capture, String query) {}
 
   private Snapshot(Context context, ReplicationConnection.Exported exported) {
     this.context = context;
@@ -51,7 +51,7 @@ final class Snapshot implements AutoCloseable {
 
   /** Imports the snapshot, after which the connection that exported it may go. */
   static Snapshot open(
-      Context context, ReplicationConnection.Exported exported, List<Capture> captures)
+      Context context, ReplicationConnection.Exported exported, List<CapturedTable> captures)
       throws SQLException {
     Snapshot snapshot = new Snapshot(context, exported);
     try {
@@ -75,10 +75,10 @@ final class Snapshot implements AutoCloseable {
     return surveys;
   }
 
-  private void plan(List<Capture> captures) throws SQLException {
+  private void plan(List<CapturedTable> captures) throws SQLException {
     Connection first = connect();
     Surveyor surveyor = new Surveyor(first, context.options());
-    for (Capture capture : captures) {
+    for (CapturedTable capture : captures) {
       Survey survey = Drift.requireAsPlanned(capture, surveyor.survey(capture));
       surveys.add(survey);
       tables.add(LoadedTable.of(capture, survey));
@@ -87,7 +87,7 @@ final class Snapshot implements AutoCloseable {
     Surveyor present = new Surveyor(context.control(), context.options());
     long pages = 0;
     for (int i = 0; i < captures.size(); i++) {
-      Capture capture = captures.get(i);
+      CapturedTable capture = captures.get(i);
       requireUntouched(
           tables.get(i), capture, Drift.requireAsPlanned(capture, present.survey(capture)));
       pages += divide(first, capture, surveys.get(i));
@@ -137,7 +137,7 @@ final class Snapshot implements AutoCloseable {
   /**
    * TRUNCATE and rewrites do not respect snapshots: a table that had one since would look empty.
    */
-  private void requireUntouched(LoadedTable table, Capture capture, Survey now)
+  private void requireUntouched(LoadedTable table, CapturedTable capture, Survey now)
       throws SQLException {
     try {
       Drift.requireAsLoaded(context.control(), table, capture, now);
@@ -150,7 +150,8 @@ final class Snapshot implements AutoCloseable {
   }
 
   /** Queues a table's ranges, and returns its size in pages. The last range has no upper end. */
-  private long divide(Connection connection, Capture capture, Survey survey) throws SQLException {
+  private long divide(Connection connection, CapturedTable capture, Survey survey)
+      throws SQLException {
     String leaves = Sql.numbers(survey.imprint().leaves());
     List<Long> sizes =
         Sql.list(

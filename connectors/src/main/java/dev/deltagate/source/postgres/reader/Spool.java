@@ -1,7 +1,7 @@
 package dev.deltagate.source.postgres.reader;
 
-import dev.deltagate.change.Change;
-import dev.deltagate.change.ChangeBatch;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.ChangeBatch;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;

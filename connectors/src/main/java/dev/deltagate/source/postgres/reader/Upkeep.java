@@ -2,7 +2,7 @@ package dev.deltagate.source.postgres.reader;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.cursor.Lsn;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.postgres.protocol.LogStream;

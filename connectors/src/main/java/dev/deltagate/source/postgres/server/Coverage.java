@@ -1,8 +1,8 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.postgres.Sql;
-import dev.deltagate.source.Capture;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.source.CapturedTable;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,7 +41,7 @@ public record Coverage(
    */
   static Coverage of(
       PublicationCatalog catalog,
-      Capture capture,
+      CapturedTable capture,
       String table,
       List<Long> parts,
       boolean wholeRows)

@@ -1,8 +1,8 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.wire.Codec;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

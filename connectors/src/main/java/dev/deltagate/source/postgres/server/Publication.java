@@ -1,10 +1,10 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.source.Capture;
-import dev.deltagate.value.Digest;
+import dev.deltagate.source.CapturedTable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -39,7 +39,7 @@ public final class Publication {
    *
    * @throws DeltagateException with every reason why it cannot, before anything is changed
    */
-  public List<Survey> cover(List<Capture> captures) throws SQLException {
+  public List<Survey> cover(List<CapturedTable> captures) throws SQLException {
     return Sql.transaction(
         connection,
         "",
@@ -62,10 +62,10 @@ public final class Publication {
    * Everything that keeps these tables from being read, the tables' own obstacles first. Adds the
    * tables that exist to {@code surveys}.
    */
-  List<Obstacle> check(List<Capture> captures, List<Survey> surveys) throws SQLException {
+  List<Obstacle> check(List<CapturedTable> captures, List<Survey> surveys) throws SQLException {
     Surveyor surveyor = new Surveyor(connection, options);
     List<Obstacle> obstacles = new ArrayList<>();
-    for (Capture capture : captures) {
+    for (CapturedTable capture : captures) {
       Optional<Survey> survey = surveyor.survey(capture);
       if (survey.isEmpty()) {
         obstacles.add(

@@ -1,6 +1,6 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;

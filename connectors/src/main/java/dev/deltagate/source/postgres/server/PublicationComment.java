@@ -1,7 +1,7 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.cursor.Lsn;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.cursor.Lsn;
 import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.List;

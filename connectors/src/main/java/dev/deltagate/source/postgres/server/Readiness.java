@@ -1,10 +1,10 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.postgres.Endpoint;
-import dev.deltagate.postgres.ServerErrors;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Endpoint;
+import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -19,7 +19,8 @@ public final class Readiness {
   private Readiness() {}
 
   public static List<Problem> check(
-      Connection connection, SourceOptions options, List<Capture> captures) throws SQLException {
+      Connection connection, SourceOptions options, List<CapturedTable> captures)
+      throws SQLException {
     int version = Sql.majorVersion(connection);
     if (version < OLDEST_VERSION) {
       return List.of(

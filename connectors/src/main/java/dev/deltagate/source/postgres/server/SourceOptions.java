@@ -1,8 +1,8 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.postgres.Endpoint;
+import dev.deltagate.client.postgres.Endpoint;
+import dev.deltagate.model.value.Digest;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.value.Digest;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.Locale;

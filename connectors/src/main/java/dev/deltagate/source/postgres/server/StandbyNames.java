@@ -1,6 +1,6 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.problem.Problem;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -1,6 +1,6 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.catalog.Table;
+import dev.deltagate.model.catalog.Table;
 import java.util.List;
 
 /**

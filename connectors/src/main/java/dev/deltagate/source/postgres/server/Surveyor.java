@@ -1,10 +1,10 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.postgres.Sql;
-import dev.deltagate.source.Capture;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.source.CapturedTable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -74,7 +74,7 @@ public final class Surveyor {
   }
 
   /** Empty if there is no longer a table of that name. */
-  public Optional<Survey> survey(Capture capture) throws SQLException {
+  public Optional<Survey> survey(CapturedTable capture) throws SQLException {
     TableName name = capture.table().name();
     List<Relative> family =
         Sql.list(connection, FAMILY, Relative::read, name.schema(), name.table());

@@ -1,10 +1,10 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.catalog.Column;
-import dev.deltagate.catalog.Table;
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.postgres.Sql;
-import dev.deltagate.postgres.TypeReader;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.client.postgres.TypeReader;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -80,7 +80,7 @@ public final class TableReader {
         .orElseThrow(() -> new SQLException(name + " has just been dropped", "40001"));
   }
 
-  /** See {@link dev.deltagate.catalog.Catalog#collation}. */
+  /** See {@link dev.deltagate.model.catalog.Catalog#collation}. */
   public String collation() throws SQLException {
     if (collation == null) {
       collation =
@@ -89,7 +89,7 @@ public final class TableReader {
     return collation;
   }
 
-  /** See {@link dev.deltagate.catalog.Catalog#characterClasses}. */
+  /** See {@link dev.deltagate.model.catalog.Catalog#characterClasses}. */
   public String characterClasses() throws SQLException {
     String classes =
         Sql.text(connection, "SELECT " + LOCALE.formatted("classes") + " FROM " + DATABASE);

@@ -1,7 +1,7 @@
 package dev.deltagate.source.postgres.server;
 
-import dev.deltagate.catalog.TableName;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.problem.Problem;
 import java.sql.Connection;
 import java.sql.SQLException;

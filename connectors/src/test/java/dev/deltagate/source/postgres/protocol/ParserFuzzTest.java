@@ -3,12 +3,12 @@ package dev.deltagate.source.postgres.protocol;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.deltagate.catalog.Table;
-import dev.deltagate.postgres.Sql;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
 import dev.deltagate.testing.TestDatabase;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.value.DataException;
-import dev.deltagate.value.Row;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;

@@ -5,17 +5,17 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.deltagate.catalog.Table;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.source.Capture;
+import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.server.Imprint;
 import dev.deltagate.source.postgres.server.SourceOptions;
 import dev.deltagate.source.postgres.server.Survey;
 import dev.deltagate.source.postgres.server.Surveyor;
 import dev.deltagate.testing.TestDatabase;
-import dev.deltagate.value.ByteReader;
-import dev.deltagate.value.ByteWriter;
-import dev.deltagate.wire.Codec;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -32,7 +32,7 @@ class PublishingTest {
   private static final TestDatabase DATABASE = TestDatabase.create();
   private static final Connection CONNECTION = DATABASE.connect();
 
-  private Capture capture;
+  private CapturedTable capture;
   private LoadedTable loaded;
 
   @AfterAll
@@ -61,7 +61,7 @@ class PublishingTest {
         """
             + publication);
     Table found = (Table) DATABASE.catalog().find(null, table).orElseThrow();
-    capture = Capture.of(found, List.of(found.column("id"), found.column("value")));
+    capture = CapturedTable.of(found, List.of(found.column("id"), found.column("value")));
     loaded = LoadedTable.of(capture, survey());
     look();
   }

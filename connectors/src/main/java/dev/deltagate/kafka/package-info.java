@@ -1,2 +1,0 @@
-/** What the Kafka sink and the Debezium source share: where the brokers are, and their errors. */
-package dev.deltagate.kafka;

@@ -1,0 +1,97 @@
+package dev.deltagate.model.codec;
+
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+
+/** A growing buffer that can be reused. {@link ByteReader} reads what it writes. */
+public final class ByteWriter {
+  private byte[] bytes;
+  private int size;
+
+  public ByteWriter() {
+    this(64);
+  }
+
+  public ByteWriter(int capacity) {
+    bytes = new byte[capacity];
+  }
+
+  public int size() {
+    return size;
+  }
+
+  /** The live buffer, valid up to {@link #size} and until the next write. */
+  public byte[] buffer() {
+    return bytes;
+  }
+
+  public ByteWriter reset() {
+    size = 0;
+    return this;
+  }
+
+  public byte[] toArray() {
+    return Arrays.copyOf(bytes, size);
+  }
+
+  public ByteWriter writeByte(int value) {
+    reserve(1);
+    bytes[size++] = (byte) value;
+    return this;
+  }
+
+  public ByteWriter writeBoolean(boolean value) {
+    return writeByte(value ? 1 : 0);
+  }
+
+  public ByteWriter write(byte[] source) {
+    return write(source, 0, source.length);
+  }
+
+  public ByteWriter write(byte[] source, int offset, int length) {
+    reserve(length);
+    System.arraycopy(source, offset, bytes, size, length);
+    size += length;
+    return this;
+  }
+
+  /** Writes the low {@code width} bytes, most significant first. */
+  public ByteWriter writeFixed(long value, int width) {
+    reserve(width);
+    for (int shift = 8 * (width - 1); shift >= 0; shift -= 8) {
+      bytes[size++] = (byte) (value >>> shift);
+    }
+    return this;
+  }
+
+  /** Writes seven bits a byte, so small non-negative numbers are short. */
+  public ByteWriter writeUnsigned(long value) {
+    reserve(10);
+    long rest = value;
+    while ((rest & ~0x7FL) != 0) {
+      bytes[size++] = (byte) (rest | 0x80);
+      rest >>>= 7;
+    }
+    bytes[size++] = (byte) rest;
+    return this;
+  }
+
+  public ByteWriter writeSigned(long value) {
+    return writeUnsigned((value << 1) ^ (value >> 63));
+  }
+
+  /** Writes the length, then the bytes. */
+  public ByteWriter writeSized(byte[] source) {
+    return writeUnsigned(source.length).write(source);
+  }
+
+  public ByteWriter writeString(String text) {
+    return writeSized(text.getBytes(StandardCharsets.UTF_8));
+  }
+
+  private void reserve(int more) {
+    if (more > bytes.length - size) {
+      bytes = Arrays.copyOf(bytes, Math.max(Math.addExact(size, more), bytes.length * 2));
+    }
+  }
+}

@@ -1,0 +1,22 @@
+package dev.deltagate.model.delta;
+
+import java.util.Locale;
+
+/** Why a batch was made. */
+public enum Cause {
+  /** The whole result. */
+  SNAPSHOT,
+  /** One committed transaction. */
+  TRANSACTION,
+  /** The net difference over a span that cannot be given transaction by transaction. */
+  RESYNC,
+  /** The whole result again, on request. It replaces whatever the consumer holds. */
+  RESEND;
+
+  private final String spelled = name().toLowerCase(Locale.ROOT);
+
+  @Override
+  public String toString() {
+    return spelled;
+  }
+}

@@ -1,0 +1,49 @@
+package dev.deltagate.sink;
+
+import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.delta.ResultSchema;
+import java.io.Serializable;
+import java.util.Collection;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/**
+ * The query whose deltas a sink receives.
+ *
+ * @param resendEpoch the epoch of the resend that this run was asked for, or 0
+ * @param resendFlags the flags that would get this run past a sink that the state does not fit
+ */
+public record SinkQuery(
+    String pipeline, String query, ResultSchema schema, long resendEpoch, String resendFlags)
+    implements Serializable {
+
+  /** The feed of a run that resends nothing. */
+  public SinkQuery(String pipeline, String query, ResultSchema schema) {
+    this(pipeline, query, schema, 0, resendFlags(List.of(query)));
+  }
+
+  /** Whether this run's resend makes up for anything that a sink has lost up to here. */
+  public boolean resendCovers(Position written) {
+    return written.epoch() < resendEpoch;
+  }
+
+  /** The way out that always works. */
+  public String resendHint() {
+    return resendHint(resendFlags);
+  }
+
+  public static String resendHint(String flags) {
+    return "add " + flags + " to the command, to replace what the sinks hold with the whole result";
+  }
+
+  /** The flags that resend these queries, quoted for a shell. */
+  public static String resendFlags(Collection<String> queries) {
+    return queries.stream()
+        .map(
+            query ->
+                query.matches("\\w[\\w.-]*")
+                    ? "--resend " + query
+                    : "--resend='" + query.replace("'", "'\\''") + "'")
+        .collect(Collectors.joining(" "));
+  }
+}

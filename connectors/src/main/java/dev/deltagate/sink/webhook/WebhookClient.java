@@ -1,0 +1,137 @@
+package dev.deltagate.sink.webhook;
+
+import dev.deltagate.problem.DeltagateException;
+import java.net.ConnectException;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeParseException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.apache.flink.metrics.Counter;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Sends a request until the endpoint accepts it. */
+final class WebhookClient {
+  private static final Logger LOG = LoggerFactory.getLogger(WebhookClient.class);
+  private static final long FIRST_DELAY_MILLIS = 100;
+  private static final long LONGEST_DELAY_MILLIS = 30_000;
+  private static final Duration LONGEST_RETRY_AFTER = Duration.ofHours(1);
+  private static final int GONE = 410;
+
+  private final WebhookSink sink;
+  private final String subject;
+  private final Counter retries;
+  private final Signer signer;
+  private final HttpClient client;
+  private final HttpRequest.Builder template;
+
+  /** Why an attempt failed, and how long the endpoint asked to be left alone. */
+  private record Setback(String reason, Duration retryAfter) {}
+
+  WebhookClient(WebhookSink sink, String subject, Counter retries) {
+    this.sink = sink;
+    this.subject = subject;
+    this.retries = retries;
+    this.signer = Signer.of(sink.secrets());
+    this.client =
+        HttpClient.newBuilder()
+            .version(HttpClient.Version.HTTP_1_1)
+            .connectTimeout(sink.timeout())
+            .build();
+    this.template =
+        HttpRequest.newBuilder(sink.address())
+            .timeout(sink.timeout())
+            .header("content-type", "application/json")
+            .header("user-agent", "deltagate");
+    sink.headers().forEach((name, value) -> template.setHeader(name, value.reveal()));
+  }
+
+  void deliver(String id, byte[] body) throws InterruptedException {
+    long delayMillis = FIRST_DELAY_MILLIS;
+    for (Setback setback = attempt(id, body); setback != null; setback = attempt(id, body)) {
+      long jittered = ThreadLocalRandom.current().nextLong(delayMillis / 2, delayMillis + 1);
+      long waitMillis = Math.max(jittered, setback.retryAfter.toMillis());
+      retries.inc();
+      LOG.warn(
+          "{}: {}; the pipeline waits, and tries again in {} ms",
+          subject,
+          setback.reason,
+          waitMillis);
+      TimeUnit.MILLISECONDS.sleep(waitMillis);
+      delayMillis = Math.min(2 * delayMillis, LONGEST_DELAY_MILLIS);
+    }
+  }
+
+  private @Nullable Setback attempt(String id, byte[] body) throws InterruptedException {
+    long seconds = Instant.now().getEpochSecond();
+    HttpRequest.Builder request =
+        template
+            .copy()
+            .setHeader("webhook-id", id)
+            .setHeader("webhook-timestamp", Long.toString(seconds))
+            .POST(HttpRequest.BodyPublishers.ofByteArray(body));
+    String signature = signer.sign(id, seconds, body);
+    if (!signature.isEmpty()) {
+      request.setHeader("webhook-signature", signature);
+    }
+    // The request's own time-out ends at the headers, and would wait forever for a stalled body.
+    Future<HttpResponse<Void>> answer =
+        client.sendAsync(request.build(), HttpResponse.BodyHandlers.discarding());
+    try {
+      return judge(answer.get(sink.timeout().toMillis(), TimeUnit.MILLISECONDS));
+    } catch (TimeoutException e) {
+      return new Setback("no answer within " + sink.timeout().toMillis() + " ms", Duration.ZERO);
+    } catch (ExecutionException e) {
+      return new Setback(
+          e.getCause() instanceof ConnectException
+              ? "cannot connect"
+              : String.valueOf(e.getCause()),
+          Duration.ZERO);
+    } finally {
+      answer.cancel(true);
+    }
+  }
+
+  private @Nullable Setback judge(HttpResponse<Void> response) {
+    int status = response.statusCode();
+    if (status == GONE) {
+      throw DeltagateException.failed(
+          subject + ": the endpoint answered 410 Gone, which asks that nothing more be sent",
+          "correct the url or remove the sink; the batch is sent again on the next run");
+    }
+    return status / 100 == 2
+        ? null
+        : new Setback(
+            "the endpoint answered " + status,
+            response
+                .headers()
+                .firstValue("retry-after")
+                .map(text -> retryAfter(text, Instant.now()))
+                .orElse(Duration.ZERO));
+  }
+
+  /** Reads a number of seconds or an HTTP date; anything else asks for nothing. */
+  static Duration retryAfter(String header, Instant now) {
+    String text = header.strip();
+    try {
+      Duration asked =
+          text.matches("\\d{1,12}")
+              ? Duration.ofSeconds(Long.parseLong(text))
+              : Duration.between(
+                  now, ZonedDateTime.parse(text, DateTimeFormatter.RFC_1123_DATE_TIME).toInstant());
+      return asked.compareTo(LONGEST_RETRY_AFTER) > 0 ? LONGEST_RETRY_AFTER : asked;
+    } catch (DateTimeParseException e) {
+      return Duration.ZERO;
+    }
+  }
+}

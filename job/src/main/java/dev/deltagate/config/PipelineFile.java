@@ -1,0 +1,144 @@
+package dev.deltagate.config;
+
+import dev.deltagate.engine.state.Buckets;
+import dev.deltagate.flink.FlinkSettings;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.settings.Settings;
+import dev.deltagate.source.SourceSpec;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.flink.configuration.MemorySize;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a pipeline file. */
+public final class PipelineFile {
+  private PipelineFile() {}
+
+  public static PipelineDefinition read(Settings root) {
+    root.allow("pipeline", "sources", "queries", "$schema");
+    Settings pipeline =
+        root.section("pipeline")
+            .allow(
+                "name",
+                "state",
+                "parallelism",
+                "checkpoint-interval",
+                "cache",
+                "start-after",
+                "flink");
+    String name = PipelineDefinition.requirePlainName("pipeline", pipeline.requiredText("name"));
+    Map<String, SourceSpec> sources = new LinkedHashMap<>();
+    Settings sourceSettings = root.section("sources");
+    sourceSettings
+        .keys()
+        .forEach(
+            source ->
+                sources.put(
+                    source, ConnectorTypes.source(name, source, sourceSettings.section(source))));
+    Settings queries = root.section("queries");
+    Map<String, String> flink = new LinkedHashMap<>();
+    flatten(pipeline.section("flink"), "", flink);
+    return new PipelineDefinition(
+        name,
+        state(pipeline),
+        root.folder(),
+        pipeline
+            .integer("parallelism", 1, Buckets.COUNT)
+            .orElse(PipelineDefinition.DEFAULT_PARALLELISM),
+        checkpointInterval(pipeline),
+        cacheBytes(pipeline),
+        sources.isEmpty() ? Cursors.NONE : startAfter(pipeline, sources.keySet()),
+        flink,
+        sources,
+        queries.keys().stream().map(query -> query(query, queries.section(query))).toList());
+  }
+
+  private static @Nullable String state(Settings pipeline) {
+    if (!pipeline.has("state")) {
+      return null;
+    }
+    String text = pipeline.requiredText("state");
+    return text.matches("[A-Za-z][\\w+.-]+:/.*")
+        ? text
+        : pipeline.path("state").orElseThrow().toString();
+  }
+
+  private static Duration checkpointInterval(Settings pipeline) {
+    Duration interval =
+        pipeline
+            .duration("checkpoint-interval")
+            .orElse(PipelineDefinition.DEFAULT_CHECKPOINT_INTERVAL);
+    if (interval.compareTo(PipelineDefinition.SHORTEST_CHECKPOINT_INTERVAL) < 0) {
+      throw pipeline.error("checkpoint-interval", "is too short", "use 10ms or more");
+    }
+    return interval;
+  }
+
+  private static long cacheBytes(Settings pipeline) {
+    try {
+      long bytes = pipeline.text("cache").map(MemorySize::parseBytes).orElse(0L);
+      if (bytes >= 1 << 20 || !pipeline.has("cache")) {
+        return bytes;
+      }
+    } catch (IllegalArgumentException e) {
+      // Reported below, like a size that is too small.
+    }
+    throw pipeline.error(
+        "cache", "is not a size of 1mb or more", "use a whole number and a unit, such as 256mb");
+  }
+
+  private static Cursors startAfter(Settings pipeline, Set<String> sources) {
+    String key = "start-after";
+    List<String> arguments =
+        pipeline.isSection(key)
+            ? pipeline.section(key).keys().stream()
+                .map(source -> source + "=" + pipeline.section(key).text(source).orElse(""))
+                .toList()
+            : pipeline.text(key).stream().toList();
+    return CursorArguments.startAfter(pipeline.where(key), arguments, sources);
+  }
+
+  /** Flink's options may be nested, as in its own configuration file. */
+  private static void flatten(Settings settings, String prefix, Map<String, String> options) {
+    for (String key : settings.keys()) {
+      if (options.size() > 1000) {
+        throw settings.error(
+            key, "is one option too many", "a pipeline may set 1000 Flink options");
+      }
+      if (settings.isSection(key)) {
+        flatten(settings.section(key), prefix + key + ".", options);
+        continue;
+      }
+      String value = String.join(";", settings.texts(key).orElse(List.of()));
+      Optional<String> required = FlinkSettings.required(prefix + key);
+      if (required.isPresent() && !required.get().equalsIgnoreCase(value)) {
+        throw settings.error(
+            key,
+            "cannot be \"" + value + "\"",
+            "Deltagate is exact only with " + required.get() + "; remove the option");
+      }
+      options.put(prefix + key, value);
+    }
+  }
+
+  private static QueryDefinition query(String name, Settings query) {
+    query.allow("sql", "key", "skip-initial", "mode", "sink", "sinks");
+    List<QueryDefinition.Destination> sinks =
+        Stream.of("sink", "sinks")
+            .flatMap(key -> query.sections(key, "type").stream())
+            .map(ConnectorTypes::sink)
+            .toList();
+    return new QueryDefinition(
+        name,
+        query.requiredText("sql"),
+        query.texts("key").orElse(null),
+        query.flag("skip-initial").orElse(false),
+        query.choice("mode", "net", "events").orElse("net").equals("events"),
+        sinks);
+  }
+}

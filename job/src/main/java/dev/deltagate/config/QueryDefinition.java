@@ -1,0 +1,36 @@
+package dev.deltagate.config;
+
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.sink.SinkSpec;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A query, and where its deltas go.
+ *
+ * @param key null to derive it
+ * @param everyWrite {@code mode: events}
+ */
+public record QueryDefinition(
+    String name,
+    String sql,
+    @Nullable List<String> key,
+    boolean skipInitial,
+    boolean everyWrite,
+    List<Destination> destinations) {
+
+  /**
+   * A sink, or with no spec, a stream in the user's own job.
+   *
+   * @param progress how often it wants progress records, or zero
+   */
+  public record Destination(@Nullable SinkSpec sink, Duration progress) {}
+
+  public QueryDefinition {
+    if (!name.matches("\\P{Cc}{1,100}")) {
+      throw DeltagateException.invalid(
+          "\"" + name + "\" cannot be the name of a query", "use 1 to 100 printable characters");
+    }
+  }
+}

@@ -1,0 +1,24 @@
+package dev.deltagate.engine.dataflow;
+
+import dev.deltagate.plan.Relation;
+import java.io.Serializable;
+import java.util.List;
+
+/**
+ * A scan or constant (at level 0), or a stateful relation.
+ *
+ * @param space the first of its spaces in the store
+ * @param queries the queries that depend on it
+ */
+public record Node(
+    int level, long space, Relation relation, List<Integer> queries, List<Edge> edges)
+    implements Serializable {
+  /**
+   * A way out of a node. One from a join's side to the join stays within a worker.
+   *
+   * @param steps the stateless relations on the way, first to last
+   * @param target a node's index, or with {@code toResult} a query's
+   */
+  public record Edge(List<Relation.Unary> steps, boolean toResult, int target, int port)
+      implements Serializable {}
+}

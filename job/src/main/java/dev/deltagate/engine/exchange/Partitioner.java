@@ -1,0 +1,80 @@
+package dev.deltagate.engine.exchange;
+
+import dev.deltagate.engine.dataflow.CompiledQuery;
+import dev.deltagate.engine.dataflow.Dataflow;
+import dev.deltagate.engine.dataflow.Node;
+import dev.deltagate.engine.dataflow.Port;
+import dev.deltagate.engine.state.Buckets;
+import dev.deltagate.engine.state.KeyEncoder;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.plan.Relation;
+import java.util.List;
+
+/** Addresses the rows that reach the end of an edge to the worker that owns their key. */
+final class Partitioner {
+  private static final byte[] NO_KEY = new byte[0];
+
+  /** Takes addressed rows. */
+  @FunctionalInterface
+  interface RowSender {
+    RowSender NOWHERE = (level, target, port, bucket, key, row, weight) -> {};
+
+    void add(int level, int target, int port, int bucket, byte[] key, Row row, long weight);
+  }
+
+  private Partitioner() {}
+
+  /** Sends to one of a result's ports. */
+  static EdgeSteps.RowConsumer result(Dataflow dataflow, int query, int port, RowSender carrier) {
+    int bucket = CompiledQuery.bucket(dataflow.queries().get(query).name());
+    return (row, weight) ->
+        carrier.add(dataflow.resultLevel(), query, port, bucket, NO_KEY, row, weight);
+  }
+
+  static EdgeSteps.RowConsumer end(Dataflow dataflow, Node.Edge edge, RowSender carrier) {
+    int target = edge.target();
+    if (edge.toResult()) {
+      return result(dataflow, target, edge.port(), carrier);
+    }
+    Node node = dataflow.nodes().get(target);
+    KeyEncoder keys =
+        KeyEncoder.bySql(keyColumns(node.relation()), node.relation().inputs().get(0).types());
+    // Sides that meet in a join must agree on each key's bucket.
+    long salt = node.relation() instanceof Relation.Side ? node.level() : node.space();
+    EdgeSteps.RowConsumer keyed =
+        (row, weight) -> {
+          byte[] key = keys.encode(row);
+          carrier.add(node.level(), target, edge.port(), Buckets.of(salt, key), key, row, weight);
+        };
+    if (!(node.relation() instanceof Relation.Side side)) {
+      return keyed;
+    }
+    int[] strict = side.strict().stream().mapToInt(Integer::intValue).toArray();
+    return (row, weight) -> {
+      if (!anyNull(row, strict)) {
+        keyed.accept(row, weight);
+      } else if (side.tracked()) {
+        int bucket = Buckets.of(salt, row.bytes());
+        carrier.add(node.level(), target, Port.UNMATCHABLE, bucket, NO_KEY, row, weight);
+      }
+    };
+  }
+
+  private static List<Integer> keyColumns(Relation relation) {
+    if (relation instanceof Relation.Side side) {
+      return side.key();
+    }
+    return relation instanceof Relation.Aggregate aggregate
+        ? aggregate.groups()
+        : ((Relation.TopK) relation).partition();
+  }
+
+  private static boolean anyNull(Row row, int[] columns) {
+    for (int column : columns) {
+      if (row.isNull(column)) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

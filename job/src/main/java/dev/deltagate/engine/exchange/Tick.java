@@ -1,0 +1,81 @@
+package dev.deltagate.engine.exchange;
+
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.cursor.Transaction;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a finished tick was.
+ *
+ * @param source the source that caused it, if a single one did
+ * @param gated whether it lies behind the gate
+ * @param skipsTransactions whether a snapshot of its source took the place of transactions
+ * @param resendWaits whether a resend must wait for some source
+ * @param incomplete the queries that still lack a table or column
+ * @param unstarted those of them that lack rows which the mirror holds
+ */
+public record Tick(
+    Kind kind,
+    @Nullable String source,
+    Cursors cursors,
+    long step,
+    @Nullable Transaction transaction,
+    boolean gated,
+    boolean skipsTransactions,
+    boolean resendWaits,
+    List<Integer> incomplete,
+    List<Integer> unstarted) {
+
+  private static final Kind[] KINDS = Kind.values();
+
+  /** Why the tick was made. */
+  public enum Kind {
+    TRANSACTION,
+    /** A load, an edit of the pipeline, or the gate's opening: results may differ in any way. */
+    REFRESH,
+    /** Only the cursors moved. */
+    PROGRESS,
+    /** A bounded run has reached its end. */
+    END
+  }
+
+  byte[] encode() {
+    ByteWriter out =
+        new ByteWriter()
+            .writeByte(Arrays.binarySearch(KINDS, kind))
+            .writeString(source == null ? "" : source);
+    cursors.write(out);
+    out.writeUnsigned(step);
+    if (transaction != null) {
+      transaction.write(out);
+    }
+    Codec.writeList(
+        incomplete,
+        out.writeBoolean(gated).writeBoolean(skipsTransactions).writeBoolean(resendWaits),
+        (query, o) -> o.writeUnsigned(query));
+    Codec.writeList(unstarted, out, (query, o) -> o.writeUnsigned(query));
+    return out.toArray();
+  }
+
+  public static Tick decode(byte[] bytes) {
+    ByteReader in = new ByteReader(bytes);
+    Kind kind = KINDS[in.readByte()];
+    String source = in.readString();
+    return new Tick(
+        kind,
+        source.isEmpty() ? null : source,
+        Cursors.read(in),
+        in.readUnsigned(),
+        kind == Kind.TRANSACTION ? Transaction.read(in) : null,
+        in.readBoolean(),
+        in.readBoolean(),
+        in.readBoolean(),
+        Codec.readList(in, ByteReader::readCount),
+        Codec.readList(in, ByteReader::readCount));
+  }
+}

@@ -1,0 +1,160 @@
+package dev.deltagate.engine.mirror;
+
+import dev.deltagate.engine.dataflow.Dataflow;
+import dev.deltagate.engine.dataflow.Node;
+import dev.deltagate.engine.dataflow.RunningNodes;
+import dev.deltagate.engine.exchange.Fanout;
+import dev.deltagate.engine.exchange.PageSender;
+import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.savepoint.Manifest;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** All mirrored tables, and which queries they feed. */
+public final class Mirror {
+  private final Dataflow dataflow;
+  private final Store store;
+  private final PageSender outbox;
+  private final Map<Long, TableMirror> tables = new LinkedHashMap<>();
+  private final RunningNodes roster;
+
+  /** The scans and constants that do not yet send their rows. */
+  private final List<Node> waiting = new ArrayList<>();
+
+  private final List<Node> running = new ArrayList<>();
+  private List<Integer> unstarted = List.of();
+  private List<Integer> incomplete = List.of();
+
+  public Mirror(Dataflow dataflow, Store store, PageSender outbox, Manifest restored) {
+    this.dataflow = dataflow;
+    this.store = store;
+    this.outbox = outbox;
+    restored.tables().forEach(stored -> table(stored.layout().id()).restore(stored));
+    this.roster = new RunningNodes(dataflow, store, TableMirror.BUCKET, TableMirror.BUCKET + 1);
+    dataflow.nodes().stream().filter(node -> node.level() == 0).forEach(waiting::add);
+  }
+
+  /** Applies anything but a mark. */
+  public void apply(String source, Change change) {
+    if (change instanceof Change.Insert insert) {
+      table(insert.table()).insert(insert.row());
+    } else if (change instanceof Change.Update update) {
+      table(update.table()).update(update.before(), update.after(), update.unchanged());
+    } else if (change instanceof Change.Delete delete) {
+      table(delete.table()).delete(delete.before());
+    } else if (change instanceof Change.Truncate truncate) {
+      table(truncate.table()).truncate();
+    } else if (change instanceof Change.Load load) {
+      load.layouts().forEach(layout -> table(layout.id()).beginLoad(layout));
+    } else if (change instanceof Change.Narrow narrow) {
+      narrow(source, narrow.layouts());
+      review();
+    }
+  }
+
+  /** Keeps only these tables of a source, with only these columns. */
+  public void narrow(String source, List<TableLayout> layouts) {
+    Map<Long, TableLayout> kept =
+        layouts.stream().collect(Collectors.toMap(TableLayout::id, layout -> layout));
+    tables.forEach(
+        (id, table) -> {
+          TableLayout layout = kept.get(id);
+          if (table.isOf(source) && layout == null) {
+            table.drop();
+          } else if (table.isOf(source) && layout != null) {
+            table.narrow(layout);
+          }
+        });
+  }
+
+  public void finishLoad(String source) {
+    tables.values().stream().filter(table -> table.isOf(source)).forEach(TableMirror::finishLoad);
+    review();
+  }
+
+  /**
+   * Starts each scan that can start: one that ran before, or whose table either has the columns
+   * that it reads, or has no rows yet and will be sent to it as it loads.
+   */
+  public void review() {
+    for (Iterator<Node> nodes = waiting.iterator(); nodes.hasNext(); ) {
+      Node node = nodes.next();
+      if (roster.keeps(node)
+          || !lacksRows(node)
+          || table((Relation.Scan) node.relation()).isUnloaded()) {
+        nodes.remove();
+        start(node);
+      }
+    }
+    roster.save(running);
+    unstarted = queries(waiting.stream());
+    incomplete = queries(Stream.concat(waiting.stream(), running.stream().filter(this::lacksRows)));
+  }
+
+  private boolean lacksRows(Node node) {
+    return node.relation() instanceof Relation.Scan scan && !table(scan).holds(scan.columns());
+  }
+
+  private static List<Integer> queries(Stream<Node> nodes) {
+    return nodes.flatMap(node -> node.queries().stream()).distinct().sorted().toList();
+  }
+
+  /** The queries of which some scan has not started. They are all incomplete. */
+  public List<Integer> unstarted() {
+    return unstarted;
+  }
+
+  /** The queries that lack a table or a column. */
+  public List<Integer> incomplete() {
+    return incomplete;
+  }
+
+  /** The version of each query that has been given the mirror's rows. */
+  public Map<String, String> attached() {
+    Map<String, String> versions = new TreeMap<>(dataflow.versions());
+    unstarted.forEach(query -> versions.remove(dataflow.queries().get(query).name()));
+    return versions;
+  }
+
+  public List<Manifest.MirroredTable> describe() {
+    return tables.values().stream().flatMap(table -> table.describe().stream()).toList();
+  }
+
+  private void start(Node node) {
+    running.add(node);
+    if (node.relation() instanceof Relation.Scan scan) {
+      table(scan).addReader(Fanout.of(dataflow, node, outbox));
+    }
+    if (roster.servesAll(node)) {
+      return;
+    }
+    Fanout newcomers = Fanout.toNewcomers(dataflow, node, outbox, roster);
+    if (node.relation() instanceof Relation.Scan scan) {
+      table(scan).replay(newcomers);
+    } else {
+      ((Relation.Constant) node.relation()).rows().forEach(row -> newcomers.emit(row, 1));
+    }
+  }
+
+  private TableMirror table(Relation.Scan scan) {
+    return table(scan.table().name().id());
+  }
+
+  private TableMirror table(long id) {
+    TableMirror table = tables.get(id);
+    if (table == null) {
+      table = new TableMirror(store, id);
+      tables.put(id, table);
+    }
+    return table;
+  }
+}

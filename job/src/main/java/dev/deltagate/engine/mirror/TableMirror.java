@@ -1,0 +1,321 @@
+package dev.deltagate.engine.mirror;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.engine.exchange.Fanout;
+import dev.deltagate.engine.state.Cell;
+import dev.deltagate.engine.state.Corruption;
+import dev.deltagate.engine.state.Store;
+import dev.deltagate.engine.state.StoredQueue;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.value.Projection;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.savepoint.Manifest;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One table's rows. Each is stored with the generation of the load that last saw it, so a load is
+ * just upserts followed by removing older generations, and readers see only the difference. That
+ * one mechanism is the first snapshot, its retry, a new column and a resync.
+ */
+final class TableMirror {
+  static final int BUCKET = 0;
+
+  private final Store store;
+  private final long space;
+  private final List<Fanout> readers = new ArrayList<>();
+  private final List<Fanout> writeReaders = new ArrayList<>();
+  private final ByteWriter scratch = new ByteWriter();
+  private @Nullable TableLayout layout;
+  private @Nullable Projection identity;
+  private long generation;
+  private boolean loading;
+  private long keys;
+  private long stale;
+
+  /** A table without an identity is keyed by the whole row, and may have several copies of it. */
+  private record Entry(long generation, long copies, Row row) {
+    static Entry decode(byte[] bytes) {
+      ByteReader in = new ByteReader(bytes);
+      return new Entry(
+          in.readUnsigned(), in.readUnsigned(), Row.wrap(in.read(bytes.length - in.position())));
+    }
+  }
+
+  TableMirror(Store store, long space) {
+    this.store = store;
+    this.space = space;
+  }
+
+  void restore(Manifest.MirroredTable stored) {
+    setLayout(stored.layout());
+    generation = stored.generation();
+    loading = stored.loading();
+    keys = stored.keys();
+    stale = stored.stale();
+  }
+
+  Optional<Manifest.MirroredTable> describe() {
+    return Optional.ofNullable(layout)
+        .map(held -> new Manifest.MirroredTable(held, generation, loading, keys, stale));
+  }
+
+  boolean isOf(String source) {
+    return layout != null && layout.table().source().equals(source);
+  }
+
+  boolean isUnloaded() {
+    return layout == null;
+  }
+
+  boolean holds(List<Column> columns) {
+    return layout != null && !loading && columns.stream().allMatch(this::holds);
+  }
+
+  private boolean holds(Column column) {
+    return requireNonNull(layout).columns().stream().anyMatch(field -> field.holds(column));
+  }
+
+  void addReader(Fanout reader) {
+    readers.add(reader);
+    if (reader.recordsWrites()) {
+      writeReaders.add(reader);
+    }
+  }
+
+  /** Gives a new reader every row. */
+  void replay(Fanout reader) {
+    if (keys > 0) {
+      store.scan(
+          space,
+          BUCKET,
+          (key, value) -> {
+            Entry entry = Entry.decode(value);
+            reader.emit(entry.row, entry.copies);
+            return true;
+          });
+    }
+  }
+
+  void insert(Row row) {
+    add(row);
+    recordWrite(null, row);
+  }
+
+  void update(@Nullable Row before, Row after, List<Integer> unchanged) {
+    Cell cell = cell(before == null ? after : before);
+    Entry old = existing(cell);
+    Row row = unchanged.isEmpty() ? after : fill(after, old.row, unchanged);
+    if (before != null && !Arrays.equals(key(row), cell.key())) {
+      remove(cell, old);
+      add(row);
+    } else if (!row.equals(old.row)) {
+      put(cell, 1, row);
+      replace(old.row, row);
+    }
+    recordWrite(old.row, row);
+  }
+
+  void delete(Row before) {
+    Cell cell = cell(before);
+    Entry old = existing(cell);
+    remove(cell, old);
+    recordWrite(old.row, null);
+  }
+
+  void truncate() {
+    removeGenerationsBefore(Long.MAX_VALUE);
+  }
+
+  void beginLoad(TableLayout loaded) {
+    setLayout(loaded);
+    generation++;
+    loading = true;
+    stale = keys;
+  }
+
+  void finishLoad() {
+    if (loading && stale > 0) {
+      removeGenerationsBefore(generation);
+    }
+    loading = false;
+  }
+
+  /** Stored rows keep the columns that were dropped, unless those are part of their key. */
+  void narrow(TableLayout narrower) {
+    boolean rekey = identity == null && !narrower.equals(layout);
+    setLayout(narrower);
+    if (!rekey) {
+      return;
+    }
+    StoredQueue moved = new StoredQueue(store, space + 1, BUCKET);
+    store.scan(
+        space,
+        BUCKET,
+        (key, value) -> {
+          moved.add(value);
+          return false;
+        });
+    keys = 0;
+    int width = narrower.columns().stream().mapToInt(field -> field.position() + 1).max().orElse(0);
+    List<Integer> kept = narrower.columns().stream().map(TableLayout.Field::position).toList();
+    while (!moved.isEmpty()) {
+      Entry entry = Entry.decode(moved.remove());
+      RowBuilder builder = new RowBuilder();
+      IntStream.range(0, width)
+          .forEach(
+              position ->
+                  builder.add(kept.contains(position) ? entry.row.get(position) : Value.NULL));
+      Row row = builder.build();
+      Cell cell = cell(row);
+      byte[] twin = cell.value();
+      put(cell, entry.copies + (twin == null ? 0 : Entry.decode(twin).copies), row);
+      emit(row, entry.copies);
+      emit(entry.row, -entry.copies);
+    }
+    // Rows of a load that was under way are all stale now; the source begins it again.
+    stale = loading ? keys : 0;
+  }
+
+  /** Forgets the table. */
+  void drop() {
+    truncate();
+    layout = null;
+    loading = false;
+  }
+
+  private void add(Row row) {
+    Cell cell = cell(row);
+    byte[] stored = cell.value();
+    Entry old = stored == null ? null : Entry.decode(stored);
+    if (old == null || (identity == null && old.generation == generation)) {
+      put(cell, old == null ? 1 : old.copies + 1, row);
+      emit(row, 1);
+      return;
+    }
+    if (!loading) {
+      throw mismatch("an insert of a row that is already there");
+    }
+    stale -= old.generation == generation ? 0 : 1;
+    put(cell, 1, row);
+    replace(old.row, row);
+    if (old.copies > 1) {
+      emit(old.row, 1 - old.copies);
+    }
+  }
+
+  private void remove(Cell cell, Entry old) {
+    put(cell, old.copies - 1, old.row);
+    emit(old.row, -1);
+  }
+
+  private void removeGenerationsBefore(long kept) {
+    store.scan(
+        space,
+        BUCKET,
+        (key, value) -> {
+          Entry entry = Entry.decode(value);
+          if (entry.generation >= kept) {
+            return true;
+          }
+          keys--;
+          emit(entry.row, -entry.copies);
+          for (long copy = 0; copy < entry.copies; copy++) {
+            recordWrite(entry.row, null);
+          }
+          return false;
+        });
+    stale = 0;
+  }
+
+  private Entry existing(Cell cell) {
+    byte[] stored = cell.value();
+    Entry entry = stored == null ? null : Entry.decode(stored);
+    if (entry == null || entry.generation != generation) {
+      throw mismatch("a change to a row that is not there");
+    }
+    return entry;
+  }
+
+  private DeltagateException mismatch(String what) {
+    return DeltagateException.refused(
+        "table "
+            + requireNonNull(layout).table()
+            + ": the log holds "
+            + what
+            + ", so some change to the table was not logged",
+        "drop the source's slot, which deltagate status names, with SELECT pg_drop_replication_slot('NAME');"
+            + " then run with --resync, which takes a new snapshot and emits the difference");
+  }
+
+  private void put(Cell cell, long copies, Row row) {
+    keys += (copies > 0 ? 1 : 0) - (cell.value() != null ? 1 : 0);
+    store.set(
+        cell,
+        copies == 0
+            ? null
+            : scratch
+                .reset()
+                .writeUnsigned(generation)
+                .writeUnsigned(copies)
+                .write(row.bytes())
+                .toArray());
+  }
+
+  private static Row fill(Row after, Row old, List<Integer> unchanged) {
+    RowBuilder row = new RowBuilder();
+    int width = Math.max(after.values().size(), Collections.max(unchanged) + 1);
+    for (int position = 0; position < width; position++) {
+      row.addColumn(unchanged.contains(position) ? old : after, position);
+    }
+    return row.build();
+  }
+
+  private Cell cell(Row row) {
+    if (layout == null) {
+      throw Corruption.of("a source sent a change for a table that it has not loaded");
+    }
+    return store.cell(space, BUCKET, key(row));
+  }
+
+  private byte[] key(Row row) {
+    return identity == null ? row.bytes() : identity.apply(row).bytes();
+  }
+
+  private void setLayout(TableLayout next) {
+    layout = next;
+    identity = next.identity().isEmpty() ? null : new Projection(next.identity());
+  }
+
+  private void emit(Row row, long weight) {
+    for (Fanout reader : readers) {
+      reader.emit(row, weight);
+    }
+  }
+
+  private void replace(Row before, Row after) {
+    for (Fanout reader : readers) {
+      reader.replace(before, after);
+    }
+  }
+
+  private void recordWrite(@Nullable Row before, @Nullable Row after) {
+    if (!loading) {
+      for (Fanout reader : writeReaders) {
+        reader.recordWrite(before, after);
+      }
+    }
+  }
+}

@@ -1,0 +1,14 @@
+package dev.deltagate.engine.operator;
+
+import dev.deltagate.model.value.Row;
+
+/** One stateful step of a query, for the keys that one worker owns. */
+public interface IncrementalOperator {
+  /** How many spaces an operator may use, from the one that it is given. */
+  int SPACES = 6;
+
+  void apply(int port, int bucket, byte[] key, Row row, long weight);
+
+  /** Emits whatever it has put off. Called at each tick's end and before each checkpoint. */
+  default void flush() {}
+}

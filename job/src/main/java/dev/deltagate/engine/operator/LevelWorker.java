@@ -1,0 +1,132 @@
+package dev.deltagate.engine.operator;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.engine.dataflow.Dataflow;
+import dev.deltagate.engine.dataflow.Node;
+import dev.deltagate.engine.dataflow.RunningNodes;
+import dev.deltagate.engine.exchange.Fanout;
+import dev.deltagate.engine.exchange.PageMerger;
+import dev.deltagate.engine.exchange.PageSender;
+import dev.deltagate.engine.state.Buckets;
+import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.plan.Relation;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** One worker's share of the joins, aggregates and top-k nodes of one level. */
+public final class LevelWorker implements PageMerger.TickConsumer {
+  private final Dataflow dataflow;
+  private final int level;
+  private final int firstBucket;
+  private final int endBucket;
+  private final Store store;
+  private final PageSender outbox;
+  private final @Nullable IncrementalOperator[] operators;
+  private final BitSet unflushed = new BitSet();
+
+  /** The indexes of each join's two sides, by the join's. */
+  private final Map<Integer, int[]> sides = new TreeMap<>();
+
+  private boolean started;
+
+  public LevelWorker(Dataflow dataflow, int level, int worker, Store store, PageSender outbox) {
+    this.dataflow = dataflow;
+    this.level = level;
+    this.firstBucket = Buckets.first(worker, dataflow.workers(level));
+    this.endBucket = Buckets.first(worker + 1, dataflow.workers(level));
+    this.store = store;
+    this.outbox = outbox;
+    this.operators = new IncrementalOperator[dataflow.nodes().size()];
+    for (int i = 0; i < operators.length; i++) {
+      if (node(i).level() == level && !(node(i).relation() instanceof Relation.Join)) {
+        operators[i] = operator(i);
+      }
+    }
+    sides.forEach((join, both) -> join(join, Fanout.of(dataflow, node(join), outbox)).listen());
+  }
+
+  private IncrementalOperator operator(int index) {
+    Node node = node(index);
+    if (node.relation() instanceof Relation.Side side) {
+      for (Node.Edge edge : node.edges()) {
+        sides.computeIfAbsent(edge.target(), join -> new int[2])[side.side()] = index;
+      }
+      return new JoinSide(side.side(), store, node.space());
+    }
+    Fanout output = Fanout.of(dataflow, node, outbox);
+    return node.relation() instanceof Relation.Aggregate aggregate
+        ? new AggregateOperator(aggregate, store, node.space(), output)
+        : new TopKOperator((Relation.TopK) node.relation(), store, node.space(), output);
+  }
+
+  private JoinOperator join(int index, Fanout output) {
+    List<JoinSide> both =
+        Arrays.stream(requireNonNull(sides.get(index)))
+            .mapToObj(side -> (JoinSide) requireNonNull(operators[side]))
+            .toList();
+    return new JoinOperator(
+        (Relation.Join) node(index).relation(), both, store, node(index).space(), output);
+  }
+
+  private Node node(int index) {
+    return dataflow.nodes().get(index);
+  }
+
+  /** Frees what an edit has left unused, and brings new queries up to date on what they share. */
+  private void start() {
+    started = true;
+    RunningNodes roster = new RunningNodes(dataflow, store, firstBucket, endBucket);
+    roster.abandoned().forEach(this::free);
+    sides.forEach(
+        (index, both) -> {
+          Node node = node(index);
+          if (!roster.servesAll(node)
+              && Arrays.stream(both).anyMatch(side -> roster.keeps(node(side)))) {
+            JoinOperator join = join(index, Fanout.toNewcomers(dataflow, node, outbox, roster));
+            IntStream.range(firstBucket, endBucket).forEach(join::replay);
+          }
+        });
+    roster.save(dataflow.nodes().stream().filter(node -> node.level() == level).toList());
+  }
+
+  private void free(long space) {
+    for (int bucket = firstBucket; bucket < endBucket; bucket++) {
+      for (int i = 0; i < IncrementalOperator.SPACES; i++) {
+        store.clear(space + i, bucket);
+      }
+    }
+  }
+
+  @Override
+  public void accept(int target, int port, int bucket, byte[] key, Row row, long weight) {
+    if (!started) {
+      start();
+    }
+    requireNonNull(operators[target]).apply(port, bucket, key, row, weight);
+    unflushed.set(target);
+  }
+
+  @Override
+  public void advance(long next) {
+    flush();
+    outbox.advance(next);
+  }
+
+  /** Has the operators emit what they have put off. */
+  public void flush() {
+    if (!started) {
+      start();
+    }
+    for (int i = unflushed.nextSetBit(0); i >= 0; i = unflushed.nextSetBit(i + 1)) {
+      requireNonNull(operators[i]).flush();
+    }
+    unflushed.clear();
+  }
+}

@@ -1,0 +1,168 @@
+package dev.deltagate.engine.result;
+
+import dev.deltagate.engine.dataflow.CompiledQuery;
+import dev.deltagate.engine.dataflow.RowLabels;
+import dev.deltagate.engine.exchange.Tick;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.delta.Cause;
+import dev.deltagate.model.delta.Checksum;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.delta.Stamp;
+import dev.deltagate.model.value.Row;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Writes one query's batches and error records to its sinks, and keeps its lineage in step. */
+final class DeltaWriter {
+  private static final String DUPLICATE = "duplicate key: more than one row has the same ";
+
+  private final CompiledQuery query;
+  private final ResultRows rows;
+  private final OutputState output;
+  private final Stamper stamper;
+  private final SinkBuffers sinks;
+
+  DeltaWriter(
+      CompiledQuery query,
+      ResultRows rows,
+      OutputState output,
+      Stamper stamper,
+      SinkBuffers sinks) {
+    this.query = query;
+    this.rows = rows;
+    this.output = output;
+    this.stamper = stamper;
+    this.sinks = sinks;
+  }
+
+  /** Why the result cannot be computed. It must be in error. */
+  String errorMessage() {
+    Row error = rows.firstError();
+    if (error != null) {
+      return error.get(0).asString();
+    }
+    ResultSchema schema = rows.schema();
+    return DUPLICATE
+        + (schema.key().isEmpty() ? "empty key" : String.join(", ", schema.keyNames()));
+  }
+
+  /** Writes the record of the present error. */
+  void failure(Tick tick, Predicate<String> to) {
+    Row error = rows.firstError();
+    Stamp stamp = stamper.stamp(tick, output.since, version(), stamper.checksum());
+    sinks.add(
+        new Delta.Failure(
+            stamp, errorMessage(), error != null ? error.get(1).asString() : duplicatedKey()),
+        to);
+    stamper.reported(version());
+  }
+
+  private String duplicatedKey() {
+    ResultSchema schema = rows.schema();
+    List<Row> found = new ArrayList<>();
+    BiConsumer<byte[], RowCopies> search =
+        (key, held) -> {
+          if (found.isEmpty() && held.copies() > 1) {
+            found.add(held.row());
+          }
+        };
+    if (output.current) {
+      rows.touched.forEach((key, before) -> search.accept(key, rows.get(key)));
+    } else {
+      rows.forEach(search);
+    }
+    return RowLabels.of(schema.names(), schema.types(), schema.key()).describe(found.get(0));
+  }
+
+  /** Writes what has changed since the last batch. Returns whether there was a batch. */
+  boolean difference(
+      Tick tick,
+      Cause cause,
+      @Nullable FormerResult former,
+      Predicate<String> to,
+      boolean evenIfEmpty) {
+    ResultSchema formerSchema = formerSchema(former);
+    // With several sources, which transaction was the last is a choice.
+    Transaction transaction =
+        cause == Cause.TRANSACTION && tick.cursors().sources().size() == 1
+            ? tick.transaction()
+            : null;
+    Checksum next =
+        new Checksum(
+            rows.checksum(),
+            transaction == null
+                ? 0
+                : Long.hashCode(transaction.commitMicros() * 31 + transaction.xid()));
+    Stamp stamp =
+        stamper.stamp(
+            tick, output.since, output.current ? stamper.version() : query.version(), next);
+    BatchWriter batch =
+        new BatchWriter(
+            stamp, cause, tick.transaction(), formerSchema, delta -> sinks.add(delta, to));
+    if (former != null) {
+      former.difference(rows, batch);
+    } else if (!output.current) {
+      rows.forEach((key, now) -> batch.change(RowCopies.NOTHING, now, false));
+    } else if (query.everyWrite() && cause == Cause.TRANSACTION) {
+      replayWrites(batch);
+    } else {
+      rows.touched.forEach(
+          (key, before) -> {
+            RowCopies now = rows.get(key);
+            boolean both = rows.schema().keyed() && before.copies() > 0 && now.copies() > 0;
+            batch.change(before, now, both && !rows.sameRow(before.row(), now.row()));
+          });
+    }
+    // A sink must learn of new columns even if no row shows them yet.
+    boolean sent = batch.finish(evenIfEmpty || formerSchema != null);
+    if (sent) {
+      stamper.sent(stamp.position());
+    }
+    return sent;
+  }
+
+  /** The columns that sinks last saw, if the present ones differ from them. */
+  private @Nullable ResultSchema formerSchema(@Nullable FormerResult former) {
+    return former == null || former.schema().withoutLabels().equals(rows.schema().withoutLabels())
+        ? null
+        : former.schema();
+  }
+
+  /** The version for what is sent now. A new plan for the same text has the old one. */
+  private String version() {
+    return !output.current && stamper.isEdited(query) ? query.version() : stamper.version();
+  }
+
+  private void replayWrites(BatchWriter batch) {
+    while (!rows.writes.isEmpty()) {
+      Event write = Event.read(new ByteReader(rows.writes.remove()));
+      Row previous = write.previous();
+      if (previous == null || rows.sameKey(previous, write.value())) {
+        batch.add(write);
+      } else {
+        batch.add(Event.exit(previous));
+        batch.add(Event.enter(write.value()));
+      }
+    }
+  }
+
+  /** Writes the whole result, which leads on from nothing. */
+  void whole(Tick tick, Cause cause, @Nullable FormerResult former, Predicate<String> to) {
+    Checksum checksum = new Checksum(rows.checksum(), stamper.checksum().transaction());
+    Stamp stamp =
+        stamper.stamp(
+            tick, Cursors.NONE, cause == Cause.RESEND ? query.version() : version(), checksum);
+    BatchWriter batch =
+        new BatchWriter(stamp, cause, null, formerSchema(former), delta -> sinks.add(delta, to));
+    rows.forEach((key, now) -> batch.change(RowCopies.NOTHING, now, false));
+    batch.finish(true);
+    stamper.sent(stamp.position());
+  }
+}

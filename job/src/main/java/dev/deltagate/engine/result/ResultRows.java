@@ -1,0 +1,153 @@
+package dev.deltagate.engine.result;
+
+import dev.deltagate.engine.dataflow.CompiledQuery;
+import dev.deltagate.engine.state.KeyEncoder;
+import dev.deltagate.engine.state.SortedBag;
+import dev.deltagate.engine.state.Store;
+import dev.deltagate.engine.state.StoredQueue;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.Digest;
+import dev.deltagate.model.value.Row;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
+import java.util.zip.CRC32C;
+import org.apache.flink.util.MathUtils;
+import org.jspecify.annotations.Nullable;
+
+/** The present result of one version of a query, and its errors. */
+final class ResultRows {
+  private static final byte[] ERRORS = new byte[0];
+
+  private final Store store;
+  private final long space;
+  private final int bucket;
+  private final ResultSchema schema;
+  private final KeyEncoder keys;
+  private final KeyEncoder wholeRows;
+  private final CRC32C hasher = new CRC32C();
+  private final int columnsHash;
+  final TouchedKeys touched;
+
+  /** The events of the open transaction, if the query emits every write. */
+  final StoredQueue writes;
+
+  private long rows;
+  private long duplicatedKeys;
+  private long errors;
+
+  /** The sum of the rows' hashes, each as often as it is there. */
+  private int sum;
+
+  /** Opens the rows; {@code saved} stands at what {@link #save} wrote, if they are not new. */
+  ResultRows(
+      Store store, String query, String version, ResultSchema schema, @Nullable ByteReader saved) {
+    this.store = store;
+    this.space = Digest.of("result\0" + query + "\0" + version) & ~0xFL;
+    this.bucket = CompiledQuery.bucket(query);
+    this.schema = schema;
+    this.keys = KeyEncoder.byJson(schema.key(), schema.types());
+    this.wholeRows =
+        KeyEncoder.byJson(
+            IntStream.range(0, schema.types().size()).boxed().toList(), schema.types());
+    this.columnsHash = (int) Digest.of(schema.withoutLabels().toString());
+    this.touched = new TouchedKeys(store, space, bucket, saved == null ? 0 : saved.readUnsigned());
+    this.writes = new StoredQueue(store, space + 2L * SortedBag.SPACES, bucket);
+    if (saved != null) {
+      rows = saved.readUnsigned();
+      duplicatedKeys = saved.readUnsigned();
+      errors = saved.readUnsigned();
+      if (saved.hasMore()) {
+        sum = (int) saved.readFixed(4);
+      } else {
+        // Format 1 ends here.
+        forEach((key, held) -> sum += hash(held.row()) * (int) held.copies());
+      }
+    }
+  }
+
+  private int hash(Row row) {
+    hasher.reset();
+    hasher.update(wholeRows.encode(row));
+    return MathUtils.bitMix((int) hasher.getValue() + 1);
+  }
+
+  /** Is the same for results that read the same, and is never 0. */
+  int checksum() {
+    return sum + columnsHash == 0 ? 1 : sum + columnsHash;
+  }
+
+  void save(ByteWriter out) {
+    out.writeUnsigned(touched.spill())
+        .writeUnsigned(rows)
+        .writeUnsigned(duplicatedKeys)
+        .writeUnsigned(errors)
+        .writeFixed(sum, 4);
+  }
+
+  ResultSchema schema() {
+    return schema;
+  }
+
+  long count() {
+    return rows;
+  }
+
+  void add(Row row, long weight, boolean noted) {
+    byte[] key = keys.encode(row);
+    SortedBag bag = new SortedBag(store, space, bucket, key);
+    RowCopies before = RowCopies.of(bag);
+    if (noted) {
+      touched.add(key, before);
+    }
+    bag.add(row.bytes(), weight);
+    rows += weight;
+    sum += hash(row) * (int) weight;
+    if (schema.keyed()) {
+      duplicatedKeys += (before.copies() + weight > 1 ? 1 : 0) - (before.copies() > 1 ? 1 : 0);
+    }
+  }
+
+  void addError(Row error, long weight) {
+    errorBag().add(error.bytes(), weight);
+    errors += weight;
+  }
+
+  boolean hasDuplicates() {
+    return duplicatedKeys > 0;
+  }
+
+  /** The message and row of one error, if there is any. */
+  @Nullable Row firstError() {
+    return errors == 0 ? null : Row.wrap(errorBag().first());
+  }
+
+  RowCopies get(byte[] key) {
+    return RowCopies.of(new SortedBag(store, space, bucket, key));
+  }
+
+  void forEach(BiConsumer<byte[], RowCopies> visitor) {
+    SortedBag.scan(store, space, bucket, (key, bag) -> visitor.accept(key, RowCopies.of(bag)));
+  }
+
+  boolean sameKey(Row a, Row b) {
+    return schema.keyed() && keys.same(a, b);
+  }
+
+  /** Whether a reader would see no difference, as between 1.0 and 1.00. */
+  boolean sameRow(Row a, Row b) {
+    return a.equals(b) || wholeRows.same(a, b);
+  }
+
+  void free() {
+    touched.clear();
+    for (int i = 0; i <= 2 * SortedBag.SPACES; i++) {
+      store.clear(space + i, bucket);
+    }
+  }
+
+  private SortedBag errorBag() {
+    return new SortedBag(store, space + SortedBag.SPACES, bucket, ERRORS);
+  }
+}

@@ -1,0 +1,70 @@
+package dev.deltagate.engine.result;
+
+import dev.deltagate.engine.dataflow.CompiledQuery;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Event;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+
+/** Gathers one query's deltas for each of its sinks. */
+final class SinkBuffers {
+  private static final int PARCEL_BYTES = 128 << 10;
+  private static final int DELTA_BYTES = 64;
+
+  private final List<CompiledQuery.QuerySink> sinks;
+  private final BiConsumer<Integer, Deltas> out;
+  private final List<List<Delta>> gathered = new ArrayList<>();
+  private final long[] quietSinceMillis;
+  private long bytes;
+
+  SinkBuffers(List<CompiledQuery.QuerySink> sinks, BiConsumer<Integer, Deltas> out) {
+    this.sinks = sinks;
+    this.out = out;
+    this.quietSinceMillis = new long[sinks.size()];
+    sinks.forEach(sink -> gathered.add(new ArrayList<>()));
+  }
+
+  /** Adds a delta for the sinks whose names pass the test. */
+  void add(Delta delta, Predicate<String> to) {
+    for (int i = 0; i < sinks.size(); i++) {
+      if (to.test(sinks.get(i).name())) {
+        gathered.get(i).add(delta);
+        quietSinceMillis[i] = delta instanceof Delta.Check ? quietSinceMillis[i] : 0;
+      }
+    }
+    bytes += DELTA_BYTES;
+    if (delta instanceof Delta.Part part) {
+      for (Event event : part.events()) {
+        bytes += event.sizeBytes();
+      }
+    }
+    if (bytes >= PARCEL_BYTES) {
+      send();
+    }
+  }
+
+  /** Adds progress for each sink that wants it and has been quiet for long enough, or at once. */
+  void addProgress(Delta progress, long nowMillis, boolean atOnce) {
+    for (int i = 0; i < sinks.size(); i++) {
+      long every = sinks.get(i).progressMillis();
+      quietSinceMillis[i] = quietSinceMillis[i] == 0 ? nowMillis : quietSinceMillis[i];
+      if (every > 0 && (atOnce || nowMillis - quietSinceMillis[i] >= every)) {
+        gathered.get(i).add(progress);
+        quietSinceMillis[i] = nowMillis;
+        bytes += DELTA_BYTES;
+      }
+    }
+  }
+
+  void send() {
+    for (int i = 0; bytes > 0 && i < sinks.size(); i++) {
+      if (!gathered.get(i).isEmpty()) {
+        out.accept(i, new Deltas(gathered.set(i, new ArrayList<>())));
+      }
+    }
+    bytes = 0;
+  }
+}

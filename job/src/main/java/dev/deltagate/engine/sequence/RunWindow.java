@@ -1,0 +1,35 @@
+package dev.deltagate.engine.sequence;
+
+import dev.deltagate.engine.dataflow.ResendRequest;
+import dev.deltagate.model.cursor.Cursors;
+import java.io.Serializable;
+import java.util.List;
+
+/**
+ * What one run is to deliver.
+ *
+ * @param run names this run
+ * @param until empty for an unbounded run
+ * @param sinkPositions positions that sinks have stored, through which a replay must pass exactly
+ */
+public record RunWindow(
+    String pipeline,
+    List<String> sources,
+    String run,
+    Cursors startAfter,
+    Cursors until,
+    List<Cursors> sinkPositions,
+    ResendRequest resend)
+    implements Serializable {
+
+  /** A window without a resend. */
+  public RunWindow(
+      String pipeline,
+      List<String> sources,
+      String run,
+      Cursors startAfter,
+      Cursors until,
+      List<Cursors> sinkPositions) {
+    this(pipeline, sources, run, startAfter, until, sinkPositions, ResendRequest.NONE);
+  }
+}

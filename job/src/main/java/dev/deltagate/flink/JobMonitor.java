@@ -1,0 +1,83 @@
+package dev.deltagate.flink;
+
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Lets a runner in the same JVM watch and pause its job. On a cluster nobody listens. */
+public final class JobMonitor implements AutoCloseable {
+  private static final Map<String, JobMonitor> BY_RUN = new ConcurrentHashMap<>();
+
+  /** How far a source's snapshot has been read. */
+  public record Loading(long rows, long estimatedRows, boolean done) {}
+
+  private final String run;
+  private final Runnable wake;
+  private final Map<String, Loading> loading = new ConcurrentHashMap<>();
+  private volatile boolean wantsCheckpoint;
+  private volatile boolean finished;
+  private volatile boolean paused;
+
+  private JobMonitor(String run, Runnable wake) {
+    this.run = run;
+    this.wake = wake;
+  }
+
+  /** Watches a run; {@code wake} is called when the runner has something to do. */
+  public static JobMonitor watch(String run, Runnable wake) {
+    JobMonitor monitor = new JobMonitor(run, wake);
+    BY_RUN.put(run, monitor);
+    return monitor;
+  }
+
+  static JobMonitor of(String run) {
+    return BY_RUN.getOrDefault(run, new JobMonitor(run, () -> {}));
+  }
+
+  void report(boolean checkpointWanted, boolean windowFinished) {
+    boolean news = (checkpointWanted && !wantsCheckpoint) || (windowFinished && !finished);
+    wantsCheckpoint = checkpointWanted;
+    finished = windowFinished;
+    if (news) {
+      wake.run();
+    }
+  }
+
+  void report(String source, Loading progress) {
+    loading.put(source, progress);
+  }
+
+  /** Whether output waits for nothing but a checkpoint. */
+  public boolean wantsCheckpoint() {
+    return wantsCheckpoint;
+  }
+
+  public boolean isFinished() {
+    return finished;
+  }
+
+  /** The snapshots under way, and once each, those that have ended. */
+  public Map<String, Loading> takeLoading() {
+    Map<String, Loading> seen = new TreeMap<>(loading);
+    seen.forEach(
+        (source, progress) -> {
+          if (progress.done) {
+            loading.remove(source, progress);
+          }
+        });
+    return seen;
+  }
+
+  public void pause() {
+    paused = true;
+  }
+
+  boolean isPaused() {
+    return paused;
+  }
+
+  @Override
+  public void close() {
+    BY_RUN.remove(run);
+  }
+}

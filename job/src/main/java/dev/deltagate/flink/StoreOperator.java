@@ -1,0 +1,124 @@
+package dev.deltagate.flink;
+
+import dev.deltagate.engine.exchange.Page;
+import dev.deltagate.engine.exchange.PageMerger;
+import dev.deltagate.engine.exchange.PageSender;
+import dev.deltagate.engine.exchange.PageSpool;
+import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.wire.WireType;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.flink.api.common.state.ListState;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.util.OutputTag;
+import org.apache.flink.util.function.ThrowingRunnable;
+
+/** An operator that hosts one worker of the engine, and gives it a store. */
+abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
+    implements OneInputStreamOperator<I, Page> {
+  static final WireType<Page> PAGES = new WireType<>(Page.class, new Page.Format());
+
+  private static final long serialVersionUID = 1L;
+  private static final long WAITING_PAGE_BYTES = 8 << 20;
+
+  /** Loads the value classes in one order, before threads race to while they read their plans. */
+  @SuppressWarnings("unused")
+  private static final Value FIRST = Value.NULL;
+
+  final JobSpec blueprint;
+  final int level;
+  transient Store store;
+
+  StoreOperator(JobSpec blueprint, int level) {
+    this.blueprint = blueprint;
+    this.level = level;
+  }
+
+  static OutputTag<Page> pagesFor(int level) {
+    return new OutputTag<>("level " + level, PAGES);
+  }
+
+  @Override
+  public void initializeState(StateInitializationContext context) throws Exception {
+    int planned = blueprint.dataflow().workers(level);
+    if (getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks() != planned) {
+      throw DeltagateException.invalid(
+          "Flink runs an operator at another parallelism than the planned " + planned,
+          "set pipeline.parallelism in the pipeline file, and turn off autoscaling and parallelism overrides");
+    }
+    if (!getKeyedStateBackend().getBackendTypeIdentifier().equals("rocksdb")) {
+      throw DeltagateException.invalid(
+          "Deltagate needs the RocksDB state backend", "set state.backend.type to rocksdb");
+    }
+    blueprint.tables().requireHere();
+    store =
+        new Store(
+            new KeyedBackend(getKeyedStateBackend()),
+            blueprint.cacheBytes(level),
+            !context.isRestored());
+  }
+
+  /** Small documents that every worker gets all of on a restore. */
+  static ListState<byte[]> documents(StateInitializationContext context, String name)
+      throws Exception {
+    return context
+        .getOperatorStateStore()
+        .getUnionListState(new ListStateDescriptor<>(name, BytePrimitiveArraySerializer.INSTANCE));
+  }
+
+  int worker() {
+    return getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
+  }
+
+  MetricGroup ownMetrics() {
+    return getMetricGroup().addGroup("deltagate");
+  }
+
+  PageSender outbox() {
+    List<OutputTag<Page>> tags =
+        IntStream.rangeClosed(0, blueprint.dataflow().resultLevel())
+            .mapToObj(StoreOperator::pagesFor)
+            .toList();
+    return new PageSender(
+        blueprint.dataflow(),
+        level,
+        worker(),
+        (to, page) -> output.collect(tags.get(to), new StreamRecord<>(page)));
+  }
+
+  PageMerger inbox(PageMerger.TickConsumer receiver) {
+    Path folder =
+        getContainingTask().getEnvironment().getIOManager().getSpillingDirectories()[0].toPath();
+    return new PageMerger(
+        blueprint.dataflow(), level, new PageSpool(folder, WAITING_PAGE_BYTES), receiver);
+  }
+
+  /** Runs engine code. A bug in it would recur on every replay, so it stops the job. */
+  static void definitely(ThrowingRunnable<Exception> work) throws Exception {
+    try {
+      work.run();
+    } catch (NullPointerException
+        | ClassCastException
+        | IndexOutOfBoundsException
+        | ArithmeticException
+        | IllegalArgumentException
+        | DataException
+        | StackOverflowError e) {
+      DeltagateException failure =
+          DeltagateException.failed(
+              "internal error: " + e, "nothing was lost; please report this with the log");
+      failure.initCause(e);
+      throw failure;
+    }
+  }
+}

@@ -1,0 +1,117 @@
+package dev.deltagate.flink;
+
+import dev.deltagate.engine.dataflow.Dataflow;
+import dev.deltagate.engine.exchange.Page;
+import dev.deltagate.engine.state.Buckets;
+import dev.deltagate.model.change.ChangeBatch;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.savepoint.Manifest;
+import dev.deltagate.savepoint.ResultSummary;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.DataStreamUtils;
+import org.apache.flink.streaming.api.datastream.KeyedStream;
+import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.operators.ChainingStrategy;
+import org.apache.flink.streaming.api.transformations.PhysicalTransformation;
+
+/**
+ * Wires the operators. Their ids do not depend on the queries, so a savepoint fits any later
+ * pipeline, and the operators themselves work out what was edited.
+ */
+public final class Topology {
+  private static final int LONGEST_NAME = 100;
+
+  private final JobSpec blueprint;
+  private final List<SingleOutputStreamOperator<Page>> levels = new ArrayList<>();
+
+  public Topology(JobSpec blueprint, List<DataStream<ChangeBatch>> sources) {
+    this.blueprint = blueprint;
+    Dataflow dataflow = blueprint.dataflow();
+    add(changes(sources), new MirrorOperator(blueprint), "Gate and mirror", Manifest.OPERATOR);
+    ((PhysicalTransformation<?>) levels.get(0).getTransformation())
+        .setChainingStrategy(ChainingStrategy.ALWAYS);
+    for (int level = 1; level < dataflow.resultLevel(); level++) {
+      add(
+          pages(level),
+          new LevelOperator(blueprint, level),
+          describe(level),
+          "deltagate-level-" + level);
+    }
+    add(
+        pages(dataflow.resultLevel()),
+        new ResultOperator(blueprint),
+        "Net by key",
+        ResultSummary.OPERATOR);
+  }
+
+  /** The deltas for one of a query's outlets. Their consumer must run at parallelism 1. */
+  public DataStream<Deltas> deltas(int query, int sink) {
+    return levels
+        .get(levels.size() - 1)
+        .getSideOutput(ResultOperator.deltasFor(query, sink))
+        .global();
+  }
+
+  private <I> void add(
+      KeyedStream<I, Integer> input, StoreOperator<I> operator, String name, String uid) {
+    levels.add(
+        input
+            .transform(name, StoreOperator.PAGES, operator)
+            .uid(uid)
+            .setParallelism(blueprint.dataflow().workers(operator.level))
+            .setMaxParallelism(Buckets.COUNT)
+            // Records are whole pages, so waiting to fill a buffer would only add latency.
+            .setBufferTimeout(0));
+  }
+
+  /** A single source is chained to the mirror, so its changes are never serialized. */
+  private static KeyedStream<ChangeBatch, Integer> changes(List<DataStream<ChangeBatch>> sources) {
+    int key = KeyedBackend.key(0);
+    if (sources.size() == 1) {
+      sources.get(0).getTransformation().setMaxParallelism(Buckets.COUNT);
+      return DataStreamUtils.reinterpretAsKeyedStream(sources.get(0), batch -> key, Types.INT);
+    }
+    return union(sources).keyBy(batch -> key, Types.INT);
+  }
+
+  private KeyedStream<Page, Integer> pages(int level) {
+    int workers = blueprint.dataflow().workers(level);
+    List<DataStream<Page>> senders = new ArrayList<>();
+    blueprint
+        .dataflow()
+        .senders(level)
+        .forEach(
+            sender -> senders.add(levels.get(sender).getSideOutput(StoreOperator.pagesFor(level))));
+    return union(senders)
+        .keyBy(page -> KeyedBackend.key(Buckets.first(page.worker(), workers)), Types.INT);
+  }
+
+  @SuppressWarnings("unchecked") // Flink's union takes generic varargs.
+  private static <T> DataStream<T> union(List<DataStream<T>> streams) {
+    return streams.stream().reduce((a, b) -> a.union(b)).orElseThrow();
+  }
+
+  private String describe(int level) {
+    Dataflow dataflow = blueprint.dataflow();
+    String nodes =
+        dataflow.nodes().stream()
+            .filter(node -> node.level() == level && !(node.relation() instanceof Relation.Side))
+            .flatMap(
+                node ->
+                    node.queries().stream()
+                        .map(
+                            query ->
+                                node.relation().getClass().getSimpleName()
+                                    + " for "
+                                    + dataflow.queries().get(query).name()))
+            .distinct()
+            .collect(Collectors.joining(", "));
+    return "Level " + level + ": " + StringUtils.abbreviate(nodes, LONGEST_NAME);
+  }
+}

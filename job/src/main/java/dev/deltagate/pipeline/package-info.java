@@ -1,2 +1,0 @@
-/** What a user asks for: the pipeline file, read and validated without touching anything. */
-package dev.deltagate.pipeline;

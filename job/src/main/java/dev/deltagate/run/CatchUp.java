@@ -1,0 +1,91 @@
+package dev.deltagate.run;
+
+import dev.deltagate.config.CursorArguments;
+import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.config.QueryDefinition;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.Manifest;
+import dev.deltagate.savepoint.QueryText;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * What must run before an edit can be taken. After a kill, a sink that does not wait for
+ * checkpoints can hold batches that the state does not know of. The edit's resync must start from
+ * those, so the queries first run as they were, up to where the sinks are.
+ *
+ * @param until the furthest that the state or any sink has got
+ * @param wayOut what to do if that cannot be run
+ */
+record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayOut) {
+
+  /** The pipeline with its queries as the state has them, but for those that are resent anyway. */
+  PipelineDefinition definition(PipelineDefinition now, RunRequest request) {
+    if (!manifest.texts().keySet().containsAll(edited)) {
+      throw refusal("the state does not hold the text that it had");
+    }
+    List<QueryDefinition> queries = new ArrayList<>();
+    for (QueryDefinition query : now.queries()) {
+      QueryText text = manifest.texts().get(query.name());
+      if (request.resend().contains(query.name())) {
+        queries.add(query);
+      } else if (text != null) {
+        queries.add(
+            new QueryDefinition(
+                query.name(),
+                text.sql(),
+                text.key(),
+                query.skipInitial(),
+                text.everyWrite(),
+                query.destinations()));
+      }
+    }
+    return new PipelineDefinition(
+        now.name(),
+        now.state(),
+        now.folder(),
+        now.parallelism(),
+        now.checkpointInterval(),
+        now.cacheBytes(),
+        now.startAfter(),
+        now.flink(),
+        now.sources(),
+        queries);
+  }
+
+  /** Receipts in remote state may be a checkpoint behind their sinks, so then it runs up to now. */
+  RunRequest request(PipelineDefinition now, RunRequest request, boolean receiptsAreExact) {
+    Map<String, String> ends = new HashMap<>();
+    for (String source : now.sources().keySet()) {
+      ends.put(
+          source,
+          receiptsAreExact && until.has(source)
+              ? Lsn.format(until.get(source))
+              : CursorArguments.NOW);
+    }
+    return new RunRequest(ends, request.savepoint(), request.resync(), request.resend(), -1);
+  }
+
+  String situation() {
+    return "query "
+        + String.join(", ", edited)
+        + " was edited, and a sink is ahead of the state, as after a kill";
+  }
+
+  DeltagateException refusal(String why) {
+    return new DeltagateException(
+        DeltagateException.Kind.REFUSED,
+        List.of(
+            new Problem(
+                situation(),
+                "the query as it was cannot catch up first: " + why,
+                "run it as the sink last saw it with --until now, and then edit it; or "
+                    + wayOut)));
+  }
+}

@@ -1,0 +1,139 @@
+package dev.deltagate.run;
+
+import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.savepoint.StateFolder;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.DeploymentOptions;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.configuration.StateRecoveryOptions;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+
+/**
+ * Submits a pipeline to the Flink cluster whose client or JobManager runs this JVM.
+ *
+ * <p>After a JobManager failover this runs again while Flink restores a later checkpoint, so it
+ * changes nothing but what can be repeated; the slot is made by the job itself.
+ */
+public final class ClusterRun {
+  private static final long POLL_MILLIS = 500;
+  private static final long LONGEST_PAUSE_MILLIS = 30_000;
+
+  private ClusterRun() {}
+
+  /** Returns once the job is submitted; for a bounded run, once it has ended in a savepoint. */
+  public static void submit(PipelineDefinition definition, RunRequest request, RunObserver notices)
+      throws Exception {
+    ReadableConfig cluster =
+        StreamExecutionEnvironment.getExecutionEnvironment().getConfiguration();
+    boolean ownState =
+        definition.state() != null
+            || cluster.getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY).isEmpty();
+    if (!ownState && !request.until().isEmpty()) {
+      throw DeltagateException.invalid(
+          "--until on a cluster needs pipeline.state",
+          "set it to storage that the client and the cluster share");
+    }
+    StateFolder state = new StateFolder(definition.stateLocation());
+    Optional<String> named =
+        Optional.ofNullable(request.savepoint())
+            .or(() -> cluster.getOptional(StateRecoveryOptions.SAVEPOINT_PATH));
+    JobClient job;
+    String run;
+    try (CompiledPipeline planned =
+        plan(
+            definition,
+            "embedded".equals(cluster.get(DeploymentOptions.TARGET)) && request.until().isEmpty(),
+            notices)) {
+      Launch launch =
+          new Launch(
+              planned,
+              request,
+              ownState ? state : Launch.receiptsBeside(cluster, definition.name()).orElse(null));
+      planned.warnings().forEach(notices::warning);
+      Configuration settings = launch.settings();
+      if (ownState) {
+        Optional<Savepoint> from =
+            named.isPresent()
+                ? Optional.empty()
+                : StartingPoint.latest(state, definition, request, notices);
+        settings.addAll(Launch.stateSettings(state, from, false));
+        if (named.isEmpty()) {
+          launch
+              .requireSafeFrom(from, true)
+              .ifPresent(
+                  first -> {
+                    throw first.refusal("a job on a cluster runs one pipeline");
+                  });
+        }
+      }
+      // A named savepoint may be long superseded by the time of a failover; the job checks it.
+      named.ifPresent(
+          path ->
+              settings.set(
+                  StateRecoveryOptions.SAVEPOINT_PATH, StateFolder.locate(path).toString()));
+      StreamExecutionEnvironment environment =
+          StreamExecutionEnvironment.getExecutionEnvironment(settings);
+      launch.addTo(environment);
+      run = launch.run();
+      job = environment.executeAsync();
+    }
+    if (!request.until().isEmpty()) {
+      finish(job, state, run, notices);
+    }
+  }
+
+  /**
+   * Plans and checks. In a JobManager, where this runs again after each failover, a server that is
+   * down is waited for: a failure would end the job for good.
+   */
+  static CompiledPipeline plan(PipelineDefinition definition, boolean patient, RunObserver notices)
+      throws InterruptedException {
+    for (long pauseMillis = POLL_MILLIS;
+        ;
+        pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS)) {
+      CompiledPipeline planned = new CompiledPipeline(definition);
+      try {
+        return planned.check().requireSound();
+      } catch (DeltagateException e) {
+        planned.close();
+        if (!patient || e.kind() != DeltagateException.Kind.FAILED) {
+          throw e;
+        }
+        notices.warning(Problem.of(e.problems().get(0).message(), "trying again"));
+        Thread.sleep(pauseMillis);
+      }
+    }
+  }
+
+  private static void finish(JobClient job, StateFolder state, String run, RunObserver notices)
+      throws InterruptedException {
+    try {
+      Optional<Savepoint> last = Optional.empty();
+      while (last.isEmpty()) {
+        Thread.sleep(POLL_MILLIS);
+        if (job.getJobStatus().join().isGloballyTerminalState()) {
+          job.getJobExecutionResult().join();
+          throw DeltagateException.failed(
+              "the job was stopped before it reached --until", "run it again");
+        }
+        last = state.latest().filter(savepoint -> savepoint.manifest().finishedRun().equals(run));
+      }
+      // Stopping would discard the checkpoints, so the savepoint takes their place.
+      notices.notice(
+          "saved in "
+              + job.stopWithSavepoint(false, state.nextRun().toString(), SavepointFormatType.NATIVE)
+                  .join());
+      Launch.requireNoErrors(last.get());
+    } catch (CompletionException e) {
+      throw Failures.definite(e, "see the JobManager's log");
+    }
+  }
+}

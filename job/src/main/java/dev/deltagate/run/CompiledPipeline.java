@@ -1,0 +1,197 @@
+package dev.deltagate.run;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.config.QueryDefinition;
+import dev.deltagate.engine.dataflow.CompiledQuery;
+import dev.deltagate.engine.dataflow.Dataflow;
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.value.Digest;
+import dev.deltagate.plan.QueryPlan;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.QueryText;
+import dev.deltagate.sink.SinkQuery;
+import dev.deltagate.sink.SinkSpec;
+import dev.deltagate.sink.file.FileSink;
+import dev.deltagate.source.SourceSession;
+import dev.deltagate.sql.SqlCompiler;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A pipeline whose sources are connected and whose queries are compiled. It changes nothing. */
+public final class CompiledPipeline implements AutoCloseable {
+  private final PipelineDefinition definition;
+  private final Map<String, SourceSession> sessions = new LinkedHashMap<>();
+  private final List<CompiledQuery> queries = new ArrayList<>();
+  private final List<Delivery> deliveries = new ArrayList<>();
+  private final List<Problem> problems = new ArrayList<>();
+  private DeltagateException.Kind worst = DeltagateException.Kind.INVALID;
+  private final Dataflow dataflow;
+
+  /** One outlet of one query. Without a sink it is a stream for the user's own job. */
+  public record Delivery(int query, int outlet, SinkQuery feed, @Nullable SinkSpec sink) {
+    String subject() {
+      return "query " + feed.query() + ", sink " + (sink == null ? "stream" : sink.identity());
+    }
+  }
+
+  /** Goes as far as it can, and keeps what went wrong for {@link #requireSound}. */
+  public CompiledPipeline(PipelineDefinition definition) {
+    this.definition = definition;
+    Map<String, Catalog> catalogs = new LinkedHashMap<>();
+    definition
+        .sources()
+        .forEach(
+            (name, source) ->
+                attempt(
+                    "",
+                    () -> {
+                      SourceSession session = source.connect();
+                      sessions.put(name, session);
+                      catalogs.put(name, session.catalog());
+                    }));
+    if (problems.isEmpty()) {
+      SqlCompiler compiler = new SqlCompiler(catalogs);
+      definition
+          .queries()
+          .forEach(
+              query ->
+                  attempt(
+                      "query " + query.name(),
+                      () -> add(query, compiler.compile(query.sql(), query.key()))));
+    }
+    this.dataflow = Dataflow.of(queries, definition.parallelism());
+  }
+
+  private void add(QueryDefinition query, QueryPlan plan) {
+    SinkQuery feed = new SinkQuery(definition.name(), query.name(), plan.schema());
+    List<CompiledQuery.QuerySink> outlets = new ArrayList<>();
+    List<Delivery> added = new ArrayList<>();
+    Map<String, Integer> seen = new HashMap<>();
+    for (QueryDefinition.Destination destination : query.destinations()) {
+      SinkSpec sink = destination.sink();
+      // A sink that moves to another path or address goes on; only a table starts over.
+      String kind =
+          sink == null
+              ? "stream"
+              : sink.needsSnapshot() ? sink.identity() : sink.identity().replaceFirst(" .*", "");
+      added.add(new Delivery(queries.size(), outlets.size(), feed, sink));
+      outlets.add(
+          new CompiledQuery.QuerySink(
+              kind + " " + seen.merge(kind, 1, Integer::sum),
+              Digest.of(sink == null ? kind : sink.identity()),
+              destination.progress().toMillis()));
+    }
+    queries.add(
+        CompiledQuery.of(
+            query.name(),
+            new QueryText(query.sql(), query.key(), query.everyWrite()),
+            plan,
+            query.skipInitial(),
+            outlets));
+    deliveries.addAll(added);
+  }
+
+  /** Also tests the servers' settings, the privileges and the sinks. */
+  public CompiledPipeline check() {
+    sessions.forEach(
+        (name, session) ->
+            attempt("", () -> problems.addAll(session.check(dataflow.captures(name)))));
+    Set<String> exclusive = new HashSet<>();
+    for (Delivery delivery : deliveries) {
+      SinkSpec sink = delivery.sink();
+      if (sink != null) {
+        attempt(delivery.subject(), () -> check(delivery, sink, exclusive));
+      }
+    }
+    return this;
+  }
+
+  private void check(Delivery delivery, SinkSpec sink, Set<String> exclusive) {
+    if ((sink instanceof FileSink || sink.needsSnapshot()) && !exclusive.add(sink.identity())) {
+      throw DeltagateException.invalid(
+          "another sink writes there too", "give each query a place of its own");
+    }
+    if (sink.needsSnapshot() && queries.get(delivery.query()).skipInitial()) {
+      throw DeltagateException.invalid(
+          "a table of the result needs the snapshot, which skip-initial leaves out",
+          "remove skip-initial, or write to an outbox");
+    }
+    List<Problem> found = sink.check(delivery.feed());
+    found.forEach(problem -> problems.add(problem.about(delivery.subject())));
+    if (found.isEmpty()) {
+      sink.writes().ifPresent(this::requireUnread);
+    }
+  }
+
+  private void requireUnread(SinkSpec.WrittenTable written) {
+    sessions.forEach(
+        (name, session) -> {
+          TableName table = new TableName(name, written.schema(), written.table());
+          if (session.identity().equals(Optional.of(written.database()))
+              && dataflow.captures(name).stream()
+                  .anyMatch(capture -> capture.table().name().equals(table))) {
+            throw DeltagateException.invalid(
+                "the pipeline would read its own output, in " + table,
+                "write to a table that no query reads, or read it from a second pipeline");
+          }
+        });
+  }
+
+  private void attempt(String subject, Runnable step) {
+    try {
+      step.run();
+    } catch (DeltagateException e) {
+      problems.addAll(subject.isEmpty() ? e.problems() : e.about(subject).problems());
+      worst = e.kind() == DeltagateException.Kind.INVALID ? worst : e.kind();
+    }
+  }
+
+  /** Throws every problem found so far, at once. */
+  public CompiledPipeline requireSound() {
+    if (!problems.isEmpty()) {
+      throw new DeltagateException(worst, problems);
+    }
+    return this;
+  }
+
+  public List<Problem> warnings() {
+    return queries.stream()
+        .flatMap(
+            query ->
+                query.plan().warnings().stream()
+                    .map(warning -> warning.about("query " + query.name())))
+        .toList();
+  }
+
+  public PipelineDefinition definition() {
+    return definition;
+  }
+
+  public Dataflow dataflow() {
+    return dataflow;
+  }
+
+  public List<Delivery> deliveries() {
+    return deliveries;
+  }
+
+  SourceSession session(String source) {
+    return requireNonNull(sessions.get(source));
+  }
+
+  @Override
+  public void close() {
+    sessions.values().forEach(SourceSession::close);
+  }
+}

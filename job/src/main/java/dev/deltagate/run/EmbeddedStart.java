@@ -1,0 +1,81 @@
+package dev.deltagate.run;
+
+import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.savepoint.StateFolder;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletionException;
+
+/** Starts a run in this JVM, after a {@link CatchUp} if one is due. */
+public final class EmbeddedStart {
+  private EmbeddedStart() {}
+
+  /** Checks the pipeline, takes its state and starts the job. */
+  public static EmbeddedRun start(
+      PipelineDefinition definition, RunRequest request, RunObserver notices) {
+    return start(definition, request, notices, Purpose.ASKED);
+  }
+
+  /** Why a run is made. */
+  enum Purpose {
+    ASKED,
+    /** It runs the queries as they were. An edit may be the fix for a query that ends in error. */
+    CATCHING_UP,
+    CAUGHT_UP
+  }
+
+  private static EmbeddedRun start(
+      PipelineDefinition definition, RunRequest request, RunObserver notices, Purpose purpose) {
+    EmbeddedFlink.loadFileSystems(definition);
+    StateFolder state = new StateFolder(definition.stateLocation());
+    Workspace workspace = new Workspace(state);
+    workspace.requireFree();
+    Optional<Savepoint> given =
+        Optional.ofNullable(request.savepoint())
+            .map(StateFolder::locate)
+            .map(Savepoint::read)
+            .map(Savepoint::requireIntact);
+    CatchUp first;
+    try (CompiledPipeline planned = new CompiledPipeline(definition)) {
+      Launch launch = new Launch(planned.check().requireSound(), request, state);
+      Workspace.Lock lock = workspace.lock();
+      Optional<Savepoint> from;
+      try {
+        from = given.or(() -> StartingPoint.latest(state, definition, request, notices));
+        first = launch.requireSafeFrom(from, given.isEmpty()).orElse(null);
+      } catch (RuntimeException e) {
+        lock.close();
+        throw e;
+      }
+      if (first == null) {
+        planned.warnings().forEach(notices::warning);
+        return new EmbeddedRun(definition, request, notices, purpose, launch, from, lock);
+      }
+      lock.close();
+    }
+    if (purpose != Purpose.ASKED) {
+      throw first.refusal("the sink has had yet another definition");
+    }
+    PipelineDefinition former = first.definition(definition, request);
+    notices.notice(first.situation() + "; catching up under the query as it was");
+    try {
+      var unused =
+          start(
+                  former,
+                  first.request(definition, request, state.local().isPresent()),
+                  notices,
+                  Purpose.CATCHING_UP)
+              .ended()
+              .join();
+    } catch (DeltagateException | CompletionException e) {
+      throw first.refusal(Failures.definite(e, "").problems().get(0).message());
+    }
+    return start(
+        definition,
+        new RunRequest(request.until(), null, request.resync(), Set.of(), request.uiPort()),
+        notices,
+        Purpose.CAUGHT_UP);
+  }
+}

@@ -1,0 +1,59 @@
+package dev.deltagate.run;
+
+import dev.deltagate.problem.DeltagateException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.apache.flink.util.SerializedThrowable;
+
+/** Finds what a user needs to hear in what Flink throws. */
+final class Failures {
+  private Failures() {}
+
+  static DeltagateException definite(Throwable thrown, String hint) {
+    for (Throwable cause : chain(thrown)) {
+      if (cause instanceof DeltagateException definite) {
+        return definite;
+      }
+    }
+    DeltagateException failure = DeltagateException.failed(reason(thrown), hint);
+    failure.initCause(thrown);
+    return failure;
+  }
+
+  static boolean isOutOfMemory(Throwable thrown) {
+    return chain(thrown).stream().anyMatch(OutOfMemoryError.class::isInstance);
+  }
+
+  /** The outermost message that is not Flink's wrapping, which is the one written for people. */
+  static String reason(Throwable thrown) {
+    List<Throwable> chain = chain(thrown);
+    Throwable told =
+        chain.stream()
+            .filter(
+                cause ->
+                    cause.getMessage() != null
+                        && isOurs(cause)
+                        && !cause.getMessage().matches("(?s)[\\w.$]+(Exception|Error)\\b.*"))
+            .findFirst()
+            .orElse(chain.get(chain.size() - 1));
+    return Objects.requireNonNullElse(told.getMessage(), told.toString())
+        .lines()
+        .findFirst()
+        .orElse("");
+  }
+
+  private static boolean isOurs(Throwable cause) {
+    StackTraceElement[] frames = cause.getStackTrace();
+    return frames.length > 0 && frames[0].getClassName().startsWith("dev.deltagate.");
+  }
+
+  private static List<Throwable> chain(Throwable thrown) {
+    List<Throwable> chain = new ArrayList<>();
+    for (Throwable cause = thrown; cause != null && chain.size() < 50; cause = cause.getCause()) {
+      cause = SerializedThrowable.get(cause, Failures.class.getClassLoader());
+      chain.add(cause);
+    }
+    return chain;
+  }
+}

@@ -1,0 +1,149 @@
+package dev.deltagate.run;
+
+
+import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.savepoint.StateFolder;
+import dev.deltagate.source.CapturedTable;
+import dev.deltagate.source.SourceSession;
+import dev.deltagate.source.SourceSpec;
+import dev.deltagate.sql.Explain;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/** What can be asked of, or done to, a pipeline that need not be running. */
+public final class Maintenance {
+  private final PipelineDefinition definition;
+  private final StateFolder state;
+  private final Workspace workspace;
+
+  /** How a source's log stands, or why that cannot be told. */
+  public record SourceStatus(
+      String source, SourceSession.@Nullable Status status, List<Problem> problems) {}
+
+  public Maintenance(PipelineDefinition definition) {
+    EmbeddedFlink.loadFileSystems(definition);
+    this.definition = definition;
+    this.state = new StateFolder(definition.stateLocation());
+    this.workspace = new Workspace(state);
+  }
+
+  public StateFolder state() {
+    return state;
+  }
+
+  public Workspace workspace() {
+    return workspace;
+  }
+
+  /** Throws everything that would keep a run from starting; else returns the warnings. */
+  public List<Problem> check() {
+    try (CompiledPipeline planned = new CompiledPipeline(definition)) {
+      List<Problem> warnings = new ArrayList<>(planned.check().requireSound().warnings());
+      Optional<Savepoint> from =
+          StartingPoint.latest(state, definition, RunRequest.PLAIN, new RunObserver() {});
+      Optional<CatchUp> first =
+          new Launch(planned, RunRequest.PLAIN, state).requireSafeFrom(from, true);
+      from.ifPresent(
+          saved ->
+              saved
+                  .manifest()
+                  .cursors()
+                  .only(definition.sources().keySet())
+                  .sources()
+                  .forEach(source -> planned.session(source).requireLogKept()));
+      // While a run is alive, its sinks are always ahead of its last checkpoint.
+      if (first.isPresent() && !workspace.isInUse()) {
+        var unused = first.get().definition(definition, RunRequest.PLAIN);
+        warnings.add(
+            Problem.of(
+                first.get().situation(), "run will first catch up under the query as it was"));
+      }
+      return warnings;
+    }
+  }
+
+  public String explain() {
+    try (CompiledPipeline planned = new CompiledPipeline(definition)) {
+      StringJoiner text = new StringJoiner("\n\n");
+      planned
+          .requireSound()
+          .dataflow()
+          .queries()
+          .forEach(
+              query ->
+                  text.add(
+                      "query "
+                          + query.name()
+                          + "\n"
+                          + Explain.render(query.plan()).indent(2).stripTrailing()));
+      for (String source : definition.sources().keySet()) {
+        StringJoiner tables = new StringJoiner("\n  ", "mirror of " + source + "\n  ", "");
+        for (CapturedTable capture : planned.dataflow().captures(source)) {
+          Table table = capture.table();
+          tables.add(
+              table.name().schema()
+                  + "."
+                  + table.name().table()
+                  + " "
+                  + capture.columns().stream().map(Column::name).toList()
+                  + ", keyed by "
+                  + (table.identity().isEmpty() ? "the whole row" : table.identity()));
+        }
+        text.add(tables.toString());
+      }
+      return text.toString();
+    }
+  }
+
+  public List<SourceStatus> sources() {
+    List<SourceStatus> statuses = new ArrayList<>();
+    definition
+        .sources()
+        .forEach(
+            (name, source) -> {
+              try (SourceSession session = source.connect()) {
+                statuses.add(new SourceStatus(name, session.status(), List.of()));
+              } catch (DeltagateException e) {
+                statuses.add(new SourceStatus(name, null, e.problems()));
+              }
+            });
+    return statuses;
+  }
+
+  private boolean belongsToAnother() {
+    try {
+      return state
+          .latest()
+          .filter(saved -> !saved.manifest().pipeline().equals(definition.name()))
+          .isPresent();
+    } catch (DeltagateException unreadable) {
+      return false;
+    }
+  }
+
+  /** Removes the slots, publications and state, and names each. Sinks keep their output. */
+  public List<String> drop() {
+    List<String> removed = new ArrayList<>();
+    Workspace.Lock lock = workspace.lock();
+    try (lock) {
+      for (SourceSpec source : definition.sources().values()) {
+        try (SourceSession session = source.connect()) {
+          removed.addAll(session.drop());
+        }
+      }
+      if (!belongsToAnother() && state.remove()) {
+        removed.add("the state in " + state);
+      }
+    }
+    workspace.remove();
+    return removed;
+  }
+}

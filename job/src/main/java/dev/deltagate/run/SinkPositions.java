@@ -1,0 +1,236 @@
+package dev.deltagate.run;
+
+import dev.deltagate.engine.dataflow.CompiledQuery;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.delta.Checksum;
+import dev.deltagate.model.delta.Position;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.savepoint.Manifest;
+import dev.deltagate.savepoint.ResultSummary;
+import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.sink.ReceiptedSink;
+import dev.deltagate.sink.SinkQuery;
+import dev.deltagate.sink.SinkSpec;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * Where the sinks stand when a run starts, and whether the state can lead on from there. The sinks
+ * prove that again as the job runs; asking first refuses sooner, and before anything is sent.
+ */
+final class SinkPositions {
+  private final CompiledPipeline planned;
+  private final RunRequest request;
+  private final Map<CompiledPipeline.Delivery, Position> stored = new LinkedHashMap<>();
+  private long highestEpoch;
+
+  /** The sinks of a query that is resent may stand anywhere, so only their epoch counts. */
+  SinkPositions(
+      CompiledPipeline planned, List<CompiledPipeline.Delivery> deliveries, RunRequest request) {
+    this.planned = planned;
+    this.request = request;
+    for (CompiledPipeline.Delivery delivery : deliveries) {
+      SinkSpec sink = delivery.sink();
+      Position position = sink == null ? null : sink.position(delivery.feed()).orElse(null);
+      if (position != null) {
+        highestEpoch = Math.max(highestEpoch, position.epoch());
+        if (!request.resend().contains(delivery.feed().query())) {
+          stored.put(delivery, position);
+        }
+      }
+    }
+  }
+
+  long highestEpoch() {
+    return highestEpoch;
+  }
+
+  /** The epoch of each query's sinks. */
+  Map<String, Long> epochs() {
+    Map<String, Long> epochs = new HashMap<>();
+    stored.forEach((delivery, at) -> epochs.merge(delivery.feed().query(), at.epoch(), Math::max));
+    return epochs;
+  }
+
+  List<Cursors> cursors() {
+    return stored.values().stream().map(Position::cursors).distinct().toList();
+  }
+
+  /** The queries with a sink that has had more than the state knows of. */
+  Set<String> ahead(Manifest manifest) {
+    Set<String> queries = new TreeSet<>();
+    stored.forEach(
+        (delivery, at) -> {
+          if (isAhead(at, manifest)) {
+            queries.add(delivery.feed().query());
+          }
+        });
+    return queries;
+  }
+
+  private static boolean isAhead(Position at, Manifest manifest) {
+    return at.isAfter(
+        new Position(
+            manifest.cursors(), manifest.step(), at.version(), at.epoch(), Checksum.UNKNOWN));
+  }
+
+  /** Without state, each sink must be empty, or {@code start-after} must say where to go on. */
+  void requireEmptyUnless(Cursors gate) {
+    Set<String> sources = planned.definition().sources().keySet();
+    stored.forEach(
+        (delivery, at) -> {
+          if (gate.isEmpty() || !gate.sources().containsAll(at.cursors().only(sources).sources())) {
+            throw DeltagateException.refused(
+                delivery.subject()
+                    + " holds output up to "
+                    + at.cursors()
+                    + ", and there is no state to go on from",
+                "restore the state, or "
+                    + resendHint(epochs().keySet())
+                    + ", or if the slot still has the log, run with --start-after "
+                    + earliest().toString().replace(",", " --start-after "));
+          }
+        });
+  }
+
+  /** Sinks' positions lie on one path; starting from the earliest, the others skip ahead. */
+  private Cursors earliest() {
+    return cursors().stream().reduce((a, b) -> a.isAnywhereAfter(b) ? b : a).orElseThrow();
+  }
+
+  /** A table of the result cannot do without the changes that the gate would keep from it. */
+  void requireNoTableSkips(Manifest manifest, Cursors gate) {
+    for (CompiledPipeline.Delivery delivery : planned.deliveries()) {
+      SinkSpec sink = delivery.sink();
+      Position at = stored.get(delivery);
+      if (sink != null
+          && sink.needsSnapshot()
+          && !request.resend().contains(delivery.feed().query())
+          && !manifest.cursors().reaches(gate)
+          && (at == null || !at.cursors().reaches(gate))) {
+        throw DeltagateException.refused(
+            delivery.subject()
+                + " must equal the result, and start-after "
+                + gate
+                + " would leave out changes that it lacks",
+            at == null
+                ? "run without start-after"
+                : "use the table's own position, " + at.cursors());
+      }
+    }
+  }
+
+  /** A log that ends before the state or a sink has forked, and no replay will reach them. */
+  void requireWithinLogs(Manifest manifest) {
+    Set<String> all = planned.dataflow().versions().keySet();
+    planned
+        .definition()
+        .sources()
+        .forEach(
+            (name, source) -> {
+              if (!source.canFork()) {
+                return;
+              }
+              long end = planned.session(name).now();
+              if (Lsn.isAfter(manifest.cursors().find(name).orElse(0), end)
+                  && !request.resend().containsAll(all)) {
+                throw forked(
+                    name, end, "the state is at " + Lsn.format(manifest.cursors().get(name)), all);
+              }
+              stored.forEach(
+                  (delivery, at) -> {
+                    if (Lsn.isAfter(at.cursors().find(name).orElse(0), end)) {
+                      throw forked(
+                          name,
+                          end,
+                          delivery.subject() + " is at " + Lsn.format(at.cursors().get(name)),
+                          ahead(manifest));
+                    }
+                  });
+            });
+  }
+
+  private DeltagateException forked(
+      String source, long end, String beyond, Collection<String> queries) {
+    return DeltagateException.refused(
+        "source "
+            + source
+            + ": the server has lost transactions, as after a failover or a restore: its log ends at "
+            + Lsn.format(end)
+            + ", and "
+            + beyond,
+        "if this is the right server, "
+            + SinkQuery.resendHint((request.resync() ? "" : "--resync ") + flags(queries)));
+  }
+
+  /**
+   * The edited queries with a sink that is ahead of the state. Only the query as it was can give
+   * such a sink's output again, so that must run first.
+   *
+   * @param latest whether this is the state from which the sinks were last written
+   */
+  Set<String> behindEdits(Savepoint from, boolean latest) {
+    Manifest manifest = from.manifest();
+    Set<String> edited = new TreeSet<>();
+    stored.forEach(
+        (delivery, at) -> {
+          CompiledQuery query = planned.dataflow().queries().get(delivery.query());
+          Optional<String> published =
+              from.results().stream()
+                  .filter(result -> result.query().equals(query.name()))
+                  .map(ResultSummary::published)
+                  .findAny();
+          if (!isAhead(at, manifest) || published.isEmpty()) {
+            return;
+          }
+          if (!latest
+              && delivery.sink() instanceof ReceiptedSink
+              && planned.dataflow().sources(delivery.query()).size() > 1) {
+            throw unreplayable(
+                delivery,
+                at,
+                manifest,
+                "a replay may interleave the sources otherwise, under the same ids");
+          } else if (at.version().equals(query.version())) {
+            return;
+          } else if (manifest.isEdited(query.name(), query.version(), query.text())) {
+            edited.add(query.name());
+          } else if (!at.version().equals(published.get())) {
+            throw unreplayable(
+                delivery, at, manifest, "that is under another definition of the query");
+          }
+        });
+    return edited;
+  }
+
+  private DeltagateException unreplayable(
+      CompiledPipeline.Delivery delivery, Position at, Manifest manifest, String why) {
+    return DeltagateException.refused(
+        delivery.subject()
+            + " is at "
+            + at.cursors()
+            + " and the state at "
+            + manifest.cursors()
+            + ", and "
+            + why,
+        "go on from the state that wrote it, or " + resendHint(ahead(manifest)));
+  }
+
+  String resendHint(Collection<String> queries) {
+    return SinkQuery.resendHint(flags(queries));
+  }
+
+  /** The flags that resend these queries, less those that the run has already. */
+  String flags(Collection<String> queries) {
+    Set<String> missing = new TreeSet<>(queries);
+    missing.removeAll(request.resend());
+    return SinkQuery.resendFlags(missing.isEmpty() ? queries : missing);
+  }
+}

@@ -1,0 +1,198 @@
+package dev.deltagate.run;
+
+import dev.deltagate.model.value.Digest;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.savepoint.StateFolder;
+import java.io.File;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.apache.flink.util.FileUtils;
+import org.apache.flink.util.IOUtils;
+
+/**
+ * The local side of a pipeline's state: its lock, log, scratch space and savepoint requests. It is
+ * the state folder itself, or for a remote one, a folder in the user's cache.
+ */
+public final class Workspace {
+  private static final String REQUEST = ".request";
+  private static final Set<Path> HELD = ConcurrentHashMap.newKeySet();
+
+  private final StateFolder state;
+  private final Path folder;
+
+  /** The right to use the state. The system takes it back if the process dies. */
+  public interface Lock extends AutoCloseable {
+    @Override
+    void close();
+  }
+
+  public Workspace(StateFolder state) {
+    this.state = state;
+    this.folder =
+        state
+            .local()
+            .orElseGet(
+                () ->
+                    Path.of(
+                        System.getProperty("user.home"),
+                        ".cache",
+                        "deltagate",
+                        Digest.hex(state.toString())));
+  }
+
+  public Path log() {
+    return folder.resolve("deltagate.log");
+  }
+
+  Path scratch() {
+    return folder.resolve("deltagate.tmp");
+  }
+
+  /** Takes the state, and removes what a killed run left in the scratch space. */
+  public Lock lock() {
+    Lock lock = tryLock().orElseThrow(this::inUse);
+    FileUtils.deleteDirectoryQuietly(scratch().toFile());
+    return () -> {
+      FileUtils.deleteDirectoryQuietly(scratch().toFile());
+      lock.close();
+    };
+  }
+
+  public void requireFree() {
+    if (isInUse()) {
+      throw inUse();
+    }
+  }
+
+  /** Looks at the lock's second byte, so that looking never keeps a run from taking the first. */
+  public boolean isInUse() {
+    if (HELD.contains(folder) || !Files.exists(lockFile())) {
+      return HELD.contains(folder);
+    }
+    try (FileChannel file = FileChannel.open(lockFile(), StandardOpenOption.READ)) {
+      return file.tryLock(1, 1, true) == null;
+    } catch (IOException e) {
+      throw unusable(e);
+    }
+  }
+
+  private DeltagateException inUse() {
+    return DeltagateException.refused(
+        "the state in " + state + " is in use by another run",
+        "stop that run first; two would deliver everything twice");
+  }
+
+  private Optional<Lock> tryLock() {
+    // Closing any channel to the file would release this process's locks on it.
+    if (!HELD.add(folder)) {
+      return Optional.empty();
+    }
+    try {
+      Files.createDirectories(folder);
+      FileChannel file =
+          FileChannel.open(lockFile(), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+      Lock lock =
+          () -> {
+            IOUtils.closeQuietly(file);
+            HELD.remove(folder);
+          };
+      if (file.tryLock(0, 1, false) == null) {
+        lock.close();
+        return Optional.empty();
+      }
+      file.lock(1, 1, false);
+      return Optional.of(lock);
+    } catch (IOException e) {
+      HELD.remove(folder);
+      throw unusable(e);
+    }
+  }
+
+  private Path lockFile() {
+    return folder.resolve("deltagate.lock");
+  }
+
+  /** Asks the run that holds the state for a savepoint, and waits for its path. */
+  public String requestSavepoint(String target) throws InterruptedException {
+    Path request = scratch().resolve(UUID.randomUUID() + REQUEST);
+    Path answer = answerTo(request);
+    try {
+      for (boolean sent = false; isInUse(); Thread.sleep(50)) {
+        if (Files.exists(answer)) {
+          String text = Files.readString(answer);
+          Files.delete(answer);
+          if (text.startsWith("!")) {
+            throw DeltagateException.failed(
+                "the savepoint failed: " + text.substring(1),
+                "the run goes on; see " + log() + ".0");
+          }
+          return text;
+        }
+        if (!sent && Files.isDirectory(scratch())) {
+          publish(request, target);
+          sent = true;
+        }
+      }
+    } catch (IOException e) {
+      throw unusable(e);
+    }
+    throw DeltagateException.invalid(
+        "no run is using the state in " + state,
+        "start the pipeline first; on a cluster, use Flink's own savepoint command");
+  }
+
+  /** Answers the waiting requests with {@code take}, which maps a target to a savepoint's path. */
+  void serveSavepoints(UnaryOperator<String> take) throws IOException {
+    try (Stream<Path> files = Files.list(scratch())) {
+      for (Path request : files.filter(file -> file.toString().endsWith(REQUEST)).toList()) {
+        String target = Files.readString(request);
+        Files.delete(request);
+        try {
+          publish(answerTo(request), take.apply(target));
+        } catch (DeltagateException e) {
+          publish(answerTo(request), "!" + e.problems().get(0).message());
+        }
+      }
+    }
+  }
+
+  /** Removes the workspace's own files, and the folder if nothing else is in it. */
+  void remove() {
+    File[] own =
+        folder
+            .toFile()
+            .listFiles(
+                (unused, name) ->
+                    name.startsWith("deltagate.log") || name.equals("deltagate.lock"));
+    Arrays.stream(own == null ? new File[0] : own).forEach(File::delete);
+    folder.toFile().delete();
+  }
+
+  private static Path answerTo(Path request) {
+    return request.resolveSibling(request.getFileName() + ".answer");
+  }
+
+  private static void publish(Path file, String text) throws IOException {
+    Files.move(
+        Files.writeString(file.resolveSibling(file.getFileName() + ".part"), text),
+        file,
+        StandardCopyOption.ATOMIC_MOVE);
+  }
+
+  private DeltagateException unusable(IOException e) {
+    return DeltagateException.invalid(
+        "cannot use " + folder + " for state: " + e,
+        "set pipeline.state to a folder that can be written");
+  }
+}

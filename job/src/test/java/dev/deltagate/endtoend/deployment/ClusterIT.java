@@ -1,0 +1,176 @@
+package dev.deltagate.endtoend.deployment;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.deltagate.api.Run;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.testing.Library;
+import dev.deltagate.testing.Oracle;
+import dev.deltagate.testing.Project;
+import dev.deltagate.testing.TestDatabase;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.Future;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
+import org.awaitility.core.ConditionTimeoutException;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The job jar on separate JobManager and TaskManager processes. */
+class ClusterIT {
+  private static final String PASSWORD = "marmalade-7431";
+  private static final Map<String, String> ENVIRONMENT = Map.of("LIBRARY_PASSWORD", PASSWORD);
+
+  private final Random random = new Random(11);
+  private TestDatabase database;
+  private Project project;
+  private Oracle oracle;
+
+  @BeforeEach
+  void create(@TempDir Path folder) {
+    database = Library.create();
+    project =
+        Library.project(folder, database)
+            .set("sources/db", "password", "${LIBRARY_PASSWORD:-}")
+            .set("sources/db", "retain", "1h");
+    oracle = new Oracle(database, Library.QUERIES);
+  }
+
+  @AfterEach
+  void close() {
+    database.close();
+  }
+
+  @Test
+  void theJarHoldsNeitherFlinkNorADatabase() throws IOException {
+    try (ZipFile jar = new ZipFile(FlinkProcesses.JAR.toFile())) {
+      assertThat(jar.stream().map(ZipEntry::getName))
+          .contains("dev/deltagate/cli/ClusterMain.class")
+          .noneMatch(
+              name ->
+                  name.matches(
+                      "org/apache/flink/(api|runtime|streaming|table)/(?!connectors/kafka|util/serialization/JSONKey).*class|org/slf4j/.*|io/zonky/.*|.*\\.txz|.*/sandbox/.*"));
+    }
+  }
+
+  @Test
+  void survivesKillsAndMovesBetweenTheEmbeddedRunnerASessionAndAnApplication() throws Exception {
+    String savepoint;
+    try (Run run = project.start()) {
+      project.awaitBatches("joined", 1);
+      savepoint = run.savepoint();
+    }
+    try (FlinkProcesses session = new FlinkProcesses(project.resolve("session"), ENVIRONMENT)) {
+      session.startSession();
+      Process doomed = session.startTaskManager();
+      await()
+          .atMost(Duration.ofMinutes(2))
+          .ignoreExceptions()
+          .until(() -> session.get("/overview").contains("\"taskmanagers\":1"));
+      String job =
+          find(
+              "JobID (\\w+)",
+              session.flink(
+                  "run",
+                  "-d",
+                  FlinkProcesses.JAR.toString(),
+                  "run",
+                  project.file().toString(),
+                  "--from-savepoint",
+                  savepoint));
+      writeUntilDelivered(session);
+      doomed.destroyForcibly();
+      session.startTaskManager();
+      writeUntilDelivered(session);
+
+      assertThat(session.get("/jobs/" + job))
+          .contains("Gate and mirror", "Level 1: Join for", "Net by key", "joined to file");
+      for (String page :
+          List.of(
+              "/jobs/" + job + "/plan",
+              "/jobs/" + job + "/config",
+              "/jobs/" + job + "/exceptions",
+              "/jobmanager/config")) {
+        assertThat(session.get(page)).doesNotContain(PASSWORD);
+      }
+      savepoint = stopUnderWrites(session, job);
+      assertThat(session.logs()).doesNotContain(PASSWORD);
+    }
+    try (Stream<Path> files = Files.walk(project.resolve("state"))) {
+      for (Path file : files.filter(Files::isRegularFile).toList()) {
+        assertThat(Files.readString(file, StandardCharsets.ISO_8859_1)).doesNotContain(PASSWORD);
+      }
+    }
+    try (FlinkProcesses application =
+        new FlinkProcesses(project.resolve("application"), ENVIRONMENT)) {
+      Process first =
+          application.startApplication(
+              "--fromSavepoint", savepoint, "run", project.file().toString(), "--parallelism", "3");
+      Process worker = application.startTaskManager();
+      writeUntilDelivered(application);
+      // The main method runs again, finds the slot and publication made, and resumes from the
+      // state.
+      Stream.of(first, worker).forEach(process -> process.destroyForcibly().onExit().join());
+      write();
+      Process second =
+          application.startApplication("run", project.file().toString(), "--until", "now");
+      application.startTaskManager();
+      assertThat(second.waitFor()).as(application.logs()).isZero();
+    }
+    write();
+    project.catchUp("--parallelism", "1");
+    Library.QUERIES.keySet().forEach(query -> oracle.assertExact(query, project.transcript(query)));
+  }
+
+  private String stopUnderWrites(FlinkProcesses cluster, String job) throws Exception {
+    Future<String> stopped =
+        ForkJoinPool.commonPool()
+            .submit(
+                () ->
+                    cluster.flink(
+                        "stop", "-p", project.resolve("state/savepoints").toString(), job));
+    Project.awaitThat(() -> write() != null && stopped.isDone());
+    return find("Path: (\\S+)", stopped.get());
+  }
+
+  private String write() {
+    return oracle.commit(Library.transaction(random) + "; UPDATE loans SET fee = fee + 0.01");
+  }
+
+  private void writeUntilDelivered(FlinkProcesses cluster) throws IOException {
+    long from = Lsn.parse(write());
+    try {
+      await()
+          .atMost(Duration.ofMinutes(2))
+          .pollInSameThread()
+          .pollInterval(Duration.ofMillis(300))
+          .until(
+              () ->
+                  write() != null
+                      && project.transcript("grouped").batches().stream()
+                          .anyMatch(batch -> Lsn.parse(batch.cursor()) > from));
+    } catch (ConditionTimeoutException e) {
+      throw new AssertionError(cluster.logs(), e);
+    }
+  }
+
+  private static String find(String pattern, String output) {
+    Matcher found = Pattern.compile(pattern).matcher(output);
+    assertThat(found.find()).as(output).isTrue();
+    return found.group(1);
+  }
+}

@@ -1,0 +1,170 @@
+package dev.deltagate.endtoend.deployment;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.deltagate.testing.Project;
+import java.io.File;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * A Flink cluster of separate processes on loopback, which have none of the job's libraries. With
+ * {@code -Ddeltagate.flink=LIB} they run from that folder of a real distribution.
+ */
+final class FlinkProcesses implements AutoCloseable {
+  static final Path JAR = Path.of("target/deltagate-cluster.jar").toAbsolutePath();
+  private static final Pattern DISTRIBUTION =
+      Pattern.compile(
+          "(flink-(?!cdc|test|connector-(postgres|debezium|kafka))|commons-|slf4j-(api|jdk14)|frocksdb|kryo|minlog|reflectasm|objenesis|snakeyaml-engine|lz4|snappy|javassist|jsr305|async-profiler).*(?<!-tests)\\.jar");
+
+  private final Path folder;
+  private final Map<String, String> environment;
+  private final int restPort = freePort();
+  private final List<Process> processes = new ArrayList<>();
+  private final HttpClient http = HttpClient.newHttpClient();
+
+  FlinkProcesses(Path folder, Map<String, String> environment, String... options)
+      throws IOException {
+    this.folder = Files.createDirectories(folder);
+    this.environment = environment;
+    Files.writeString(
+        folder.resolve("config.yaml"),
+        """
+        jobmanager: {rpc: {address: 127.0.0.1, port: %d}, bind-host: 127.0.0.1}
+        rest: {address: 127.0.0.1, bind-address: 127.0.0.1, port: %d}
+        io.tmp.dirs: %s
+        web.tmpdir: %<s
+        heartbeat: {interval: 1 s, timeout: 20 s}
+        slot.request.timeout: 2 min
+        taskmanager:
+          host: 127.0.0.1
+          bind-host: 127.0.0.1
+          numberOfTaskSlots: 3
+          cpu.cores: 1
+          memory:
+            task: {heap.size: 384m, off-heap.size: 0m}
+            framework: {heap.size: 128m, off-heap.size: 128m}
+            network: {min: 64m, max: 64m}
+            managed.size: 256m
+            jvm-metaspace.size: 256m
+            jvm-overhead: {min: 192m, max: 192m}
+        """
+                .formatted(freePort(), restPort, folder)
+            + String.join("\n", options));
+  }
+
+  void startSession() throws IOException {
+    start(
+        "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint",
+        "--configDir",
+        folder.toString());
+  }
+
+  /** Starts a JobManager that runs the jar's main method itself. */
+  Process startApplication(String... arguments) throws IOException {
+    Files.copy(
+        JAR,
+        Files.createDirectories(folder.resolve("usrlib")).resolve(JAR.getFileName()),
+        StandardCopyOption.REPLACE_EXISTING);
+    Stream<String> own =
+        Stream.of(
+            "--configDir", folder.toString(), "--job-classname", "dev.deltagate.cli.ClusterMain");
+    return start(
+        "org.apache.flink.container.entrypoint.StandaloneApplicationClusterEntryPoint",
+        Stream.concat(own, Arrays.stream(arguments)).toArray(String[]::new));
+  }
+
+  Process startTaskManager() throws IOException {
+    return start(
+        "org.apache.flink.runtime.taskexecutor.TaskManagerRunner",
+        "--configDir",
+        folder.toString());
+  }
+
+  /** Runs Flink's own command line, which must succeed, and returns its output. */
+  String flink(String... arguments) throws IOException, InterruptedException {
+    Process client = start("org.apache.flink.client.cli.CliFrontend", arguments);
+    int status = client.waitFor();
+    String output = Files.readString(log(processes.indexOf(client)));
+    assertThat(status).as(output).isZero();
+    return output;
+  }
+
+  String get(String path) throws IOException, InterruptedException {
+    return http.send(
+            HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + restPort + path)).build(),
+            HttpResponse.BodyHandlers.ofString())
+        .body();
+  }
+
+  String logs() throws IOException {
+    StringBuilder all = new StringBuilder();
+    for (int i = 0; i < processes.size(); i++) {
+      all.append(Files.readString(log(i)));
+    }
+    return all.toString();
+  }
+
+  private Process start(String mainClass, String... arguments) throws IOException {
+    List<String> command = Project.java(mainClass, "-Xmx512m");
+    command.set(command.indexOf("-cp") + 1, classPath());
+    command.addAll(List.of(arguments));
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .directory(folder.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(log(processes.size()).toFile());
+    builder.environment().putAll(environment);
+    builder
+        .environment()
+        .putAll(
+            Map.of(
+                "FLINK_CONF_DIR",
+                folder.toString(),
+                "FLINK_LIB_DIR",
+                folder.resolve("lib").toString()));
+    processes.add(builder.start());
+    return processes.get(processes.size() - 1);
+  }
+
+  private Path log(int process) {
+    return folder.resolve(process + ".log");
+  }
+
+  private static String classPath() {
+    String distribution = System.getProperty("deltagate.flink");
+    if (distribution != null) {
+      return distribution + "/*";
+    }
+    return Pattern.compile(File.pathSeparator)
+        .splitAsStream(System.getProperty("java.class.path"))
+        .filter(entry -> DISTRIBUTION.matcher(Path.of(entry).getFileName().toString()).matches())
+        .collect(Collectors.joining(File.pathSeparator));
+  }
+
+  static int freePort() throws IOException {
+    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return free.getLocalPort();
+    }
+  }
+
+  @Override
+  public void close() {
+    processes.forEach(process -> process.destroyForcibly().onExit().join());
+  }
+}

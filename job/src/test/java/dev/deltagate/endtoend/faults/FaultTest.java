@@ -1,0 +1,383 @@
+package dev.deltagate.endtoend.faults;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.deltagate.sandbox.LocalPostgres;
+import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.savepoint.StateFolder;
+import dev.deltagate.testing.Backup;
+import dev.deltagate.testing.Library;
+import dev.deltagate.testing.Project;
+import dev.deltagate.testing.TestDatabase;
+import dev.deltagate.testing.TestSink;
+import dev.deltagate.testing.Transcript;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * Runs a pipeline with every kind of sink, over one database and over two, under every kind of
+ * fault. Whenever it is refused, its hint is followed to the letter. Each batch of each sink is
+ * then checked against PostgreSQL at the batch's own cursors.
+ */
+class FaultTest {
+  /** In all: half with one source, half with two. */
+  private static final int FAILURES = Integer.getInteger("deltagate.failures", 10);
+
+  private static final long SEED = Long.getLong("deltagate.seed", 1);
+  private static final String BULK =
+      "COPY loans (id, member_id, fee) FROM PROGRAM 'seq 1000 6000 | sed s/$/,99,1/' (FORMAT csv)";
+  private static final String JOINED = "joined";
+
+  /** A run draws each in turn, and then at random by weight. */
+  private enum Fault {
+    EDIT_AFTER_KILL(2),
+    CUT_SOURCE(52),
+    RESTORED_COPY(2),
+    OLDER_SAVEPOINT(2),
+    LOST_SLOT_AFTER_KILL(1),
+    FAILOVER(2),
+    KILL(3),
+    DAMAGED_STATE(1),
+    DDL(3),
+    CUT_SINK(32);
+
+    final int weight;
+
+    Fault(int weight) {
+      this.weight = weight;
+    }
+  }
+
+  private final Map<String, Integer> tally = new TreeMap<>();
+  private final Map<String, TestDatabase> sources = new TreeMap<>();
+  private final Map<String, String> sourceOfTable = new TreeMap<>();
+  private final List<TestSink> sinks = new ArrayList<>();
+  private Random random;
+  private LocalPostgres server;
+  private TestDatabase target;
+  private Project project;
+  private Truth truth;
+  private Supervisor job;
+  private String savepoint;
+  private int serial;
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void nothingIsLostRepeatedOrReordered(int sourceCount, @TempDir Path folder) throws Exception {
+    random = new Random(SEED * 2 + sourceCount);
+    try (LocalPostgres own = LocalPostgres.start("autovacuum = off", "max_wal_size = 64MB");
+        TestDatabase shared = TestDatabase.create();
+        Project pipeline = new Project(folder, shared.name())) {
+      server = own;
+      target = shared;
+      project = pipeline;
+      create(sourceCount);
+      // The first kill comes as soon as there is a slot, which is during the snapshot.
+      job.start();
+      Project.awaitThat(() -> !slots(database("loans"), "true").isEmpty());
+      job.kill();
+      job.start();
+      for (int i = sourceCount - 1; i < FAILURES; i += 2) {
+        settle();
+        Fault fault = i < Fault.values().length ? Fault.values()[i] : draw();
+        inject(fault);
+        tally.merge(fault.name().toLowerCase(Locale.ROOT), 1, Integer::sum);
+      }
+      settle();
+      // The writes of the last wait must arrive too.
+      job.stop();
+      job.start("--until", "now");
+      job.awaitSuccess();
+      check();
+      System.out.println("seed " + SEED + ", " + sourceCount + " sources: " + tally);
+    } finally {
+      sinks.forEach(TestSink::close);
+    }
+  }
+
+  private void create(int sourceCount) throws IOException {
+    sourceOfTable.putAll(
+        Map.of("loans", "lending", "members", sourceCount == 1 ? "lending" : "people"));
+    for (String source : Set.copyOf(sourceOfTable.values())) {
+      TestDatabase database = TestDatabase.create(server, "");
+      database.execute(
+          Library.SCHEMA
+              + "CREATE TYPE tier AS ENUM ('plain'); ALTER TABLE members ADD tier tier; INSERT INTO members VALUES (100, 'marker')");
+      sources.put(source, database);
+      project.source(source, database).set("sources/" + source, "retain", "3m");
+    }
+    target.execute(Library.SCHEMA + "ALTER TABLE members ADD tier text");
+    Map<String, String> queries = new HashMap<>(Library.QUERIES);
+    queries.put("tiers", "SELECT id, tier FROM members m");
+    truth = new Truth(sources, sourceOfTable, queries, target);
+    for (String query : queries.keySet()) {
+      define(query, queries.get(query));
+      for (TestSink.Kind kind :
+          query.equals(JOINED)
+              ? EnumSet.allOf(TestSink.Kind.class)
+              : EnumSet.of(TestSink.Kind.FILE)) {
+        sinks.add(new TestSink(kind, project, query, target));
+      }
+    }
+    job = new Supervisor(project);
+  }
+
+  private void define(String query, String sql) {
+    project.set(
+        "queries/" + query,
+        "sql",
+        sql.replace(" members m", " " + sourceOfTable.get("members") + ".members m")
+            .replace(" loans l", " lending.loans l"));
+  }
+
+  private TestDatabase database(String table) {
+    return sources.get(sourceOfTable.get(table));
+  }
+
+  private <T> T pick(List<T> choices) {
+    return choices.get(random.nextInt(choices.size()));
+  }
+
+  private Fault draw() {
+    return pick(
+        Arrays.stream(Fault.values())
+            .flatMap(fault -> Collections.nCopies(fault.weight, fault).stream())
+            .toList());
+  }
+
+  private void inject(Fault fault) throws Exception {
+    if (savepoint == null || random.nextInt(25) == 0) {
+      savepoint = project.command("savepoint take").succeeded().out().strip();
+    }
+    job.forgetFlags();
+    TestDatabase some = pick(List.copyOf(sources.values()));
+    switch (fault) {
+      case CUT_SOURCE -> {
+        burst();
+        Project.awaitThat(
+            () ->
+                !some.column("SELECT pg_terminate_backend(active_pid)" + slotsWhere("active"))
+                    .isEmpty());
+      }
+      case CUT_SINK -> {
+        burst();
+        target.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()");
+      }
+      case KILL -> {
+        kill();
+        restart();
+      }
+      case OLDER_SAVEPOINT -> {
+        kill();
+        restart("--from-savepoint", savepoint);
+      }
+      case EDIT_AFTER_KILL -> {
+        kill();
+        String sql = Library.JOINED.replace("> 3", "> " + random.nextInt(9) + "." + ++serial);
+        define(JOINED, sql);
+        truth.edit(JOINED, sql);
+        restart();
+      }
+      case LOST_SLOT_AFTER_KILL -> {
+        kill();
+        some.dropSlots();
+        write();
+        restart();
+      }
+      case DAMAGED_STATE -> {
+        kill();
+        damage();
+        restart();
+      }
+      case RESTORED_COPY, FAILOVER -> fork(fault == Fault.FAILOVER);
+      case DDL -> migrate();
+    }
+  }
+
+  /** The writes just before it reach some sinks and no checkpoint. */
+  private void kill() throws Exception {
+    burst();
+    job.kill();
+  }
+
+  private void restart(String... flags) throws IOException {
+    job.start(
+        Stream.concat(
+                Stream.of("--parallelism", String.valueOf(1 + random.nextInt(4))), Stream.of(flags))
+            .toArray(String[]::new));
+  }
+
+  private void damage() throws IOException {
+    Savepoint latest = new StateFolder(project.resolve("state").toString()).latest().orElseThrow();
+    List<Path> files =
+        new ArrayList<>(List.of(Path.of(latest.path().replaceFirst("^file:", ""), "_metadata")));
+    latest.files().forEach(file -> files.add(Path.of(file.path().getPath())));
+    Path file = pick(files);
+    byte[] bytes = Files.readAllBytes(file);
+    int at = random.nextInt(bytes.length);
+    bytes[at] ^= (byte) (1 << random.nextInt(8));
+    Files.write(file, random.nextBoolean() ? bytes : Arrays.copyOf(bytes, at));
+  }
+
+  /** Loses some transactions that the sinks have had, under a running job or after a kill. */
+  private void fork(boolean newTimeline) throws Exception {
+    sources.values().forEach(TestDatabase::disconnect);
+    Backup backup = Backup.take(server);
+    Runnable goBack = truth.backUp();
+    settle();
+    boolean killed = random.nextBoolean();
+    if (killed) {
+      kill();
+    }
+    sources.values().forEach(TestDatabase::disconnect);
+    if (newTimeline) {
+      backup.promote();
+      sources.values().forEach(TestDatabase::dropSlots);
+    } else {
+      backup.restore();
+    }
+    goBack.run();
+    write();
+    if (random.nextBoolean()) {
+      truth.commit("loans", "SELECT pg_logical_emit_message(true, 'filler', repeat('x', 2000000))");
+    }
+    if (killed) {
+      restart();
+    }
+  }
+
+  private void migrate() {
+    burst();
+    switch (random.nextInt(3)) {
+      case 0 ->
+          truth.commit(
+              "loans",
+              "ALTER TABLE loans ADD spare%d int DEFAULT 1; CREATE INDEX ON loans (fee)"
+                  .formatted(++serial));
+      case 1 ->
+          truth.commit("loans", "ALTER TABLE loans ALTER fee TYPE numeric(8, 2) USING fee + 1");
+      default -> {
+        truth.commit(
+            "members", "ALTER TYPE tier ADD VALUE 'tier %d' BEFORE 'plain'".formatted(++serial));
+        truth.commit(
+            "members", "UPDATE members SET tier = 'tier %d' WHERE id %% 3 = 1".formatted(serial));
+      }
+    }
+  }
+
+  private static String slotsWhere(String condition) {
+    return " FROM pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput' AND "
+        + condition;
+  }
+
+  private static List<String> slots(TestDatabase database, String condition) {
+    return database.column("SELECT slot_name" + slotsWhere(condition));
+  }
+
+  /**
+   * Goes on writing until a new row has passed a checkpoint, which every sink has then agreed to.
+   */
+  private void settle() {
+    Set<String> read = new HashSet<>(parts());
+    String due = LocalDate.of(2100, 1, 1).plusDays(++serial).toString();
+    truth.commit(
+        "loans",
+        "INSERT INTO loans VALUES (900, 100, 50, '%s') ON CONFLICT (id) DO UPDATE SET due = excluded.due"
+            .formatted(due));
+    truth.commit(
+        "members", "UPDATE members SET name = 'marker %d.' WHERE id = 100".formatted(serial));
+    Pattern marker = Pattern.compile("\"due\":\"" + due + "\",\"name\":\"marker " + serial + "\\.");
+
+    await()
+        .atMost(Duration.ofMinutes(3))
+        .pollInSameThread()
+        .pollInterval(Duration.ofMillis(200))
+        .until(
+            () -> {
+              job.tend();
+              write();
+              for (String part : parts()) {
+                if (read.add(part)
+                    && marker
+                        .matcher(Files.readString(project.resolve("out/joined/" + part)))
+                        .find()) {
+                  return true;
+                }
+              }
+              return false;
+            });
+  }
+
+  private List<String> parts() {
+    String[] names =
+        project.resolve("out/joined").toFile().list((folder, name) -> !name.startsWith("."));
+    return names == null ? List.of() : List.of(names);
+  }
+
+  private void burst() {
+    if (random.nextInt(8) == 0) {
+      truth.commit(
+          "loans",
+          "DELETE FROM loans WHERE id >= 1000; "
+              + Library.loanWrite(random)
+              + "; "
+              + BULK
+              + "; "
+              + Library.loanWrite(random));
+    }
+    IntStream.rangeClosed(0, random.nextInt(6)).forEach(i -> write());
+  }
+
+  private void write() {
+    truth.commit("members", Library.memberWrite(random));
+    truth.commit("loans", Library.loanWrite(random) + ";" + Library.loanWrite(random));
+  }
+
+  private void check() {
+    for (TestSink sink : sinks) {
+      if (sink.kind() == TestSink.Kind.TABLE) {
+        assertThat(sink.rows()).isEqualTo(truth.present(sink.query()));
+        continue;
+      }
+      Transcript transcript = sink.transcript();
+      boolean getsReplays =
+          sink.kind() == TestSink.Kind.WEBHOOK || sink.kind() == TestSink.Kind.STDOUT;
+      Truth.Tally batches = truth.check(sink.query(), transcript, getsReplays);
+      int edits = sink.query().equals(JOINED) ? tally.getOrDefault("edit_after_kill", 0) : 0;
+      assertThat(transcript.causes()).startsWith("snapshot").containsOnlyOnce("snapshot");
+      assertThat(Collections.frequency(transcript.causes(), "resync"))
+          .as("resyncs, each of them asked for")
+          .isLessThanOrEqualTo(edits + sources.size() * job.timesHinted("--resync"));
+      assertThat(Collections.frequency(transcript.causes(), "resend"))
+          .as("resends, each of them asked for")
+          .isLessThanOrEqualTo(job.timesHinted("--resend"));
+      tally.merge("batches checked", batches.exact(), Integer::sum);
+      tally.merge("batches voided by a resend", batches.voided(), Integer::sum);
+    }
+    tally.put("hints of --resync", job.timesHinted("--resync"));
+    tally.put("hints of --resend " + JOINED, job.timesHinted(JOINED));
+  }
+}

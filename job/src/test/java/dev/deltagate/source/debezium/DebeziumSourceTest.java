@@ -1,0 +1,200 @@
+package dev.deltagate.source.debezium;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.testing.Library;
+import dev.deltagate.testing.Project;
+import dev.deltagate.testing.TestBroker;
+import dev.deltagate.testing.TestDatabase;
+import dev.deltagate.testing.Transcript;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.concurrent.Future;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The same writes, read by the postgres source and through a real Debezium. */
+class DebeziumSourceTest {
+  private static final Map<String, String> QUERIES = new TreeMap<>(Library.QUERIES);
+
+  @TempDir static Path shared;
+  private static TestDatabase database;
+  private static Project direct;
+  private static List<String> lines;
+  private static final List<String> CURSORS = new ArrayList<>();
+
+  @BeforeAll
+  static void record() throws IOException {
+    database = Library.create();
+    database.execute(
+        """
+        CREATE TYPE shade AS ENUM ('dark', 'light');
+        CREATE TABLE kinds (id int PRIMARY KEY, small smallint DEFAULT 4, big bigint, loose numeric, real float4, double float8,
+          flag bool, raw bytea, uid uuid, coarse timestamp(3), fine timestamp, at timestamptz, clock time, span interval,
+          doc jsonb, shade shade, words text[], body text);
+        ALTER TABLE kinds ALTER body SET STORAGE EXTERNAL;
+        INSERT INTO kinds VALUES (1, NULL, -9007199254740993, 0.000000000000000000012300, 0.1, 1e300, true, '\\x00ff',
+          gen_random_uuid(), '1969-12-31 23:59:59.999', '2030-01-02 03:04:05.000006', '2030-01-02 03:04:05.678901+02',
+          '23:59:59.999999', '-14 mons 3 days 04:05:06.000007', '{"a": [1.10]}', 'light', '{x,NULL}', repeat('é', 1500));
+        CREATE TABLE unread (id serial PRIMARY KEY);
+        INSERT INTO unread DEFAULT VALUES;
+        """);
+    QUERIES.put("kinds", "SELECT * FROM kinds");
+    direct = new Project(Files.createDirectory(shared.resolve("direct")), database);
+    QUERIES.forEach(direct::query);
+    direct.catchUp();
+    try (RealDebezium debezium = new RealDebezium(database, shared)) {
+      debezium.awaitMessage("\"snapshot\":\"last\"");
+      Random random = new Random(5);
+      List<String> writes = new ArrayList<>();
+      IntStream.range(0, 40).forEach(i -> writes.add(Library.transaction(random)));
+      writes.addAll(
+          10,
+          List.of(
+              "INSERT INTO unread DEFAULT VALUES",
+              "UPDATE kinds SET big = 1; UPDATE kinds SET id = 2; UPDATE kinds SET id = 3, fine = 'infinity'",
+              "INSERT INTO kinds (id) VALUES (4); DELETE FROM kinds WHERE id = 3",
+              "TRUNCATE kinds; INSERT INTO kinds (id) SELECT generate_series(1, 300)"));
+      writes.add("UPDATE members SET name = 'at last'");
+      writes.forEach(sql -> CURSORS.add(Lsn.format(database.commit(sql).cursor())));
+      debezium.awaitMessage(
+          ":" + Lsn.parse(CURSORS.get(CURSORS.size() - 1)) + "\",\"event_count\"");
+      lines = Files.readAllLines(debezium.events());
+    }
+    direct.catchUp();
+  }
+
+  @AfterAll
+  static void close() {
+    database.close();
+  }
+
+  private static Project project(Path folder) {
+    Project project = new Project(folder, "replay").set("sources/db", "type", "debezium");
+    QUERIES.forEach(project::query);
+    return project;
+  }
+
+  /** Everything about each batch that both sources can know. */
+  static List<String> digest(List<Transcript.Received> batches) {
+    return batches.stream()
+        .map(
+            batch ->
+                (batch.cause().equals("snapshot")
+                        ? ""
+                        : batch.cursor()
+                            + batch.commit().get("xid")
+                            + batch.commit().get("commitTime"))
+                    + Transcript.sorted(batch.removed())
+                    + Transcript.sorted(batch.added()))
+        .toList();
+  }
+
+  private static void assertSameAfter(String cursor, Project project) {
+    for (String query : QUERIES.keySet()) {
+      List<Transcript.Received> expected =
+          direct.transcript(query).batches().stream()
+              .filter(batch -> Lsn.isAfter(Lsn.parse(batch.cursor()), Lsn.parse(cursor)))
+              .toList();
+      assertThat(digest(project.transcript(query).batches())).as(query).isEqualTo(digest(expected));
+    }
+  }
+
+  @Test
+  void aFileGivesTheSameEventsAtTheSameCursors(@TempDir Path folder) throws IOException {
+    Project project =
+        project(folder)
+            .set("sources/db", "path", Files.write(folder.resolve("all.jsonl"), lines).toString());
+
+    project.catchUp();
+
+    assertSameAfter("0/0", project);
+    assertThat(project.transcript("joined").batches())
+        .allMatch(batch -> batch.commit().get("commitLsn").isNull());
+  }
+
+  @Test
+  void startAfterNeedsNoState(@TempDir Path folder) throws IOException {
+    Project project =
+        project(folder)
+            .set("sources/db", "path", Files.write(folder.resolve("all.jsonl"), lines).toString());
+
+    project.catchUp("--start-after", CURSORS.get(11));
+
+    assertSameAfter(CURSORS.get(11), project);
+  }
+
+  @Test
+  void partitionedTopicsWithRepeatsGiveTheSameThroughKills(@TempDir Path folder)
+      throws IOException {
+    List<JsonNode> messages = lines.stream().map(DebeziumSourceTest::message).toList();
+    messages.stream()
+        .map(message -> message.get("topic").asText())
+        .distinct()
+        .forEach(topic -> TestBroker.createTopic(topic, topic.endsWith(".transaction") ? 1 : 3));
+    try (Project project =
+            project(folder)
+                .set("sources/db", "bootstrap-servers", TestBroker.get().servers())
+                .set("sources/db", "topic-prefix", database.name());
+        KafkaProducer<String, String> producer = TestBroker.producer()) {
+      int snapshot = (int) lines.stream().filter(line -> line.contains("\"op\":\"r\"")).count();
+      publish(producer, messages.subList(0, snapshot));
+      project.catchUp();
+      int sent = snapshot;
+      for (int upTo : List.of(messages.size() / 2, messages.size() - 30)) {
+        Process process = project.spawn();
+        int batches = project.transcript("joined").batches().size();
+        publish(producer, messages.subList(Math.max(snapshot, sent - 250), upTo));
+        sent = upTo;
+        project.awaitBatches("joined", batches + 1);
+        process.destroyForcibly().onExit().join();
+      }
+      publish(producer, messages.subList(sent - 17, messages.size()));
+      project.catchUp();
+
+      assertSameAfter("0/0", project);
+      project.query("later", "SELECT count(*), max(id) FROM unread").catchUp();
+      project.transcript("later").assertEndsAt(database, "SELECT count(*), max(id) FROM unread");
+      assertSameAfter("0/0", project);
+    }
+  }
+
+  /** Keeps the key and value as they were written, since parsing would drop a number's zeros. */
+  static JsonNode message(String line) {
+    int key = line.indexOf(",\"key\":");
+    int value = line.indexOf(",\"value\":", key);
+    return ((ObjectNode) Transcript.parse(line.substring(0, key) + "}"))
+        .put("key", line.substring(key + ",\"key\":".length(), value))
+        .put("value", line.substring(value + ",\"value\":".length(), line.length() - 1));
+  }
+
+  static void publish(KafkaProducer<String, String> producer, List<JsonNode> messages) {
+    Function<JsonNode, String> text = node -> node.asText().equals("null") ? null : node.asText();
+    List<Future<?>> sent = new ArrayList<>();
+    for (JsonNode message : messages) {
+      sent.add(
+          producer.send(
+              new ProducerRecord<>(
+                  message.get("topic").asText(),
+                  text.apply(message.get("key")),
+                  text.apply(message.get("value")))));
+    }
+    producer.flush();
+    assertThat(sent).allSatisfy(Future::get);
+  }
+}
