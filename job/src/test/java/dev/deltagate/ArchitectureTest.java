@@ -1,14 +1,24 @@
 package dev.deltagate;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Holds the boundaries between modules and packages. */
 class ArchitectureTest {
@@ -17,58 +27,61 @@ class ArchitectureTest {
           .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
           .withImportOption(location -> !location.contains("-tests.jar"))
           .importPackages("dev.deltagate");
-  private static final String[] ENGINE =
-      in("state", "operator", "flow", "mirror", "sequence", "net");
-  private static final String[] JOB =
-      in(
-          "plan",
-          "sql",
-          "state",
-          "operator",
-          "flow",
-          "mirror",
-          "sequence",
-          "net",
-          "runtime",
-          "pipeline",
-          "launch",
-          "api",
-          "cli");
-
-  private static String[] in(String... packages) {
-    return Arrays.stream(packages)
-        .map(name -> "dev.deltagate." + name + "..")
-        .toArray(String[]::new);
-  }
 
   @Test
   void packagesHaveNoCycles() {
     slices().matching("dev.deltagate.(**)").should().beFreeOfCycles().check(PRODUCT);
   }
 
-  @Test
-  void connectorsAndSavepointsKnowNoQuery() {
+  /** Any package may also use {@code model} and {@code problem}. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          model     |
+          wire      |
+          settings  |
+          client    | settings
+          sandbox   | client
+          source    | client settings wire
+          sink      | client settings
+          savepoint |
+          plan      |
+          sql       | plan
+          engine    | plan savepoint
+          flink     | engine plan savepoint wire
+          config    | settings source sink engine.state flink
+          run       | config sql plan engine flink savepoint source sink
+          api       | config sql plan run flink savepoint settings source sink wire
+          cli       | api client sandbox sink.stdout
+          """)
+  void aPackageUsesOnlyThoseListed(String name, String allowed) {
+    String[] packages =
+        Arrays.stream((name + " model problem " + Objects.toString(allowed, "")).split(" "))
+            .map(each -> "dev.deltagate." + each + "..")
+            .toArray(String[]::new);
     noClasses()
         .that()
-        .resideOutsideOfPackages(JOB)
+        .resideInAPackage(packages[0])
         .should()
-        .dependOnClassesThat()
-        .resideInAnyPackage(JOB)
+        .dependOnClassesThat(
+            resideInAPackage("dev.deltagate..").and(resideOutsideOfPackages(packages)))
         .check(PRODUCT);
   }
 
   @Test
-  void theEngineKnowsNeitherSqlNorFlinksRuntimeNorAnyDatabase() {
+  void theModelTheCompilerAndTheEngineKnowNeitherFlinkNorJdbc() {
     noClasses()
         .that()
-        .resideInAnyPackage(ENGINE)
+        .resideInAnyPackage(
+            "dev.deltagate.model..",
+            "dev.deltagate.sql..",
+            "dev.deltagate.plan..",
+            "dev.deltagate.engine..")
         .should()
         .dependOnClassesThat()
-        .resideInAnyPackage(
-            "dev.deltagate.sql..",
-            "org.apache.flink.runtime..",
-            "org.apache.flink.streaming..",
-            "java.sql..")
+        .resideInAnyPackage("org.apache.flink..", "java.sql..")
         .check(PRODUCT);
   }
 
@@ -84,17 +97,13 @@ class ArchitectureTest {
   }
 
   @Test
-  void theCommandLineIsAClientOfTheApi() {
-    noClasses()
-        .that()
-        .resideInAPackage("dev.deltagate.cli")
-        .should()
-        .dependOnClassesThat()
-        .resideInAnyPackage(
-            Stream.concat(
-                    Arrays.stream(ENGINE),
-                    Arrays.stream(in("sql", "plan", "runtime", "pipeline", "launch", "savepoint")))
-                .toArray(String[]::new))
-        .check(PRODUCT);
+  void everyPackageSaysWhatItIsFor() throws IOException {
+    for (String module : List.of("connectors", "savepoints", "job", "bench")) {
+      try (Stream<Path> files = Files.walk(Path.of("..", module, "src/main/java"))) {
+        assertThat(files.filter(Files::isRegularFile).map(Path::getParent).distinct())
+            .isNotEmpty()
+            .allSatisfy(folder -> assertThat(folder.resolve("package-info.java")).exists());
+      }
+    }
   }
 }

@@ -1,11 +1,10 @@
 package dev.deltagate.sink;
 
 import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.delta.ResendHint;
 import dev.deltagate.model.delta.ResultSchema;
 import java.io.Serializable;
-import java.util.Collection;
 import java.util.List;
-import java.util.stream.Collectors;
 
 /**
  * The query whose deltas a sink receives.
@@ -17,9 +16,9 @@ public record SinkQuery(
     String pipeline, String query, ResultSchema schema, long resendEpoch, String resendFlags)
     implements Serializable {
 
-  /** The feed of a run that resends nothing. */
+  /** For a run that resends nothing. */
   public SinkQuery(String pipeline, String query, ResultSchema schema) {
-    this(pipeline, query, schema, 0, resendFlags(List.of(query)));
+    this(pipeline, query, schema, 0, ResendHint.flags(List.of(query)));
   }
 
   /** Whether this run's resend makes up for anything that a sink has lost up to here. */
@@ -29,21 +28,6 @@ public record SinkQuery(
 
   /** The way out that always works. */
   public String resendHint() {
-    return resendHint(resendFlags);
-  }
-
-  public static String resendHint(String flags) {
-    return "add " + flags + " to the command, to replace what the sinks hold with the whole result";
-  }
-
-  /** The flags that resend these queries, quoted for a shell. */
-  public static String resendFlags(Collection<String> queries) {
-    return queries.stream()
-        .map(
-            query ->
-                query.matches("\\w[\\w.-]*")
-                    ? "--resend " + query
-                    : "--resend='" + query.replace("'", "'\\''") + "'")
-        .collect(Collectors.joining(" "));
+    return ResendHint.withFlags(resendFlags);
   }
 }

@@ -1,6 +1,7 @@
 package dev.deltagate.source;
 
 import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.problem.Problem;
 import java.util.List;
 import java.util.Map;

@@ -1,5 +1,6 @@
 package dev.deltagate.source;
 
+import dev.deltagate.model.change.CapturedTable;
 import java.io.Serializable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.TableLayout;
 import dev.deltagate.model.value.Row;

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
@@ -26,7 +26,6 @@ import org.apache.flink.connector.datagen.source.DataGeneratorSource;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
-import org.rocksdb.Status;
 
 /** A source whose tables are declared, and whose changes are handed over in this JVM. */
 record ScriptedSource(String script, List<Table> tables)

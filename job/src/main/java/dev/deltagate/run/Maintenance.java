@@ -1,14 +1,13 @@
 package dev.deltagate.run;
 
-
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.sql.Explain;

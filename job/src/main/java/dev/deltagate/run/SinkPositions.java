@@ -5,12 +5,12 @@ import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.delta.Checksum;
 import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.delta.ResendHint;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.ResultSummary;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.sink.ReceiptedSink;
-import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.util.Collection;
 import java.util.HashMap;
@@ -167,7 +167,7 @@ final class SinkPositions {
             + ", and "
             + beyond,
         "if this is the right server, "
-            + SinkQuery.resendHint((request.resync() ? "" : "--resync ") + flags(queries)));
+            + ResendHint.withFlags((request.resync() ? "" : "--resync ") + flags(queries)));
   }
 
   /**
@@ -224,13 +224,13 @@ final class SinkPositions {
   }
 
   String resendHint(Collection<String> queries) {
-    return SinkQuery.resendHint(flags(queries));
+    return ResendHint.withFlags(flags(queries));
   }
 
   /** The flags that resend these queries, less those that the run has already. */
   String flags(Collection<String> queries) {
     Set<String> missing = new TreeSet<>(queries);
     missing.removeAll(request.resend());
-    return SinkQuery.resendFlags(missing.isEmpty() ? queries : missing);
+    return ResendHint.flags(missing.isEmpty() ? queries : missing);
   }
 }

@@ -2,11 +2,11 @@ package dev.deltagate.run;
 
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.config.QueryDefinition;
+import dev.deltagate.model.delta.ResendHint;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
-import dev.deltagate.sink.SinkQuery;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -33,7 +33,7 @@ final class StartingPoint {
       if (!request.resend().containsAll(queries)) {
         throw DeltagateException.refused(
             damage.message(),
-            damage.hint() + ", or " + SinkQuery.resendHint(SinkQuery.resendFlags(queries)));
+            damage.hint() + ", or " + ResendHint.withFlags(ResendHint.flags(queries)));
       }
       notices.warning(
           Problem.of(damage.message(), "starting anew from a snapshot, which is resent"));

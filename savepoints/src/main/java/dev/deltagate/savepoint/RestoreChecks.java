@@ -2,8 +2,8 @@ package dev.deltagate.savepoint;
 
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.delta.ResendHint;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.SinkQuery;
 import java.util.Collection;
 import java.util.OptionalLong;
 
@@ -60,7 +60,7 @@ public final class RestoreChecks {
               + " has not reached start-after "
               + gate,
           "first run the query as it was, with --until at that cursor, and then edit it; or "
-              + SinkQuery.resendHint(SinkQuery.resendFlags(edited)));
+              + ResendHint.withFlags(ResendHint.flags(edited)));
     }
   }
 }

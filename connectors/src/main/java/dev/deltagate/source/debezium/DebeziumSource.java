@@ -3,11 +3,11 @@ package dev.deltagate.source.debezium;
 import dev.deltagate.client.kafka.Brokers;
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
@@ -25,7 +25,6 @@ import org.apache.commons.io.function.IOSupplier;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.rocksdb.Status;
 
 /** The events of an existing Debezium connector for PostgreSQL, as a source of changes. */
 public final class DebeziumSource implements SourceSpec {

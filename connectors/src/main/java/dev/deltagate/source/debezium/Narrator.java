@@ -2,6 +2,7 @@ package dev.deltagate.source.debezium;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.TableLayout;
 import dev.deltagate.model.codec.ByteReader;
@@ -9,7 +10,6 @@ import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.codec.Codec;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.Subscription;
 import java.io.Closeable;
 import java.io.IOException;

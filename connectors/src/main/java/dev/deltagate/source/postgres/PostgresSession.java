@@ -3,10 +3,10 @@ package dev.deltagate.source.postgres;
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.server.Log;
@@ -23,7 +23,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import org.rocksdb.Status;
 
 /** The planning process's connection to a source. */
 final class PostgresSession implements SourceSession {

@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.SourceJob;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;

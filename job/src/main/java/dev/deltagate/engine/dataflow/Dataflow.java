@@ -1,11 +1,11 @@
 package dev.deltagate.engine.dataflow;
 
 import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.value.Digest;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.QueryText;
-import dev.deltagate.source.CapturedTable;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,6 +1,7 @@
 package dev.deltagate.engine.dataflow;
 
 import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.value.Projection;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
@@ -8,7 +9,6 @@ import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;
 import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.Relation;
-import dev.deltagate.source.CapturedTable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

@@ -1,14 +1,9 @@
 /**
- * How rows get from the mirror to the results.
+ * The graph that the engine runs, built from all of a pipeline's plans.
  *
- * <p>A plan's stateful relations become nodes, and everything between two of them an edge that the
- * sender computes. All nodes at the same distance from the mirror form a level, whatever their
- * query, and share one Flink operator: a pipeline costs threads and RocksDB instances by its depth,
- * not its size.
- *
- * <p>Rows travel in pages, in tick order, and each page says which ticks its sender has finished. A
- * receiver merges its senders' pages and applies rows of the oldest open tick as they come. Before
- * a checkpoint every sender has reached the same tick, so nothing waits anywhere and ticks need not
- * be stored: they count from 0 after each restore.
+ * <p>Each scan, join, aggregate and top-k becomes a node. The filters and projections between two
+ * nodes become an edge, which the sender computes. All nodes at the same distance from the mirror
+ * form a level and share one Flink operator, whatever their query. So the number of threads and
+ * RocksDB instances depends on how deep the queries are, and not on how many there are.
  */
 package dev.deltagate.engine.dataflow;

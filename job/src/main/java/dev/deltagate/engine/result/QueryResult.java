@@ -15,6 +15,7 @@ import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.ResendHint;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.delta.Stamp;
 import dev.deltagate.model.value.Digest;
@@ -22,7 +23,6 @@ import dev.deltagate.model.value.Row;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.ResultSummary;
-import dev.deltagate.sink.SinkQuery;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
@@ -299,7 +299,7 @@ final class QueryResult {
               + " now has another result, as after a change to a view, and the state at "
               + tick.cursors()
               + " has not reached start-after",
-          SinkQuery.resendHint(SinkQuery.resendFlags(List.of(query.name()))));
+          ResendHint.forQueries(List.of(query.name())));
     }
     if (changed || !rows.writes.isEmpty()) {
       String source = tick.source();

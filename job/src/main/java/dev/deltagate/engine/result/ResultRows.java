@@ -13,7 +13,6 @@ import dev.deltagate.model.value.Row;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 import java.util.zip.CRC32C;
-import org.apache.flink.util.MathUtils;
 import org.jspecify.annotations.Nullable;
 
 /** The present result of one version of a query, and its errors. */
@@ -70,7 +69,11 @@ final class ResultRows {
   private int hash(Row row) {
     hasher.reset();
     hasher.update(wholeRows.encode(row));
-    return MathUtils.bitMix((int) hasher.getValue() + 1);
+    // CRCs are linear, so differences could cancel in a sum. MurmurHash3's finalizer prevents that.
+    int hash = (int) hasher.getValue() + 1;
+    hash = (hash ^ (hash >>> 16)) * 0x85ebca6b;
+    hash = (hash ^ (hash >>> 13)) * 0xc2b2ae35;
+    return hash ^ (hash >>> 16);
   }
 
   /** Is the same for results that read the same, and is never 0. */

@@ -13,11 +13,11 @@ import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.delta.ResendHint;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.QueryText;
 import dev.deltagate.savepoint.RestoreChecks;
-import dev.deltagate.sink.SinkQuery;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -304,7 +304,7 @@ public final class Sequencer {
               + Lsn.format(mark.cursor()),
           "the source is not the one that the state was built from; point it back, or "
               + (mark instanceof Change.Loaded
-                  ? SinkQuery.resendHint(SinkQuery.resendFlags(new TreeSet<>(texts.keySet())))
+                  ? ResendHint.forQueries(new TreeSet<>(texts.keySet()))
                   : "drop the pipeline and start anew"));
     }
     if (known.isEmpty() && !(mark instanceof Change.Loaded)) {

@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.TableLayout;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Row;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.protocol.LogMessage;
 import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.protocol.Tuple;

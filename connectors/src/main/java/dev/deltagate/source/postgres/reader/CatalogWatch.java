@@ -2,7 +2,7 @@ package dev.deltagate.source.postgres.reader;
 
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.catalog.TableName;
-import dev.deltagate.source.CapturedTable;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.source.postgres.server.Survey;
 import dev.deltagate.source.postgres.server.Surveyor;
 import java.sql.SQLException;

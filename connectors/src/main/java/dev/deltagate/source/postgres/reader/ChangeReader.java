@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.SessionSettings;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.server.Log;

@@ -1,8 +1,8 @@
 package dev.deltagate.source.postgres.reader;
 
 import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.server.Publication;
 import dev.deltagate.source.postgres.server.Slot;

@@ -1,11 +1,11 @@
 package dev.deltagate.source.postgres.reader;
 
 import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.TableLayout;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.codec.Codec;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.server.Imprint;
 import dev.deltagate.source.postgres.server.Survey;
 import java.util.HashSet;

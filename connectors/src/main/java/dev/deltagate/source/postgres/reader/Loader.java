@@ -2,9 +2,9 @@ package dev.deltagate.source.postgres.reader;
 
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.server.Log;

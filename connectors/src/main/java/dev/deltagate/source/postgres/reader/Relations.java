@@ -1,8 +1,8 @@
 package dev.deltagate.source.postgres.reader;
 
 import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.value.DataException;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.protocol.LogMessage;
 import dev.deltagate.source.postgres.server.Imprint;
 import java.sql.SQLException;

@@ -2,7 +2,7 @@ package dev.deltagate.source.postgres.server;
 
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.catalog.Column;
-import dev.deltagate.source.CapturedTable;
+import dev.deltagate.model.change.CapturedTable;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;

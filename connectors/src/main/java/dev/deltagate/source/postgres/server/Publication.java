@@ -1,10 +1,10 @@
 package dev.deltagate.source.postgres.server;
 
 import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.source.CapturedTable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;

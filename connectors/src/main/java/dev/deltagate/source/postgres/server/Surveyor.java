@@ -4,7 +4,7 @@ import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
-import dev.deltagate.source.CapturedTable;
+import dev.deltagate.model.change.CapturedTable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -16,12 +16,16 @@ public final class Surveyor {
   /**
    * Attaching a table rewrites all its {@code pg_attribute} rows in the command that links it to
    * its parent. One that was created as a partition has a row from an earlier command.
+   *
+   * <p>The privilege functions read the present catalog rather than the transaction's snapshot, and
+   * give NULL for a table that was dropped in between. Such a table counts as gone.
    */
   private static final String FAMILY =
       """
       WITH RECURSIVE family (oid, parent, link, command, depth) AS (
         SELECT c.oid, 0::oid, '0'::xid, 0::int8, 0 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
         WHERE n.nspname = ? AND c.relname = ? AND c.relkind IN ('r', 'p', 'm', 'f')
+          AND has_table_privilege(c.oid, 'SELECT') IS NOT NULL
         UNION ALL
         SELECT h.inhrelid, h.inhparent, h.xmin, h.cmin::text::int8, f.depth + 1
         FROM family f JOIN pg_inherits h ON h.inhparent = f.oid AND NOT h.inhdetachpending)

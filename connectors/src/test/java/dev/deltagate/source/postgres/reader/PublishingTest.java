@@ -5,12 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.codec.Codec;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.source.CapturedTable;
 import dev.deltagate.source.postgres.server.Imprint;
 import dev.deltagate.source.postgres.server.SourceOptions;
 import dev.deltagate.source.postgres.server.Survey;
@@ -207,5 +208,22 @@ class PublishingTest {
         "ALTER TABLE other.root SET SCHEMA away; ALTER TABLE away.root SET SCHEMA other");
 
     assertThatThrownBy(this::look).isInstanceOf(Gap.class);
+  }
+
+  @Test
+  void aTableThatIsDroppedDuringALookIsReportedAsDropped() throws SQLException {
+    load("plain", "TABLE plain");
+
+    assertThatThrownBy(
+            () ->
+                Sql.transaction(
+                    CONNECTION,
+                    "ISOLATION LEVEL REPEATABLE READ",
+                    () -> {
+                      Sql.text(CONNECTION, "SELECT txid_current_snapshot()");
+                      DATABASE.execute("DROP TABLE plain");
+                      return survey();
+                    }))
+        .hasMessageContaining("was dropped");
   }
 }

@@ -1,9 +1,8 @@
-package dev.deltagate.source;
+package dev.deltagate.model.change;
 
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
-import dev.deltagate.model.change.TableLayout;
 import java.io.Serializable;
 import java.util.Collection;
 import java.util.Comparator;
