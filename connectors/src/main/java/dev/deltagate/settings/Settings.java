@@ -21,9 +21,9 @@ public final class Settings {
   private final String file;
   private final Path folder;
   private final String prefix;
-  private final Node.Mapping mapping;
+  private final SettingValue.Mapping mapping;
 
-  private Settings(String file, Path folder, String prefix, Node.Mapping mapping) {
+  private Settings(String file, Path folder, String prefix, SettingValue.Mapping mapping) {
     this.file = file;
     this.folder = folder;
     this.prefix = prefix;
@@ -44,13 +44,13 @@ public final class Settings {
 
   /** Settings given in code. */
   public static Settings of(Map<String, String> values) {
-    Map<String, Node> entries = new LinkedHashMap<>();
-    values.forEach((key, value) -> entries.put(key, new Node.Scalar(value, 0)));
-    return root("", Path.of("").toAbsolutePath(), new Node.Mapping(entries, Map.of(), 0));
+    Map<String, SettingValue> entries = new LinkedHashMap<>();
+    values.forEach((key, value) -> entries.put(key, new SettingValue.Scalar(value, 0)));
+    return root("", Path.of("").toAbsolutePath(), new SettingValue.Mapping(entries, Map.of(), 0));
   }
 
-  private static Settings root(String file, Path folder, Node node) {
-    if (node instanceof Node.Mapping mapping) {
+  private static Settings root(String file, Path folder, SettingValue node) {
+    if (node instanceof SettingValue.Mapping mapping) {
       return new Settings(file, folder, "", mapping);
     }
     throw DeltagateException.invalid(
@@ -73,27 +73,30 @@ public final class Settings {
 
   /** Whether the key is there with a value. */
   public boolean has(String key) {
-    Node node = mapping.entries().get(key);
-    return node != null && !(node instanceof Node.Mapping inner && inner.entries().isEmpty());
+    SettingValue node = mapping.entries().get(key);
+    return node != null
+        && !(node instanceof SettingValue.Mapping inner && inner.entries().isEmpty());
   }
 
   public boolean isSection(String key) {
-    return has(key) && mapping.entries().get(key) instanceof Node.Mapping;
+    return has(key) && mapping.entries().get(key) instanceof SettingValue.Mapping;
   }
 
   /** The same settings without some keys, which the caller has read itself. */
   public Settings without(String... taken) {
-    Map<String, Node> rest = new LinkedHashMap<>(mapping.entries());
+    Map<String, SettingValue> rest = new LinkedHashMap<>(mapping.entries());
     Arrays.asList(taken).forEach(rest::remove);
     return new Settings(
-        file, folder, prefix, new Node.Mapping(rest, mapping.keyLines(), mapping.line()));
+        file, folder, prefix, new SettingValue.Mapping(rest, mapping.keyLines(), mapping.line()));
   }
 
   /** A nested mapping, empty if the key is absent. */
   public Settings section(String key) {
-    Node node =
-        mapping.entries().getOrDefault(key, new Node.Mapping(Map.of(), Map.of(), mapping.line()));
-    if (node instanceof Node.Mapping inner) {
+    SettingValue node =
+        mapping
+            .entries()
+            .getOrDefault(key, new SettingValue.Mapping(Map.of(), Map.of(), mapping.line()));
+    if (node instanceof SettingValue.Mapping inner) {
       return new Settings(file, folder, prefix + key + ".", inner);
     }
     throw error(key, "must be a mapping", "put indented \"name: value\" lines under it");
@@ -102,14 +105,14 @@ public final class Settings {
   /** One mapping or a list of them. A bare word stands for a mapping of {@code shorthand} to it. */
   public List<Settings> sections(String key, String shorthand) {
     List<Settings> sections = new ArrayList<>();
-    for (Node item : items(key)) {
-      if (item instanceof Node.Sequence) {
+    for (SettingValue item : items(key)) {
+      if (item instanceof SettingValue.Sequence) {
         throw error(key, "must be a mapping or a list of them", "remove the inner brackets");
       }
-      Node.Mapping inner =
-          item instanceof Node.Mapping given
+      SettingValue.Mapping inner =
+          item instanceof SettingValue.Mapping given
               ? given
-              : new Node.Mapping(Map.of(shorthand, item), Map.of(), item.line());
+              : new SettingValue.Mapping(Map.of(shorthand, item), Map.of(), item.line());
       sections.add(new Settings(file, folder, prefix + key + ".", inner));
     }
     return sections;
@@ -126,8 +129,8 @@ public final class Settings {
   /** A list of texts; a single text is a list of one. */
   public Optional<List<String>> texts(String key) {
     List<String> texts = new ArrayList<>();
-    for (Node item : items(key)) {
-      if (!(item instanceof Node.Scalar scalar)) {
+    for (SettingValue item : items(key)) {
+      if (!(item instanceof SettingValue.Scalar scalar)) {
         throw error(key, "must be a list of names", "write it as [first, second]");
       }
       texts.add(expand(key, scalar));
@@ -238,16 +241,16 @@ public final class Settings {
     return (line == 0 ? "" : file + ":" + line + ": ") + prefix + key;
   }
 
-  private List<Node> items(String key) {
-    Node node = mapping.entries().get(key);
+  private List<SettingValue> items(String key) {
+    SettingValue node = mapping.entries().get(key);
     if (node == null || !has(key)) {
       return List.of();
     }
-    return node instanceof Node.Sequence list ? list.items() : List.of(node);
+    return node instanceof SettingValue.Sequence list ? list.items() : List.of(node);
   }
 
-  private Optional<Node.Scalar> scalar(String key) {
-    if (mapping.entries().get(key) instanceof Node.Scalar scalar) {
+  private Optional<SettingValue.Scalar> scalar(String key) {
+    if (mapping.entries().get(key) instanceof SettingValue.Scalar scalar) {
       return Optional.of(scalar);
     }
     if (has(key)) {
@@ -256,7 +259,7 @@ public final class Settings {
     return Optional.empty();
   }
 
-  private String expand(String key, Node.Scalar scalar) {
+  private String expand(String key, SettingValue.Scalar scalar) {
     try {
       return Template.expand(scalar.text(), System::getenv);
     } catch (DeltagateException e) {

@@ -31,8 +31,8 @@ import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
 
 /**
- * Reads YAML as people save it, into {@link Node}s. Every scalar stays text, so a cursor or a
- * password is never mistaken for a number.
+ * Reads YAML as people save it, into {@link SettingValue}s. Every scalar stays text, so a cursor or
+ * a password is never mistaken for a number.
  */
 final class YamlReader {
   static final int MAX_BYTES = 1 << 20;
@@ -49,7 +49,7 @@ final class YamlReader {
 
   private final String file;
   private final Iterator<Event> events;
-  private final Map<String, Node> anchors = new HashMap<>();
+  private final Map<String, SettingValue> anchors = new HashMap<>();
   private int aliases;
 
   private YamlReader(String file, String text) {
@@ -70,7 +70,7 @@ final class YamlReader {
     this.events = new Parse(whole).parseString(spaced).iterator();
   }
 
-  static Node read(Path path) {
+  static SettingValue read(Path path) {
     try (InputStream in = Files.newInputStream(path)) {
       byte[] bytes = in.readNBytes(MAX_BYTES + 1);
       if (bytes.length > MAX_BYTES) {
@@ -92,7 +92,7 @@ final class YamlReader {
     }
   }
 
-  static Node read(String file, String text) {
+  static SettingValue read(String file, String text) {
     try {
       return new YamlReader(file, text).document();
     } catch (MarkedYamlEngineException e) {
@@ -117,13 +117,13 @@ final class YamlReader {
         .replaceAll("\r+\n|\r", "\n");
   }
 
-  private Node document() {
-    Node root = null;
+  private SettingValue document() {
+    SettingValue root = null;
     while (events.hasNext()) {
       Event event = events.next();
       if (event instanceof NodeEvent) {
-        Node node = node(event, 0);
-        if (node instanceof Node.Mapping mapping && mapping.entries().isEmpty()) {
+        SettingValue node = node(event, 0);
+        if (node instanceof SettingValue.Mapping mapping && mapping.entries().isEmpty()) {
           continue;
         }
         if (root != null) {
@@ -132,15 +132,15 @@ final class YamlReader {
         root = node;
       }
     }
-    return root == null ? new Node.Mapping(Map.of(), Map.of(), 1) : root;
+    return root == null ? new SettingValue.Mapping(Map.of(), Map.of(), 1) : root;
   }
 
-  private Node node(Event event, int depth) {
+  private SettingValue node(Event event, int depth) {
     if (depth > MAX_DEPTH) {
       throw error(event, "nested more than " + MAX_DEPTH + " levels deep", "check the brackets");
     }
     if (event instanceof AliasEvent alias) {
-      Node target = anchors.get(alias.getAlias().getValue());
+      SettingValue target = anchors.get(alias.getAlias().getValue());
       if (target == null || ++aliases > MAX_ALIASES) {
         throw error(
             event,
@@ -150,19 +150,19 @@ final class YamlReader {
       return target;
     }
     int line = line(event.getStartMark());
-    Node node;
+    SettingValue node;
     if (event instanceof ScalarEvent scalar) {
       String text = HIDDEN.matcher(scalar.getValue()).replaceAll("\\${$1}");
       node =
           scalar.isPlain() && NULLS.contains(text)
-              ? new Node.Mapping(Map.of(), Map.of(), line)
-              : new Node.Scalar(text, line);
+              ? new SettingValue.Mapping(Map.of(), Map.of(), line)
+              : new SettingValue.Scalar(text, line);
     } else if (event.getEventId() == Event.ID.SequenceStart) {
-      List<Node> items = new ArrayList<>();
+      List<SettingValue> items = new ArrayList<>();
       for (Event next = events.next(); next instanceof NodeEvent; next = events.next()) {
         items.add(node(next, depth + 1));
       }
-      node = new Node.Sequence(items, line);
+      node = new SettingValue.Sequence(items, line);
     } else {
       node = mapping(line, depth);
     }
@@ -170,8 +170,8 @@ final class YamlReader {
     return node;
   }
 
-  private Node mapping(int line, int depth) {
-    Map<String, Node> entries = new LinkedHashMap<>();
+  private SettingValue mapping(int line, int depth) {
+    Map<String, SettingValue> entries = new LinkedHashMap<>();
     Map<String, Integer> keyLines = new HashMap<>();
     for (Event next = events.next(); next instanceof NodeEvent; next = events.next()) {
       if (!(next instanceof ScalarEvent key)) {
@@ -184,14 +184,14 @@ final class YamlReader {
             "duplicate key \"" + key.getValue() + "\", first on line " + earlier,
             "keep one of them");
       }
-      Node value = node(events.next(), depth + 1);
-      if (key.getValue().equals("<<") && value instanceof Node.Mapping merged) {
+      SettingValue value = node(events.next(), depth + 1);
+      if (key.getValue().equals("<<") && value instanceof SettingValue.Mapping merged) {
         merged.entries().forEach(entries::putIfAbsent);
       } else {
         entries.put(key.getValue(), value);
       }
     }
-    return new Node.Mapping(entries, keyLines, line);
+    return new SettingValue.Mapping(entries, keyLines, line);
   }
 
   private DeltagateException error(Event event, String message, String hint) {

@@ -28,42 +28,42 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
   }
 
   @Override
-  public List<Problem> check(SinkQuery feed) {
-    return sink.check(feed);
+  public List<Problem> check(SinkQuery sinkQuery) {
+    return sink.check(sinkQuery);
   }
 
   @Override
-  public Optional<Position> position(SinkQuery feed) {
-    return receipt(feed).map(Receipt::last);
+  public Optional<Position> position(SinkQuery sinkQuery) {
+    return receipt(sinkQuery).map(Receipt::last);
   }
 
-  private Optional<Receipt> receipt(SinkQuery feed) {
+  private Optional<Receipt> receipt(SinkQuery sinkQuery) {
     try {
       return file == null ? Optional.empty() : Receipt.read(file);
     } catch (IOException e) {
       throw DeltagateException.failed("cannot read " + file + ": " + e, "make the state readable");
     } catch (DeltagateException damaged) {
-      if (feed.resendEpoch() != 0) {
+      if (sinkQuery.resendEpoch() != 0) {
         return Optional.empty();
       }
-      throw DeltagateException.refused(file + " is damaged", feed.resendHint());
+      throw DeltagateException.refused(file + " is damaged", sinkQuery.resendHint());
     }
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery feed) {
-    Sink<Deltas> inner = sink.create(feed);
+  public Sink<Deltas> create(SinkQuery sinkQuery) {
+    Sink<Deltas> inner = sink.create(sinkQuery);
     return context ->
         new Writer(
-            feed,
+            sinkQuery,
             identity(),
-            receipt(feed),
+            receipt(sinkQuery),
             file == null ? null : new ReceiptFile(file),
             inner.createWriter(context));
   }
 
   private static final class Writer implements SinkWriter<Deltas> {
-    private final SinkQuery feed;
+    private final SinkQuery sinkQuery;
     private final String identity;
     private final @Nullable ReceiptFile file;
     private final SinkWriter<Deltas> inner;
@@ -71,17 +71,17 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
     private ReplayFilter filter;
 
     Writer(
-        SinkQuery feed,
+        SinkQuery sinkQuery,
         String identity,
         Optional<Receipt> stored,
         @Nullable ReceiptFile file,
         SinkWriter<Deltas> inner) {
-      this.feed = feed;
+      this.sinkQuery = sinkQuery;
       this.identity = identity;
       this.file = file;
       this.inner = inner;
       this.receipt = stored.orElse(null);
-      this.filter = new ReplayFilter(feed, identity, stored.map(Receipt::last));
+      this.filter = new ReplayFilter(sinkQuery, identity, stored.map(Receipt::last));
     }
 
     @Override
@@ -113,7 +113,7 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
       Optional<Position> start = held == null ? Optional.empty() : held.start();
       if (delta.stamp().since().isEmpty() && !start.equals(Optional.of(at))) {
         // The batch's cause tells the consumer to start over.
-        filter = new ReplayFilter(feed, identity, Optional.of(at));
+        filter = new ReplayFilter(sinkQuery, identity, Optional.of(at));
         return new Receipt(at, Optional.of(at));
       }
       if (!filter.admit(delta) && held != null) {

@@ -85,9 +85,9 @@ public final class RecordWriter {
   private final Shape shape;
   private final Map<Event.Type, SerializableString> afterEventId = new EnumMap<>(Event.Type.class);
 
-  public RecordWriter(SinkQuery feed) {
-    this.shape = new Shape(feed.schema());
-    this.afterId = "\",\"query\":" + quote(feed.query()) + ",\"type\":\"";
+  public RecordWriter(SinkQuery sinkQuery) {
+    this.shape = new Shape(sinkQuery.schema());
+    this.afterId = "\",\"query\":" + quote(sinkQuery.query()) + ",\"type\":\"";
     for (Event.Type type : Event.Type.values()) {
       afterEventId.put(type, new SerializedString(afterId + type + "\",\"key\":"));
     }

@@ -17,14 +17,14 @@ import org.jspecify.annotations.Nullable;
  * stored, and the next batch must lead on from there. Otherwise the job is refused until a resend.
  */
 public final class ReplayFilter {
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private final String sink;
   private boolean takesSnapshots;
   private @Nullable Position position;
 
-  public ReplayFilter(SinkQuery feed, String identity, Optional<Position> stored) {
-    this.feed = feed;
-    this.sink = "query " + feed.query() + ", sink " + identity;
+  public ReplayFilter(SinkQuery sinkQuery, String identity, Optional<Position> stored) {
+    this.sinkQuery = sinkQuery;
+    this.sink = "query " + sinkQuery.query() + ", sink " + identity;
     this.position = stored.orElse(null);
   }
 
@@ -130,6 +130,6 @@ public final class ReplayFilter {
 
   /** Says that the sink does not fit the state, and how to go on. */
   public DeltagateException refusal(String why) {
-    return DeltagateException.refused(sink + " " + why, feed.resendHint());
+    return DeltagateException.refused(sink + " " + why, sinkQuery.resendHint());
   }
 }

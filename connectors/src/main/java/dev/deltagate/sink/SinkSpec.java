@@ -20,10 +20,10 @@ public interface SinkSpec extends Serializable {
   String identity();
 
   /** Everything that would keep the sink from working. Changes nothing. */
-  List<Problem> check(SinkQuery feed);
+  List<Problem> check(SinkQuery sinkQuery);
 
   /** The position of the last delta that the destination holds, if it can tell. */
-  default Optional<Position> position(SinkQuery feed) {
+  default Optional<Position> position(SinkQuery sinkQuery) {
     return Optional.empty();
   }
 
@@ -44,7 +44,7 @@ public interface SinkSpec extends Serializable {
     return Optional.empty();
   }
 
-  Sink<Deltas> create(SinkQuery feed);
+  Sink<Deltas> create(SinkQuery sinkQuery);
 
   /**
    * A table in the database that {@link dev.deltagate.source.SourceSession#identity} would name

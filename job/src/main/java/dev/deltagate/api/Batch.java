@@ -42,17 +42,17 @@ public final class Batch {
     RESEND
   }
 
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private final Delta.Part part;
 
-  Batch(SinkQuery feed, Delta.Part part) {
-    this.feed = feed;
+  Batch(SinkQuery sinkQuery, Delta.Part part) {
+    this.sinkQuery = sinkQuery;
     this.part = part;
   }
 
   /** The query's name. */
   public String query() {
-    return feed.query();
+    return sinkQuery.query();
   }
 
   /** Why the batch was made. */
@@ -62,12 +62,12 @@ public final class Batch {
 
   /** This part's events. */
   public List<RowEvent> events() {
-    ResultSchema former = Objects.requireNonNullElse(part.former(), feed.schema());
+    ResultSchema former = Objects.requireNonNullElse(part.former(), sinkQuery.schema());
     String id = part.stamp().id();
-    List<String> keyNames = feed.schema().keyNames();
+    List<String> keyNames = sinkQuery.schema().keyNames();
     List<RowEvent> events = new ArrayList<>(part.events().size());
     for (Event event : part.events()) {
-      ResultSchema schema = event.type() == Event.Type.EXIT ? former : feed.schema();
+      ResultSchema schema = event.type() == Event.Type.EXIT ? former : sinkQuery.schema();
       Row previous = event.previous();
       ResultRow value = new ResultRow(schema, event.value());
       events.add(
@@ -128,7 +128,7 @@ public final class Batch {
 
   /** The batch as the stdout sink shows it on a terminal. */
   public String toReadable(boolean coloured) {
-    return String.join("\n", new ReadableForm(feed, coloured).lines(part));
+    return String.join("\n", new ReadableForm(sinkQuery, coloured).lines(part));
   }
 
   @Override
@@ -143,7 +143,10 @@ public final class Batch {
 
     @Override
     public void write(Batch batch, ByteWriter out) {
-      batch.feed.schema().write(out.writeString(batch.feed.pipeline()).writeString(batch.query()));
+      batch
+          .sinkQuery
+          .schema()
+          .write(out.writeString(batch.sinkQuery.pipeline()).writeString(batch.query()));
       DELTAS.write(new Deltas(List.of(batch.part)), out);
     }
 

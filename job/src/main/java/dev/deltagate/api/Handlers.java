@@ -50,15 +50,15 @@ final class Handlers {
     return sink;
   }
 
-  private void call(SinkQuery feed, Delta delta) {
+  private void call(SinkQuery sinkQuery, Delta delta) {
     if (delta instanceof Delta.Part part) {
-      Batch batch = new Batch(feed, part);
+      Batch batch = new Batch(sinkQuery, part);
       if (!events.isEmpty()) {
         batch.events().forEach(event -> events.forEach(handler -> handler.accept(event)));
       }
       batches.forEach(handler -> handler.accept(batch));
     } else if (delta instanceof Delta.Failure failure) {
-      errors.forEach(handler -> handler.accept(QueryError.of(feed, failure)));
+      errors.forEach(handler -> handler.accept(QueryError.of(sinkQuery, failure)));
     } else {
       progress.forEach(handler -> handler.accept(delta.stamp().position().cursors().spelled()));
     }
@@ -75,7 +75,7 @@ final class Handlers {
     }
 
     @Override
-    public List<Problem> check(SinkQuery feed) {
+    public List<Problem> check(SinkQuery sinkQuery) {
       return List.of();
     }
 
@@ -85,13 +85,13 @@ final class Handlers {
     }
 
     @Override
-    public Sink<Deltas> create(SinkQuery feed) {
+    public Sink<Deltas> create(SinkQuery sinkQuery) {
       return context -> {
         Handlers handlers = requireNonNull(ATTACHED.get(name));
         return new Caller(
-            feed,
+            sinkQuery,
             handlers,
-            new ReplayFilter(feed, identity(), Optional.ofNullable(handlers.delivered)));
+            new ReplayFilter(sinkQuery, identity(), Optional.ofNullable(handlers.delivered)));
       };
     }
   }

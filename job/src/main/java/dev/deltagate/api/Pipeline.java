@@ -13,9 +13,9 @@ import dev.deltagate.run.ClusterRun;
 import dev.deltagate.run.CompiledPipeline;
 import dev.deltagate.run.EmbeddedRun;
 import dev.deltagate.run.EmbeddedStart;
-import dev.deltagate.run.Launch;
 import dev.deltagate.run.Maintenance;
 import dev.deltagate.run.RunObserver;
+import dev.deltagate.run.RunPlan;
 import dev.deltagate.run.RunRequest;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.SinkQuery;
@@ -228,7 +228,7 @@ public final class Pipeline {
                 Optional.ofNullable(handlers).ifPresent(attached::add);
                 return query.definition(handlers, false);
               });
-      EmbeddedRun run = EmbeddedStart.start(definition, request(), notices());
+      EmbeddedRun run = EmbeddedStart.start(definition, request(), observer());
       return new Run(
           run,
           run.ended()
@@ -247,7 +247,7 @@ public final class Pipeline {
 
   /** Submits the pipeline as a job of its own, from a main method that a Flink cluster runs. */
   public void submit() throws Exception {
-    ClusterRun.submit(withoutHandlers(Set.of()), request(), notices());
+    ClusterRun.submit(withoutHandlers(Set.of()), request(), observer());
   }
 
   /**
@@ -263,18 +263,20 @@ public final class Pipeline {
           "until and fromSavepoint do not apply inside your own job",
           "stop and restore the job through Flink");
     }
-    try (CompiledPipeline planned = new CompiledPipeline(withoutHandlers(Set.of(streamed)))) {
-      Launch launch =
-          new Launch(
-              planned.check().requireSound(),
+    try (CompiledPipeline compiled = new CompiledPipeline(withoutHandlers(Set.of(streamed)))) {
+      RunPlan plan =
+          new RunPlan(
+              compiled.check().requireNoProblems(),
               request(),
-              Launch.receiptsBeside(environment.getConfiguration(), name).orElse(null));
-      planned.warnings().forEach(listener::warning);
+              RunPlan.receiptsBeside(environment.getConfiguration(), name).orElse(null));
+      compiled.warnings().forEach(listener::warning);
       environment.configure(
           FlinkSettings.within(environment.getConfiguration(), checkpointInterval, flink));
-      Map<String, SinkQuery> feeds = new HashMap<>();
-      planned.deliveries().forEach(delivery -> feeds.put(delivery.feed().query(), delivery.feed()));
-      return new QueryStreams(launch.addTo(environment), feeds);
+      Map<String, SinkQuery> sinkQueries = new HashMap<>();
+      compiled
+          .outputs()
+          .forEach(output -> sinkQueries.put(output.sinkQuery().query(), output.sinkQuery()));
+      return new QueryStreams(plan.addTo(environment), sinkQueries);
     }
   }
 
@@ -320,7 +322,7 @@ public final class Pipeline {
         uiPort);
   }
 
-  private RunObserver notices() {
+  private RunObserver observer() {
     return new ListenerObserver(listener, this::report);
   }
 

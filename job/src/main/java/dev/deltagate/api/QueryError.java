@@ -19,9 +19,9 @@ import org.apache.flink.api.common.typeinfo.TypeInformation;
 public record QueryError(String query, String message, String row, Map<String, String> cursors) {
   static final TypeInformation<QueryError> TYPE = new WireType<>(QueryError.class, new Format());
 
-  static QueryError of(SinkQuery feed, Delta.Failure failure) {
+  static QueryError of(SinkQuery sinkQuery, Delta.Failure failure) {
     return new QueryError(
-        feed.query(),
+        sinkQuery.query(),
         failure.message(),
         failure.row(),
         failure.stamp().position().cursors().spelled());

@@ -14,16 +14,16 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 /** Queries' output as streams in your own job, with Flink's exactly-once state semantics. */
 public final class QueryStreams {
   private final Map<String, DataStream<Deltas>> streams;
-  private final Map<String, SinkQuery> feeds;
+  private final Map<String, SinkQuery> sinkQueries;
 
-  QueryStreams(Map<String, DataStream<Deltas>> streams, Map<String, SinkQuery> feeds) {
+  QueryStreams(Map<String, DataStream<Deltas>> streams, Map<String, SinkQuery> sinkQueries) {
     this.streams = streams;
-    this.feeds = feeds;
+    this.sinkQueries = sinkQueries;
   }
 
   /** A query's batches in commit order, at parallelism 1. No checkpoint falls inside a batch. */
   public DataStream<Batch> batches(String query) {
-    SinkQuery feed = feed(query);
+    SinkQuery sinkQuery = feed(query);
     return unpack(
         query,
         "batches",
@@ -31,7 +31,7 @@ public final class QueryStreams {
         (deltas, out) -> {
           for (Delta delta : deltas.items()) {
             if (delta instanceof Delta.Part part) {
-              out.collect(new Batch(feed, part));
+              out.collect(new Batch(sinkQuery, part));
             }
           }
         });
@@ -39,7 +39,7 @@ public final class QueryStreams {
 
   /** A query's errors. While one stands, the query has no batches. */
   public DataStream<QueryError> errors(String query) {
-    SinkQuery feed = feed(query);
+    SinkQuery sinkQuery = feed(query);
     return unpack(
         query,
         "errors",
@@ -47,7 +47,7 @@ public final class QueryStreams {
         (deltas, out) -> {
           for (Delta delta : deltas.items()) {
             if (delta instanceof Delta.Failure failure) {
-              out.collect(QueryError.of(feed, failure));
+              out.collect(QueryError.of(sinkQuery, failure));
             }
           }
         });
@@ -66,6 +66,6 @@ public final class QueryStreams {
       throw DeltagateException.invalid(
           "there is no stream of query \"" + query + "\"", "name it in the call to addTo");
     }
-    return requireNonNull(feeds.get(query));
+    return requireNonNull(sinkQueries.get(query));
   }
 }

@@ -12,33 +12,33 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 final class LevelOperator extends StoreOperator<Page> {
   private static final long serialVersionUID = 1L;
 
-  private transient PageSender outbox;
+  private transient PageSender pages;
   private transient LevelWorker nodes;
-  private transient PageMerger inbox;
+  private transient PageMerger merger;
 
-  LevelOperator(JobSpec blueprint, int level) {
-    super(blueprint, level);
+  LevelOperator(JobSpec spec, int level) {
+    super(spec, level);
   }
 
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
     super.initializeState(context);
-    outbox = outbox();
-    nodes = new LevelWorker(blueprint.dataflow(), level, worker(), store, outbox);
-    inbox = inbox(nodes);
+    pages = newPageSender();
+    nodes = new LevelWorker(spec.dataflow(), level, worker(), store, pages);
+    merger = newPageMerger(nodes);
   }
 
   @Override
   public void processElement(StreamRecord<Page> record) throws Exception {
-    definitely(() -> inbox.accept(record.getValue()));
-    outbox.sendProgress();
+    stoppingOnBugs(() -> merger.accept(record.getValue()));
+    pages.sendProgress();
   }
 
   @Override
   public void prepareSnapshotPreBarrier(long checkpoint) throws Exception {
-    inbox.requireDrained();
-    definitely(nodes::flush);
-    outbox.sendAll();
+    merger.requireDrained();
+    stoppingOnBugs(nodes::flush);
+    pages.sendAll();
   }
 
   @Override
@@ -49,8 +49,8 @@ final class LevelOperator extends StoreOperator<Page> {
   @Override
   public void close() throws Exception {
     super.close();
-    if (inbox != null) {
-      inbox.close();
+    if (merger != null) {
+      merger.close();
     }
   }
 }

@@ -25,25 +25,25 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
   private static final long TURN_NANOS = 50_000_000;
 
   private transient ListState<byte[]> manifest;
-  private transient PageSender outbox;
+  private transient PageSender pages;
   private transient Sequencer sequencer;
   private transient JobMonitor monitor;
   private transient MailboxExecutor mailbox;
   private transient Map<String, SourceGauges> gauges;
   private transient boolean turnQueued;
-  private transient boolean snapshotWaits;
+  private transient boolean loadAwaitsCheckpoint;
   private transient volatile boolean gateOpen;
 
-  MirrorOperator(JobSpec blueprint) {
-    super(blueprint, 0);
+  MirrorOperator(JobSpec spec) {
+    super(spec, 0);
   }
 
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
     super.initializeState(context);
-    manifest = documents(context, Manifest.STATE);
-    outbox = outbox();
-    monitor = JobMonitor.of(blueprint.window().run());
+    manifest = unionState(context, Manifest.STATE);
+    pages = newPageSender();
+    monitor = JobMonitor.of(spec.window().run());
     monitor.report(false, false);
     mailbox =
         getContainingTask()
@@ -51,8 +51,7 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
             .createExecutor(getOperatorConfig().getChainIndex());
     gauges = new HashMap<>();
     MetricGroup group = ownMetrics();
-    blueprint
-        .window()
+    spec.window()
         .sources()
         .forEach(source -> gauges.put(source, new SourceGauges(source, group, monitor)));
     group.gauge("gateOpen", () -> gateOpen ? 1 : 0);
@@ -60,8 +59,8 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
     Manifest restored =
         stored.hasNext()
             ? Manifest.decode(stored.next())
-            : Manifest.empty(blueprint.window().pipeline());
-    sequencer = new Sequencer(blueprint.dataflow(), blueprint.window(), store, outbox, restored);
+            : Manifest.empty(spec.window().pipeline());
+    sequencer = new Sequencer(spec.dataflow(), spec.window(), store, pages, restored);
   }
 
   @Override
@@ -72,16 +71,16 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
   @Override
   public void processElement(StreamRecord<ChangeBatch> record) throws Exception {
     ChangeBatch batch = record.getValue();
-    snapshotWaits |= requireNonNull(gauges.get(batch.source())).observe(batch);
+    loadAwaitsCheckpoint |= requireNonNull(gauges.get(batch.source())).observe(batch);
     pauseIfAsked();
-    definitely(() -> sequencer.accept(batch));
+    stoppingOnBugs(() -> sequencer.accept(batch));
     takeTurn();
   }
 
   private void takeTurn() throws Exception {
     pauseIfAsked();
     long deadline = System.nanoTime() + TURN_NANOS;
-    definitely(
+    stoppingOnBugs(
         () -> {
           while (sequencer.advance()) {
             if (System.nanoTime() - deadline > 0) {
@@ -90,10 +89,11 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
             }
           }
         });
-    outbox.sendProgress();
+    pages.sendProgress();
     gateOpen = sequencer.gateIsOpen();
     boolean waits = sequencer.awaitsCheckpoint();
-    monitor.report(waits && (snapshotWaits || sequencer.isExhausted()), sequencer.isFinished());
+    monitor.report(
+        waits && (loadAwaitsCheckpoint || sequencer.isExhausted()), sequencer.isFinished());
   }
 
   private void queueTurn() {
@@ -116,13 +116,13 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
 
   @Override
   public void prepareSnapshotPreBarrier(long checkpoint) throws Exception {
-    definitely(sequencer::start);
-    outbox.sendAll();
+    stoppingOnBugs(sequencer::start);
+    pages.sendAll();
   }
 
   @Override
   public void snapshotState(StateSnapshotContext context) throws Exception {
-    snapshotWaits = false;
+    loadAwaitsCheckpoint = false;
     manifest.update(List.of(sequencer.checkpoint(context.getCheckpointId()).encode()));
     store.flush();
   }

@@ -29,11 +29,11 @@ final class ResultOperator extends StoreOperator<Page> {
 
   private transient ListState<byte[]> summaries;
   private transient ResultWorker results;
-  private transient PageMerger inbox;
+  private transient PageMerger merger;
   private transient volatile long queriesInError;
 
-  ResultOperator(JobSpec blueprint) {
-    super(blueprint, blueprint.dataflow().resultLevel());
+  ResultOperator(JobSpec spec) {
+    super(spec, spec.dataflow().resultLevel());
   }
 
   static OutputTag<Deltas> deltasFor(int query, int sink) {
@@ -43,17 +43,17 @@ final class ResultOperator extends StoreOperator<Page> {
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
     super.initializeState(context);
-    summaries = documents(context, ResultSummary.STATE);
+    summaries = unionState(context, ResultSummary.STATE);
     List<String> stored = new ArrayList<>();
     summaries.get().forEach(summary -> stored.add(ResultSummary.decode(summary).query()));
     MetricGroup group = ownMetrics();
     group.gauge("queriesInError", () -> queriesInError);
     List<Map<Event.Type, Counter>> counters =
-        blueprint.dataflow().queries().stream().map(query -> counters(group, query)).toList();
+        spec.dataflow().queries().stream().map(query -> counters(group, query)).toList();
     results =
         new ResultWorker(
-            blueprint.dataflow(),
-            blueprint.window().resend(),
+            spec.dataflow(),
+            spec.window().resend(),
             worker(),
             store,
             stored,
@@ -63,12 +63,12 @@ final class ResultOperator extends StoreOperator<Page> {
               }
               output.collect(deltasFor(query, sink), new StreamRecord<>(deltas));
             });
-    inbox = inbox(results);
+    merger = newPageMerger(results);
   }
 
   private Map<Event.Type, Counter> counters(MetricGroup group, CompiledQuery query) {
     Map<Event.Type, Counter> counters = new EnumMap<>(Event.Type.class);
-    if (ResultWorker.owns(blueprint.dataflow(), worker(), query.name())) {
+    if (ResultWorker.owns(spec.dataflow(), worker(), query.name())) {
       for (Event.Type type : Event.Type.values()) {
         counters.put(
             type,
@@ -93,7 +93,7 @@ final class ResultOperator extends StoreOperator<Page> {
 
   @Override
   public void open() {
-    blueprint.dataflow().queries().stream()
+    spec.dataflow().queries().stream()
         .flatMap(query -> query.sinks().stream())
         .mapToLong(CompiledQuery.QuerySink::progressMillis)
         .filter(millis -> millis > 0)
@@ -109,7 +109,7 @@ final class ResultOperator extends StoreOperator<Page> {
 
   @Override
   public void processElement(StreamRecord<Page> record) throws Exception {
-    definitely(() -> inbox.accept(record.getValue()));
+    stoppingOnBugs(() -> merger.accept(record.getValue()));
     results.send();
     queriesInError = results.queriesInError();
   }
@@ -121,7 +121,7 @@ final class ResultOperator extends StoreOperator<Page> {
 
   @Override
   public void snapshotState(StateSnapshotContext context) throws Exception {
-    inbox.requireDrained();
+    merger.requireDrained();
     summaries.update(results.save().stream().map(ResultSummary::encode).toList());
     store.flush();
   }
@@ -129,8 +129,8 @@ final class ResultOperator extends StoreOperator<Page> {
   @Override
   public void close() throws Exception {
     super.close();
-    if (inbox != null) {
-      inbox.close();
+    if (merger != null) {
+      merger.close();
     }
   }
 }

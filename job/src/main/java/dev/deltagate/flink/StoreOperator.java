@@ -35,12 +35,12 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
   @SuppressWarnings("unused")
   private static final Value FIRST = Value.NULL;
 
-  final JobSpec blueprint;
+  final JobSpec spec;
   final int level;
   transient Store store;
 
-  StoreOperator(JobSpec blueprint, int level) {
-    this.blueprint = blueprint;
+  StoreOperator(JobSpec spec, int level) {
+    this.spec = spec;
     this.level = level;
   }
 
@@ -50,7 +50,7 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
 
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
-    int planned = blueprint.dataflow().workers(level);
+    int planned = spec.dataflow().workers(level);
     if (getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks() != planned) {
       throw DeltagateException.invalid(
           "Flink runs an operator at another parallelism than the planned " + planned,
@@ -60,16 +60,16 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
       throw DeltagateException.invalid(
           "Deltagate needs the RocksDB state backend", "set state.backend.type to rocksdb");
     }
-    blueprint.tables().requireHere();
+    spec.tables().requireHere();
     store =
         new Store(
             new KeyedBackend(getKeyedStateBackend()),
-            blueprint.cacheBytes(level),
+            spec.cacheBytes(level),
             !context.isRestored());
   }
 
   /** Small documents that every worker gets all of on a restore. */
-  static ListState<byte[]> documents(StateInitializationContext context, String name)
+  static ListState<byte[]> unionState(StateInitializationContext context, String name)
       throws Exception {
     return context
         .getOperatorStateStore()
@@ -84,27 +84,27 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
     return getMetricGroup().addGroup("deltagate");
   }
 
-  PageSender outbox() {
+  PageSender newPageSender() {
     List<OutputTag<Page>> tags =
-        IntStream.rangeClosed(0, blueprint.dataflow().resultLevel())
+        IntStream.rangeClosed(0, spec.dataflow().resultLevel())
             .mapToObj(StoreOperator::pagesFor)
             .toList();
     return new PageSender(
-        blueprint.dataflow(),
+        spec.dataflow(),
         level,
         worker(),
         (to, page) -> output.collect(tags.get(to), new StreamRecord<>(page)));
   }
 
-  PageMerger inbox(PageMerger.TickConsumer receiver) {
+  PageMerger newPageMerger(PageMerger.TickConsumer receiver) {
     Path folder =
         getContainingTask().getEnvironment().getIOManager().getSpillingDirectories()[0].toPath();
     return new PageMerger(
-        blueprint.dataflow(), level, new PageSpool(folder, WAITING_PAGE_BYTES), receiver);
+        spec.dataflow(), level, new PageSpool(folder, WAITING_PAGE_BYTES), receiver);
   }
 
   /** Runs engine code. A bug in it would recur on every replay, so it stops the job. */
-  static void definitely(ThrowingRunnable<Exception> work) throws Exception {
+  static void stoppingOnBugs(ThrowingRunnable<Exception> work) throws Exception {
     try {
       work.run();
     } catch (NullPointerException

@@ -27,25 +27,25 @@ import org.apache.flink.streaming.api.transformations.PhysicalTransformation;
 public final class Topology {
   private static final int LONGEST_NAME = 100;
 
-  private final JobSpec blueprint;
+  private final JobSpec spec;
   private final List<SingleOutputStreamOperator<Page>> levels = new ArrayList<>();
 
-  public Topology(JobSpec blueprint, List<DataStream<ChangeBatch>> sources) {
-    this.blueprint = blueprint;
-    Dataflow dataflow = blueprint.dataflow();
-    add(changes(sources), new MirrorOperator(blueprint), "Gate and mirror", Manifest.OPERATOR);
+  public Topology(JobSpec spec, List<DataStream<ChangeBatch>> sources) {
+    this.spec = spec;
+    Dataflow dataflow = spec.dataflow();
+    add(changes(sources), new MirrorOperator(spec), "Gate and mirror", Manifest.OPERATOR);
     ((PhysicalTransformation<?>) levels.get(0).getTransformation())
         .setChainingStrategy(ChainingStrategy.ALWAYS);
     for (int level = 1; level < dataflow.resultLevel(); level++) {
       add(
           pages(level),
-          new LevelOperator(blueprint, level),
+          new LevelOperator(spec, level),
           describe(level),
           "deltagate-level-" + level);
     }
     add(
         pages(dataflow.resultLevel()),
-        new ResultOperator(blueprint),
+        new ResultOperator(spec),
         "Net by key",
         ResultSummary.OPERATOR);
   }
@@ -64,7 +64,7 @@ public final class Topology {
         input
             .transform(name, StoreOperator.PAGES, operator)
             .uid(uid)
-            .setParallelism(blueprint.dataflow().workers(operator.level))
+            .setParallelism(spec.dataflow().workers(operator.level))
             .setMaxParallelism(Buckets.COUNT)
             // Records are whole pages, so waiting to fill a buffer would only add latency.
             .setBufferTimeout(0));
@@ -81,10 +81,9 @@ public final class Topology {
   }
 
   private KeyedStream<Page, Integer> pages(int level) {
-    int workers = blueprint.dataflow().workers(level);
+    int workers = spec.dataflow().workers(level);
     List<DataStream<Page>> senders = new ArrayList<>();
-    blueprint
-        .dataflow()
+    spec.dataflow()
         .senders(level)
         .forEach(
             sender -> senders.add(levels.get(sender).getSideOutput(StoreOperator.pagesFor(level))));
@@ -98,7 +97,7 @@ public final class Topology {
   }
 
   private String describe(int level) {
-    Dataflow dataflow = blueprint.dataflow();
+    Dataflow dataflow = spec.dataflow();
     String nodes =
         dataflow.nodes().stream()
             .filter(node -> node.level() == level && !(node.relation() instanceof Relation.Side))

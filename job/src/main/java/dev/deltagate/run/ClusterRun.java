@@ -29,7 +29,7 @@ public final class ClusterRun {
   private ClusterRun() {}
 
   /** Returns once the job is submitted; for a bounded run, once it has ended in a savepoint. */
-  public static void submit(PipelineDefinition definition, RunRequest request, RunObserver notices)
+  public static void submit(PipelineDefinition definition, RunRequest request, RunObserver observer)
       throws Exception {
     ReadableConfig cluster =
         StreamExecutionEnvironment.getExecutionEnvironment().getConfiguration();
@@ -47,27 +47,26 @@ public final class ClusterRun {
             .or(() -> cluster.getOptional(StateRecoveryOptions.SAVEPOINT_PATH));
     JobClient job;
     String run;
-    try (CompiledPipeline planned =
+    try (CompiledPipeline compiled =
         plan(
             definition,
             "embedded".equals(cluster.get(DeploymentOptions.TARGET)) && request.until().isEmpty(),
-            notices)) {
-      Launch launch =
-          new Launch(
-              planned,
+            observer)) {
+      RunPlan plan =
+          new RunPlan(
+              compiled,
               request,
-              ownState ? state : Launch.receiptsBeside(cluster, definition.name()).orElse(null));
-      planned.warnings().forEach(notices::warning);
-      Configuration settings = launch.settings();
+              ownState ? state : RunPlan.receiptsBeside(cluster, definition.name()).orElse(null));
+      compiled.warnings().forEach(observer::warning);
+      Configuration settings = plan.settings();
       if (ownState) {
         Optional<Savepoint> from =
             named.isPresent()
                 ? Optional.empty()
-                : StartingPoint.latest(state, definition, request, notices);
-        settings.addAll(Launch.stateSettings(state, from, false));
+                : StartingPoint.latest(state, definition, request, observer);
+        settings.addAll(RunPlan.stateSettings(state, from, false));
         if (named.isEmpty()) {
-          launch
-              .requireSafeFrom(from, true)
+          plan.requireSafeFrom(from, true)
               .ifPresent(
                   first -> {
                     throw first.refusal("a job on a cluster runs one pipeline");
@@ -81,12 +80,12 @@ public final class ClusterRun {
                   StateRecoveryOptions.SAVEPOINT_PATH, StateFolder.locate(path).toString()));
       StreamExecutionEnvironment environment =
           StreamExecutionEnvironment.getExecutionEnvironment(settings);
-      launch.addTo(environment);
-      run = launch.run();
+      plan.addTo(environment);
+      run = plan.run();
       job = environment.executeAsync();
     }
     if (!request.until().isEmpty()) {
-      finish(job, state, run, notices);
+      finish(job, state, run, observer);
     }
   }
 
@@ -94,26 +93,26 @@ public final class ClusterRun {
    * Plans and checks. In a JobManager, where this runs again after each failover, a server that is
    * down is waited for: a failure would end the job for good.
    */
-  static CompiledPipeline plan(PipelineDefinition definition, boolean patient, RunObserver notices)
+  static CompiledPipeline plan(PipelineDefinition definition, boolean patient, RunObserver observer)
       throws InterruptedException {
     for (long pauseMillis = POLL_MILLIS;
         ;
         pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS)) {
-      CompiledPipeline planned = new CompiledPipeline(definition);
+      CompiledPipeline compiled = new CompiledPipeline(definition);
       try {
-        return planned.check().requireSound();
+        return compiled.check().requireNoProblems();
       } catch (DeltagateException e) {
-        planned.close();
+        compiled.close();
         if (!patient || e.kind() != DeltagateException.Kind.FAILED) {
           throw e;
         }
-        notices.warning(Problem.of(e.problems().get(0).message(), "trying again"));
+        observer.warning(Problem.of(e.problems().get(0).message(), "trying again"));
         Thread.sleep(pauseMillis);
       }
     }
   }
 
-  private static void finish(JobClient job, StateFolder state, String run, RunObserver notices)
+  private static void finish(JobClient job, StateFolder state, String run, RunObserver observer)
       throws InterruptedException {
     try {
       Optional<Savepoint> last = Optional.empty();
@@ -127,11 +126,11 @@ public final class ClusterRun {
         last = state.latest().filter(savepoint -> savepoint.manifest().finishedRun().equals(run));
       }
       // Stopping would discard the checkpoints, so the savepoint takes their place.
-      notices.notice(
+      observer.notice(
           "saved in "
               + job.stopWithSavepoint(false, state.nextRun().toString(), SavepointFormatType.NATIVE)
                   .join());
-      Launch.requireNoErrors(last.get());
+      RunPlan.requireNoErrors(last.get());
     } catch (CompletionException e) {
       throw Failures.definite(e, "see the JobManager's log");
     }

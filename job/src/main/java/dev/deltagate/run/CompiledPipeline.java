@@ -33,19 +33,20 @@ public final class CompiledPipeline implements AutoCloseable {
   private final PipelineDefinition definition;
   private final Map<String, SourceSession> sessions = new LinkedHashMap<>();
   private final List<CompiledQuery> queries = new ArrayList<>();
-  private final List<Delivery> deliveries = new ArrayList<>();
+  private final List<Output> outputs = new ArrayList<>();
   private final List<Problem> problems = new ArrayList<>();
   private DeltagateException.Kind worst = DeltagateException.Kind.INVALID;
   private final Dataflow dataflow;
 
   /** One outlet of one query. Without a sink it is a stream for the user's own job. */
-  public record Delivery(int query, int outlet, SinkQuery feed, @Nullable SinkSpec sink) {
+  public record Output(
+      int queryIndex, int sinkIndex, SinkQuery sinkQuery, @Nullable SinkSpec sink) {
     String subject() {
-      return "query " + feed.query() + ", sink " + (sink == null ? "stream" : sink.identity());
+      return "query " + sinkQuery.query() + ", sink " + (sink == null ? "stream" : sink.identity());
     }
   }
 
-  /** Goes as far as it can, and keeps what went wrong for {@link #requireSound}. */
+  /** Goes as far as it can, and keeps what went wrong for {@link #requireNoProblems}. */
   public CompiledPipeline(PipelineDefinition definition) {
     this.definition = definition;
     Map<String, Catalog> catalogs = new LinkedHashMap<>();
@@ -74,9 +75,9 @@ public final class CompiledPipeline implements AutoCloseable {
   }
 
   private void add(QueryDefinition query, QueryPlan plan) {
-    SinkQuery feed = new SinkQuery(definition.name(), query.name(), plan.schema());
-    List<CompiledQuery.QuerySink> outlets = new ArrayList<>();
-    List<Delivery> added = new ArrayList<>();
+    SinkQuery sinkQuery = new SinkQuery(definition.name(), query.name(), plan.schema());
+    List<CompiledQuery.QuerySink> sinks = new ArrayList<>();
+    List<Output> added = new ArrayList<>();
     Map<String, Integer> seen = new HashMap<>();
     for (QueryDefinition.Destination destination : query.destinations()) {
       SinkSpec sink = destination.sink();
@@ -85,8 +86,8 @@ public final class CompiledPipeline implements AutoCloseable {
           sink == null
               ? "stream"
               : sink.needsSnapshot() ? sink.identity() : sink.identity().replaceFirst(" .*", "");
-      added.add(new Delivery(queries.size(), outlets.size(), feed, sink));
-      outlets.add(
+      added.add(new Output(queries.size(), sinks.size(), sinkQuery, sink));
+      sinks.add(
           new CompiledQuery.QuerySink(
               kind + " " + seen.merge(kind, 1, Integer::sum),
               Digest.of(sink == null ? kind : sink.identity()),
@@ -98,37 +99,37 @@ public final class CompiledPipeline implements AutoCloseable {
             new QueryText(query.sql(), query.key(), query.everyWrite()),
             plan,
             query.skipInitial(),
-            outlets));
-    deliveries.addAll(added);
+            sinks));
+    outputs.addAll(added);
   }
 
   /** Also tests the servers' settings, the privileges and the sinks. */
   public CompiledPipeline check() {
     sessions.forEach(
         (name, session) ->
-            attempt("", () -> problems.addAll(session.check(dataflow.captures(name)))));
+            attempt("", () -> problems.addAll(session.check(dataflow.capturedTables(name)))));
     Set<String> exclusive = new HashSet<>();
-    for (Delivery delivery : deliveries) {
-      SinkSpec sink = delivery.sink();
+    for (Output output : outputs) {
+      SinkSpec sink = output.sink();
       if (sink != null) {
-        attempt(delivery.subject(), () -> check(delivery, sink, exclusive));
+        attempt(output.subject(), () -> check(output, sink, exclusive));
       }
     }
     return this;
   }
 
-  private void check(Delivery delivery, SinkSpec sink, Set<String> exclusive) {
+  private void check(Output output, SinkSpec sink, Set<String> exclusive) {
     if ((sink instanceof FileSink || sink.needsSnapshot()) && !exclusive.add(sink.identity())) {
       throw DeltagateException.invalid(
           "another sink writes there too", "give each query a place of its own");
     }
-    if (sink.needsSnapshot() && queries.get(delivery.query()).skipInitial()) {
+    if (sink.needsSnapshot() && queries.get(output.queryIndex()).skipInitial()) {
       throw DeltagateException.invalid(
           "a table of the result needs the snapshot, which skip-initial leaves out",
           "remove skip-initial, or write to an outbox");
     }
-    List<Problem> found = sink.check(delivery.feed());
-    found.forEach(problem -> problems.add(problem.about(delivery.subject())));
+    List<Problem> found = sink.check(output.sinkQuery());
+    found.forEach(problem -> problems.add(problem.about(output.subject())));
     if (found.isEmpty()) {
       sink.writes().ifPresent(this::requireUnread);
     }
@@ -139,7 +140,7 @@ public final class CompiledPipeline implements AutoCloseable {
         (name, session) -> {
           TableName table = new TableName(name, written.schema(), written.table());
           if (session.identity().equals(Optional.of(written.database()))
-              && dataflow.captures(name).stream()
+              && dataflow.capturedTables(name).stream()
                   .anyMatch(capture -> capture.table().name().equals(table))) {
             throw DeltagateException.invalid(
                 "the pipeline would read its own output, in " + table,
@@ -158,7 +159,7 @@ public final class CompiledPipeline implements AutoCloseable {
   }
 
   /** Throws every problem found so far, at once. */
-  public CompiledPipeline requireSound() {
+  public CompiledPipeline requireNoProblems() {
     if (!problems.isEmpty()) {
       throw new DeltagateException(worst, problems);
     }
@@ -182,8 +183,8 @@ public final class CompiledPipeline implements AutoCloseable {
     return dataflow;
   }
 
-  public List<Delivery> deliveries() {
-    return deliveries;
+  public List<Output> outputs() {
+    return outputs;
   }
 
   SourceSession session(String source) {

@@ -39,7 +39,7 @@ public final class EmbeddedRun {
   private final PipelineDefinition definition;
   private final StateFolder state;
   private final Workspace workspace;
-  private final RunObserver notices;
+  private final RunObserver observer;
   private final String run;
   private final JobMonitor monitor;
   private final EmbeddedFlink flink;
@@ -56,40 +56,40 @@ public final class EmbeddedRun {
   EmbeddedRun(
       PipelineDefinition definition,
       RunRequest request,
-      RunObserver notices,
+      RunObserver observer,
       EmbeddedStart.Purpose purpose,
-      Launch launch,
+      RunPlan plan,
       Optional<Savepoint> from,
       Workspace.Lock lock) {
     this.state = new StateFolder(definition.stateLocation());
     this.workspace = new Workspace(state);
-    this.notices = notices;
+    this.observer = observer;
     this.purpose = purpose;
     this.definition = definition;
     this.bounded = !request.until().isEmpty();
     this.given = from.filter(unused -> request.savepoint() != null);
     cleanUp.push(lock::close);
     try {
-      notices.logTo(workspace.log());
+      observer.logTo(workspace.log());
       from.filter(unused -> given.isEmpty()).ifPresent(state::claim);
       from.ifPresent(
-          savepoint -> launch.removedSources(savepoint.manifest()).forEach(notices::warning));
+          savepoint -> plan.removedSources(savepoint.manifest()).forEach(observer::warning));
       this.checkpoints = state.nextRun();
-      Configuration settings = launch.settings();
-      settings.addAll(Launch.stateSettings(state, from, given.isEmpty()));
+      Configuration settings = plan.settings();
+      settings.addAll(RunPlan.stateSettings(state, from, given.isEmpty()));
       this.flink = new EmbeddedFlink(definition, settings, workspace.scratch(), request.uiPort());
       cleanUp.push(flink::close);
-      this.run = launch.run();
+      this.run = plan.run();
       this.monitor = JobMonitor.watch(run, wake::release);
       cleanUp.push(monitor::close);
       StreamExecutionEnvironment environment = new StreamExecutionEnvironment(settings);
-      launch.addTo(environment);
+      plan.addTo(environment);
       this.job = flink.submit(environment);
       from.map(savepoint -> savepoint.manifest().cursors())
           .filter(cursors -> !cursors.isEmpty())
-          .ifPresent(cursors -> notices.notice("resuming from " + cursors));
+          .ifPresent(cursors -> observer.notice("resuming from " + cursors));
       if (request.uiPort() >= 0) {
-        notices.notice("Flink's web UI is at " + flink.uiAddress());
+        observer.notice("Flink's web UI is at " + flink.uiAddress());
       }
     } catch (IOException | RuntimeException e) {
       cleanUp.forEach(Runnable::run);
@@ -187,7 +187,7 @@ public final class EmbeddedRun {
                               + ", before all up to --until was delivered",
                           "the state is saved; run the same command again"));
       if (purpose != EmbeddedStart.Purpose.CATCHING_UP) {
-        Launch.requireNoErrors(delivered);
+        RunPlan.requireNoErrors(delivered);
       }
     } else if (stopAsked == null) {
       throw new IOException("the job was cancelled");
@@ -253,11 +253,11 @@ public final class EmbeddedRun {
   }
 
   private void report() {
-    monitor.takeLoading().forEach(notices::loading);
+    monitor.takeLoading().forEach(observer::loading);
     Optional<Throwable> cause = flink.restartCause();
     if (cause.isPresent() && !restarting) {
       requireWorthRetrying(cause.get());
-      notices.retrying(Failures.reason(cause.get()));
+      observer.retrying(Failures.reason(cause.get()));
     }
     restarting = cause.isPresent();
   }
@@ -269,6 +269,6 @@ public final class EmbeddedRun {
           "the job ran out of memory",
           "nothing is lost; give it a larger heap, or lower pipeline.cache");
     }
-    var unused = StartingPoint.latest(state, definition, RunRequest.PLAIN, notices);
+    var unused = StartingPoint.latest(state, definition, RunRequest.PLAIN, observer);
   }
 }

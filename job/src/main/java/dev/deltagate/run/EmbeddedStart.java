@@ -14,8 +14,8 @@ public final class EmbeddedStart {
 
   /** Checks the pipeline, takes its state and starts the job. */
   public static EmbeddedRun start(
-      PipelineDefinition definition, RunRequest request, RunObserver notices) {
-    return start(definition, request, notices, Purpose.ASKED);
+      PipelineDefinition definition, RunRequest request, RunObserver observer) {
+    return start(definition, request, observer, Purpose.ASKED);
   }
 
   /** Why a run is made. */
@@ -27,7 +27,7 @@ public final class EmbeddedStart {
   }
 
   private static EmbeddedRun start(
-      PipelineDefinition definition, RunRequest request, RunObserver notices, Purpose purpose) {
+      PipelineDefinition definition, RunRequest request, RunObserver observer, Purpose purpose) {
     EmbeddedFlink.loadFileSystems(definition);
     StateFolder state = new StateFolder(definition.stateLocation());
     Workspace workspace = new Workspace(state);
@@ -38,20 +38,20 @@ public final class EmbeddedStart {
             .map(Savepoint::read)
             .map(Savepoint::requireIntact);
     CatchUp first;
-    try (CompiledPipeline planned = new CompiledPipeline(definition)) {
-      Launch launch = new Launch(planned.check().requireSound(), request, state);
+    try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
+      RunPlan plan = new RunPlan(compiled.check().requireNoProblems(), request, state);
       Workspace.Lock lock = workspace.lock();
       Optional<Savepoint> from;
       try {
-        from = given.or(() -> StartingPoint.latest(state, definition, request, notices));
-        first = launch.requireSafeFrom(from, given.isEmpty()).orElse(null);
+        from = given.or(() -> StartingPoint.latest(state, definition, request, observer));
+        first = plan.requireSafeFrom(from, given.isEmpty()).orElse(null);
       } catch (RuntimeException e) {
         lock.close();
         throw e;
       }
       if (first == null) {
-        planned.warnings().forEach(notices::warning);
-        return new EmbeddedRun(definition, request, notices, purpose, launch, from, lock);
+        compiled.warnings().forEach(observer::warning);
+        return new EmbeddedRun(definition, request, observer, purpose, plan, from, lock);
       }
       lock.close();
     }
@@ -59,13 +59,13 @@ public final class EmbeddedStart {
       throw first.refusal("the sink has had yet another definition");
     }
     PipelineDefinition former = first.definition(definition, request);
-    notices.notice(first.situation() + "; catching up under the query as it was");
+    observer.notice(first.situation() + "; catching up under the query as it was");
     try {
       var unused =
           start(
                   former,
                   first.request(definition, request, state.local().isPresent()),
-                  notices,
+                  observer,
                   Purpose.CATCHING_UP)
               .ended()
               .join();
@@ -75,7 +75,7 @@ public final class EmbeddedStart {
     return start(
         definition,
         new RunRequest(request.until(), null, request.resync(), Set.of(), request.uiPort()),
-        notices,
+        observer,
         Purpose.CAUGHT_UP);
   }
 }

@@ -28,7 +28,7 @@ final class Failures {
   /** The outermost message that is not Flink's wrapping, which is the one written for people. */
   static String reason(Throwable thrown) {
     List<Throwable> chain = chain(thrown);
-    Throwable told =
+    Throwable readable =
         chain.stream()
             .filter(
                 cause ->
@@ -37,7 +37,7 @@ final class Failures {
                         && !cause.getMessage().matches("(?s)[\\w.$]+(Exception|Error)\\b.*"))
             .findFirst()
             .orElse(chain.get(chain.size() - 1));
-    return Objects.requireNonNullElse(told.getMessage(), told.toString())
+    return Objects.requireNonNullElse(readable.getMessage(), readable.toString())
         .lines()
         .findFirst()
         .orElse("");

@@ -44,12 +44,12 @@ public final class Maintenance {
 
   /** Throws everything that would keep a run from starting; else returns the warnings. */
   public List<Problem> check() {
-    try (CompiledPipeline planned = new CompiledPipeline(definition)) {
-      List<Problem> warnings = new ArrayList<>(planned.check().requireSound().warnings());
+    try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
+      List<Problem> warnings = new ArrayList<>(compiled.check().requireNoProblems().warnings());
       Optional<Savepoint> from =
           StartingPoint.latest(state, definition, RunRequest.PLAIN, new RunObserver() {});
       Optional<CatchUp> first =
-          new Launch(planned, RunRequest.PLAIN, state).requireSafeFrom(from, true);
+          new RunPlan(compiled, RunRequest.PLAIN, state).requireSafeFrom(from, true);
       from.ifPresent(
           saved ->
               saved
@@ -57,7 +57,7 @@ public final class Maintenance {
                   .cursors()
                   .only(definition.sources().keySet())
                   .sources()
-                  .forEach(source -> planned.session(source).requireLogKept()));
+                  .forEach(source -> compiled.session(source).requireLogKept()));
       // While a run is alive, its sinks are always ahead of its last checkpoint.
       if (first.isPresent() && !workspace.isInUse()) {
         var unused = first.get().definition(definition, RunRequest.PLAIN);
@@ -70,10 +70,10 @@ public final class Maintenance {
   }
 
   public String explain() {
-    try (CompiledPipeline planned = new CompiledPipeline(definition)) {
+    try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
       StringJoiner text = new StringJoiner("\n\n");
-      planned
-          .requireSound()
+      compiled
+          .requireNoProblems()
           .dataflow()
           .queries()
           .forEach(
@@ -85,7 +85,7 @@ public final class Maintenance {
                           + Explain.render(query.plan()).indent(2).stripTrailing()));
       for (String source : definition.sources().keySet()) {
         StringJoiner tables = new StringJoiner("\n  ", "mirror of " + source + "\n  ", "");
-        for (CapturedTable capture : planned.dataflow().captures(source)) {
+        for (CapturedTable capture : compiled.dataflow().capturedTables(source)) {
           Table table = capture.table();
           tables.add(
               table.name().schema()

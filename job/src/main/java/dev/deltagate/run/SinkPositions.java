@@ -26,23 +26,23 @@ import java.util.TreeSet;
  * prove that again as the job runs; asking first refuses sooner, and before anything is sent.
  */
 final class SinkPositions {
-  private final CompiledPipeline planned;
+  private final CompiledPipeline compiled;
   private final RunRequest request;
-  private final Map<CompiledPipeline.Delivery, Position> stored = new LinkedHashMap<>();
+  private final Map<CompiledPipeline.Output, Position> stored = new LinkedHashMap<>();
   private long highestEpoch;
 
   /** The sinks of a query that is resent may stand anywhere, so only their epoch counts. */
   SinkPositions(
-      CompiledPipeline planned, List<CompiledPipeline.Delivery> deliveries, RunRequest request) {
-    this.planned = planned;
+      CompiledPipeline compiled, List<CompiledPipeline.Output> outputs, RunRequest request) {
+    this.compiled = compiled;
     this.request = request;
-    for (CompiledPipeline.Delivery delivery : deliveries) {
-      SinkSpec sink = delivery.sink();
-      Position position = sink == null ? null : sink.position(delivery.feed()).orElse(null);
+    for (CompiledPipeline.Output output : outputs) {
+      SinkSpec sink = output.sink();
+      Position position = sink == null ? null : sink.position(output.sinkQuery()).orElse(null);
       if (position != null) {
         highestEpoch = Math.max(highestEpoch, position.epoch());
-        if (!request.resend().contains(delivery.feed().query())) {
-          stored.put(delivery, position);
+        if (!request.resend().contains(output.sinkQuery().query())) {
+          stored.put(output, position);
         }
       }
     }
@@ -55,7 +55,7 @@ final class SinkPositions {
   /** The epoch of each query's sinks. */
   Map<String, Long> epochs() {
     Map<String, Long> epochs = new HashMap<>();
-    stored.forEach((delivery, at) -> epochs.merge(delivery.feed().query(), at.epoch(), Math::max));
+    stored.forEach((output, at) -> epochs.merge(output.sinkQuery().query(), at.epoch(), Math::max));
     return epochs;
   }
 
@@ -67,9 +67,9 @@ final class SinkPositions {
   Set<String> ahead(Manifest manifest) {
     Set<String> queries = new TreeSet<>();
     stored.forEach(
-        (delivery, at) -> {
+        (output, at) -> {
           if (isAhead(at, manifest)) {
-            queries.add(delivery.feed().query());
+            queries.add(output.sinkQuery().query());
           }
         });
     return queries;
@@ -83,12 +83,12 @@ final class SinkPositions {
 
   /** Without state, each sink must be empty, or {@code start-after} must say where to go on. */
   void requireEmptyUnless(Cursors gate) {
-    Set<String> sources = planned.definition().sources().keySet();
+    Set<String> sources = compiled.definition().sources().keySet();
     stored.forEach(
-        (delivery, at) -> {
+        (output, at) -> {
           if (gate.isEmpty() || !gate.sources().containsAll(at.cursors().only(sources).sources())) {
             throw DeltagateException.refused(
-                delivery.subject()
+                output.subject()
                     + " holds output up to "
                     + at.cursors()
                     + ", and there is no state to go on from",
@@ -107,16 +107,16 @@ final class SinkPositions {
 
   /** A table of the result cannot do without the changes that the gate would keep from it. */
   void requireNoTableSkips(Manifest manifest, Cursors gate) {
-    for (CompiledPipeline.Delivery delivery : planned.deliveries()) {
-      SinkSpec sink = delivery.sink();
-      Position at = stored.get(delivery);
+    for (CompiledPipeline.Output output : compiled.outputs()) {
+      SinkSpec sink = output.sink();
+      Position at = stored.get(output);
       if (sink != null
           && sink.needsSnapshot()
-          && !request.resend().contains(delivery.feed().query())
+          && !request.resend().contains(output.sinkQuery().query())
           && !manifest.cursors().reaches(gate)
           && (at == null || !at.cursors().reaches(gate))) {
         throw DeltagateException.refused(
-            delivery.subject()
+            output.subject()
                 + " must equal the result, and start-after "
                 + gate
                 + " would leave out changes that it lacks",
@@ -129,8 +129,8 @@ final class SinkPositions {
 
   /** A log that ends before the state or a sink has forked, and no replay will reach them. */
   void requireWithinLogs(Manifest manifest) {
-    Set<String> all = planned.dataflow().versions().keySet();
-    planned
+    Set<String> all = compiled.dataflow().versions().keySet();
+    compiled
         .definition()
         .sources()
         .forEach(
@@ -138,19 +138,19 @@ final class SinkPositions {
               if (!source.canFork()) {
                 return;
               }
-              long end = planned.session(name).now();
+              long end = compiled.session(name).now();
               if (Lsn.isAfter(manifest.cursors().find(name).orElse(0), end)
                   && !request.resend().containsAll(all)) {
                 throw forked(
                     name, end, "the state is at " + Lsn.format(manifest.cursors().get(name)), all);
               }
               stored.forEach(
-                  (delivery, at) -> {
+                  (output, at) -> {
                     if (Lsn.isAfter(at.cursors().find(name).orElse(0), end)) {
                       throw forked(
                           name,
                           end,
-                          delivery.subject() + " is at " + Lsn.format(at.cursors().get(name)),
+                          output.subject() + " is at " + Lsn.format(at.cursors().get(name)),
                           ahead(manifest));
                     }
                   });
@@ -176,12 +176,12 @@ final class SinkPositions {
    *
    * @param latest whether this is the state from which the sinks were last written
    */
-  Set<String> behindEdits(Savepoint from, boolean latest) {
+  Set<String> editedAndAhead(Savepoint from, boolean latest) {
     Manifest manifest = from.manifest();
     Set<String> edited = new TreeSet<>();
     stored.forEach(
-        (delivery, at) -> {
-          CompiledQuery query = planned.dataflow().queries().get(delivery.query());
+        (output, at) -> {
+          CompiledQuery query = compiled.dataflow().queries().get(output.queryIndex());
           Optional<String> published =
               from.results().stream()
                   .filter(result -> result.query().equals(query.name()))
@@ -191,10 +191,10 @@ final class SinkPositions {
             return;
           }
           if (!latest
-              && delivery.sink() instanceof ReceiptedSink
-              && planned.dataflow().sources(delivery.query()).size() > 1) {
+              && output.sink() instanceof ReceiptedSink
+              && compiled.dataflow().sources(output.queryIndex()).size() > 1) {
             throw unreplayable(
-                delivery,
+                output,
                 at,
                 manifest,
                 "a replay may interleave the sources otherwise, under the same ids");
@@ -204,16 +204,16 @@ final class SinkPositions {
             edited.add(query.name());
           } else if (!at.version().equals(published.get())) {
             throw unreplayable(
-                delivery, at, manifest, "that is under another definition of the query");
+                output, at, manifest, "that is under another definition of the query");
           }
         });
     return edited;
   }
 
   private DeltagateException unreplayable(
-      CompiledPipeline.Delivery delivery, Position at, Manifest manifest, String why) {
+      CompiledPipeline.Output output, Position at, Manifest manifest, String why) {
     return DeltagateException.refused(
-        delivery.subject()
+        output.subject()
             + " is at "
             + at.cursors()
             + " and the state at "

@@ -18,7 +18,7 @@ final class StartingPoint {
 
   /** A run that resends every query needs no state, so it passes over a damaged one. */
   static Optional<Savepoint> latest(
-      StateFolder state, PipelineDefinition definition, RunRequest request, RunObserver notices) {
+      StateFolder state, PipelineDefinition definition, RunRequest request, RunObserver observer) {
     Set<String> queries =
         definition.queries().stream()
             .map(QueryDefinition::name)
@@ -35,7 +35,7 @@ final class StartingPoint {
             damage.message(),
             damage.hint() + ", or " + ResendHint.withFlags(ResendHint.flags(queries)));
       }
-      notices.warning(
+      observer.warning(
           Problem.of(damage.message(), "starting anew from a snapshot, which is resent"));
       return Optional.empty();
     }

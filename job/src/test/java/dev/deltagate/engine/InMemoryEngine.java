@@ -120,17 +120,17 @@ public final class InMemoryEngine {
           owned::send,
           owned::checkSinks);
     }
-    PageSender outbox = new PageSender(dataflow, level, worker, this::post);
-    LevelWorker nodes = new LevelWorker(dataflow, level, worker, store, outbox);
+    PageSender pages = new PageSender(dataflow, level, worker, this::post);
+    LevelWorker nodes = new LevelWorker(dataflow, level, worker, store, pages);
     return new Worker(
         level,
         store,
         backend,
         new PageMerger(dataflow, level, spool, nodes),
-        outbox::sendProgress,
+        pages::sendProgress,
         () -> {
           nodes.flush();
-          outbox.sendAll();
+          pages.sendAll();
         });
   }
 

@@ -46,7 +46,7 @@ public final class Simulation {
     Dataflow dataflow = Dataflow.of(List.of(query), 1 + random.nextInt(3));
     RunWindow window =
         new RunWindow("test", List.of(source), "run", Cursors.NONE, Cursors.NONE, List.of());
-    this.captures = dataflow.captures(source);
+    this.captures = dataflow.capturedTables(source);
     this.replica = new Replica(plan.schema());
     this.machine =
         new InMemoryEngine(

@@ -75,21 +75,21 @@ class OperatorHarnessTest {
           CompiledQuery.of(
               "q", PLAN, false, false, List.of(new CompiledQuery.QuerySink("sink", 1, 0)));
       // A cache this small sends nearly every access to RocksDB.
-      JobSpec blueprint =
+      JobSpec spec =
           new JobSpec(
               Dataflow.of(List.of(query), workers),
               new RunWindow("p", List.of("db"), "run", Cursors.NONE, Cursors.NONE, List.of()),
               30_000);
-      mirror = open(new MirrorOperator(blueprint), 1, 0, from == null ? null : from.mirror);
+      mirror = open(new MirrorOperator(spec), 1, 0, from == null ? null : from.mirror);
       for (int worker = 0; worker < workers; worker++) {
         OperatorSubtaskState share =
             from == null
                 ? null
                 : AbstractStreamOperatorTestHarness.repartitionOperatorState(
                     from.level, Buckets.COUNT, from.workers, workers, worker);
-        level.add(open(new LevelOperator(blueprint, 1), workers, worker, share));
+        level.add(open(new LevelOperator(spec, 1), workers, worker, share));
       }
-      results = open(new ResultOperator(blueprint), 1, 0, from == null ? null : from.results);
+      results = open(new ResultOperator(spec), 1, 0, from == null ? null : from.results);
     }
 
     private static <I> KeyedOneInputStreamOperatorTestHarness<Integer, I, Page> open(

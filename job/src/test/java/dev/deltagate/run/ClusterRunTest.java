@@ -39,8 +39,8 @@ class ClusterRunTest {
 
       assertThatThrownBy(() -> ClusterRun.plan(definition, false, restartOnWarning))
           .hasMessageContaining("cannot reach");
-      try (CompiledPipeline planned = ClusterRun.plan(definition, true, restartOnWarning)) {
-        assertThat(planned.dataflow().queries()).hasSize(3);
+      try (CompiledPipeline compiled = ClusterRun.plan(definition, true, restartOnWarning)) {
+        assertThat(compiled.dataflow().queries()).hasSize(3);
       }
       assertThat(warnings).singleElement().asString().contains("cannot reach", "trying again");
     }

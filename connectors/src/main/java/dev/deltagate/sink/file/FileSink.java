@@ -42,7 +42,7 @@ public record FileSink(String folder) implements SinkSpec {
   }
 
   @Override
-  public List<Problem> check(SinkQuery feed) {
+  public List<Problem> check(SinkQuery sinkQuery) {
     Path existing = Path.of(folder);
     while (!Files.exists(existing) && existing.getParent() != null) {
       existing = existing.getParent();
@@ -56,7 +56,7 @@ public record FileSink(String folder) implements SinkSpec {
   }
 
   @Override
-  public Optional<Position> position(SinkQuery feed) {
+  public Optional<Position> position(SinkQuery sinkQuery) {
     try {
       return PartName.last(Path.of(folder)).position();
     } catch (IOException e) {
@@ -65,8 +65,8 @@ public record FileSink(String folder) implements SinkSpec {
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery feed) {
-    return new Parts(this, feed);
+  public Sink<Deltas> create(SinkQuery sinkQuery) {
+    return new Parts(this, sinkQuery);
   }
 
   private record Parts(FileSink spec, SinkQuery feed)

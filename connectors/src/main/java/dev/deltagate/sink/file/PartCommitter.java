@@ -17,10 +17,10 @@ import org.apache.flink.api.connector.sink2.Committer;
 final class PartCommitter implements Committer<String> {
   private final Path folder;
 
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
 
-  PartCommitter(Path folder, SinkQuery feed) {
-    this.feed = feed;
+  PartCommitter(Path folder, SinkQuery sinkQuery) {
+    this.sinkQuery = sinkQuery;
     this.folder = folder;
   }
 
@@ -47,7 +47,7 @@ final class PartCommitter implements Committer<String> {
     Optional<Position> there = PartName.last(folder).position();
     if (there.isPresent()
         && part.position()
-            .filter(wanted -> wanted.isAfter(there.get()) && !feed.resendCovers(wanted))
+            .filter(wanted -> wanted.isAfter(there.get()) && !sinkQuery.resendCovers(wanted))
             .isPresent()) {
       throw DeltagateException.refused(
           folder
@@ -55,7 +55,7 @@ final class PartCommitter implements Committer<String> {
               + there.get().cursors()
               + ", but the state has written it up to "
               + part.position().orElseThrow().cursors(),
-          "put the later files back, or " + feed.resendHint());
+          "put the later files back, or " + sinkQuery.resendHint());
     }
   }
 

@@ -35,9 +35,10 @@ final class PartWriter
 
   private record Unfinished(String name, FileChannel channel, OutputStream lines) {}
 
-  PartWriter(SinkQuery feed, String identity, Path folder, PartName restored) throws IOException {
+  PartWriter(SinkQuery sinkQuery, String identity, Path folder, PartName restored)
+      throws IOException {
     this.folder = Files.createDirectories(folder);
-    this.records = new RecordWriter(feed);
+    this.records = new RecordWriter(sinkQuery);
     PartName published = PartName.last(folder);
     boolean ahead =
         published
@@ -45,7 +46,7 @@ final class PartWriter
             .filter(there -> restored.position().map(there::isAfter).orElse(true))
             .isPresent();
     this.filter =
-        new ReplayFilter(feed, identity, ahead ? published.position() : restored.position());
+        new ReplayFilter(sinkQuery, identity, ahead ? published.position() : restored.position());
     this.number = Math.max(restored.number(), published.number());
     try (Stream<Path> files = Files.list(folder)) {
       // Files up to the restored number belong to the checkpoint, and the committer publishes them.

@@ -53,9 +53,9 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   @Override
-  public List<Problem> check(SinkQuery feed) {
+  public List<Problem> check(SinkQuery sinkQuery) {
     List<Problem> problems = new ArrayList<>();
-    if (format == Format.UPSERT && !feed.schema().keyed()) {
+    if (format == Format.UPSERT && !sinkQuery.schema().keyed()) {
       problems.add(
           Problem.of(
               "the upsert format needs a key, and the query has none",
@@ -66,8 +66,8 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
       TopicSetup setup = new TopicSetup(this, admin);
       setup.requireWritableTopic();
       setup.requireTimeout(timeoutMillis);
-      setup.requireTransactions(feed);
-      new TopicTail(this, feed).read();
+      setup.requireTransactions(sinkQuery);
+      new TopicTail(this, sinkQuery).read();
     } catch (ExecutionException | KafkaException e) {
       if (!Brokers.isDefinite(e)) {
         throw brokers.failure(e);
@@ -82,8 +82,8 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
     return problems;
   }
 
-  String subject(SinkQuery feed) {
-    return "query " + feed.query() + ", sink " + identity();
+  String subject(SinkQuery sinkQuery) {
+    return "query " + sinkQuery.query() + ", sink " + identity();
   }
 
   Properties producerProperties() {
@@ -94,8 +94,11 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   /** What the ids of a query's transactions start with. */
-  String transactionPrefix(SinkQuery feed) {
-    return "deltagate-" + feed.pipeline() + "-" + Digest.hex(Message.writer(feed) + "/" + topic);
+  String transactionPrefix(SinkQuery sinkQuery) {
+    return "deltagate-"
+        + sinkQuery.pipeline()
+        + "-"
+        + Digest.hex(Message.writer(sinkQuery) + "/" + topic);
   }
 
   private ProducerConfig producerConfig() {
@@ -110,16 +113,16 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   @Override
-  public Optional<Position> position(SinkQuery feed) {
+  public Optional<Position> position(SinkQuery sinkQuery) {
     try {
-      return new TopicTail(this, feed).read().position();
+      return new TopicTail(this, sinkQuery).read().position();
     } catch (KafkaException e) {
       throw brokers.failure(e);
     }
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery feed) {
-    return new TransactionalSink(this, feed);
+  public Sink<Deltas> create(SinkQuery sinkQuery) {
+    return new TransactionalSink(this, sinkQuery);
   }
 }

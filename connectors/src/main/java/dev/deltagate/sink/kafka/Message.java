@@ -29,8 +29,8 @@ record Message(
   }
 
   /** The value of the {@link #WRITER} header. */
-  static String writer(SinkQuery feed) {
-    return feed.pipeline() + "/" + feed.query();
+  static String writer(SinkQuery sinkQuery) {
+    return sinkQuery.pipeline() + "/" + sinkQuery.query();
   }
 
   Headers headers(String writer) {

@@ -24,13 +24,13 @@ final class Messages {
   private static final Logger LOG = LoggerFactory.getLogger(Messages.class);
 
   private final KafkaTopicSink.Format format;
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private final RecordWriter writer;
 
-  Messages(KafkaTopicSink.Format format, SinkQuery feed) {
+  Messages(KafkaTopicSink.Format format, SinkQuery sinkQuery) {
     this.format = format;
-    this.feed = feed;
-    this.writer = new RecordWriter(feed);
+    this.sinkQuery = sinkQuery;
+    this.writer = new RecordWriter(sinkQuery);
   }
 
   /**
@@ -44,7 +44,7 @@ final class Messages {
         // The records that are about no row share a key, and so keep their order.
         byte[] key =
             event == null
-                ? utf8(new Json.Text(feed.query()).toString())
+                ? utf8(new Json.Text(sinkQuery.query()).toString())
                 : writer.key((Delta.Part) delta, event);
         messages.add(new Message(record.id(), key, record.json(), position));
       }
@@ -57,7 +57,8 @@ final class Messages {
         messages.add(new Message(id, writer.key(part, event), value, position));
       }
     } else if (delta instanceof Delta.Failure failure) {
-      LOG.warn("query {}: its topic keeps the last result: {}", feed.query(), failure.message());
+      LOG.warn(
+          "query {}: its topic keeps the last result: {}", sinkQuery.query(), failure.message());
     }
     return messages;
   }
@@ -75,7 +76,7 @@ final class Messages {
   Message truncation(Delta.Part part, int partition) {
     return new Message(
         part.stamp().id() + ":truncate:" + partition,
-        utf8(new Json.Text(feed.query()).toString()),
+        utf8(new Json.Text(sinkQuery.query()).toString()),
         envelope(part, "t", null, null),
         part.stamp().position(),
         partition);
@@ -102,9 +103,9 @@ final class Messages {
             : Long.toString(Math.floorDiv(transaction.commitMicros(), 1000));
     String rest =
         ",\"source\":{\"connector\":\"deltagate\",\"name\":"
-            + new Json.Text(feed.pipeline())
+            + new Json.Text(sinkQuery.pipeline())
             + ",\"table\":"
-            + new Json.Text(feed.query())
+            + new Json.Text(sinkQuery.query())
             + ",\"snapshot\":\""
             + isSnapshot(part)
             + "\",\"ts_ms\":"

@@ -42,13 +42,13 @@ final class TopicCommitter implements Committer<PendingCommit> {
           TransactionAbortableException.class);
 
   private final KafkaTopicSink sink;
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private final Committer<KafkaCommittable> inner;
   private boolean passedOverLoss;
 
-  TopicCommitter(KafkaTopicSink sink, SinkQuery feed, Committer<KafkaCommittable> inner) {
+  TopicCommitter(KafkaTopicSink sink, SinkQuery sinkQuery, Committer<KafkaCommittable> inner) {
     this.sink = sink;
-    this.feed = feed;
+    this.sinkQuery = sinkQuery;
     this.inner = inner;
   }
 
@@ -59,7 +59,7 @@ final class TopicCommitter implements Committer<PendingCommit> {
       try {
         commit(request.getCommittable());
       } catch (ExecutionException | KafkaException e) {
-        throw sink.brokers().outage(sink.subject(feed), e);
+        throw sink.brokers().outage(sink.subject(sinkQuery), e);
       }
     }
   }
@@ -77,7 +77,7 @@ final class TopicCommitter implements Committer<PendingCommit> {
     }
     if (REJECTIONS.stream().noneMatch(kind -> ExceptionUtils.indexOfType(failure, kind) >= 0)) {
       // The outcome is open. The restart commits again, from the checkpoint.
-      throw sink.brokers().outage(sink.subject(feed), failure);
+      throw sink.brokers().outage(sink.subject(sinkQuery), failure);
     }
     if (pending.content() instanceof PendingCommit.Progress || wasCommitted(pending)) {
       return;
@@ -86,8 +86,8 @@ final class TopicCommitter implements Committer<PendingCommit> {
       throw DeltagateException.refused(
           ("%s: Kafka will not commit the transaction that wrote up to %s, and the topic lacks its"
                   + " messages, as when it stays open for longer than transaction.timeout.ms")
-              .formatted(sink.subject(feed), output.last().cursors()),
-          feed.resendHint());
+              .formatted(sink.subject(sinkQuery), output.last().cursors()),
+          sinkQuery.resendHint());
     }
     passedOverLoss = true;
   }
@@ -98,7 +98,7 @@ final class TopicCommitter implements Committer<PendingCommit> {
    */
   private boolean isLeftToWriter(PendingCommit pending) {
     return pending.content() instanceof PendingCommit.Output output
-        ? feed.resendCovers(output.last()) || !output.topic().equals(sink.topic())
+        ? sinkQuery.resendCovers(output.last()) || !output.topic().equals(sink.topic())
         : pending.content() instanceof PendingCommit.Unknown;
   }
 
@@ -107,7 +107,7 @@ final class TopicCommitter implements Committer<PendingCommit> {
     return coordinatorRemembers(pending.transaction())
         || (pending.content() instanceof PendingCommit.Output output
             && output.topic().equals(sink.topic())
-            && new TopicTail(sink, feed).holds(output.last()));
+            && new TopicTail(sink, sinkQuery).holds(output.last()));
   }
 
   /**

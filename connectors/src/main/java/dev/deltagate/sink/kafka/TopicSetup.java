@@ -46,15 +46,16 @@ record TopicSetup(KafkaTopicSink sink, Admin admin) {
   }
 
   /** Write implies Describe, which is all that can be tried without fencing a running job. */
-  void requireTransactions(SinkQuery feed) throws ExecutionException, InterruptedException {
-    String prefix = sink.transactionPrefix(feed);
+  void requireTransactions(SinkQuery sinkQuery) throws ExecutionException, InterruptedException {
+    String prefix = sink.transactionPrefix(sinkQuery);
     try {
       admin.describeTransactions(List.of(prefix + "-0-0")).all().get();
     } catch (ExecutionException e) {
       if (e.getCause() instanceof TransactionalIdAuthorizationException) {
         throw DeltagateException.invalid(
             "the Kafka user may not use the transactional ids that start with " + prefix,
-            "allow it Write on the transactional ids with the prefix deltagate-" + feed.pipeline());
+            "allow it Write on the transactional ids with the prefix deltagate-"
+                + sinkQuery.pipeline());
       }
       if (!(e.getCause() instanceof TransactionalIdNotFoundException)) {
         throw e;

@@ -39,7 +39,7 @@ final class TopicTail {
   private static final Duration POLL = Duration.ofMillis(20);
 
   private final KafkaTopicSink sink;
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
 
   /**
    * What a topic holds.
@@ -53,9 +53,9 @@ final class TopicTail {
     }
   }
 
-  TopicTail(KafkaTopicSink sink, SinkQuery feed) {
+  TopicTail(KafkaTopicSink sink, SinkQuery sinkQuery) {
     this.sink = sink;
-    this.feed = feed;
+    this.sinkQuery = sinkQuery;
   }
 
   Found read() {
@@ -128,7 +128,7 @@ final class TopicTail {
   }
 
   private boolean isOwn(String transactionalId) {
-    return transactionalId.startsWith(sink.transactionPrefix(feed));
+    return transactionalId.startsWith(sink.transactionPrefix(sinkQuery));
   }
 
   /**
@@ -190,7 +190,7 @@ final class TopicTail {
 
   private Optional<Position> position(ConsumerRecord<byte[], byte[]> record) {
     Optional<String> writer = header(record, Message.WRITER);
-    if (writer.isPresent() && !writer.get().equals(Message.writer(feed))) {
+    if (writer.isPresent() && !writer.get().equals(Message.writer(sinkQuery))) {
       throw DeltagateException.invalid(
           "topic " + sink.topic() + " is written by " + writer.get(),
           "give each query a topic of its own");

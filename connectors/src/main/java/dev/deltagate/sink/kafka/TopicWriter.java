@@ -29,7 +29,7 @@ final class TopicWriter
   private static final int OVERHEAD_BYTES = 1024;
 
   private final KafkaTopicSink sink;
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private final PrecommittingStatefulSinkWriter<Message, KafkaWriterState, KafkaCommittable> inner;
   private final Messages messages;
   private final long largestBytes;
@@ -49,18 +49,18 @@ final class TopicWriter
 
   TopicWriter(
       KafkaTopicSink sink,
-      SinkQuery feed,
+      SinkQuery sinkQuery,
       PrecommittingStatefulSinkWriter<Message, KafkaWriterState, KafkaCommittable> inner,
       Optional<WriterState> state) {
     this.sink = sink;
-    this.feed = feed;
+    this.sinkQuery = sinkQuery;
     this.inner = inner;
     this.written =
         state.map(WriterState::written).filter(at -> at.topic().equals(sink.topic())).orElse(null);
     this.reached =
         state.map(WriterState::reached).filter(at -> at.topic().equals(sink.topic())).orElse(null);
     this.hasUnverifiedCommit = state.filter(WriterState::hasUnverifiedCommit).isPresent();
-    this.messages = new Messages(sink.format(), feed);
+    this.messages = new Messages(sink.format(), sinkQuery);
     this.largestBytes =
         Long.parseLong(
             sink.brokers()
@@ -75,13 +75,13 @@ final class TopicWriter
     try {
       for (Delta delta : deltas.items()) {
         // Nothing may follow a hole but the resend.
-        boolean superseded = topic.lacking() && feed.resendCovers(delta.stamp().position());
+        boolean superseded = topic.lacking() && sinkQuery.resendCovers(delta.stamp().position());
         if (!superseded && topic.filter().admit(delta)) {
           write(delta, topic, context);
         }
       }
     } catch (KafkaException e) {
-      throw sink.brokers().outage(sink.subject(feed), e);
+      throw sink.brokers().outage(sink.subject(sinkQuery), e);
     }
   }
 
@@ -138,7 +138,7 @@ final class TopicWriter
     try {
       inner.write(message, context);
     } catch (IOException e) {
-      throw sink.brokers().outage(sink.subject(feed), e);
+      throw sink.brokers().outage(sink.subject(sinkQuery), e);
     }
   }
 
@@ -150,19 +150,19 @@ final class TopicWriter
       try {
         opened = compareWithTopic();
       } catch (ExecutionException | KafkaException e) {
-        throw sink.brokers().outage(sink.subject(feed), e);
+        throw sink.brokers().outage(sink.subject(sinkQuery), e);
       }
     }
     return opened;
   }
 
   private Opened compareWithTopic() throws ExecutionException, IOException, InterruptedException {
-    TopicTail tail = new TopicTail(sink, feed);
+    TopicTail tail = new TopicTail(sink, sinkQuery);
     WriterState.Written expected = written;
     Optional<Position> due =
         Optional.ofNullable(expected)
             .map(WriterState.Written::position)
-            .filter(position -> !feed.resendCovers(position));
+            .filter(position -> !sinkQuery.resendCovers(position));
     TopicTail.Found found = tail.readSettled(due);
     boolean lacking = false;
     if (expected != null && found.isBehind(expected.position())) {
@@ -183,19 +183,19 @@ final class TopicWriter
                 Optional.ofNullable(reached).map(WriterState.Reached::position))
             .flatMap(Optional::stream)
             .reduce((one, other) -> other.isAfter(one) ? other : one);
-    return new Opened(new ReplayFilter(feed, sink.identity(), held), found, lacking);
+    return new Opened(new ReplayFilter(sinkQuery, sink.identity(), held), found, lacking);
   }
 
   private DeltagateException lacking(Position expected, TopicTail.Found found) {
     return DeltagateException.refused(
         "%s: the state has written up to %s, and the topic ends at %s"
             .formatted(
-                sink.subject(feed),
+                sink.subject(sinkQuery),
                 expected.cursors(),
                 found.position().map(p -> p.cursors().toString()).orElse("its start")),
         "the topic was emptied, or the job was down for longer than transaction.timeout.ms with a"
             + " transaction open; restore an earlier savepoint, or "
-            + feed.resendHint());
+            + sinkQuery.resendHint());
   }
 
   /** The producer reports this out of turn, where it would pass for an outage. */
@@ -203,7 +203,7 @@ final class TopicWriter
     if (message.sizeBytes() + OVERHEAD_BYTES > largestBytes) {
       throw DeltagateException.failed(
           "%s: record %s has %d bytes, too many for one message"
-              .formatted(sink.subject(feed), message.id(), message.sizeBytes()),
+              .formatted(sink.subject(sinkQuery), message.id(), message.sizeBytes()),
           "raise max.request.size under the sink's properties, and the topic's max.message.bytes");
     }
   }
@@ -214,7 +214,7 @@ final class TopicWriter
     try {
       inner.flush(endOfInput);
     } catch (IOException | KafkaException e) {
-      throw sink.brokers().outage(sink.subject(feed), e);
+      throw sink.brokers().outage(sink.subject(sinkQuery), e);
     }
   }
 
@@ -240,7 +240,7 @@ final class TopicWriter
           .map(state -> new WriterState(state, written, reached))
           .toList();
     } catch (KafkaException e) {
-      throw sink.brokers().outage(sink.subject(feed), e);
+      throw sink.brokers().outage(sink.subject(sinkQuery), e);
     }
   }
 

@@ -55,14 +55,14 @@ record Destination(Connection connection, String schema, String table, boolean o
         .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
-  List<Problem> problems(SinkQuery feed) throws SQLException {
+  List<Problem> problems(SinkQuery sinkQuery) throws SQLException {
     if (!Sql.holds(connection, "SELECT true FROM pg_namespace WHERE nspname = ?", schema)) {
       return List.of(
           Problem.of(
               "schema " + schema + " does not exist",
               "run: CREATE SCHEMA " + Sql.identifier(schema) + ";"));
     }
-    Positions positions = new Positions(this, feed);
+    Positions positions = new Positions(this, sinkQuery);
     List<Problem> problems = privileges(positions);
     if (!problems.isEmpty() || !exists()) {
       return problems;
@@ -75,7 +75,8 @@ record Destination(Connection connection, String schema, String table, boolean o
               "name another table, or drop this one"));
     }
     if (positions.read().isEmpty()) {
-      List<String> missing = new ArrayList<>(outbox ? OutboxTable.COLUMNS : feed.schema().names());
+      List<String> missing =
+          new ArrayList<>(outbox ? OutboxTable.COLUMNS : sinkQuery.schema().names());
       missing.removeAll(columnTypes().keySet());
       if (!missing.isEmpty()) {
         problems.add(

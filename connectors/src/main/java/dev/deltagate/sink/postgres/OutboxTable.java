@@ -20,10 +20,10 @@ final class OutboxTable implements Target {
   private final String insert;
   private int pendingBytes;
 
-  OutboxTable(Destination destination, SinkQuery feed) {
+  OutboxTable(Destination destination, SinkQuery sinkQuery) {
     this.destination = destination;
-    this.query = feed.query();
-    this.writer = new RecordWriter(feed);
+    this.query = sinkQuery.query();
+    this.writer = new RecordWriter(sinkQuery);
     this.insert =
         "INSERT INTO %s (%s) SELECT c0, c1, c2, c3::jsonb FROM %s ORDER BY place"
             .formatted(destination.name(), Sql.identifiers(COLUMNS), pending.from());

@@ -25,13 +25,13 @@ final class Positions {
 
   private final Destination destination;
   private final Connection connection;
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private String epoch = "";
 
-  Positions(Destination destination, SinkQuery feed) {
+  Positions(Destination destination, SinkQuery sinkQuery) {
     this.destination = destination;
     this.connection = destination.connection();
-    this.feed = feed;
+    this.sinkQuery = sinkQuery;
   }
 
   String name() {
@@ -59,8 +59,8 @@ final class Positions {
           return Position.parse(row.getString("position"));
         },
         destination.table(),
-        feed.pipeline(),
-        feed.query());
+        sinkQuery.pipeline(),
+        sinkQuery.query());
   }
 
   /** Names another query that has written the table. */
@@ -75,8 +75,8 @@ final class Positions {
             + " WHERE target = ? AND (pipeline, query) <> (?, ?) AND position IS NOT NULL",
         row -> row.getString(1),
         destination.table(),
-        feed.pipeline(),
-        feed.query());
+        sinkQuery.pipeline(),
+        sinkQuery.query());
   }
 
   /** Fences off every earlier writer. It waits for one that is just committing. */
@@ -99,8 +99,8 @@ final class Positions {
                 + ", 1)"
                 + " ON CONFLICT (target, pipeline, query) DO UPDATE SET epoch = p.epoch + 1 RETURNING epoch",
             destination.table(),
-            feed.pipeline(),
-            feed.query());
+            sinkQuery.pipeline(),
+            sinkQuery.query());
   }
 
   /** Stores a position in the open transaction, with the query's error or else an empty text. */
@@ -120,8 +120,8 @@ final class Positions {
         cursors,
         error,
         destination.table(),
-        feed.pipeline(),
-        feed.query(),
+        sinkQuery.pipeline(),
+        sinkQuery.query(),
         epoch)) {
       throw fenced();
     }
@@ -130,7 +130,8 @@ final class Positions {
   /** Throws if another writer has taken over. */
   void requireClaim() throws SQLException {
     String query = "SELECT true FROM " + name() + MINE + " AND epoch = ?";
-    if (!Sql.holds(connection, query, destination.table(), feed.pipeline(), feed.query(), epoch)) {
+    if (!Sql.holds(
+        connection, query, destination.table(), sinkQuery.pipeline(), sinkQuery.query(), epoch)) {
       throw fenced();
     }
   }

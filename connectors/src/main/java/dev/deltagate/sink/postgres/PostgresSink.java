@@ -50,20 +50,20 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   }
 
   @Override
-  public List<Problem> check(SinkQuery feed) {
+  public List<Problem> check(SinkQuery sinkQuery) {
     try (Connection connection = endpoint.connect()) {
       // A pooler that allows no transactions must fail the check, as it would the writer.
       return Sql.transaction(
-          connection, "", () -> Destination.find(connection, this).problems(feed));
+          connection, "", () -> Destination.find(connection, this).problems(sinkQuery));
     } catch (SQLException e) {
       throw ServerErrors.atStart(endpoint, e);
     }
   }
 
   @Override
-  public Optional<Position> position(SinkQuery feed) {
+  public Optional<Position> position(SinkQuery sinkQuery) {
     try (Connection connection = endpoint.connect()) {
-      return new Positions(Destination.find(connection, this), feed).read();
+      return new Positions(Destination.find(connection, this), sinkQuery).read();
     } catch (SQLException e) {
       throw ServerErrors.atStart(endpoint, e);
     }
@@ -82,7 +82,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery feed) {
-    return new ResumingSink(this, feed);
+  public Sink<Deltas> create(SinkQuery sinkQuery) {
+    return new ResumingSink(this, sinkQuery);
   }
 }

@@ -33,7 +33,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
   private static final long GATHER_MILLIS = 3;
 
   private final PostgresSink sink;
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private final String subject;
   private final Connection connection;
   private final Positions positions;
@@ -47,12 +47,12 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
   private String error = "";
 
   private PostgresWriter(
-      PostgresSink sink, SinkQuery feed, Connection connection, ProcessingTimeService timers)
+      PostgresSink sink, SinkQuery sinkQuery, Connection connection, ProcessingTimeService timers)
       throws SQLException {
     this.timers = timers;
     this.sink = sink;
-    this.feed = feed;
-    this.subject = subject(sink, feed);
+    this.sinkQuery = sinkQuery;
+    this.subject = subject(sink, sinkQuery);
     this.connection = connection;
     SessionSettings.set(connection, SETTINGS);
     connection.setAutoCommit(false);
@@ -62,24 +62,29 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
         connection,
         "SELECT pg_advisory_xact_lock(?)",
         Long.toString(Digest.of("sinks of " + destination.schema())));
-    List<Problem> problems = destination.problems(feed);
+    List<Problem> problems = destination.problems(sinkQuery);
     if (!problems.isEmpty()) {
       throw new DeltagateException(DeltagateException.Kind.INVALID, problems).about(subject);
     }
-    positions = new Positions(destination, feed);
+    positions = new Positions(destination, sinkQuery);
     positions.claim();
     target =
-        sink.outbox() ? new OutboxTable(destination, feed) : new ResultTable(destination, feed);
+        sink.outbox()
+            ? new OutboxTable(destination, sinkQuery)
+            : new ResultTable(destination, sinkQuery);
     if (!destination.exists()) {
       target.create();
     }
-    ReplayFilter replays = new ReplayFilter(feed, sink.identity(), positions.read());
+    ReplayFilter replays = new ReplayFilter(sinkQuery, sink.identity(), positions.read());
     filter = sink.outbox() ? replays : replays.takingSnapshots();
     connection.commit();
   }
 
   static PostgresWriter open(
-      PostgresSink sink, SinkQuery feed, Optional<Position> written, ProcessingTimeService timers)
+      PostgresSink sink,
+      SinkQuery sinkQuery,
+      Optional<Position> written,
+      ProcessingTimeService timers)
       throws IOException {
     try {
       Connection connection = sink.endpoint().connect();
@@ -87,15 +92,17 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
         if (Sql.holds(connection, "SELECT pg_is_in_recovery()")) {
           throw new SQLException("the server is a standby", "25006");
         }
-        PostgresWriter writer = new PostgresWriter(sink, feed, connection, timers);
-        written.filter(position -> !feed.resendCovers(position)).ifPresent(writer::requireReached);
+        PostgresWriter writer = new PostgresWriter(sink, sinkQuery, connection, timers);
+        written
+            .filter(position -> !sinkQuery.resendCovers(position))
+            .ifPresent(writer::requireReached);
         return writer;
       } catch (SQLException | RuntimeException e) {
         connection.close();
         throw e;
       }
     } catch (SQLException e) {
-      throw ServerErrors.outage(subject(sink, feed), sink.endpoint(), e);
+      throw ServerErrors.outage(subject(sink, sinkQuery), sink.endpoint(), e);
     }
   }
 
@@ -106,12 +113,12 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
       throw DeltagateException.refused(
           "%s has lost commits, as after a failover or a restore: it is at %s, and was at %s"
               .formatted(subject, stored.get().cursors(), written.cursors()),
-          "restore a savepoint from before that, or " + feed.resendHint());
+          "restore a savepoint from before that, or " + sinkQuery.resendHint());
     }
   }
 
-  private static String subject(PostgresSink sink, SinkQuery feed) {
-    return "query " + feed.query() + ", sink " + sink.identity();
+  private static String subject(PostgresSink sink, SinkQuery sinkQuery) {
+    return "query " + sinkQuery.query() + ", sink " + sink.identity();
   }
 
   @Override
@@ -160,7 +167,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     if (delta instanceof Delta.Progress) {
       return sink.outbox() && filter.admit(delta);
     }
-    boolean beforeResend = delta instanceof Delta.Failure && feed.resendEpoch() != 0;
+    boolean beforeResend = delta instanceof Delta.Failure && sinkQuery.resendEpoch() != 0;
     if (!sink.outbox()
         && filter.position().isEmpty()
         && !delta.stamp().since().isEmpty()

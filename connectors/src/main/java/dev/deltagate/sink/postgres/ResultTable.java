@@ -29,7 +29,7 @@ final class ResultTable implements Target {
   private static final Logger LOG = LoggerFactory.getLogger(ResultTable.class);
 
   private final Destination destination;
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private final ResultSchema schema;
   private final Map<Row, Net> pending = new LinkedHashMap<>();
   private final ByteWriter scratch = new ByteWriter();
@@ -50,10 +50,10 @@ final class ResultTable implements Target {
     }
   }
 
-  ResultTable(Destination destination, SinkQuery feed) {
+  ResultTable(Destination destination, SinkQuery sinkQuery) {
     this.destination = destination;
-    this.feed = feed;
-    this.schema = feed.schema();
+    this.sinkQuery = sinkQuery;
+    this.schema = sinkQuery.schema();
   }
 
   @Override
@@ -66,7 +66,7 @@ final class ResultTable implements Target {
     if (delta instanceof Delta.Failure failure) {
       LOG.warn(
           "query {}: table {} keeps its last result: {}",
-          feed.query(),
+          sinkQuery.query(),
           destination.name(),
           failure.message());
     } else if (delta instanceof Delta.Part part) {
@@ -108,7 +108,7 @@ final class ResultTable implements Target {
     Map<Boolean, List<Event>> byExit =
         part.events().stream()
             .collect(Collectors.partitioningBy(event -> event.type() == Event.Type.EXIT));
-    new RowStatements(destination, feed, former)
+    new RowStatements(destination, sinkQuery, former)
         .delete(requireNonNull(byExit.get(true)).stream().map(Event::value).toList());
     List<Event> others = requireNonNull(byExit.get(false));
     if (!migrated && (part.last() || !others.isEmpty())) {
@@ -148,7 +148,7 @@ final class ResultTable implements Target {
     pending.clear();
     pendingBytes = 0;
     if (statements == null) {
-      statements = new RowStatements(destination, feed, schema);
+      statements = new RowStatements(destination, sinkQuery, schema);
     }
     statements.delete(left);
     statements.update(updated);

@@ -23,13 +23,14 @@ import org.jspecify.annotations.Nullable;
 /** Applies row changes of one schema, and insists that each finds the row it is meant for. */
 final class RowStatements {
   private final Destination destination;
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private final ResultSchema schema;
   private final List<String> casts = new ArrayList<>();
 
-  RowStatements(Destination destination, SinkQuery feed, ResultSchema schema) throws SQLException {
+  RowStatements(Destination destination, SinkQuery sinkQuery, ResultSchema schema)
+      throws SQLException {
     this.destination = destination;
-    this.feed = feed;
+    this.sinkQuery = sinkQuery;
     this.schema = schema;
     Map<String, String> types = destination.columnTypes();
     for (String name : schema.names()) {
@@ -104,7 +105,7 @@ final class RowStatements {
         throw DeltagateException.failed(
             "table %s no longer equals the query's result: %d changes found %d rows"
                 .formatted(destination.name(), group.size(), found),
-            "nothing else may write it; " + feed.resendHint());
+            "nothing else may write it; " + sinkQuery.resendHint());
       }
     }
   }

@@ -23,11 +23,11 @@ public final class ReadableForm {
   private static final String FAINT = "2";
   private static final Pattern CONTROLS = Pattern.compile("\\p{Cc}");
 
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private final boolean coloured;
 
-  public ReadableForm(SinkQuery feed, boolean coloured) {
-    this.feed = feed;
+  public ReadableForm(SinkQuery sinkQuery, boolean coloured) {
+    this.sinkQuery = sinkQuery;
     this.coloured = coloured;
   }
 
@@ -40,7 +40,7 @@ public final class ReadableForm {
       return List.of(line(FAINT, "  progress" + at));
     }
     List<String> lines = new ArrayList<>();
-    ResultSchema former = Objects.requireNonNullElse(part.former(), feed.schema());
+    ResultSchema former = Objects.requireNonNullElse(part.former(), sinkQuery.schema());
     part.events().forEach(event -> lines.add(line(event, former)));
     if (part.last()) {
       long events = part.offset() + part.events().size();
@@ -55,7 +55,7 @@ public final class ReadableForm {
 
   private String line(Event event, ResultSchema former) {
     Map<String, String> columns =
-        columns(event.type() == Event.Type.EXIT ? former : feed.schema(), event.value());
+        columns(event.type() == Event.Type.EXIT ? former : sinkQuery.schema(), event.value());
     Row previous = event.previous();
     Map<String, String> before = previous == null ? columns : columns(former, previous);
     StringJoiner text = new StringJoiner("  ");
@@ -86,6 +86,8 @@ public final class ReadableForm {
   /** Data never reaches the terminal as a control character. */
   private String line(String colour, String text) {
     String plain = CONTROLS.matcher(text).replaceAll("\uFFFD");
-    return feed.query() + " " + (coloured ? "\033[" + colour + "m" + plain + "\033[0m" : plain);
+    return sinkQuery.query()
+        + " "
+        + (coloured ? "\033[" + colour + "m" + plain + "\033[0m" : plain);
   }
 }

@@ -48,7 +48,7 @@ public record StdoutSink(boolean readable, boolean coloured) implements SinkSpec
   }
 
   @Override
-  public List<Problem> check(SinkQuery feed) {
+  public List<Problem> check(SinkQuery sinkQuery) {
     return List.of();
   }
 
@@ -58,9 +58,10 @@ public record StdoutSink(boolean readable, boolean coloured) implements SinkSpec
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery feed) {
+  public Sink<Deltas> create(SinkQuery sinkQuery) {
     return context ->
-        new Writer(new RecordWriter(feed), readable ? new ReadableForm(feed, coloured) : null);
+        new Writer(
+            new RecordWriter(sinkQuery), readable ? new ReadableForm(sinkQuery, coloured) : null);
   }
 
   private record Writer(RecordWriter records, @Nullable ReadableForm form)

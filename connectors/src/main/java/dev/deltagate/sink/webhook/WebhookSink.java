@@ -124,7 +124,7 @@ public record WebhookSink(
 
   /** No request is free of effects, and an endpoint that is down is waited for. */
   @Override
-  public List<Problem> check(SinkQuery feed) {
+  public List<Problem> check(SinkQuery sinkQuery) {
     return List.of();
   }
 
@@ -134,7 +134,8 @@ public record WebhookSink(
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery feed) {
-    return context -> new WebhookWriter(this, feed, context.metricGroup().counter("sinkRetries"));
+  public Sink<Deltas> create(SinkQuery sinkQuery) {
+    return context ->
+        new WebhookWriter(this, sinkQuery, context.metricGroup().counter("sinkRetries"));
   }
 }

@@ -16,16 +16,17 @@ import org.apache.flink.metrics.Counter;
 /** Cuts deltas into requests. No request holds records of two batches. */
 final class WebhookWriter implements SinkWriter<Deltas> {
   private final WebhookSink sink;
-  private final SinkQuery feed;
+  private final SinkQuery sinkQuery;
   private final RecordWriter writer;
   private final WebhookClient courier;
 
-  WebhookWriter(WebhookSink sink, SinkQuery feed, Counter retries) {
+  WebhookWriter(WebhookSink sink, SinkQuery sinkQuery, Counter retries) {
     this.sink = sink;
-    this.feed = feed;
-    this.writer = new RecordWriter(feed);
+    this.sinkQuery = sinkQuery;
+    this.writer = new RecordWriter(sinkQuery);
     this.courier =
-        new WebhookClient(sink, "query " + feed.query() + ", sink " + sink.identity(), retries);
+        new WebhookClient(
+            sink, "query " + sinkQuery.query() + ", sink " + sink.identity(), retries);
   }
 
   @Override
@@ -57,8 +58,8 @@ final class WebhookWriter implements SinkWriter<Deltas> {
         "{\"type\":\"deltagate.%s\",\"pipeline\":%s,\"query\":%s,\"batch\":%s,\"last\":%s,\"records\":"
             .formatted(
                 delta instanceof Delta.Part ? "batch" : last.type(),
-                new Json.Text(feed.pipeline()),
-                new Json.Text(feed.query()),
+                new Json.Text(sinkQuery.pipeline()),
+                new Json.Text(sinkQuery.query()),
                 new Json.Text(delta.stamp().id()),
                 last.event() == null);
     body.write(head.getBytes(StandardCharsets.UTF_8));
@@ -71,8 +72,8 @@ final class WebhookWriter implements SinkWriter<Deltas> {
     String extent =
         String.join(
             "\n",
-            feed.pipeline(),
-            feed.query(),
+            sinkQuery.pipeline(),
+            sinkQuery.query(),
             delta.stamp().position().version(),
             records.get(0).id(),
             last.id());

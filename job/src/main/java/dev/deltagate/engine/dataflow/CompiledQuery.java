@@ -47,22 +47,18 @@ public record CompiledQuery(
 
   /** A query that is known by its plan alone. */
   public static CompiledQuery of(
-      String name,
-      QueryPlan plan,
-      boolean skipInitial,
-      boolean everyWrite,
-      List<QuerySink> outlets) {
-    return of(name, new QueryText(version(plan), null, everyWrite), plan, skipInitial, outlets);
+      String name, QueryPlan plan, boolean skipInitial, boolean everyWrite, List<QuerySink> sinks) {
+    return of(name, new QueryText(version(plan), null, everyWrite), plan, skipInitial, sinks);
   }
 
   public static CompiledQuery of(
-      String name, QueryText text, QueryPlan plan, boolean skipInitial, List<QuerySink> outlets) {
+      String name, QueryText text, QueryPlan plan, boolean skipInitial, List<QuerySink> sinks) {
     if (text.everyWrite() && !readsOneTableRowByRow(plan.root())) {
       throw DeltagateException.invalid(
           "mode: events needs a query that only filters and projects one table",
           "remove the joins, aggregates, DISTINCT and LIMIT, or remove \"mode: events\"");
     }
-    return new CompiledQuery(name, version(plan), text, plan, skipInitial, outlets);
+    return new CompiledQuery(name, version(plan), text, plan, skipInitial, sinks);
   }
 
   private static String version(QueryPlan plan) {

@@ -54,7 +54,7 @@ public record Dataflow(
   }
 
   /** What the queries read of a source's tables. */
-  public List<CapturedTable> captures(String source) {
+  public List<CapturedTable> capturedTables(String source) {
     Map<String, List<Relation.Scan>> byTable = new TreeMap<>();
     for (Node node : nodes) {
       if (node.relation() instanceof Relation.Scan scan

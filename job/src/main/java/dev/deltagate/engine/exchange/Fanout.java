@@ -103,7 +103,7 @@ public final class Fanout implements RowOutput {
     }
   }
 
-  private Fanout(Dataflow dataflow, Node node, PageSender outbox, Predicate<Integer> served) {
+  private Fanout(Dataflow dataflow, Node node, PageSender pages, Predicate<Integer> served) {
     this.scanned =
         node.relation() instanceof Relation.Scan scan
             ? new Projection(scan.columns().stream().map(Column::position).toList())
@@ -113,7 +113,7 @@ public final class Fanout implements RowOutput {
             new Errors(
                 queries.stream()
                     .filter(served.negate())
-                    .map(query -> Partitioner.result(dataflow, query, Port.ERROR, outbox))
+                    .map(query -> Partitioner.result(dataflow, query, Port.ERROR, pages))
                     .toList());
     this.failures = errors.apply(node.queries());
     this.outputLabels = RowLabels.ofOutput(node.relation());
@@ -124,30 +124,30 @@ public final class Fanout implements RowOutput {
       if (queries.stream().allMatch(served)) {
         continue;
       }
-      Partitioner.RowSender carrier =
-          queries.stream().anyMatch(served) ? Partitioner.RowSender.NOWHERE : outbox;
+      Partitioner.RowSender sender =
+          queries.stream().anyMatch(served) ? Partitioner.RowSender.DISCARD : pages;
       Route route =
-          new Route(edge.steps(), Partitioner.end(dataflow, edge, carrier), errors.apply(queries));
+          new Route(edge.steps(), Partitioner.end(dataflow, edge, sender), errors.apply(queries));
       routes.add(route);
       if (edge.toResult() && dataflow.queries().get(edge.target()).everyWrite()) {
         recorders.add(
-            new Recorder(route, Partitioner.result(dataflow, edge.target(), Port.WRITE, outbox)));
+            new Recorder(route, Partitioner.result(dataflow, edge.target(), Port.WRITE, pages)));
       }
     }
     this.routes = routes.toArray(Route[]::new);
   }
 
-  public static Fanout of(Dataflow dataflow, Node node, PageSender outbox) {
-    return new Fanout(dataflow, node, outbox, query -> false);
+  public static Fanout of(Dataflow dataflow, Node node, PageSender pages) {
+    return new Fanout(dataflow, node, pages, query -> false);
   }
 
   /**
    * For a node's output so far. Rows go down the edges that have not carried them, and errors to
    * the queries that have not had them.
    */
-  public static Fanout toNewcomers(
-      Dataflow dataflow, Node node, PageSender outbox, RunningNodes roster) {
-    return new Fanout(dataflow, node, outbox, query -> roster.serves(node, query));
+  public static Fanout toNewQueries(
+      Dataflow dataflow, Node node, PageSender pages, RunningNodes runningNodes) {
+    return new Fanout(dataflow, node, pages, query -> runningNodes.serves(node, query));
   }
 
   @Override

@@ -24,7 +24,7 @@ public final class PageMerger implements Closeable {
   }
 
   private final Map<Integer, Sender> byNumber = new HashMap<>();
-  private final Sender[] lanes;
+  private final Sender[] senders;
   private final PageSpool spool;
   private final TickConsumer receiver;
   private long tick;
@@ -67,7 +67,7 @@ public final class PageMerger implements Closeable {
         byNumber.put(Page.sender(sender, worker), new Sender());
       }
     }
-    this.lanes = byNumber.values().toArray(Sender[]::new);
+    this.senders = byNumber.values().toArray(Sender[]::new);
     this.spool = spool;
     this.receiver = receiver;
   }
@@ -80,9 +80,9 @@ public final class PageMerger implements Closeable {
     }
     while (true) {
       long next = Long.MAX_VALUE;
-      for (Sender lane : lanes) {
-        lane.deliver();
-        next = Math.min(next, lane.oldest());
+      for (Sender input : senders) {
+        input.deliver();
+        next = Math.min(next, input.oldest());
       }
       if (next == tick) {
         return;
@@ -94,8 +94,8 @@ public final class PageMerger implements Closeable {
 
   /** At a checkpoint nothing may wait, since nothing here is stored. */
   public void requireDrained() {
-    for (Sender lane : lanes) {
-      if (lane.oldest() != tick || lane.rowTick >= 0) {
+    for (Sender input : senders) {
+      if (input.oldest() != tick || input.rowTick >= 0) {
         throw DeltagateException.invalid(
             "a checkpoint overtook rows",
             "Deltagate needs aligned, exactly-once checkpoints; turn unaligned checkpoints off");

@@ -16,7 +16,7 @@ public final class PageSender implements Partitioner.RowSender {
     void send(int level, Page page);
   }
 
-  private final int lane;
+  private final int number;
   private final Transport transport;
   private final Channel[][] channels;
   private long tick;
@@ -42,13 +42,13 @@ public final class PageSender implements Partitioner.RowSender {
 
     void send() {
       frontier = tick;
-      transport.send(level, new Page(lane, worker, tick, rows.toArray()));
+      transport.send(level, new Page(number, worker, tick, rows.toArray()));
       rows = rows.size() > 4 * PAGE_BYTES ? new ByteWriter(1024) : rows.reset();
     }
   }
 
   public PageSender(Dataflow dataflow, int level, int worker, Transport transport) {
-    this.lane = Page.sender(level, worker);
+    this.number = Page.sender(level, worker);
     this.transport = transport;
     this.channels = new Channel[dataflow.resultLevel() + 1][];
     for (int to = 0; to < channels.length; to++) {

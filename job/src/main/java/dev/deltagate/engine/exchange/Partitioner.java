@@ -17,7 +17,7 @@ final class Partitioner {
   /** Takes addressed rows. */
   @FunctionalInterface
   interface RowSender {
-    RowSender NOWHERE = (level, target, port, bucket, key, row, weight) -> {};
+    RowSender DISCARD = (level, target, port, bucket, key, row, weight) -> {};
 
     void add(int level, int target, int port, int bucket, byte[] key, Row row, long weight);
   }
@@ -25,16 +25,16 @@ final class Partitioner {
   private Partitioner() {}
 
   /** Sends to one of a result's ports. */
-  static EdgeSteps.RowConsumer result(Dataflow dataflow, int query, int port, RowSender carrier) {
+  static EdgeSteps.RowConsumer result(Dataflow dataflow, int query, int port, RowSender sender) {
     int bucket = CompiledQuery.bucket(dataflow.queries().get(query).name());
     return (row, weight) ->
-        carrier.add(dataflow.resultLevel(), query, port, bucket, NO_KEY, row, weight);
+        sender.add(dataflow.resultLevel(), query, port, bucket, NO_KEY, row, weight);
   }
 
-  static EdgeSteps.RowConsumer end(Dataflow dataflow, Node.Edge edge, RowSender carrier) {
+  static EdgeSteps.RowConsumer end(Dataflow dataflow, Node.Edge edge, RowSender sender) {
     int target = edge.target();
     if (edge.toResult()) {
-      return result(dataflow, target, edge.port(), carrier);
+      return result(dataflow, target, edge.port(), sender);
     }
     Node node = dataflow.nodes().get(target);
     KeyEncoder keys =
@@ -44,7 +44,7 @@ final class Partitioner {
     EdgeSteps.RowConsumer keyed =
         (row, weight) -> {
           byte[] key = keys.encode(row);
-          carrier.add(node.level(), target, edge.port(), Buckets.of(salt, key), key, row, weight);
+          sender.add(node.level(), target, edge.port(), Buckets.of(salt, key), key, row, weight);
         };
     if (!(node.relation() instanceof Relation.Side side)) {
       return keyed;
@@ -55,7 +55,7 @@ final class Partitioner {
         keyed.accept(row, weight);
       } else if (side.tracked()) {
         int bucket = Buckets.of(salt, row.bytes());
-        carrier.add(node.level(), target, Port.UNMATCHABLE, bucket, NO_KEY, row, weight);
+        sender.add(node.level(), target, Port.UNMATCHABLE, bucket, NO_KEY, row, weight);
       }
     };
   }

@@ -23,9 +23,9 @@ import java.util.stream.Stream;
 public final class Mirror {
   private final Dataflow dataflow;
   private final Store store;
-  private final PageSender outbox;
+  private final PageSender pages;
   private final Map<Long, TableMirror> tables = new LinkedHashMap<>();
-  private final RunningNodes roster;
+  private final RunningNodes runningNodes;
 
   /** The scans and constants that do not yet send their rows. */
   private final List<Node> waiting = new ArrayList<>();
@@ -34,12 +34,13 @@ public final class Mirror {
   private List<Integer> unstarted = List.of();
   private List<Integer> incomplete = List.of();
 
-  public Mirror(Dataflow dataflow, Store store, PageSender outbox, Manifest restored) {
+  public Mirror(Dataflow dataflow, Store store, PageSender pages, Manifest restored) {
     this.dataflow = dataflow;
     this.store = store;
-    this.outbox = outbox;
+    this.pages = pages;
     restored.tables().forEach(stored -> table(stored.layout().id()).restore(stored));
-    this.roster = new RunningNodes(dataflow, store, TableMirror.BUCKET, TableMirror.BUCKET + 1);
+    this.runningNodes =
+        new RunningNodes(dataflow, store, TableMirror.BUCKET, TableMirror.BUCKET + 1);
     dataflow.nodes().stream().filter(node -> node.level() == 0).forEach(waiting::add);
   }
 
@@ -57,7 +58,7 @@ public final class Mirror {
       load.layouts().forEach(layout -> table(layout.id()).beginLoad(layout));
     } else if (change instanceof Change.Narrow narrow) {
       narrow(source, narrow.layouts());
-      review();
+      startScans();
     }
   }
 
@@ -78,24 +79,24 @@ public final class Mirror {
 
   public void finishLoad(String source) {
     tables.values().stream().filter(table -> table.isOf(source)).forEach(TableMirror::finishLoad);
-    review();
+    startScans();
   }
 
   /**
    * Starts each scan that can start: one that ran before, or whose table either has the columns
    * that it reads, or has no rows yet and will be sent to it as it loads.
    */
-  public void review() {
+  public void startScans() {
     for (Iterator<Node> nodes = waiting.iterator(); nodes.hasNext(); ) {
       Node node = nodes.next();
-      if (roster.keeps(node)
+      if (runningNodes.keeps(node)
           || !lacksRows(node)
           || table((Relation.Scan) node.relation()).isUnloaded()) {
         nodes.remove();
         start(node);
       }
     }
-    roster.save(running);
+    runningNodes.save(running);
     unstarted = queries(waiting.stream());
     incomplete = queries(Stream.concat(waiting.stream(), running.stream().filter(this::lacksRows)));
   }
@@ -132,16 +133,16 @@ public final class Mirror {
   private void start(Node node) {
     running.add(node);
     if (node.relation() instanceof Relation.Scan scan) {
-      table(scan).addReader(Fanout.of(dataflow, node, outbox));
+      table(scan).addReader(Fanout.of(dataflow, node, pages));
     }
-    if (roster.servesAll(node)) {
+    if (runningNodes.servesAll(node)) {
       return;
     }
-    Fanout newcomers = Fanout.toNewcomers(dataflow, node, outbox, roster);
+    Fanout newQueries = Fanout.toNewQueries(dataflow, node, pages, runningNodes);
     if (node.relation() instanceof Relation.Scan scan) {
-      table(scan).replay(newcomers);
+      table(scan).replay(newQueries);
     } else {
-      ((Relation.Constant) node.relation()).rows().forEach(row -> newcomers.emit(row, 1));
+      ((Relation.Constant) node.relation()).rows().forEach(row -> newQueries.emit(row, 1));
     }
   }
 

@@ -80,7 +80,7 @@ public final class JoinOperator {
     long matches = joinOnCondition(side, bucket, row, weight, others, condition, tracked[1 - side]);
     if (tracked[side]) {
       setMatches(matchCell(side, bucket, row), gone ? 0 : matches);
-      emitAlone(side, row, matches > 0, weight);
+      emitUnpaired(side, row, matches > 0, weight);
     }
   }
 
@@ -93,7 +93,7 @@ public final class JoinOperator {
   }
 
   private void replay(int side, int bucket) {
-    sides[side].forEachUnmatchable(bucket, (row, copies) -> emitAlone(side, row, false, copies));
+    sides[side].forEachUnmatchable(bucket, (row, copies) -> emitUnpaired(side, row, false, copies));
     sides[side].forEachKey(
         bucket,
         (key, rows) -> {
@@ -112,12 +112,12 @@ public final class JoinOperator {
     if (condition == null && side == LEFT) {
       joinOnKey(side, row, weight, others, false);
     } else if (condition == null) {
-      emitAlone(side, row, !others.isEmpty(), copies);
+      emitUnpaired(side, row, !others.isEmpty(), copies);
     } else {
       long matches = joinOnCondition(side, bucket, row, weight, others, condition, false);
       if (tracked[side]) {
         setMatches(matchCell(side, bucket, row), matches);
-        emitAlone(side, row, matches > 0, copies);
+        emitUnpaired(side, row, matches > 0, copies);
       }
     }
   }
@@ -137,7 +137,7 @@ public final class JoinOperator {
           });
     }
     if (tracked[side]) {
-      emitAlone(side, row, !others.isEmpty(), weight);
+      emitUnpaired(side, row, !others.isEmpty(), weight);
     }
   }
 
@@ -200,12 +200,12 @@ public final class JoinOperator {
   }
 
   private void flip(int side, Row row, boolean matched, long copies) {
-    emitAlone(side, row, matched, copies);
-    emitAlone(side, row, !matched, -copies);
+    emitUnpaired(side, row, matched, copies);
+    emitUnpaired(side, row, !matched, -copies);
   }
 
   /** Emits what a row yields apart from its pairs. */
-  void emitAlone(int side, Row row, boolean matched, long weight) {
+  void emitUnpaired(int side, Row row, boolean matched, long weight) {
     switch (kind) {
       case LEFT, FULL -> {
         if (!matched) {

@@ -32,7 +32,7 @@ public final class JoinSide implements IncrementalOperator {
   public void apply(int port, int bucket, byte[] key, Row row, long weight) {
     if (port == Port.UNMATCHABLE) {
       new SortedBag(store, unmatchableSpace(), bucket, row.bytes()).add(NO_ITEM, weight);
-      joins.forEach(join -> join.emitAlone(side, row, false, weight));
+      joins.forEach(join -> join.emitUnpaired(side, row, false, weight));
       return;
     }
     SortedBag rows = rows(bucket, key);

@@ -27,7 +27,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
   private final int firstBucket;
   private final int endBucket;
   private final Store store;
-  private final PageSender outbox;
+  private final PageSender pages;
   private final @Nullable IncrementalOperator[] operators;
   private final BitSet unflushed = new BitSet();
 
@@ -36,20 +36,20 @@ public final class LevelWorker implements PageMerger.TickConsumer {
 
   private boolean started;
 
-  public LevelWorker(Dataflow dataflow, int level, int worker, Store store, PageSender outbox) {
+  public LevelWorker(Dataflow dataflow, int level, int worker, Store store, PageSender pages) {
     this.dataflow = dataflow;
     this.level = level;
     this.firstBucket = Buckets.first(worker, dataflow.workers(level));
     this.endBucket = Buckets.first(worker + 1, dataflow.workers(level));
     this.store = store;
-    this.outbox = outbox;
+    this.pages = pages;
     this.operators = new IncrementalOperator[dataflow.nodes().size()];
     for (int i = 0; i < operators.length; i++) {
       if (node(i).level() == level && !(node(i).relation() instanceof Relation.Join)) {
         operators[i] = operator(i);
       }
     }
-    sides.forEach((join, both) -> join(join, Fanout.of(dataflow, node(join), outbox)).listen());
+    sides.forEach((join, both) -> join(join, Fanout.of(dataflow, node(join), pages)).listen());
   }
 
   private IncrementalOperator operator(int index) {
@@ -60,7 +60,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
       }
       return new JoinSide(side.side(), store, node.space());
     }
-    Fanout output = Fanout.of(dataflow, node, outbox);
+    Fanout output = Fanout.of(dataflow, node, pages);
     return node.relation() instanceof Relation.Aggregate aggregate
         ? new AggregateOperator(aggregate, store, node.space(), output)
         : new TopKOperator((Relation.TopK) node.relation(), store, node.space(), output);
@@ -82,18 +82,19 @@ public final class LevelWorker implements PageMerger.TickConsumer {
   /** Frees what an edit has left unused, and brings new queries up to date on what they share. */
   private void start() {
     started = true;
-    RunningNodes roster = new RunningNodes(dataflow, store, firstBucket, endBucket);
-    roster.abandoned().forEach(this::free);
+    RunningNodes runningNodes = new RunningNodes(dataflow, store, firstBucket, endBucket);
+    runningNodes.abandoned().forEach(this::free);
     sides.forEach(
         (index, both) -> {
           Node node = node(index);
-          if (!roster.servesAll(node)
-              && Arrays.stream(both).anyMatch(side -> roster.keeps(node(side)))) {
-            JoinOperator join = join(index, Fanout.toNewcomers(dataflow, node, outbox, roster));
+          if (!runningNodes.servesAll(node)
+              && Arrays.stream(both).anyMatch(side -> runningNodes.keeps(node(side)))) {
+            JoinOperator join =
+                join(index, Fanout.toNewQueries(dataflow, node, pages, runningNodes));
             IntStream.range(firstBucket, endBucket).forEach(join::replay);
           }
         });
-    roster.save(dataflow.nodes().stream().filter(node -> node.level() == level).toList());
+    runningNodes.save(dataflow.nodes().stream().filter(node -> node.level() == level).toList());
   }
 
   private void free(long space) {
@@ -116,7 +117,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
   @Override
   public void advance(long next) {
     flush();
-    outbox.advance(next);
+    pages.advance(next);
   }
 
   /** Has the operators emit what they have put off. */

@@ -79,7 +79,7 @@ public final class TopKOperator implements IncrementalOperator {
     for (Iterator<Partition> partitions = open.values().iterator();
         partitions.hasNext();
         partitions.remove()) {
-      partitions.next().settle();
+      partitions.next().flush();
     }
   }
 
@@ -228,7 +228,7 @@ public final class TopKOperator implements IncrementalOperator {
           });
     }
 
-    void settle() {
+    void flush() {
       SortedBag before = emitted;
       if (before == null) {
         return;

@@ -31,7 +31,7 @@ final class OutputState {
   boolean missed;
 
   Cursors since = Cursors.NONE;
-  List<String> outlets = List.of();
+  List<String> sinks = List.of();
   List<Long> destinations = List.of();
   @Nullable ResultSchema former;
 
@@ -41,7 +41,7 @@ final class OutputState {
         query.sinks().stream().anyMatch(sink -> !destinations.contains(sink.destination()));
     for (CompiledQuery.QuerySink sink : query.sinks()) {
       int was = destinations.indexOf(sink.destination());
-      int now = outlets.indexOf(sink.name());
+      int now = sinks.indexOf(sink.name());
       if (added && was >= 0 && (now < 0 || destinations.get(now) != sink.destination())) {
         throw DeltagateException.invalid(
             "query " + query.name() + ": a new sink stands before an existing one of its type",
@@ -57,7 +57,7 @@ final class OutputState {
         .writeString(error)
         .writeBoolean(reported);
     since.write(out);
-    Codec.writeList(outlets, out, (name, o) -> o.writeString(name));
+    Codec.writeList(sinks, out, (name, o) -> o.writeString(name));
     Codec.writeList(destinations, out, (digest, o) -> o.writeFixed(digest, 8));
     Codec.writeList(
         former == null ? List.<ResultSchema>of() : List.of(former), out, ResultSchema::write);
@@ -70,7 +70,7 @@ final class OutputState {
     error = in.readString();
     reported = in.readBoolean();
     since = Cursors.read(in);
-    outlets = Codec.readList(in, ByteReader::readString);
+    sinks = Codec.readList(in, ByteReader::readString);
     destinations = Codec.readList(in, digest -> digest.readFixed(8));
     former = Codec.readList(in, ResultSchema::read).stream().findAny().orElse(null);
   }

@@ -201,7 +201,7 @@ final class QueryResult {
     if (!stamper.isResendDue()) {
       sinks.add(
           new Delta.Check(stamper.stamp(cursors, step, null, output.since)),
-          output.outlets::contains);
+          output.sinks::contains);
     }
   }
 
@@ -223,7 +223,7 @@ final class QueryResult {
     if (live && !(output.reported && message.equals(output.error))) {
       // A new sink must start with its snapshot.
       writer.failure(
-          tick, name -> !output.introduced || query.skipInitial() || output.outlets.contains(name));
+          tick, name -> !output.introduced || query.skipInitial() || output.sinks.contains(name));
       output.reported = true;
     }
     output.error = message;
@@ -242,7 +242,7 @@ final class QueryResult {
       introduce(tick, former);
     } else {
       publishChanges(tick, former);
-      if (!output.outlets.containsAll(outletNames)) {
+      if (!output.sinks.containsAll(outletNames)) {
         greetNewSinks(tick);
       }
     }
@@ -261,7 +261,7 @@ final class QueryResult {
     output.missed = false;
     output.error = "";
     output.reported = false;
-    output.outlets = outletNames;
+    output.sinks = outletNames;
     output.destinations = destinations;
   }
 
@@ -272,7 +272,7 @@ final class QueryResult {
     Cause cause =
         output.behind || tick.kind() != Tick.Kind.TRANSACTION ? Cause.RESYNC : Cause.TRANSACTION;
     boolean evenIfEmpty = output.reported || (output.missed && query.everyWrite());
-    boolean sent = writer.difference(tick, cause, former, output.outlets::contains, evenIfEmpty);
+    boolean sent = writer.difference(tick, cause, former, output.sinks::contains, evenIfEmpty);
     if (cause == Cause.RESYNC && (sent || output.missed)) {
       LOG.warn(
           "query {}: resync from {} to {}: {}",
@@ -324,7 +324,7 @@ final class QueryResult {
     if (query.skipInitial()) {
       stamper.skip(tick.cursors(), rows.checksum());
     } else {
-      writer.whole(tick, Cause.SNAPSHOT, null, name -> !output.outlets.contains(name));
+      writer.whole(tick, Cause.SNAPSHOT, null, name -> !output.sinks.contains(name));
     }
   }
 }

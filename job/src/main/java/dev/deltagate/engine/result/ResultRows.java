@@ -97,11 +97,11 @@ final class ResultRows {
     return rows;
   }
 
-  void add(Row row, long weight, boolean noted) {
+  void add(Row row, long weight, boolean tracked) {
     byte[] key = keys.encode(row);
     SortedBag bag = new SortedBag(store, space, bucket, key);
     RowCopies before = RowCopies.of(bag);
-    if (noted) {
+    if (tracked) {
       touched.add(key, before);
     }
     bag.add(row.bytes(), weight);

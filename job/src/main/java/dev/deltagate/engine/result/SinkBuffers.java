@@ -11,12 +11,12 @@ import java.util.function.Predicate;
 
 /** Gathers one query's deltas for each of its sinks. */
 final class SinkBuffers {
-  private static final int PARCEL_BYTES = 128 << 10;
+  private static final int BUFFER_BYTES = 128 << 10;
   private static final int DELTA_BYTES = 64;
 
   private final List<CompiledQuery.QuerySink> sinks;
   private final BiConsumer<Integer, Deltas> out;
-  private final List<List<Delta>> gathered = new ArrayList<>();
+  private final List<List<Delta>> buffers = new ArrayList<>();
   private final long[] quietSinceMillis;
   private long bytes;
 
@@ -24,14 +24,14 @@ final class SinkBuffers {
     this.sinks = sinks;
     this.out = out;
     this.quietSinceMillis = new long[sinks.size()];
-    sinks.forEach(sink -> gathered.add(new ArrayList<>()));
+    sinks.forEach(sink -> buffers.add(new ArrayList<>()));
   }
 
   /** Adds a delta for the sinks whose names pass the test. */
   void add(Delta delta, Predicate<String> to) {
     for (int i = 0; i < sinks.size(); i++) {
       if (to.test(sinks.get(i).name())) {
-        gathered.get(i).add(delta);
+        buffers.get(i).add(delta);
         quietSinceMillis[i] = delta instanceof Delta.Check ? quietSinceMillis[i] : 0;
       }
     }
@@ -41,7 +41,7 @@ final class SinkBuffers {
         bytes += event.sizeBytes();
       }
     }
-    if (bytes >= PARCEL_BYTES) {
+    if (bytes >= BUFFER_BYTES) {
       send();
     }
   }
@@ -52,7 +52,7 @@ final class SinkBuffers {
       long every = sinks.get(i).progressMillis();
       quietSinceMillis[i] = quietSinceMillis[i] == 0 ? nowMillis : quietSinceMillis[i];
       if (every > 0 && (atOnce || nowMillis - quietSinceMillis[i] >= every)) {
-        gathered.get(i).add(progress);
+        buffers.get(i).add(progress);
         quietSinceMillis[i] = nowMillis;
         bytes += DELTA_BYTES;
       }
@@ -61,8 +61,8 @@ final class SinkBuffers {
 
   void send() {
     for (int i = 0; bytes > 0 && i < sinks.size(); i++) {
-      if (!gathered.get(i).isEmpty()) {
-        out.accept(i, new Deltas(gathered.set(i, new ArrayList<>())));
+      if (!buffers.get(i).isEmpty()) {
+        out.accept(i, new Deltas(buffers.set(i, new ArrayList<>())));
       }
     }
     bytes = 0;

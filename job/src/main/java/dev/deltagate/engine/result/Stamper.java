@@ -110,13 +110,13 @@ final class Stamper {
   }
 
   static Stamper read(ByteReader in) {
-    Stamper lineage = new Stamper(in.readString(), 0);
-    lineage.text = in.readFixed(8);
-    lineage.epoch = in.readUnsigned();
-    lineage.request = in.readUnsigned();
-    lineage.resendDue = in.readBoolean();
-    lineage.checksum = Checksum.ofBits(in.readFixed(8));
-    lineage.skipped = Cursors.read(in);
-    return lineage;
+    Stamper stamper = new Stamper(in.readString(), 0);
+    stamper.text = in.readFixed(8);
+    stamper.epoch = in.readUnsigned();
+    stamper.request = in.readUnsigned();
+    stamper.resendDue = in.readBoolean();
+    stamper.checksum = Checksum.ofBits(in.readFixed(8));
+    stamper.skipped = Cursors.read(in);
+    return stamper;
   }
 }

@@ -12,14 +12,14 @@ import java.util.function.BiConsumer;
 /** What each changed key held when the query last published: on the heap, then in the store. */
 final class TouchedKeys {
   private static final long HEAP_BYTES = 2 << 20;
-  private static final int NOTE_BYTES = 100;
-  private static final Comparator<Note> BY_KEY = (a, b) -> Backend.KEY_ORDER.compare(a.key, b.key);
+  private static final int ENTRY_BYTES = 100;
+  private static final Comparator<Entry> BY_KEY = (a, b) -> Backend.KEY_ORDER.compare(a.key, b.key);
 
-  private static final class Note {
+  private static final class Entry {
     final byte[] key;
     final RowCopies before;
 
-    Note(byte[] key, RowCopies before) {
+    Entry(byte[] key, RowCopies before) {
       this.key = key;
       this.before = before;
     }
@@ -28,27 +28,27 @@ final class TouchedKeys {
   private final Store store;
   private final long base;
   private final int bucket;
-  private final List<Note> notes = new ArrayList<>();
+  private final List<Entry> entries = new ArrayList<>();
   private long bytes;
 
   /** Odd while the store holds notes. Each spill has its own space, free of old tombstones. */
-  private long epoch;
+  private long generation;
 
-  TouchedKeys(Store store, long base, int bucket, long epoch) {
+  TouchedKeys(Store store, long base, int bucket, long generation) {
     this.store = store;
     this.base = base;
     this.bucket = bucket;
-    this.epoch = epoch;
+    this.generation = generation;
   }
 
   boolean isEmpty() {
-    return notes.isEmpty() && !isSpilled();
+    return entries.isEmpty() && !isSpilled();
   }
 
   /** Only a key's first note counts. */
   void add(byte[] key, RowCopies before) {
-    notes.add(new Note(key, before));
-    bytes += NOTE_BYTES + key.length + before.row().bytes().length;
+    entries.add(new Entry(key, before));
+    bytes += ENTRY_BYTES + key.length + before.row().bytes().length;
     if (bytes > HEAP_BYTES) {
       spill();
     }
@@ -56,16 +56,16 @@ final class TouchedKeys {
 
   /** Moves the notes to the store, and returns the epoch under which they are. */
   long spill() {
-    epoch |= notes.isEmpty() ? 0 : 1;
-    for (Note note : notes) {
-      Cell cell = store.cell(space(), bucket, note.key);
+    generation |= entries.isEmpty() ? 0 : 1;
+    for (Entry entry : entries) {
+      Cell cell = store.cell(space(), bucket, entry.key);
       if (cell.value() == null) {
-        store.set(cell, note.before.encode());
+        store.set(cell, entry.before.encode());
       }
     }
-    notes.clear();
+    entries.clear();
     bytes = 0;
-    return epoch;
+    return generation;
   }
 
   /** Visits the keys in an order that does not depend on where their notes are. */
@@ -81,28 +81,28 @@ final class TouchedKeys {
           });
       return;
     }
-    notes.sort(BY_KEY);
-    for (int i = 0; i < notes.size(); i++) {
-      if (i == 0 || !Arrays.equals(notes.get(i - 1).key, notes.get(i).key)) {
-        visitor.accept(notes.get(i).key, notes.get(i).before);
+    entries.sort(BY_KEY);
+    for (int i = 0; i < entries.size(); i++) {
+      if (i == 0 || !Arrays.equals(entries.get(i - 1).key, entries.get(i).key)) {
+        visitor.accept(entries.get(i).key, entries.get(i).before);
       }
     }
   }
 
   void clear() {
-    notes.clear();
+    entries.clear();
     bytes = 0;
     if (isSpilled()) {
       store.clear(space(), bucket);
-      epoch++;
+      generation++;
     }
   }
 
   private boolean isSpilled() {
-    return (epoch & 1) == 1;
+    return (generation & 1) == 1;
   }
 
   private long space() {
-    return base + (epoch << 4);
+    return base + (generation << 4);
   }
 }

@@ -49,7 +49,7 @@ final class Gate {
 
   boolean admits(Cursors cursors, String source, Change.Mark mark) {
     if (!cursors.has(source)) {
-      requireNoLeap(cursors, source, mark);
+      requireNoSnapshotPastGate(cursors, source, mark);
       return isOpen(cursors) || gate.has(source);
     }
     if (!allLoaded(cursors)) {
@@ -71,7 +71,7 @@ final class Gate {
     if (!cursors.has(source) || !allLoaded(cursors)) {
       return cursors;
     }
-    requireNoLeap(cursors, source, mark);
+    requireNoSnapshotPastGate(cursors, source, mark);
     long nearest = mark.cursor();
     for (Cursors point : points) {
       nearest = cursors.reaches(point) ? nearest : Lsn.min(nearest, point.find(source).orElse(0));
@@ -105,7 +105,7 @@ final class Gate {
   }
 
   /** A snapshot taken after the gate cannot be split into history and news. */
-  void requireNoLeap(Cursors cursors, String source, Change.Mark mark) {
+  void requireNoSnapshotPastGate(Cursors cursors, String source, Change.Mark mark) {
     if (mark instanceof Change.Loaded
         && gate.has(source)
         && Lsn.isAfter(mark.cursor(), gate.get(source))

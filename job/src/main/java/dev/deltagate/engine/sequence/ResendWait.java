@@ -36,7 +36,7 @@ final class ResendWait {
     return everyQuery && isPending();
   }
 
-  void heardFrom(String source) {
+  void confirm(String source) {
     awaited.remove(source);
   }
 

@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 public final class Sequencer {
   private final RunWindow window;
   private final String definition;
-  private final PageSender outbox;
+  private final PageSender pages;
   private final Mirror mirror;
   private final Gate gate;
   private final CheckpointCuts cuts;
@@ -51,12 +51,12 @@ public final class Sequencer {
   private boolean paused;
 
   public Sequencer(
-      Dataflow dataflow, RunWindow window, Store store, PageSender outbox, Manifest restored) {
+      Dataflow dataflow, RunWindow window, Store store, PageSender pages, Manifest restored) {
     RestoreChecks.requireSamePipeline(restored, window.pipeline());
     this.window = window;
     this.definition = dataflow.definition();
-    this.outbox = outbox;
-    this.mirror = new Mirror(dataflow, store, outbox, restored);
+    this.pages = pages;
+    this.mirror = new Mirror(dataflow, store, pages, restored);
     this.resend = new ResendWait(window.resend(), dataflow, restored);
     this.texts = dataflow.texts();
     // A gate that has opened would close again if the cursors fell.
@@ -92,7 +92,7 @@ public final class Sequencer {
   public void start() {
     if (!started) {
       started = true;
-      mirror.review();
+      mirror.startScans();
       if (open == null && !cursors.isEmpty() && gate.allLoaded(cursors)) {
         closeTick(
             announced.equals(definition) ? Tick.Kind.PROGRESS : Tick.Kind.REFRESH,
@@ -169,7 +169,7 @@ public final class Sequencer {
     }
     if (!finished && exhausted.size() == backlogs.size() && !awaitsCheckpoint()) {
       finished = true;
-      exhausted.forEach(resend::heardFrom);
+      exhausted.forEach(resend::confirm);
       releaseResend();
       if (open == null && !cursors.isEmpty()) {
         closeTick(Tick.Kind.END, null, null, !gateIsOpen());
@@ -243,13 +243,13 @@ public final class Sequencer {
   private void applyMark(Backlog backlog, Change.Mark mark, boolean fresh) {
     String source = backlog.source();
     requireRising(source, mark);
-    gate.requireNoLeap(cursors, source, mark);
+    gate.requireNoSnapshotPastGate(cursors, source, mark);
     boolean wasOpen = gateIsOpen();
     boolean silent = gate.hides(cursors, source, mark.cursor());
     boolean first = !cursors.has(source);
     boolean bridged = !first && cursors.get(source) != mark.cursor();
     if (fresh || mark instanceof Change.Loaded) {
-      resend.heardFrom(source);
+      resend.confirm(source);
     }
     Cursors moved = cursors.with(source, mark.cursor());
     step = (first || moved.equals(cursors)) ? step : 0;
@@ -328,7 +328,7 @@ public final class Sequencer {
       announced = definition;
       resend.published();
     }
-    outbox.close(
+    pages.close(
         new Tick(
             kind,
             source,

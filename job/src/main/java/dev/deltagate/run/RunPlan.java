@@ -41,27 +41,27 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
 
 /** One run of a sound pipeline: its window, the checks against state and sinks, and its job. */
-public final class Launch {
-  private final CompiledPipeline planned;
+public final class RunPlan {
+  private final CompiledPipeline compiled;
   private final PipelineDefinition definition;
   private final RunRequest request;
   private final Cursors until;
   private final String run = UUID.randomUUID().toString();
-  private final List<CompiledPipeline.Delivery> deliveries;
+  private final List<CompiledPipeline.Output> outputs;
   private final SinkPositions sinks;
   private final ResendRequest resend;
   private Set<String> ahead = Set.of();
 
   /** The sinks that store no position get receipts in {@code state}, if there is one. */
-  public Launch(CompiledPipeline planned, RunRequest request, @Nullable StateFolder state) {
-    this.planned = planned;
-    this.definition = planned.definition();
+  public RunPlan(CompiledPipeline compiled, RunRequest request, @Nullable StateFolder state) {
+    this.compiled = compiled;
+    this.definition = compiled.definition();
     this.request = request;
     this.until = resolveUntil();
     long now = System.currentTimeMillis();
-    this.deliveries =
-        planned.deliveries().stream().map(delivery -> withReceipt(delivery, state, now)).toList();
-    this.sinks = new SinkPositions(planned, deliveries, request);
+    this.outputs =
+        compiled.outputs().stream().map(output -> withReceipt(output, state, now)).toList();
+    this.sinks = new SinkPositions(compiled, outputs, request);
     this.resend =
         new ResendRequest(
             Math.max(now, sinks.highestEpoch() + 1),
@@ -73,28 +73,28 @@ public final class Launch {
             sinks.epochs());
   }
 
-  private CompiledPipeline.Delivery withReceipt(
-      CompiledPipeline.Delivery delivery, @Nullable StateFolder state, long now) {
-    SinkSpec sink = delivery.sink();
-    SinkQuery feed = delivery.feed();
+  private CompiledPipeline.Output withReceipt(
+      CompiledPipeline.Output output, @Nullable StateFolder state, long now) {
+    SinkSpec sink = output.sink();
+    SinkQuery sinkQuery = output.sinkQuery();
     if (sink == null || sink.storesPosition()) {
-      return delivery;
+      return output;
     }
-    return new CompiledPipeline.Delivery(
-        delivery.query(),
-        delivery.outlet(),
+    return new CompiledPipeline.Output(
+        output.queryIndex(),
+        output.sinkIndex(),
         new SinkQuery(
-            feed.pipeline(),
-            feed.query(),
-            feed.schema(),
-            request.resend().contains(feed.query()) ? now : 0,
-            feed.resendFlags()),
-        new ReceiptedSink(sink, state == null ? null : state.receipt(uid(delivery))));
+            sinkQuery.pipeline(),
+            sinkQuery.query(),
+            sinkQuery.schema(),
+            request.resend().contains(sinkQuery.query()) ? now : 0,
+            sinkQuery.resendFlags()),
+        new ReceiptedSink(sink, state == null ? null : state.receipt(uid(output))));
   }
 
-  private String uid(CompiledPipeline.Delivery delivery) {
-    CompiledQuery query = planned.dataflow().queries().get(delivery.query());
-    return "deltagate-sink " + query.name() + " " + query.sinks().get(delivery.outlet()).name();
+  private String uid(CompiledPipeline.Output output) {
+    CompiledQuery query = compiled.dataflow().queries().get(output.queryIndex());
+    return "deltagate-sink " + query.name() + " " + query.sinks().get(output.sinkIndex()).name();
   }
 
   private Cursors resolveUntil() {
@@ -102,7 +102,7 @@ public final class Launch {
     for (Map.Entry<String, String> end : request.until().entrySet()) {
       String source = end.getKey();
       boolean now = end.getValue().equals(CursorArguments.NOW);
-      long cursor = now ? planned.session(source).now() : Lsn.parse(end.getValue());
+      long cursor = now ? compiled.session(source).now() : Lsn.parse(end.getValue());
       if (!now && Lsn.isAfter(definition.startAfter().find(source).orElse(0), cursor)) {
         throw DeltagateException.invalid(
             "source "
@@ -135,14 +135,14 @@ public final class Launch {
     RestoreChecks.requireNoEditBehind(
         gate.only(definition.sources().keySet()),
         manifest,
-        planned.dataflow().editedSince(manifest, resend));
+        compiled.dataflow().editedSince(manifest, resend));
     if (from.isEmpty()) {
       sinks.requireEmptyUnless(gate);
     }
     sinks.requireNoTableSkips(manifest, gate);
     sinks.requireWithinLogs(manifest);
     ahead = sinks.ahead(manifest);
-    return from.map(savepoint -> sinks.behindEdits(savepoint, latest))
+    return from.map(savepoint -> sinks.editedAndAhead(savepoint, latest))
         .filter(edited -> !edited.isEmpty())
         .map(
             edited ->
@@ -167,7 +167,7 @@ public final class Launch {
 
   /** Sets the sources up, and adds the job. Returns the streams that have no sink, by query. */
   public Map<String, DataStream<Deltas>> addTo(StreamExecutionEnvironment environment) {
-    Dataflow dataflow = planned.dataflow();
+    Dataflow dataflow = compiled.dataflow();
     List<DataStream<ChangeBatch>> sources = new ArrayList<>();
     definition
         .sources()
@@ -175,7 +175,7 @@ public final class Launch {
             (name, source) -> {
               Subscription subscription =
                   new Subscription(
-                      dataflow.captures(name),
+                      dataflow.capturedTables(name),
                       boxed(definition.startAfter(), name),
                       boxed(until, name),
                       request.resync(),
@@ -185,10 +185,10 @@ public final class Launch {
                           : resend.queries().size() == dataflow.queries().size()
                               ? Subscription.Resend.ALL
                               : Subscription.Resend.SOME);
-              planned.session(name).prepare(subscription);
+              compiled.session(name).prepare(subscription);
               sources.add(source.read(environment, subscription));
             });
-    List<Cursors> waypoints = sources.size() == 1 ? List.of() : sinks.cursors();
+    List<Cursors> sinkPositions = sources.size() == 1 ? List.of() : sinks.cursors();
     RunWindow window =
         new RunWindow(
             definition.name(),
@@ -196,22 +196,22 @@ public final class Launch {
             run,
             definition.startAfter(),
             until,
-            waypoints,
+            sinkPositions,
             resend);
     Topology topology =
         new Topology(new JobSpec(dataflow, window, definition.cacheBytes()), sources);
     Map<String, DataStream<Deltas>> streams = new LinkedHashMap<>();
-    for (CompiledPipeline.Delivery delivery : deliveries) {
-      DataStream<Deltas> deltas = topology.deltas(delivery.query(), delivery.outlet());
-      CompiledQuery query = dataflow.queries().get(delivery.query());
-      SinkSpec sink = delivery.sink();
+    for (CompiledPipeline.Output output : outputs) {
+      DataStream<Deltas> deltas = topology.deltas(output.queryIndex(), output.sinkIndex());
+      CompiledQuery query = dataflow.queries().get(output.queryIndex());
+      SinkSpec sink = output.sink();
       if (sink == null) {
         streams.put(query.name(), deltas);
       } else {
         deltas
             .sinkTo(sink.create(feed(query)))
             .name(query.name() + " to " + sink.identity())
-            .uid(uid(delivery))
+            .uid(uid(output))
             .setParallelism(1);
       }
     }
