@@ -7,7 +7,7 @@ import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.debezium.journal.Envelope;
+import dev.deltagate.source.debezium.input.Envelope;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -80,7 +80,7 @@ final class DebeziumCatalog implements Catalog {
     }
     return samples.values().stream()
         .filter(sample -> sample.isOlderThan(3, 6))
-        .flatMap(sample -> TableEvents.fields(sample).values().stream())
+        .flatMap(sample -> TableDecoder.fields(sample).values().stream())
         .noneMatch(field -> holds(ColumnTypes.embedded(field), type));
   }
 
@@ -103,12 +103,12 @@ final class DebeziumCatalog implements Catalog {
   }
 
   private Table table(TableName name) {
-    String collection = TableEvents.collection(name);
+    String collection = TableDecoder.collection(name);
     Declared given = declared.getOrDefault(collection, Declared.NOTHING);
     Envelope sample = samples.get(collection);
     Map<String, Column> found = new LinkedHashMap<>();
     if (sample != null) {
-      TableEvents.fields(sample)
+      TableDecoder.fields(sample)
           .forEach((column, field) -> found.put(column, ColumnTypes.embedded(field)));
     }
     given.columns.forEach(column -> found.put(column.name(), column));

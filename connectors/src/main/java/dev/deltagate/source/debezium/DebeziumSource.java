@@ -11,10 +11,10 @@ import dev.deltagate.settings.Settings;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
-import dev.deltagate.source.debezium.journal.Envelope;
-import dev.deltagate.source.debezium.journal.FileJournal;
-import dev.deltagate.source.debezium.journal.Journal;
-import dev.deltagate.source.debezium.journal.KafkaJournal;
+import dev.deltagate.source.debezium.input.DebeziumInput;
+import dev.deltagate.source.debezium.input.Envelope;
+import dev.deltagate.source.debezium.input.FileInput;
+import dev.deltagate.source.debezium.input.KafkaInput;
 import dev.deltagate.wire.WireType;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -31,7 +31,7 @@ public final class DebeziumSource implements SourceSpec {
   private static final long serialVersionUID = 1L;
 
   private final String name;
-  private final Journal journal;
+  private final DebeziumInput input;
   private final Encodings encodings;
   private final String collation;
   private final boolean snapshotConsistent;
@@ -54,7 +54,7 @@ public final class DebeziumSource implements SourceSpec {
           .text("topic")
           .ifPresent(topic -> routes.put(collection, Brokers.topic(table, "topic", topic)));
     }
-    this.journal = journal(settings, routes);
+    this.input = input(settings, routes);
     this.encodings =
         new Encodings(
             settings.choice("decimals", "precise", "string", "double").orElse(""),
@@ -92,7 +92,7 @@ public final class DebeziumSource implements SourceSpec {
     return new DebeziumSource(name, settings);
   }
 
-  private static Journal journal(Settings settings, Map<String, String> routes) {
+  private static DebeziumInput input(Settings settings, Map<String, String> routes) {
     if (settings.has("path") == settings.has("bootstrap-servers")) {
       throw settings.error(
           "path",
@@ -100,11 +100,11 @@ public final class DebeziumSource implements SourceSpec {
           "events are read from files or from Kafka");
     }
     if (settings.has("path")) {
-      return new FileJournal(settings.path("path").orElseThrow().toString());
+      return new FileInput(settings.path("path").orElseThrow().toString());
     }
     String prefix = Brokers.topic(settings, "topic-prefix", settings.requiredText("topic-prefix"));
     String transactions = settings.text("transaction-topic").orElse(prefix + ".transaction");
-    return new KafkaJournal(
+    return new KafkaInput(
         Brokers.from(settings),
         prefix,
         Brokers.topic(settings, "transaction-topic", transactions),
@@ -132,8 +132,8 @@ public final class DebeziumSource implements SourceSpec {
     return name;
   }
 
-  Journal journal() {
-    return journal;
+  DebeziumInput input() {
+    return input;
   }
 
   DebeziumCatalog.Declared declared(String collection) {
@@ -151,7 +151,7 @@ public final class DebeziumSource implements SourceSpec {
 
   @Override
   public SourceSession connect() {
-    List<Envelope> samples = ask(journal::samples);
+    List<Envelope> samples = ask(input::samples);
     return new Session(new DebeziumCatalog(name, collation, tables, samples), samples);
   }
 
@@ -160,7 +160,7 @@ public final class DebeziumSource implements SourceSpec {
       StreamExecutionEnvironment environment, Subscription subscription) {
     return environment
         .fromSource(
-            new JournalSource(this, subscription),
+            new DebeziumFlinkSource(this, subscription),
             WatermarkStrategy.noWatermarks(),
             name,
             WireType.CHANGES)
@@ -199,26 +199,28 @@ public final class DebeziumSource implements SourceSpec {
 
     @Override
     public long now() {
-      return ask(journal::now);
+      return ask(input::now);
     }
 
     @Override
     public List<Problem> check(List<CapturedTable> captures) {
       List<String> collections =
-          captures.stream().map(capture -> TableEvents.collection(capture.table().name())).toList();
-      List<Problem> problems = new ArrayList<>(ask(() -> journal.check(collections)));
+          captures.stream()
+              .map(capture -> TableDecoder.collection(capture.table().name()))
+              .toList();
+      List<Problem> problems = new ArrayList<>(ask(() -> input.check(collections)));
       captures.forEach(capture -> problems.addAll(ask(() -> checkFirstRow(capture))));
       return problems.stream().map(problem -> problem.about("source " + name)).toList();
     }
 
     /** Finds before the run what would stop it at the table's first row. */
     private List<Problem> checkFirstRow(CapturedTable capture) throws IOException {
-      String collection = TableEvents.collection(capture.table().name());
+      String collection = TableDecoder.collection(capture.table().name());
       try {
         for (Envelope sample : samples) {
           if (sample.collection().equals(collection) && sample.operation() == 'r') {
-            new TableEvents(capture.layout(), capture.table(), DebeziumSource.this)
-                .translate(sample, null, new LargeValues());
+            new TableDecoder(capture.layout(), capture.table(), DebeziumSource.this)
+                .translate(sample, null, new ToastedValues());
             break;
           }
         }
@@ -233,7 +235,7 @@ public final class DebeziumSource implements SourceSpec {
 
     @Override
     public Status status() {
-      return new Status(now(), 0, Map.of("events", journal.origin()));
+      return new Status(now(), 0, Map.of("events", input.origin()));
     }
 
     @Override

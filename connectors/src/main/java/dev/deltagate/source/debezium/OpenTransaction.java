@@ -6,9 +6,9 @@ import dev.deltagate.model.change.Change;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.source.debezium.journal.Envelope;
-import dev.deltagate.source.debezium.journal.Journal;
-import dev.deltagate.source.debezium.journal.Lane;
+import dev.deltagate.source.debezium.input.DebeziumInput;
+import dev.deltagate.source.debezium.input.Envelope;
+import dev.deltagate.source.debezium.input.EnvelopeQueue;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -35,10 +35,10 @@ final class OpenTransaction {
   sealed interface Next {}
 
   /** The lane's head is the next change. */
-  record Due(Lane lane) implements Next {}
+  record Due(EnvelopeQueue queue) implements Next {}
 
   /** The lane's head has been taken before. */
-  record Repeat(Lane lane) implements Next {}
+  record Repeat(EnvelopeQueue queue) implements Next {}
 
   enum Rest implements Next {
     WAITING,
@@ -48,10 +48,10 @@ final class OpenTransaction {
   private final Envelope end;
   private final long xid;
   private final Map<String, Long> counts;
-  private final Journal.Reading reading;
-  private final Map<String, TableEvents> tables;
-  private final Pass pass;
-  private final boolean recording;
+  private final DebeziumInput.Reader reader;
+  private final Map<String, TableDecoder> tables;
+  private final ReadState state;
+  private final boolean fileBased;
   private final boolean mayArrive;
   private final boolean restarted;
   private final long openedNanos = System.nanoTime();
@@ -61,22 +61,22 @@ final class OpenTransaction {
 
   OpenTransaction(
       Envelope end,
-      Journal.Reading reading,
-      Map<String, TableEvents> tables,
-      Pass pass,
-      boolean recording,
+      DebeziumInput.Reader reader,
+      Map<String, TableDecoder> tables,
+      ReadState state,
+      boolean fileBased,
       boolean bounded) {
     this.end = end;
     this.xid = end.xid();
     this.counts = end.counts();
-    this.reading = reading;
+    this.reader = reader;
     this.tables = tables;
-    this.pass = pass;
-    this.recording = recording;
-    this.mayArrive = !recording || !bounded;
-    int begins = pass.interrupted.contains(xid) ? 1 : 0;
-    for (Lane lane : reading.ends()) {
-      begins += Collections.frequency(lane.begun(), xid);
+    this.state = state;
+    this.fileBased = fileBased;
+    this.mayArrive = !fileBased || !bounded;
+    int begins = state.interrupted.contains(xid) ? 1 : 0;
+    for (EnvelopeQueue queue : reader.ends()) {
+      begins += Collections.frequency(queue.begun(), xid);
     }
     this.restarted = begins > 1;
   }
@@ -87,7 +87,7 @@ final class OpenTransaction {
       return false;
     }
     for (Map.Entry<String, Long> count : counts.entrySet()) {
-      if (tables.containsKey(count.getKey()) && tally(count.getKey()).taken() < count.getValue()) {
+      if (tables.containsKey(count.getKey()) && taken(count.getKey()).count() < count.getValue()) {
         return false;
       }
     }
@@ -95,46 +95,46 @@ final class OpenTransaction {
   }
 
   Next next() throws IOException {
-    Map<String, Lane> earliest = new HashMap<>();
-    for (Lane lane : reading.changes()) {
-      Envelope event = lane.peek();
+    Map<String, EnvelopeQueue> earliest = new HashMap<>();
+    for (EnvelopeQueue queue : reader.changes()) {
+      Envelope event = queue.peek();
       if (event == null || !event.isWrite() || event.xid() != xid) {
         continue;
       }
       String collection = event.collection();
-      TableEvents table = tables.get(collection);
+      TableDecoder table = tables.get(collection);
       if (table == null) {
         continue;
       }
-      Tally.Verdict verdict = tally(collection).judge(event, table, restarted);
-      if (verdict == Tally.Verdict.REPEAT) {
-        tally(collection).repeat(event);
-        return new Repeat(lane);
+      TakenChanges.Verdict verdict = taken(collection).judge(event, table, restarted);
+      if (verdict == TakenChanges.Verdict.REPEAT) {
+        taken(collection).repeat(event);
+        return new Repeat(queue);
       }
-      if (verdict == Tally.Verdict.UNKNOWN) {
+      if (verdict == TakenChanges.Verdict.UNKNOWN) {
         throw DeltagateException.refused(
             "Debezium was restarted inside a COPY into %s, which has no key, so the row at %s may be new or a repeat"
                 .formatted(collection, event.where()),
             Hints.NEW_SNAPSHOT);
       }
-      if (!restarted && tally(collection).taken() >= counts.getOrDefault(collection, 0L)) {
+      if (!restarted && taken(collection).count() >= counts.getOrDefault(collection, 0L)) {
         throw uncounted(event);
       }
-      Lane rival = earliest.get(collection);
+      EnvelopeQueue rival = earliest.get(collection);
       if (rival == null || precedes(event, requireNonNull(rival.peek()))) {
-        earliest.put(collection, lane);
+        earliest.put(collection, queue);
       }
     }
-    Lane renumbered = null;
-    for (Lane lane : earliest.values()) {
-      Envelope event = requireNonNull(lane.peek());
-      long following = tally(event.collection()).taken() + 1;
+    EnvelopeQueue renumbered = null;
+    for (EnvelopeQueue queue : earliest.values()) {
+      Envelope event = requireNonNull(queue.peek());
+      long following = taken(event.collection()).count() + 1;
       if (event.order() == following && !restarted) {
-        return new Due(lane);
+        return new Due(queue);
       }
       // Numbering anew only lowers a number, so a higher one means that a change is missing.
       if (event.order() <= following) {
-        renumbered = lane;
+        renumbered = queue;
       }
     }
     if (isCounted()) {
@@ -162,34 +162,35 @@ final class OpenTransaction {
   /** Adds what a change that is due comes to. */
   void take(Envelope event, List<Change> out) throws IOException {
     String collection = event.collection();
-    TableEvents table = requireNonNull(tables.get(collection));
-    Tally tally = tally(collection);
-    if (event.order() == 1 && event.lsn() != tally.lsn()) {
+    TableDecoder table = requireNonNull(tables.get(collection));
+    TakenChanges taken = taken(collection);
+    if (event.order() == 1 && event.lsn() != taken.lsn()) {
       requireWholeCopy(collection);
     }
-    Pass.Held held = pass.held.get(collection);
+    ReadState.HeldDelete held = state.heldDeletes.get(collection);
     // Debezium splits a change of key into a delete and a create, which share their LSN.
     Row oldKey =
         held != null && event.operation() == 'c' && held.lsn() == event.lsn() ? held.row() : null;
     if (oldKey == null) {
       release(collection, out);
     }
-    pass.held.remove(collection);
-    Change change = table.translate(event, oldKey, pass.large);
+    state.heldDeletes.remove(collection);
+    Change change = table.translate(event, oldKey, state.toasted);
     if (change instanceof Change.Delete delete && table.hasKey()) {
-      pass.held.put(collection, new Pass.Held(event.lsn(), delete.before(), event.changesKey()));
+      state.heldDeletes.put(
+          collection, new ReadState.HeldDelete(event.lsn(), delete.before(), event.changesKey()));
     } else {
       out.add(change);
     }
-    tally.take(event, table.identify(event));
-    pass.furthest = Lsn.max(pass.furthest, event.lsn());
-    pass.commitMicros = event.commitMicros();
-    pass.wrote = true;
+    taken.take(event, table.identify(event));
+    state.highestLsn = Lsn.max(state.highestLsn, event.lsn());
+    state.commitMicros = event.commitMicros();
+    state.wrote = true;
   }
 
   /** Adds the deletes that were held back, once the transaction is complete. */
   void finish(List<Change> out) {
-    for (String collection : pass.taken.keySet()) {
+    for (String collection : state.taken.keySet()) {
       if (tables.containsKey(collection)) {
         if (counts.getOrDefault(collection, 0L) == 0) {
           requireWholeCopy(collection);
@@ -207,7 +208,7 @@ final class OpenTransaction {
   }
 
   private void release(String collection, List<Change> out) {
-    Pass.Held held = pass.held.get(collection);
+    ReadState.HeldDelete held = state.heldDeletes.get(collection);
     if (held == null) {
       return;
     }
@@ -224,7 +225,7 @@ final class OpenTransaction {
    * A restarted Debezium goes on at the next LSN, even if it had not sent every row of the last.
    */
   private void requireWholeCopy(String collection) {
-    if (tally(collection).endsInsideCopy()) {
+    if (taken(collection).endsInsideCopy()) {
       throw DeltagateException.refused(
           "Debezium was restarted at a COPY into %s, in the transaction that ends at %s, and may have skipped rows"
               .formatted(collection, end.where()),
@@ -232,8 +233,8 @@ final class OpenTransaction {
     }
   }
 
-  private Tally tally(String collection) {
-    return pass.taken.computeIfAbsent(collection, name -> new Tally());
+  private TakenChanges taken(String collection) {
+    return state.taken.computeIfAbsent(collection, name -> new TakenChanges());
   }
 
   private static boolean precedes(Envelope one, Envelope other) {
@@ -248,16 +249,16 @@ final class OpenTransaction {
 
   private boolean hasAll(String collection) throws IOException {
     long count = counts.getOrDefault(collection, 0L);
-    Tally tally = tally(collection);
-    if (tally.taken() < count) {
+    TakenChanges taken = taken(collection);
+    if (taken.count() < count) {
       return false;
     }
-    if (!restarted || count == 0 || tally.endsWith(count)) {
+    if (!restarted || count == 0 || taken.endsWith(count)) {
       return true;
     }
     // A partition can be ahead of the ENDs, so that what was sent again lies behind later changes.
-    for (Lane lane : reading.changes()) {
-      if (!recording && lane.mayHold(collection) && lane.peek() != null) {
+    for (EnvelopeQueue queue : reader.changes()) {
+      if (!fileBased && queue.mayHold(collection) && queue.peek() != null) {
         return true;
       }
     }
@@ -269,30 +270,30 @@ final class OpenTransaction {
     if (!mayArrive) {
       return true;
     }
-    List<String> empty = emptyLanes();
-    if (empty.isEmpty() && tables.keySet().stream().allMatch(this::hasLane)) {
+    List<String> empty = emptyQueues();
+    if (empty.isEmpty() && tables.keySet().stream().allMatch(this::hasQueue)) {
       return true;
     }
     if (!exhausted.isEmpty() && exhausted.containsAll(empty)) {
       return true;
     }
     // The END's own lane stands for the topics that are not known yet.
-    if (System.nanoTime() - openedNanos >= SETTLE_NANOS && reading.isCaughtUp()) {
-      exhausted.addAll(emptyLanes());
-      reading.ends().forEach(lane -> exhausted.add(lane.name()));
+    if (System.nanoTime() - openedNanos >= SETTLE_NANOS && reader.isCaughtUp()) {
+      exhausted.addAll(emptyQueues());
+      reader.ends().forEach(queue -> exhausted.add(queue.name()));
     }
     return false;
   }
 
-  private boolean hasLane(String collection) {
-    return reading.changes().stream().anyMatch(lane -> lane.mayHold(collection));
+  private boolean hasQueue(String collection) {
+    return reader.changes().stream().anyMatch(queue -> queue.mayHold(collection));
   }
 
-  private List<String> emptyLanes() throws IOException {
+  private List<String> emptyQueues() throws IOException {
     List<String> empty = new ArrayList<>();
-    for (Lane lane : reading.changes()) {
-      if (lane.peek() == null) {
-        empty.add(lane.name());
+    for (EnvelopeQueue queue : reader.changes()) {
+      if (queue.peek() == null) {
+        empty.add(queue.name());
       }
     }
     return empty;
@@ -301,21 +302,21 @@ final class OpenTransaction {
   /** Fails if a table lacks a change, and every lane that could bring it has gone on or ended. */
   private void requireComing(List<String> lacking) throws IOException {
     for (String collection : lacking) {
-      List<Lane> lanes =
-          reading.changes().stream().filter(lane -> lane.mayHold(collection)).toList();
-      boolean open = lanes.isEmpty();
-      for (Lane lane : lanes) {
-        open |= lane.peek() == null;
+      List<EnvelopeQueue> queues =
+          reader.changes().stream().filter(queue -> queue.mayHold(collection)).toList();
+      boolean open = queues.isEmpty();
+      for (EnvelopeQueue queue : queues) {
+        open |= queue.peek() == null;
       }
       if (open && mayArrive) {
         return;
       }
     }
-    int lanes = reading.changes().size();
-    if (reading.isCaughtUp() && lanes == reading.changes().size()) {
+    int queues = reader.changes().size();
+    if (reader.isCaughtUp() && queues == reader.changes().size()) {
       throw DeltagateException.refused(
           "the transaction that ends at %s has the changes %s, and only %s are there"
-              .formatted(end.where(), counts, pass.taken),
+              .formatted(end.where(), counts, state.taken),
           "no event may be compacted, expired or filtered away; run with --resync, and if this is refused again, "
               + Hints.NEW_SNAPSHOT);
     }

@@ -1,13 +1,18 @@
 /**
- * The {@code debezium} source: transactions rebuilt from Debezium's JSON events for PostgreSQL.
+ * The {@code debezium} source: transactions rebuilt from the JSON that a Debezium connector for
+ * PostgreSQL has written. It runs none of Debezium's code. In this package and the one beneath, an
+ * "event" is Debezium's (a change event or an END record), not a query's, and a "collection" is
+ * Debezium's name for a table, {@code schema.table}.
  *
- * <p>Debezium scatters a transaction over topics and partitions. What remains in order is each
- * partition, and the transaction topic, whose END records say how many events each table had. So
- * the {@link dev.deltagate.source.debezium.Assembler} takes the next END, and then each table's
- * events by their number from the heads of the partitions. Nothing is gathered in memory, and the
- * state is little more than one offset for each partition.
+ * <p>Debezium scatters a transaction over topics and partitions. Only two orders survive: that
+ * within each partition, and that of the transaction topic, whose END records say how many events
+ * each table had. So the {@link dev.deltagate.source.debezium.TransactionAssembler} takes the next
+ * END, and then takes each table's events, by their number, from the heads of the partitions. No
+ * transaction is gathered in memory, and the state is little more than one offset for each
+ * partition.
  *
- * <p>There is no database to ask. Whatever must be loaded, at the start or after an edit, is
- * rebuilt by reading the events from the beginning.
+ * <p>There is no database to take a snapshot of. When tables must be loaded, at the start or after
+ * an edit, the {@link dev.deltagate.source.debezium.DebeziumReader} reads the events again from the
+ * beginning.
  */
 package dev.deltagate.source.debezium;

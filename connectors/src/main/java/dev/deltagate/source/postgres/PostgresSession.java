@@ -9,11 +9,11 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.Subscription;
-import dev.deltagate.source.postgres.server.Log;
 import dev.deltagate.source.postgres.server.Publication;
 import dev.deltagate.source.postgres.server.Readiness;
 import dev.deltagate.source.postgres.server.Slot;
 import dev.deltagate.source.postgres.server.SourceOptions;
+import dev.deltagate.source.postgres.server.Wal;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -51,7 +51,7 @@ final class PostgresSession implements SourceSession {
 
   @Override
   public long now() {
-    return ask(() -> Log.now(connection));
+    return ask(() -> Wal.now(connection));
   }
 
   @Override
@@ -69,7 +69,7 @@ final class PostgresSession implements SourceSession {
   @Override
   public void requireLogKept() {
     Optional<Slot> slot = ask(() -> Slot.find(connection, options.slot()));
-    if (!options.resync() && slot.filter(found -> found.lost().isEmpty()).isEmpty()) {
+    if (!options.resync() && slot.filter(found -> found.invalidation().isEmpty()).isEmpty()) {
       throw DeltagateException.refused(
               "slot "
                   + options.slot()
@@ -91,15 +91,15 @@ final class PostgresSession implements SourceSession {
           facts.put("slot state", slot.map(PostgresSession::state).orElse("missing"));
           slot.ifPresent(found -> facts.put("slot position", Lsn.format(found.confirmed())));
           facts.put("publication", options.publication());
-          return new Status(Log.end(connection), slot.map(Slot::heldBytes).orElse(0L), facts);
+          return new Status(Wal.end(connection), slot.map(Slot::heldBytes).orElse(0L), facts);
         });
   }
 
   private static String state(Slot slot) {
-    if (!slot.lost().isEmpty()) {
-      return "invalidated (" + slot.lost() + ")";
+    if (!slot.invalidation().isEmpty()) {
+      return "invalidated (" + slot.invalidation() + ")";
     }
-    return slot.holder() == 0 ? "idle" : "active";
+    return slot.activePid() == 0 ? "idle" : "active";
   }
 
   @Override

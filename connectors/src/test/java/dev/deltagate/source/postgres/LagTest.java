@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.source.Subscription;
-import dev.deltagate.source.postgres.reader.Bookmark;
 import dev.deltagate.source.postgres.reader.ChangeReader;
-import dev.deltagate.source.postgres.reader.Outlet;
+import dev.deltagate.source.postgres.reader.offset.SourceOffset;
+import dev.deltagate.source.postgres.reader.shared.BatchQueue;
 import dev.deltagate.source.postgres.server.SourceOptions;
 import dev.deltagate.testing.TestCluster;
 import java.util.concurrent.FutureTask;
@@ -23,10 +23,10 @@ class LagTest extends SourceTest {
     read("t");
     AtomicBoolean taking = new AtomicBoolean(true);
     AtomicLong cursor = new AtomicLong();
-    Outlet outlet =
-        new Outlet() {
+    BatchQueue outlet =
+        new BatchQueue() {
           @Override
-          public boolean offer(ChangeBatch batch, Bookmark after, long timeoutMillis)
+          public boolean offer(ChangeBatch batch, SourceOffset after, long timeoutMillis)
               throws InterruptedException {
             if (!taking.get()) {
               TimeUnit.MILLISECONDS.sleep(timeoutMillis);
@@ -45,7 +45,7 @@ class LagTest extends SourceTest {
         new ChangeReader(
             SourceOptions.from(database.name(), "db", Settings.of(settings)),
             new Subscription(captures, null, null, false, 1),
-            Bookmark.START,
+            SourceOffset.START,
             outlet);
     FutureTask<ChangeReader> running =
         new FutureTask<>(

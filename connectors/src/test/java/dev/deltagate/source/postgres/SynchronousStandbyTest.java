@@ -6,8 +6,8 @@ import dev.deltagate.client.postgres.Endpoint;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.sandbox.LocalPostgres;
 import dev.deltagate.source.SourceJob;
-import dev.deltagate.source.postgres.protocol.LogStream;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
+import dev.deltagate.source.postgres.protocol.ReplicationStream;
 import dev.deltagate.testing.TestCluster;
 import dev.deltagate.testing.TestDatabase;
 import java.sql.Connection;
@@ -68,7 +68,7 @@ class SynchronousStandbyTest extends SourceTest {
     long written = commit(WRITE);
     try (ReplicationConnection blocked = ReplicationConnection.open(Endpoint.of(database.url()));
         Connection application = database.connect()) {
-      LogStream stream = blocked.stream(slot(), slot(), 0, false);
+      ReplicationStream stream = blocked.stream(slot(), slot(), 0, false);
       stream.confirm(written);
       TestCluster.eventually(() -> confirmed() == written);
       try (LocalPostgres standby = database.server().standby()) {

@@ -49,9 +49,9 @@ final class BatchDialect extends PostgresDialect {
 
   @Override
   public FetchTask<SourceSplitBase> createFetchTask(SourceSplitBase split) {
-    BookmarkOffset start = (BookmarkOffset) split.asStreamSplit().getStartingOffset();
+    CdcOffset start = (CdcOffset) split.asStreamSplit().getStartingOffset();
     ChangeReader created =
-        new ChangeReader(options, subscription, start.bookmark(), requireNonNull(context));
+        new ChangeReader(options, subscription, start.sourceOffset(), requireNonNull(context));
     reader = created;
     return new Task(split, created);
   }
@@ -59,8 +59,8 @@ final class BatchDialect extends PostgresDialect {
   @Override
   public void notifyCheckpointComplete(long checkpointId, @Nullable Offset offset) {
     ChangeReader current = reader;
-    if (current != null && offset instanceof BookmarkOffset stored) {
-      current.checkpointed(stored.bookmark());
+    if (current != null && offset instanceof CdcOffset stored) {
+      current.checkpointed(stored.sourceOffset());
     }
   }
 

@@ -1,7 +1,7 @@
 package dev.deltagate.source.postgres.cdc;
 
 import dev.deltagate.model.change.ChangeBatch;
-import dev.deltagate.source.postgres.reader.Bookmark;
+import dev.deltagate.source.postgres.reader.offset.SourceOffset;
 import java.util.Map;
 import org.apache.flink.api.connector.source.SourceOutput;
 import org.apache.flink.cdc.connectors.base.source.meta.split.StreamSplitState;
@@ -10,10 +10,10 @@ import org.apache.kafka.connect.source.SourceRecord;
 /** A batch on its way through the connector's queues. */
 final class BatchRecord extends SourceRecord {
   private final ChangeBatch batch;
-  private final Bookmark after;
+  private final SourceOffset after;
   private final Runnable delivered;
 
-  BatchRecord(ChangeBatch batch, Bookmark after, Runnable delivered) {
+  BatchRecord(ChangeBatch batch, SourceOffset after, Runnable delivered) {
     super(Map.of(), Map.of(), batch.source(), null, null);
     this.batch = batch;
     this.after = after;
@@ -25,7 +25,7 @@ final class BatchRecord extends SourceRecord {
     if (!batch.changes().isEmpty()) {
       output.collect(batch);
     }
-    state.setStartingOffset(new BookmarkOffset(after));
+    state.setStartingOffset(new CdcOffset(after));
     delivered.run();
   }
 }

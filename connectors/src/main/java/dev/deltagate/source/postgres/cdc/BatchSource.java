@@ -2,8 +2,8 @@ package dev.deltagate.source.postgres.cdc;
 
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.source.Subscription;
-import dev.deltagate.source.postgres.reader.Bookmark;
 import dev.deltagate.source.postgres.reader.ChangeReader;
+import dev.deltagate.source.postgres.reader.offset.SourceOffset;
 import dev.deltagate.source.postgres.server.SourceOptions;
 import dev.deltagate.wire.WireType;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -34,7 +34,7 @@ public final class BatchSource
   private final BatchDialect dialect;
 
   private BatchSource(PostgresSourceConfigFactory configs, BatchDialect dialect) {
-    super(configs, null, new BookmarkOffset.Factory(), dialect);
+    super(configs, null, new CdcOffset.Factory(), dialect);
     this.dialect = dialect;
   }
 
@@ -42,7 +42,7 @@ public final class BatchSource
     PostgresSourceConfigFactory configs = new PostgresSourceConfigFactory();
     configs.hostname("").username("").password("");
     configs.startupOptions(
-        StartupOptions.specificOffset(new BookmarkOffset(Bookmark.START).getOffset()));
+        StartupOptions.specificOffset(new CdcOffset(SourceOffset.START).getOffset()));
     configs.database("");
     configs.slotName(options.slot());
     configs.decodingPluginName("pgoutput");

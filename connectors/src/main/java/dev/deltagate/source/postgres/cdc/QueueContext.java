@@ -1,8 +1,8 @@
 package dev.deltagate.source.postgres.cdc;
 
 import dev.deltagate.model.change.ChangeBatch;
-import dev.deltagate.source.postgres.reader.Bookmark;
-import dev.deltagate.source.postgres.reader.Outlet;
+import dev.deltagate.source.postgres.reader.offset.SourceOffset;
+import dev.deltagate.source.postgres.reader.shared.BatchQueue;
 import io.debezium.connector.base.ChangeEventQueue;
 import io.debezium.pipeline.DataChangeEvent;
 import io.debezium.util.LoggingContext;
@@ -15,7 +15,7 @@ import org.apache.flink.cdc.connectors.postgres.source.fetch.PostgresSourceFetch
 import org.apache.kafka.connect.source.SourceRecord;
 
 /** The connector's task context, less its connections and schemas: only the queue is left. */
-final class QueueContext extends PostgresSourceFetchTaskContext implements Outlet {
+final class QueueContext extends PostgresSourceFetchTaskContext implements BatchQueue {
   private static final int BATCHES = 8;
 
   /** A batch ends a poll at once, so this only bounds how soon a failure or a close is seen. */
@@ -36,7 +36,7 @@ final class QueueContext extends PostgresSourceFetchTaskContext implements Outle
   }
 
   @Override
-  public boolean offer(ChangeBatch batch, Bookmark after, long timeoutMillis)
+  public boolean offer(ChangeBatch batch, SourceOffset after, long timeoutMillis)
       throws InterruptedException {
     if (!room.tryAcquire(timeoutMillis, TimeUnit.MILLISECONDS)) {
       return false;

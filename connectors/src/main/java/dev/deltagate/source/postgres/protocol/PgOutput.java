@@ -17,14 +17,14 @@ final class PgOutput {
   /** The server's clock counts from 2000. */
   static final long EPOCH_MICROS = Times.EPOCH_DAY * Times.DAY;
 
-  private static final LogMessage REMARK = new LogMessage.Remark();
+  private static final ReplicationMessage IGNORED = new ReplicationMessage.Ignored();
 
   private PgOutput() {}
 
-  static LogMessage parse(byte[] bytes) {
+  static ReplicationMessage parse(byte[] bytes) {
     ByteBuffer in = ByteBuffer.wrap(bytes);
     try {
-      LogMessage message = envelope(in);
+      ReplicationMessage message = envelope(in);
       if (in.hasRemaining()) {
         throw malformed("it goes on past its end");
       }
@@ -34,12 +34,12 @@ final class PgOutput {
     }
   }
 
-  private static LogMessage envelope(ByteBuffer in) {
+  private static ReplicationMessage envelope(ByteBuffer in) {
     byte kind = in.get();
     long position = in.getLong();
     in.getLong();
     if (kind == 'k') {
-      return new LogMessage.Keepalive(position, in.get() != 0);
+      return new ReplicationMessage.Keepalive(position, in.get() != 0);
     }
     expect(kind, 'w');
     long sentMicros = in.getLong();
@@ -53,22 +53,22 @@ final class PgOutput {
       case 'M' -> message(in);
       case 'Y', 'O' -> {
         in.position(in.limit());
-        yield REMARK;
+        yield IGNORED;
       }
       default -> throw malformed("its kind is " + tag);
     };
   }
 
-  private static LogMessage begin(ByteBuffer in, long sentMicros) {
+  private static ReplicationMessage begin(ByteBuffer in, long sentMicros) {
     long commitLsn = in.getLong();
     long micros = in.getLong();
-    return new LogMessage.Begin(
+    return new ReplicationMessage.Begin(
         new Transaction(unsigned(in), commitLsn, micros + EPOCH_MICROS), sentMicros - micros);
   }
 
-  private static LogMessage commit(ByteBuffer in) {
+  private static ReplicationMessage commit(ByteBuffer in) {
     in.get();
-    LogMessage.Commit commit = new LogMessage.Commit(in.getLong(), in.getLong());
+    ReplicationMessage.Commit commit = new ReplicationMessage.Commit(in.getLong(), in.getLong());
     in.getLong();
     if (!Lsn.isAfter(commit.endLsn(), commit.commitLsn())) {
       throw malformed("a commit ends before it starts");
@@ -76,27 +76,27 @@ final class PgOutput {
     return commit;
   }
 
-  private static LogMessage relation(ByteBuffer in) {
+  private static ReplicationMessage relation(ByteBuffer in) {
     long oid = unsigned(in);
     String name = string(in) + "." + string(in);
     boolean full = in.get() == 'f';
-    List<LogMessage.Attribute> attributes = new ArrayList<>();
+    List<ReplicationMessage.Attribute> attributes = new ArrayList<>();
     for (int count = in.getChar(); count > 0; count--) {
       boolean key = (in.get() & 1) != 0;
-      attributes.add(new LogMessage.Attribute(string(in), unsigned(in), key));
+      attributes.add(new ReplicationMessage.Attribute(string(in), unsigned(in), key));
       in.getInt();
     }
-    return new LogMessage.Relation(oid, name, full, attributes);
+    return new ReplicationMessage.Relation(oid, name, full, attributes);
   }
 
-  private static LogMessage write(byte tag, ByteBuffer in) {
+  private static ReplicationMessage write(byte tag, ByteBuffer in) {
     long relation = unsigned(in);
     byte part = in.get();
     Tuple before = null;
     if (tag != 'I' && (part == 'K' || part == 'O')) {
       before = tuple(in);
       if (tag == 'D') {
-        return new LogMessage.RowWrite(relation, false, before, null);
+        return new ReplicationMessage.RowWrite(relation, false, before, null);
       }
       part = in.get();
     }
@@ -104,7 +104,7 @@ final class PgOutput {
       throw malformed("a delete has no old row");
     }
     expect(part, 'N');
-    return new LogMessage.RowWrite(relation, tag == 'I', before, tuple(in));
+    return new ReplicationMessage.RowWrite(relation, tag == 'I', before, tuple(in));
   }
 
   private static Tuple tuple(ByteBuffer in) {
@@ -127,17 +127,17 @@ final class PgOutput {
     return new Tuple(in.array(), ranges);
   }
 
-  private static LogMessage truncate(ByteBuffer in) {
+  private static ReplicationMessage truncate(ByteBuffer in) {
     long count = unsigned(in);
     in.get();
     List<Long> relations = new ArrayList<>();
     while (relations.size() < count) {
       relations.add(unsigned(in));
     }
-    return new LogMessage.Truncate(relations);
+    return new ReplicationMessage.Truncate(relations);
   }
 
-  private static LogMessage message(ByteBuffer in) {
+  private static ReplicationMessage message(ByteBuffer in) {
     in.get();
     in.getLong();
     String prefix = string(in);
@@ -145,7 +145,9 @@ final class PgOutput {
       throw malformed("its content has another length than it says");
     }
     String content = StandardCharsets.UTF_8.decode(in).toString();
-    return prefix.equals(LogMessage.Marker.PREFIX) ? new LogMessage.Marker(content) : REMARK;
+    return prefix.equals(ReplicationMessage.Marker.PREFIX)
+        ? new ReplicationMessage.Marker(content)
+        : IGNORED;
   }
 
   private static String string(ByteBuffer in) {

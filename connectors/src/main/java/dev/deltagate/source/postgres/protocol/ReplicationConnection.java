@@ -27,7 +27,7 @@ public final class ReplicationConnection implements AutoCloseable {
    *
    * @param position the snapshot shows exactly the transactions that end at or before it
    */
-  public record Exported(long position, String snapshot) {}
+  public record ExportedSnapshot(long position, String snapshot) {}
 
   private ReplicationConnection(Connection connection, WaitingSocket socket) {
     this.connection = connection;
@@ -69,7 +69,7 @@ public final class ReplicationConnection implements AutoCloseable {
   }
 
   /** Creates a slot that lasts. This waits for every open transaction that has written. */
-  public Exported createSlot(String name) throws SQLException {
+  public ExportedSnapshot createSlot(String name) throws SQLException {
     boolean failover = Sql.majorVersion(connection) >= 17;
     return export(
         Sql.identifier(name)
@@ -78,16 +78,16 @@ public final class ReplicationConnection implements AutoCloseable {
   }
 
   /** As {@link #createSlot}, but the slot goes with this connection. */
-  public Exported createTemporarySlot() throws SQLException {
+  public ExportedSnapshot createTemporarySlot() throws SQLException {
     String name = "deltagate_snapshot_" + UUID.randomUUID().toString().replace("-", "");
     return export(name + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT");
   }
 
-  private Exported export(String slot) throws SQLException {
+  private ExportedSnapshot export(String slot) throws SQLException {
     return command(
         "CREATE_REPLICATION_SLOT " + slot,
         row ->
-            new Exported(
+            new ExportedSnapshot(
                 Lsn.parse(row.getString("consistent_point")), row.getString("snapshot_name")));
   }
 
@@ -95,7 +95,7 @@ public final class ReplicationConnection implements AutoCloseable {
    * Streams the transactions whose commit record starts at or after {@code from}. If the slot has
    * passed it, the server starts later without a word, so the caller must look at the slot again.
    */
-  public LogStream stream(String slot, String publication, long from, boolean messages)
+  public ReplicationStream stream(String slot, String publication, long from, boolean messages)
       throws SQLException {
     long timeoutMillis =
         Long.parseLong(
@@ -111,16 +111,16 @@ public final class ReplicationConnection implements AutoCloseable {
                 Sql.literal(Sql.identifier(publication)),
                 messages);
     // A busy server answers within half its time-out; without one, it may say nothing for hours.
-    int patienceMillis =
+    int silenceLimitMillis =
         timeoutMillis == 0
             ? 0
             : (int) Math.min(Math.max(60_000, 2 * timeoutMillis), Integer.MAX_VALUE);
-    connection.setNetworkTimeout(Runnable::run, patienceMillis);
-    return new LogStream(
+    connection.setNetworkTimeout(Runnable::run, silenceLimitMillis);
+    return new ReplicationStream(
         connection.unwrap(PGConnection.class).getCopyAPI().copyDual(start),
         socket,
         encrypted,
-        patienceMillis);
+        silenceLimitMillis);
   }
 
   private <T> T command(String text, Sql.RowReader<T> reader) throws SQLException {

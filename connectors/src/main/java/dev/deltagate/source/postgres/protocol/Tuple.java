@@ -2,7 +2,10 @@ package dev.deltagate.source.postgres.protocol;
 
 import java.util.Arrays;
 
-/** A row of a {@link LogMessage.RowWrite}: for each column, where its text is in the message. */
+/**
+ * A row of a {@link ReplicationMessage.RowWrite}: for each column, where its text is in the
+ * message.
+ */
 public final class Tuple {
   static final int NULL = -1;
 

@@ -9,9 +9,21 @@ import dev.deltagate.model.value.DataException;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
-import dev.deltagate.source.postgres.server.Log;
+import dev.deltagate.source.postgres.reader.catalog.CatalogWatcher;
+import dev.deltagate.source.postgres.reader.offset.Gap;
+import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.offset.SourceOffset;
+import dev.deltagate.source.postgres.reader.shared.BatchQueue;
+import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
+import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
+import dev.deltagate.source.postgres.reader.shared.ReaderContext;
+import dev.deltagate.source.postgres.reader.snapshot.SnapshotLoader;
+import dev.deltagate.source.postgres.reader.stream.ForkCheck;
+import dev.deltagate.source.postgres.reader.stream.ResumeChecks;
+import dev.deltagate.source.postgres.reader.stream.StreamReader;
 import dev.deltagate.source.postgres.server.Slot;
 import dev.deltagate.source.postgres.server.SourceOptions;
+import dev.deltagate.source.postgres.server.Wal;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -29,19 +41,19 @@ public final class ChangeReader {
 
   private final SourceOptions options;
   private final Subscription subscription;
-  private final Upkeep upkeep;
-  private final Outbox outbox;
-  private volatile @Nullable Loader loader;
+  private final PeriodicTasks periodic;
+  private final ChangeBatcher batcher;
+  private volatile @Nullable SnapshotLoader loader;
   private long gaps;
-  private Bookmark checkpointed = Bookmark.START;
+  private SourceOffset checkpointed = SourceOffset.START;
 
   public ChangeReader(
-      SourceOptions options, Subscription subscription, Bookmark start, Outlet outlet) {
+      SourceOptions options, Subscription subscription, SourceOffset start, BatchQueue outlet) {
     this.options = options;
     this.subscription = subscription;
-    this.upkeep = new Upkeep(options);
-    this.outbox = new Outbox(options, start, outlet, upkeep);
-    upkeep.reached(start.place.resume());
+    this.periodic = new PeriodicTasks(options);
+    this.batcher = new ChangeBatcher(options, start, outlet, periodic);
+    periodic.sentUpTo(start.position.resume());
   }
 
   /**
@@ -55,7 +67,7 @@ public final class ChangeReader {
     } catch (IOException | DeltagateException e) {
       // Sinks may hold what has been sent. If the log cannot be read again, a resync starts from
       // the state, which must then not be behind them.
-      upkeep.awaitCheckpoint(outbox.sentCommit());
+      periodic.awaitCheckpoint(batcher.sentCommit());
       throw e;
     }
   }
@@ -63,15 +75,15 @@ public final class ChangeReader {
   private void connectAndRead() throws IOException, InterruptedException {
     try (Connection control = options.endpoint().connect(Map.of("socketTimeout", "120"))) {
       SessionSettings.set(control, Map.of("lock_timeout", "'10s'"));
-      if (Log.isStandby(control)) {
+      if (Wal.isStandby(control)) {
         throw new IOException("the server is a standby");
       }
-      upkeep.use(control);
-      read(new Context(options, subscription, control, upkeep));
+      periodic.use(control);
+      read(new ReaderContext(options, subscription, control, periodic));
     } catch (CancellationException e) {
       LOG.debug("{} has stopped", options.subject());
     } catch (SQLException e) {
-      if (!upkeep.isStopping()) {
+      if (!periodic.isStopping()) {
         throw ServerErrors.outage(options.subject(), options.endpoint(), e);
       }
     } catch (IOException e) {
@@ -86,17 +98,17 @@ public final class ChangeReader {
     }
   }
 
-  private void read(Context context) throws SQLException, IOException, InterruptedException {
-    Loader current = new Loader(context, outbox);
+  private void read(ReaderContext context) throws SQLException, IOException, InterruptedException {
+    SnapshotLoader current = new SnapshotLoader(context, batcher);
     loader = current;
     boolean bridging = false;
     while (true) {
       try {
-        if (bridging || outbox.bookmark().loading) {
-          if (!bridging && outbox.cursor() != 0) {
+        if (bridging || batcher.offset().loading) {
+          if (!bridging && batcher.cursor() != 0) {
             requireSameHistory(context);
           }
-          forgetCheckpoints(outbox.beginGap());
+          forgetCheckpoints(batcher.beginGap());
           narrow(context);
           current.loadAll();
         }
@@ -112,65 +124,65 @@ public final class ChangeReader {
   }
 
   /** Goes on from the bookmark. Returns only by throwing. */
-  private void resume(Context context, Loader current)
+  private void resume(ReaderContext context, SnapshotLoader current)
       throws SQLException, IOException, InterruptedException {
-    CatalogWatch watch = new CatalogWatch(context, outbox);
+    CatalogWatcher watcher = new CatalogWatcher(context, batcher);
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint())) {
-      outbox.setOrigin(Continuity.requireHistory(context, replication, outbox.bookmark()));
-      Slot slot = Continuity.requireSlot(context, context.idleSlot(), outbox.resume());
-      watch.check();
-      ForkCheck.run(context, outbox.bookmark(), slot);
+      batcher.setOrigin(ResumeChecks.requireSameHistory(context, replication, batcher.offset()));
+      Slot slot = ResumeChecks.requireSlot(context, context.idleSlot(), batcher.resume());
+      watcher.check();
+      ForkCheck.run(context, batcher.offset(), slot);
       if (subscription.resend() != Subscription.Resend.NONE) {
-        outbox.confirmCursor();
+        batcher.confirmCursor();
       }
       narrow(context);
       List<CapturedTable> fresh =
           context.captures().stream()
               .filter(
                   capture ->
-                      outbox.tables().stream()
+                      batcher.tables().stream()
                           .noneMatch(table -> table.layout().covers(capture.layout())))
               .toList();
       if (!fresh.isEmpty()) {
-        current.widen(fresh, position -> catchUp(context, watch, position));
-        watch.forget();
+        current.loadAdditional(fresh, position -> catchUp(context, watcher, position));
+        watcher.forceFullCheck();
       }
-      try (Follower follower = new Follower(context, outbox, watch, replication)) {
+      try (StreamReader stream = new StreamReader(context, batcher, watcher, replication)) {
         Long until = subscription.until();
-        follower.follow(until == null ? Follower.FOREVER : until);
-        outbox.exhausted();
-        follower.idle();
+        stream.follow(until == null ? StreamReader.FOREVER : until);
+        batcher.exhausted();
+        stream.idle();
       }
     }
   }
 
-  private void catchUp(Context context, CatalogWatch watch, long position)
+  private void catchUp(ReaderContext context, CatalogWatcher watcher, long position)
       throws SQLException, IOException, InterruptedException {
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint());
-        Follower follower = new Follower(context, outbox, watch, replication)) {
-      follower.follow(position);
+        StreamReader stream = new StreamReader(context, batcher, watcher, replication)) {
+      stream.follow(position);
     }
   }
 
-  private void requireSameHistory(Context context) throws SQLException {
+  private void requireSameHistory(ReaderContext context) throws SQLException {
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint())) {
-      Continuity.requireHistory(context, replication, outbox.bookmark());
+      ResumeChecks.requireSameHistory(context, replication, batcher.offset());
     }
   }
 
-  private void narrow(Context context) throws SQLException, InterruptedException {
+  private void narrow(ReaderContext context) throws SQLException, InterruptedException {
     List<LoadedTable> kept = new ArrayList<>();
-    for (LoadedTable table : outbox.tables()) {
+    for (LoadedTable table : batcher.tables()) {
       context.capture(table.name()).ifPresent(capture -> kept.add(table.narrowedTo(capture)));
     }
-    outbox.narrow(kept);
-    outbox.flush();
+    batcher.narrow(kept);
+    batcher.flush();
   }
 
   /** Lets the slot move up to a bookmark that a completed checkpoint holds. */
-  public synchronized void checkpointed(Bookmark bookmark) {
-    checkpointed = bookmark;
-    upkeep.checkpointed(bookmark.gaps >= gaps ? bookmark : bookmark.unconfirmable());
+  public synchronized void checkpointed(SourceOffset offset) {
+    checkpointed = offset;
+    periodic.checkpointed(offset.gaps >= gaps ? offset : offset.unconfirmable());
   }
 
   /** Moving the slot to a position from before a gap would make that gap look like none. */
@@ -181,8 +193,8 @@ public final class ChangeReader {
 
   /** Makes {@link #run} return soon, once it has confirmed the last checkpoint. */
   public void stop() {
-    upkeep.stop();
-    Loader current = loader;
+    periodic.stop();
+    SnapshotLoader current = loader;
     try {
       if (current != null) {
         current.cancel();
@@ -194,11 +206,11 @@ public final class ChangeReader {
 
   /** How far the server's log is ahead of what has been sent. */
   public long lagBytes() {
-    return upkeep.lagBytes();
+    return periodic.lagBytes();
   }
 
   /** How much log the server keeps for the slot. */
   public long walHeldBytes() {
-    return upkeep.heldBytes();
+    return periodic.heldBytes();
   }
 }

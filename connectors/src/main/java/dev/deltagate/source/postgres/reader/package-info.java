@@ -1,16 +1,17 @@
 /**
- * Turns one slot and its snapshots into a stream of changes that can be resumed after any batch.
+ * Turns one slot and its snapshots into batches of changes, and can resume exactly after any batch.
+ * Nothing here or beneath depends on Flink.
  *
- * <p>Every batch leaves with the {@link dev.deltagate.source.postgres.reader.Bookmark} that holds
- * once it has been taken. A row's own LSN cannot serve as one: the rows of a COPY share theirs, and
- * an earlier row may commit later. So a bookmark is the boundary before a transaction, and a count
- * of that transaction's messages.
+ * <p>{@link dev.deltagate.source.postgres.reader.ChangeReader} decides what to do next, and the
+ * work is in these packages. Each uses only those that are listed after it.
  *
- * <p>A snapshot is exported by the creation of a slot, so it is consistent at one position. It dies
- * with its connections and is never resumed; a new load replaces it.
- *
- * <p>Whatever breaks the line from the bookmark to the present, in the slot or in the catalog, is a
- * {@link dev.deltagate.source.postgres.reader.Gap}. It is bridged by a load if the user allows it,
- * and refused otherwise. Nothing here knows Flink.
+ * <ul>
+ *   <li>{@code snapshot} loads whole tables.
+ *   <li>{@code stream} reads transactions from the slot.
+ *   <li>{@code catalog} notices DDL, which the slot does not report.
+ *   <li>{@code shared} has what those three need while they run, above all the batcher of their
+ *       changes.
+ *   <li>{@code offset} is the state that checkpoints store.
+ * </ul>
  */
 package dev.deltagate.source.postgres.reader;

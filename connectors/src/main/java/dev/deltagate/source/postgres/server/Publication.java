@@ -39,22 +39,22 @@ public final class Publication {
    *
    * @throws DeltagateException with every reason why it cannot, before anything is changed
    */
-  public List<Survey> cover(List<CapturedTable> captures) throws SQLException {
+  public List<TableInspection> cover(List<CapturedTable> captures) throws SQLException {
     return Sql.transaction(
         connection,
         "",
         () -> {
           Sql.texts(connection, "SELECT pg_advisory_xact_lock(?)", Long.toString(Digest.of(name)));
-          List<Survey> surveys = new ArrayList<>();
-          List<Obstacle> obstacles = check(captures, surveys);
+          List<TableInspection> inspections = new ArrayList<>();
+          List<Obstacle> obstacles = check(captures, inspections);
           if (!obstacles.isEmpty()) {
             throw new DeltagateException(
                 DeltagateException.Kind.INVALID, Obstacle.explain(obstacles));
           }
-          for (String statement : new PublicationRepair(catalog, surveys).ownStatements()) {
+          for (String statement : new PublicationRepair(catalog, inspections).ownStatements()) {
             Sql.execute(connection, statement);
           }
-          return surveys;
+          return inspections;
         });
   }
 
@@ -62,22 +62,23 @@ public final class Publication {
    * Everything that keeps these tables from being read, the tables' own obstacles first. Adds the
    * tables that exist to {@code surveys}.
    */
-  List<Obstacle> check(List<CapturedTable> captures, List<Survey> surveys) throws SQLException {
-    Surveyor surveyor = new Surveyor(connection, options);
+  List<Obstacle> check(List<CapturedTable> captures, List<TableInspection> inspections)
+      throws SQLException {
+    TableInspector inspector = new TableInspector(connection, options);
     List<Obstacle> obstacles = new ArrayList<>();
     for (CapturedTable capture : captures) {
-      Optional<Survey> survey = surveyor.survey(capture);
-      if (survey.isEmpty()) {
+      Optional<TableInspection> inspection = inspector.inspect(capture);
+      if (inspection.isEmpty()) {
         obstacles.add(
             Obstacle.manual(
                 Problem.of(
                     "table " + capture.table().name() + " does not exist",
                     "create it, or edit the queries")));
       }
-      survey.ifPresent(found -> obstacles.addAll(found.obstacles()));
-      survey.ifPresent(surveys::add);
+      inspection.ifPresent(found -> obstacles.addAll(found.obstacles()));
+      inspection.ifPresent(inspections::add);
     }
-    obstacles.addAll(new PublicationRepair(catalog, surveys).obstacles());
+    obstacles.addAll(new PublicationRepair(catalog, inspections).obstacles());
     return obstacles;
   }
 

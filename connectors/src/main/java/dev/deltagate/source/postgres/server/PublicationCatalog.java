@@ -63,7 +63,7 @@ record PublicationCatalog(Connection connection, SourceOptions options) {
    */
   record Header(
       String oid,
-      long version,
+      long xmin,
       boolean all,
       boolean viaRoot,
       boolean owned,
@@ -77,7 +77,7 @@ record PublicationCatalog(Connection connection, SourceOptions options) {
    * @param columns its column list, or empty
    */
   record Entry(
-      Imprint.Route route,
+      TableVersion.Route route,
       long table,
       boolean covers,
       String name,
@@ -128,11 +128,11 @@ record PublicationCatalog(Connection connection, SourceOptions options) {
   }
 
   /** The ways in which the publication includes a table without listing it or an ancestor. */
-  List<Imprint.Route> unnamedRoutes(Header header, long table) throws SQLException {
-    List<Imprint.Route> routes = new ArrayList<>();
+  List<TableVersion.Route> unnamedRoutes(Header header, long table) throws SQLException {
+    List<TableVersion.Route> routes = new ArrayList<>();
     if (header.all) {
       routes.add(
-          new Imprint.Route(Long.parseLong(header.oid), header.version, header.version, List.of()));
+          new TableVersion.Route(Long.parseLong(header.oid), header.xmin, header.xmin, List.of()));
     } else if (Sql.majorVersion(connection) >= 15) {
       routes.addAll(
           Sql.list(
@@ -151,11 +151,11 @@ record PublicationCatalog(Connection connection, SourceOptions options) {
         || (Sql.majorVersion(connection) >= 15 && Sql.holds(connection, schemas, header.oid));
   }
 
-  private static Imprint.Route route(Header header, ResultSet row) throws SQLException {
-    return new Imprint.Route(
+  private static TableVersion.Route route(Header header, ResultSet row) throws SQLException {
+    return new TableVersion.Route(
         row.getLong("oid"),
         row.getLong("version"),
-        header.version,
+        header.xmin,
         Sql.array(row, "path").stream().map(Long::valueOf).toList());
   }
 }

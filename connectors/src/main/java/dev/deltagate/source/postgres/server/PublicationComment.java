@@ -42,10 +42,10 @@ public final class PublicationComment {
   }
 
   /** Records the partitions of tables that have lost none since the last snapshot. */
-  public void recordPartitions(List<Imprint> tables) throws SQLException {
+  public void recordPartitions(List<TableVersion> tables) throws SQLException {
     String partitions =
         tables.stream()
-            .filter(Imprint::isPartitioned)
+            .filter(TableVersion::isPartitioned)
             .map(table -> heading(table) + Sql.numbers(table.leaves().stream().sorted().toList()))
             .collect(Collectors.joining());
     Optional<Matcher> text = read().filter(found -> !found.group(4).equals(partitions));
@@ -55,7 +55,8 @@ public final class PublicationComment {
   }
 
   /** Every partition that a pipeline saw in the table at or after {@code position}, if known. */
-  public Optional<Set<Long>> partitionsSince(long position, Imprint table) throws SQLException {
+  public Optional<Set<Long>> partitionsSince(long position, TableVersion table)
+      throws SQLException {
     Pattern list = Pattern.compile(heading(table) + "\\{([\\d,]*)}");
     return (isKept() ? readSince(position) : Optional.<Matcher>empty())
         .map(text -> list.matcher(text.group(4)))
@@ -68,7 +69,7 @@ public final class PublicationComment {
                     .collect(Collectors.toSet()));
   }
 
-  private static String heading(Imprint table) {
+  private static String heading(TableVersion table) {
     return " Partitions of " + table.oid() + ": ";
   }
 

@@ -21,30 +21,31 @@ final class PublicationRepair {
   private final SourceOptions options;
   private final Optional<PublicationCatalog.Header> header;
   private final boolean ours;
-  private final List<Survey> surveys;
-  private final List<Survey> publishable;
+  private final List<TableInspection> inspections;
+  private final List<TableInspection> publishable;
   private final Map<Long, String> removed = new LinkedHashMap<>();
   private final Map<Long, String> added = new LinkedHashMap<>();
   private final boolean reset;
 
-  PublicationRepair(PublicationCatalog catalog, List<Survey> surveys) throws SQLException {
+  PublicationRepair(PublicationCatalog catalog, List<TableInspection> inspections)
+      throws SQLException {
     this.catalog = catalog;
     this.connection = catalog.connection();
     this.options = catalog.options();
     this.header = catalog.header();
     this.ours = catalog.isOurs();
-    this.surveys = surveys;
-    this.publishable = surveys.stream().filter(Survey::isPublishable).toList();
+    this.inspections = inspections;
+    this.publishable = inspections.stream().filter(TableInspection::isPublishable).toList();
     this.reset =
         ours
             ? header.filter(h -> !h.complete() || h.viaRoot() || !h.generated()).isPresent()
-            : publishable.stream().anyMatch(survey -> survey.coverage().wrongOptions());
+            : publishable.stream().anyMatch(inspection -> inspection.coverage().wrongOptions());
     publishable.forEach(this::include);
   }
 
   /** A managed publication lists each table by name, since its other entries may be pruned. */
-  private void include(Survey survey) {
-    Coverage coverage = survey.coverage();
+  private void include(TableInspection inspection) {
+    PublicationCoverage coverage = inspection.coverage();
     for (PublicationCatalog.Entry entry : coverage.entries()) {
       if (coverage.partial().contains(entry) || (ours && !entry.columns().isEmpty())) {
         removed.put(entry.table(), entry.name());
@@ -52,8 +53,8 @@ final class PublicationRepair {
       }
     }
     boolean byName = ours && header.filter(PublicationCatalog.Header::all).isEmpty();
-    if (byName ? coverage.entryOf(survey.imprint().oid()) == 0 : coverage.routes().isEmpty()) {
-      added.put(survey.imprint().oid(), survey.name());
+    if (byName ? coverage.entryOf(inspection.version().oid()) == 0 : coverage.routes().isEmpty()) {
+      added.put(inspection.version().oid(), inspection.name());
     }
   }
 
@@ -85,13 +86,13 @@ final class PublicationRepair {
                 .formatted(options.slot(), Obstacle.RUN)
             : Obstacle.RUN;
     List<Obstacle> obstacles = new ArrayList<>();
-    for (Survey survey : surveys) {
-      for (String fault : survey.faults()) {
+    for (TableInspection inspection : inspections) {
+      for (String fault : inspection.faults()) {
         obstacles.add(
-            survey.isPublishable()
+            inspection.isPublishable()
                 ? new Obstacle(Problem.of(fault, hint), statements)
                 : Obstacle.manual(
-                    Problem.of(fault, "first fix " + survey.name() + ", then check again")));
+                    Problem.of(fault, "first fix " + inspection.name() + ", then check again")));
       }
     }
     return obstacles;
@@ -101,8 +102,8 @@ final class PublicationRepair {
   private boolean wouldDisturbOthers() throws SQLException {
     List<Long> tables =
         publishable.stream()
-            .flatMap(survey -> survey.imprint().parts().stream())
-            .map(Imprint.Part::oid)
+            .flatMap(inspection -> inspection.version().parts().stream())
+            .map(TableVersion.Part::oid)
             .toList();
     return (reset || !removed.isEmpty())
         && !options.publication().equals(options.slot())
@@ -111,7 +112,7 @@ final class PublicationRepair {
 
   private List<String> missingRights() throws SQLException {
     List<String> missing = new ArrayList<>();
-    if (!statements().isEmpty() && catalog.isReadOnly() && !Log.isStandby(connection)) {
+    if (!statements().isEmpty() && catalog.isReadOnly() && !Wal.isStandby(connection)) {
       missing.add("the right to write, as default_transaction_read_only is on");
     }
     if (header.isEmpty()
@@ -148,7 +149,7 @@ final class PublicationRepair {
   }
 
   private List<String> separatePublication() throws SQLException {
-    List<String> tables = publishable.stream().map(Survey::name).toList();
+    List<String> tables = publishable.stream().map(TableInspection::name).toList();
     return List.of(create(options.slot(), " FOR TABLE " + String.join(", ", tables)));
   }
 

@@ -38,7 +38,7 @@ public final class Readiness {
                   Obstacle.RUN + "\nthen restart the server"),
               List.of("ALTER SYSTEM SET wal_level = logical;")));
     }
-    if (Log.isStandby(connection)) {
+    if (Wal.isStandby(connection)) {
       obstacles.add(
           Obstacle.manual(Problem.of("the server is a standby", "connect to the primary")));
     }

@@ -12,8 +12,8 @@ import java.util.Optional;
  * A replication slot as the server lists it.
  *
  * @param ours whether it is a {@code pgoutput} slot of the connected database
- * @param holder the server process that is reading it, or 0
- * @param lost why the server has invalidated it, or empty
+ * @param activePid the server process that is reading it, or 0
+ * @param invalidation why the server has invalidated it, or empty
  * @param confirmed it can send the transactions that end after this
  * @param heldBytes the log that the server keeps for it
  * @param oldestXid every transaction with an older id ended before {@code confirmed}
@@ -21,8 +21,8 @@ import java.util.Optional;
 public record Slot(
     String name,
     boolean ours,
-    int holder,
-    String lost,
+    int activePid,
+    String invalidation,
     long confirmed,
     long heldBytes,
     long oldestXid) {
@@ -36,7 +36,7 @@ public record Slot(
         coalesce(greatest(%s - restart_lsn, 0), 0) AS held, coalesce(catalog_xmin::text, '0') AS oldest
       FROM pg_replication_slots s WHERE slot_name = ?
       """
-          .formatted(Log.END);
+          .formatted(Wal.END);
 
   /** How long a run that was killed may take to let go. */
   private static final Duration RELEASE = Duration.ofSeconds(10);
@@ -67,13 +67,13 @@ public record Slot(
     long deadline = System.nanoTime() + RELEASE.toNanos();
     while (true) {
       Optional<Slot> slot = find(connection, name);
-      if (slot.isEmpty() || !slot.get().ours || slot.get().holder == 0) {
+      if (slot.isEmpty() || !slot.get().ours || slot.get().activePid == 0) {
         return slot;
       }
       if (System.nanoTime() - deadline > 0) {
         throw new SQLException(
             "slot %s is in use by server process %d; is the pipeline running elsewhere?"
-                .formatted(name, slot.get().holder),
+                .formatted(name, slot.get().activePid),
             "55006");
       }
       pause.run();

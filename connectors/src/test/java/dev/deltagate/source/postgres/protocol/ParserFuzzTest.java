@@ -109,7 +109,7 @@ class ParserFuzzTest {
             .map(PgOutput::parse)
             .flatMap(
                 message ->
-                    message instanceof LogMessage.RowWrite write && write.inserts()
+                    message instanceof ReplicationMessage.RowWrite write && write.inserts()
                         ? Stream.of(decode(write.after()))
                         : Stream.empty())
             .toList();
@@ -133,7 +133,7 @@ class ParserFuzzTest {
   void damagedMessages() {
     assertSomeAreRefusedAndNoneCrash(
         () -> {
-          if (PgOutput.parse(damage(MESSAGES)) instanceof LogMessage.RowWrite write
+          if (PgOutput.parse(damage(MESSAGES)) instanceof ReplicationMessage.RowWrite write
               && write.after() != null
               && write.after().width() == table.columns().size()) {
             decode(write.after()).values();

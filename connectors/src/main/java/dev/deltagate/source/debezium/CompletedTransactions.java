@@ -1,0 +1,83 @@
+package dev.deltagate.source.debezium;
+
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.source.debezium.input.Envelope;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * The latest transactions that are done with. A restarted Debezium sends some of them again, and a
+ * change does not say where its transaction ends, so repeats are known by transaction id.
+ */
+final class CompletedTransactions {
+  private static final int REMEMBERED = 20_000;
+
+  /** For each id, oldest first: its cursor, and the furthest LSN that a repeat of it may have. */
+  private final LinkedHashMap<Long, Done> recent = new LinkedHashMap<>();
+
+  /** The cursor of the last transaction that was forgotten. */
+  private long horizon;
+
+  private record Done(long cursor, long highestLsn) {}
+
+  void add(long xid, long cursor, long highestLsn) {
+    recent.put(xid, new Done(cursor, highestLsn));
+    if (recent.size() > REMEMBERED) {
+      Iterator<Done> oldest = recent.values().iterator();
+      horizon = Lsn.max(horizon, oldest.next().cursor);
+      oldest.remove();
+    }
+  }
+
+  boolean has(long xid) {
+    return recent.containsKey(xid);
+  }
+
+  /** Whether an END, or a change, belongs to a transaction that is done with. */
+  boolean includes(Envelope event) {
+    if (recent.containsKey(event.xid())) {
+      return true;
+    }
+    if (horizon == 0) {
+      return false;
+    }
+    long before = event.isEnd() ? event.endLsn().orElse(1) - 1 : event.previousCommit();
+    return before != 0 && Lsn.isAfter(horizon, before);
+  }
+
+  /** Whether a change of such a transaction lies beyond all that it was seen to have. */
+  boolean lacks(Envelope change) {
+    Done done = recent.get(change.xid());
+    return done != null && Lsn.isAfter(change.lsn(), done.highestLsn);
+  }
+
+  void write(ByteWriter out) {
+    out.writeUnsigned(horizon).writeUnsigned(recent.size());
+    long xid = 0;
+    long cursor = 0;
+    for (Map.Entry<Long, Done> entry : recent.entrySet()) {
+      Done done = entry.getValue();
+      out.writeSigned(entry.getKey() - xid)
+          .writeSigned(done.cursor - cursor)
+          .writeSigned(done.cursor - done.highestLsn);
+      xid = entry.getKey();
+      cursor = done.cursor;
+    }
+  }
+
+  static CompletedTransactions read(ByteReader in) {
+    CompletedTransactions completed = new CompletedTransactions();
+    completed.horizon = in.readUnsigned();
+    long xid = 0;
+    long cursor = 0;
+    for (int count = in.readCount(); count > 0; count--) {
+      xid += in.readSigned();
+      cursor += in.readSigned();
+      completed.recent.put(xid, new Done(cursor, cursor - in.readSigned()));
+    }
+    return completed;
+  }
+}

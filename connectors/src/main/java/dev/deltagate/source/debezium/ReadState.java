@@ -1,0 +1,144 @@
+package dev.deltagate.source.debezium;
+
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.source.debezium.input.EnvelopeQueue;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.LongStream;
+
+/** One reading of the journal from its beginning, and how far it has got. Stored in checkpoints. */
+final class ReadState {
+  /** Where each lane goes on. */
+  final Map<String, EnvelopeQueue.Offset> offsets = new TreeMap<>();
+
+  /** The lanes that have shown a change, and so are past the snapshot. */
+  final Set<String> streaming = new TreeSet<>();
+
+  CompletedTransactions completed = new CompletedTransactions();
+  boolean inSnapshot = true;
+  boolean snapshotEnded;
+  long snapshotLsn;
+
+  /** When Debezium began to read the last of the snapshot's tables, by its own clock. */
+  long snapshotMicros;
+
+  /** The tables whose snapshot has shown a row. Not stored, since a load never resumes. */
+  final Set<String> snapshotted = new TreeSet<>();
+
+  /** Transactions that have had a BEGIN and no END, though another's END has come since. */
+  final Set<Long> interrupted = new TreeSet<>();
+
+  ToastedValues toasted = new ToastedValues();
+
+  /** The cursor of the last whole transaction, or the snapshot's. */
+  long cursor;
+
+  /** How many END records have been taken, and whether the last lacked an LSN. */
+  long ends;
+
+  boolean endsLackLsn;
+
+  /**
+   * Of the open transaction: its cursor, or 0, and the changes of each table that have been taken.
+   */
+  long openCursor;
+
+  final Map<String, TakenChanges> taken = new TreeMap<>();
+  long highestLsn;
+  long commitMicros;
+  boolean wrote;
+
+  /** Deletes that wait for their table's next event, which may be the rest of a change of key. */
+  final Map<String, HeldDelete> heldDeletes = new TreeMap<>();
+
+  record HeldDelete(long lsn, Row row, boolean changesKey) {}
+
+  void closeTransaction() {
+    openCursor = 0;
+    taken.clear();
+    heldDeletes.clear();
+    highestLsn = 0;
+    commitMicros = 0;
+    wrote = false;
+  }
+
+  void write(ByteWriter out) {
+    Codec.writeList(
+        List.copyOf(offsets.entrySet()),
+        out,
+        (queue, o) ->
+            o.writeString(queue.getKey())
+                .writeUnsigned(queue.getValue().value())
+                .writeUnsigned(queue.getValue().line()));
+    Codec.writeList(List.copyOf(streaming), out, (queue, o) -> o.writeString(queue));
+    Codec.writeList(
+        List.copyOf(taken.entrySet()),
+        out,
+        (table, o) -> table.getValue().write(o.writeString(table.getKey())));
+    completed.write(out);
+    out.writeBoolean(inSnapshot)
+        .writeBoolean(snapshotEnded)
+        .writeBoolean(wrote)
+        .writeBoolean(endsLackLsn);
+    LongStream.of(snapshotLsn, cursor, openCursor, highestLsn, commitMicros, ends)
+        .forEach(out::writeUnsigned);
+    out.writeUnsigned(heldDeletes.size());
+    heldDeletes.forEach(
+        (table, delete) ->
+            out.writeString(table)
+                .writeUnsigned(delete.lsn)
+                .writeSized(delete.row.bytes())
+                .writeBoolean(delete.changesKey));
+    out.writeUnsigned(snapshotMicros);
+    Codec.writeList(List.copyOf(interrupted), out, (xid, o) -> o.writeUnsigned(xid));
+    toasted.write(out);
+  }
+
+  static ReadState read(ByteReader in, int format) {
+    ReadState state = new ReadState();
+    for (int count = in.readCount(); count > 0; count--) {
+      state.offsets.put(
+          in.readString(), new EnvelopeQueue.Offset(in.readUnsigned(), in.readUnsigned()));
+    }
+    state.streaming.addAll(Codec.readList(in, ByteReader::readString));
+    Map<String, Long> counted = new TreeMap<>();
+    for (int count = in.readCount(); count > 0; count--) {
+      if (format == 1) {
+        counted.put(in.readString(), in.readUnsigned());
+      } else {
+        state.taken.put(in.readString(), TakenChanges.read(in));
+      }
+    }
+    state.completed = CompletedTransactions.read(in);
+    state.inSnapshot = in.readBoolean();
+    state.snapshotEnded = in.readBoolean();
+    state.wrote = in.readBoolean();
+    state.endsLackLsn = in.readBoolean();
+    state.snapshotLsn = in.readUnsigned();
+    state.cursor = in.readUnsigned();
+    state.openCursor = in.readUnsigned();
+    state.highestLsn = in.readUnsigned();
+    state.commitMicros = in.readUnsigned();
+    state.ends = in.readUnsigned();
+    for (int count = in.readCount(); count > 0; count--) {
+      state.heldDeletes.put(
+          in.readString(),
+          new HeldDelete(
+              in.readUnsigned(), Row.wrap(in.readSized()), format > 1 && in.readBoolean()));
+    }
+    counted.forEach(
+        (table, taken) -> state.taken.put(table, TakenChanges.ofCount(taken, state.highestLsn)));
+    if (format > 1) {
+      state.snapshotMicros = in.readUnsigned();
+      state.interrupted.addAll(Codec.readList(in, ByteReader::readUnsigned));
+      state.toasted = ToastedValues.read(in);
+    }
+    return state;
+  }
+}

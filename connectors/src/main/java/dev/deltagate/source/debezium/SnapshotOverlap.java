@@ -1,0 +1,152 @@
+package dev.deltagate.source.debezium;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.debezium.input.DebeziumInput;
+import dev.deltagate.source.debezium.input.Envelope;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * Whether Debezium's snapshot already holds transactions that it also streamed.
+ *
+ * <p>On a new slot the snapshot is exactly at its LSN. On a slot that existed, as after a restart
+ * during the snapshot, each table is read as it is at some later moment, and no event says which
+ * kind it was. So the changes that were committed before the last table was read are looked for in
+ * the snapshot. If one is there, all of them are made part of the load: applied in order, each over
+ * whatever its key holds, they leave every table as it was after the last.
+ *
+ * @param found whether the snapshot has, or may have, one of those changes
+ * @param lastMicros when the last of them was committed
+ * @param last the transactions that were committed then
+ */
+record SnapshotOverlap(boolean found, long lastMicros, Set<Long> last) {
+  static final SnapshotOverlap NONE = new SnapshotOverlap(false, 0, Set.of());
+
+  /** How many changes of a table are looked for. The earliest are the likeliest to be there. */
+  private static final int MOST_CHANGES = 50_000;
+
+  /** Fails if a table without a key is concerned, since its changes cannot be applied twice. */
+  static SnapshotOverlap find(
+      DebeziumInput input, Map<String, TableDecoder> tables, ReadState state) throws IOException {
+    boolean found = false;
+    TreeMap<Long, Set<Long>> latest = new TreeMap<>();
+    for (Map.Entry<String, TableDecoder> entry : tables.entrySet()) {
+      TableDecoder table = entry.getValue();
+      EarlyChanges early = new EarlyChanges(table);
+      input.search(
+          Set.of(entry.getKey()),
+          event -> {
+            if (event.isWrite() && event.commitMicros() <= state.snapshotMicros) {
+              early.add(event);
+              latest
+                  .computeIfAbsent(event.commitMicros(), time -> new HashSet<>())
+                  .add(event.xid());
+              latest.headMap(latest.lastKey()).clear();
+            }
+            return false;
+          });
+      if (early.count == 0) {
+        continue;
+      }
+      boolean held =
+          input.search(
+                  Set.of(entry.getKey()),
+                  event ->
+                      event.operation() == 'r'
+                          && event.lsn() == state.snapshotLsn
+                          && early.isIn(event))
+              || !early.expected.isEmpty();
+      if (held && !table.hasKey()) {
+        throw DeltagateException.refused(
+            "Debezium's snapshot of %s, which has no key, seems to hold writes that it also streamed"
+                .formatted(entry.getKey()),
+            "if Debezium made its slot for this very snapshot, set the source's snapshot: consistent; otherwise "
+                + Hints.NEW_SNAPSHOT);
+      }
+      found |= held || (early.count > MOST_CHANGES && table.hasKey());
+    }
+    return latest.isEmpty()
+        ? NONE
+        : new SnapshotOverlap(found, latest.lastKey(), latest.lastEntry().getValue());
+  }
+
+  /** The same write to a table with a key, in a form that a load takes whatever the key holds. */
+  static List<Change> overwrite(Change change) {
+    if (change instanceof Change.Delete delete) {
+      return List.of(new Change.Insert(delete.table(), delete.before()), delete);
+    }
+    if (change instanceof Change.Update update && update.unchanged().isEmpty()) {
+      List<Change> steps = new ArrayList<>();
+      Row before = update.before();
+      if (before != null) {
+        steps.addAll(overwrite(new Change.Delete(update.table(), before)));
+      }
+      steps.add(new Change.Insert(update.table(), update.after()));
+      return steps;
+    }
+    return List.of(change);
+  }
+
+  /** One table's changes that were committed before the snapshot's last table was read. */
+  private static final class EarlyChanges {
+    private final TableDecoder table;
+
+    /** By key, the rows that were written. A table without a key has its whole row for one. */
+    private final Map<JsonNode, List<JsonNode>> written = new HashMap<>();
+
+    /** The keys whose first change is an insert, which a consistent snapshot lacks. */
+    private final Set<JsonNode> inserted = new HashSet<>();
+
+    /** The keys whose first change needs a row, and that the snapshot has not shown yet. */
+    private final Set<JsonNode> expected = new HashSet<>();
+
+    private long count;
+
+    EarlyChanges(TableDecoder table) {
+      this.table = table;
+    }
+
+    void add(Envelope event) {
+      if (++count > MOST_CHANGES || event.operation() == 't') {
+        return;
+      }
+      JsonNode row = TableDecoder.image(event);
+      JsonNode key = table.keyOf(row);
+      boolean first = !written.containsKey(key);
+      List<JsonNode> rows = written.computeIfAbsent(key, unseen -> new ArrayList<>());
+      if (event.operation() != 'd') {
+        rows.add(row);
+      }
+      if (first && table.hasKey()) {
+        (event.operation() == 'c' ? inserted : expected).add(key);
+      }
+    }
+
+    boolean isIn(Envelope read) {
+      JsonNode row = TableDecoder.image(read);
+      JsonNode key = table.keyOf(row);
+      expected.remove(key);
+      return inserted.contains(key)
+          || written.getOrDefault(key, List.of()).stream().anyMatch(write -> agrees(write, row));
+    }
+
+    /** A placeholder, or a NULL for an array, may stand for a value that was left alone. */
+    private boolean agrees(JsonNode write, JsonNode row) {
+      return write.properties().stream()
+          .allMatch(
+              field ->
+                  (field.getValue().isNull() && row.path(field.getKey()).isArray())
+                      || field.getValue().equals(row.path(field.getKey()))
+                      || table.isPlaceholder(field.getValue()));
+    }
+  }
+}

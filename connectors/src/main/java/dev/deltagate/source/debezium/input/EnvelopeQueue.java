@@ -1,0 +1,35 @@
+package dev.deltagate.source.debezium.input;
+
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Events in the order that Debezium wrote them: a partition, or a file. */
+public interface EnvelopeQueue {
+  /**
+   * Where a lane goes on.
+   *
+   * @param value Kafka's, or a file's in bytes
+   * @param line how many lines of a file come before
+   */
+  record Offset(long value, long line) {
+    static final Offset START = new Offset(0, 0);
+  }
+
+  String name();
+
+  /** The next event, or null if there is none yet. */
+  @Nullable Envelope peek() throws IOException;
+
+  /** Moves past the event that {@link #peek} gave. */
+  void pop();
+
+  /** The place after the last event that was popped. */
+  Offset offset();
+
+  /** The transaction ids of the BEGIN records that {@link #peek} has passed since that place. */
+  List<Long> begun();
+
+  /** Whether the lane can have events of this schema and table. */
+  boolean mayHold(String collection);
+}

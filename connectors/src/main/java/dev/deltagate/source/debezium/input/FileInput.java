@@ -1,0 +1,186 @@
+package dev.deltagate.source.debezium.input;
+
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+import org.apache.commons.io.IOUtils;
+
+/**
+ * A JSON Lines file, or a folder of them. Each is read twice: for its changes, and for its ENDs.
+ */
+public record FileInput(String path) implements DebeziumInput {
+  @Override
+  public String origin() {
+    return "files";
+  }
+
+  @Override
+  public List<Envelope> samples() throws IOException {
+    Map<String, Envelope> first = new LinkedHashMap<>();
+    scan(
+        event -> {
+          if (!event.isEnd() && event.operation() != 't') {
+            first.putIfAbsent(event.collection(), event);
+          }
+        });
+    return List.copyOf(first.values());
+  }
+
+  @Override
+  public List<Envelope> latest() throws IOException {
+    Map<String, Envelope> highestLsn = new HashMap<>();
+    ToLongFunction<Envelope> reach =
+        event -> event.isEnd() ? event.endLsn().orElse(0) : event.fallbackCursor();
+    scan(
+        event ->
+            highestLsn.merge(
+                event.isEnd() ? "END" : event.operation() == 'r' ? "read" : "change",
+                event,
+                (a, b) -> Lsn.isAfter(reach.applyAsLong(a), reach.applyAsLong(b)) ? a : b));
+    return List.copyOf(highestLsn.values());
+  }
+
+  /** One transaction may still be open, but of two, the first has ended. */
+  @Override
+  public List<Problem> check(List<String> collections) throws IOException {
+    if (latest().stream().anyMatch(Envelope::isEnd)) {
+      return List.of();
+    }
+    Set<Long> transactions = new HashSet<>();
+    scan(
+        event -> {
+          if (event.isWrite() && transactions.size() < 2) {
+            transactions.add(event.xid());
+          }
+        });
+    return transactions.size() < 2
+        ? List.of()
+        : List.of(
+            Problem.of(
+                path + " has changes, but no END records to say where transactions end",
+                "add the messages of the connector's transaction topic"));
+  }
+
+  @Override
+  public boolean isFileBased() {
+    return true;
+  }
+
+  @Override
+  public Reader open(
+      List<String> collections, Map<String, EnvelopeQueue.Offset> offsets, boolean growing)
+      throws IOException {
+    FilesReader open = new FilesReader(offsets, growing);
+    open.refresh();
+    return open;
+  }
+
+  @Override
+  public boolean search(Set<String> collections, Predicate<Envelope> test) throws IOException {
+    return anyMatch(event -> collections.contains(event.collection()) && test.test(event));
+  }
+
+  private void scan(Consumer<Envelope> visitor) throws IOException {
+    anyMatch(
+        event -> {
+          visitor.accept(event);
+          return false;
+        });
+  }
+
+  private boolean anyMatch(Predicate<Envelope> test) throws IOException {
+    for (Path file : files()) {
+      try (FileQueue queue =
+          new FileQueue(file, "", event -> true, EnvelopeQueue.Offset.START, true)) {
+        for (Envelope event = queue.peek(); event != null; event = queue.peek()) {
+          if (test.test(event)) {
+            return true;
+          }
+          queue.pop();
+        }
+      }
+    }
+    return false;
+  }
+
+  private List<Path> files() throws IOException {
+    Path root = Path.of(path);
+    if (!Files.exists(root)) {
+      throw DeltagateException.invalid(
+          path + " does not exist", "give a JSON Lines file, or a folder of *.jsonl files");
+    }
+    if (!Files.isDirectory(root)) {
+      return List.of(root);
+    }
+    try (Stream<Path> entries = Files.list(root)) {
+      return entries
+          .filter(file -> file.getFileName().toString().matches("[^.].*\\.(jsonl|ndjson|json)"))
+          .sorted()
+          .toList();
+    }
+  }
+
+  private final class FilesReader implements Reader {
+    private final Map<String, EnvelopeQueue.Offset> offsets;
+    private final boolean growing;
+    private final Map<String, FileQueue> changes = new TreeMap<>();
+    private final Map<String, FileQueue> ends = new TreeMap<>();
+
+    FilesReader(Map<String, EnvelopeQueue.Offset> offsets, boolean growing) {
+      this.offsets = offsets;
+      this.growing = growing;
+    }
+
+    @Override
+    public List<EnvelopeQueue> changes() {
+      return List.copyOf(changes.values());
+    }
+
+    @Override
+    public List<EnvelopeQueue> ends() {
+      return List.copyOf(ends.values());
+    }
+
+    @Override
+    public void refresh() throws IOException {
+      for (Path file : files()) {
+        String name = file.getFileName().toString();
+        changes
+            .computeIfAbsent(name, key -> queue(file, "changes " + key, event -> !event.isEnd()))
+            .refresh();
+        ends.computeIfAbsent(name, key -> queue(file, "ends " + key, Envelope::isEnd)).refresh();
+      }
+    }
+
+    private FileQueue queue(Path file, String name, Predicate<Envelope> wanted) {
+      return new FileQueue(
+          file, name, wanted, offsets.getOrDefault(name, EnvelopeQueue.Offset.START), growing);
+    }
+
+    @Override
+    public boolean isCaughtUp() {
+      return true;
+    }
+
+    @Override
+    public void close() throws IOException {
+      IOUtils.close(
+          Stream.concat(changes.values().stream(), ends.values().stream())
+              .toArray(FileQueue[]::new));
+    }
+  }
+}

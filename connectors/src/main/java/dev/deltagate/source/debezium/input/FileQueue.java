@@ -1,0 +1,122 @@
+package dev.deltagate.source.debezium.input;
+
+import dev.deltagate.problem.DeltagateException;
+import java.io.BufferedInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The changes, or else the END records, of one JSON Lines file. It is open only while it has more.
+ */
+final class FileQueue implements EnvelopeQueue, Closeable {
+  private final Path file;
+  private final Predicate<Envelope> wanted;
+  private final String name;
+  private final boolean growing;
+  private final ByteArrayOutputStream line = new ByteArrayOutputStream();
+  private final List<Long> begun = new ArrayList<>();
+  private Offset offset;
+  private Offset afterHead;
+  private @Nullable Envelope head;
+  private @Nullable InputStream input;
+  private boolean atEnd;
+
+  FileQueue(Path file, String name, Predicate<Envelope> wanted, Offset offset, boolean growing) {
+    this.file = file;
+    this.name = name;
+    this.wanted = wanted;
+    this.offset = offset;
+    this.afterHead = offset;
+    this.growing = growing;
+  }
+
+  @Override
+  public String name() {
+    return name;
+  }
+
+  @Override
+  public @Nullable Envelope peek() throws IOException {
+    while (head == null && !atEnd) {
+      readLine();
+    }
+    return head;
+  }
+
+  private void readLine() throws IOException {
+    if (input == null) {
+      input = new BufferedInputStream(Files.newInputStream(file), 1 << 16);
+      input.skipNBytes(afterHead.value());
+    }
+    line.reset();
+    int next = input.read();
+    for (; next >= 0 && next != '\n'; next = input.read()) {
+      line.write(next);
+    }
+    boolean ended = next >= 0;
+    if (ended || (line.size() > 0 && (!growing || Envelope.isJson(line.toByteArray())))) {
+      head =
+          Envelope.ofLine(file + ":" + (afterHead.line() + 1), line.toByteArray(), begun::add)
+              .filter(wanted)
+              .orElse(null);
+      // Without its line break the line is not counted: the break will come as a line of its own.
+      afterHead =
+          new Offset(
+              afterHead.value() + line.size() + (ended ? 1 : 0),
+              afterHead.line() + (ended ? 1 : 0));
+    }
+    if (!ended) {
+      atEnd = true;
+      close();
+    }
+  }
+
+  /** Notices what has been appended. */
+  void refresh() throws IOException {
+    long size = Files.size(file);
+    if (size < afterHead.value()) {
+      throw DeltagateException.refused(
+          file + " has " + size + " bytes, and was read up to byte " + afterHead.value(),
+          "files may only grow; put the file back, or run with --resync to read all files again");
+    }
+    atEnd &= size == afterHead.value();
+  }
+
+  @Override
+  public void pop() {
+    head = null;
+    offset = afterHead;
+    begun.clear();
+  }
+
+  @Override
+  public List<Long> begun() {
+    return begun;
+  }
+
+  @Override
+  public Offset offset() {
+    return offset;
+  }
+
+  @Override
+  public boolean mayHold(String collection) {
+    return true;
+  }
+
+  @Override
+  public void close() throws IOException {
+    if (input != null) {
+      input.close();
+      input = null;
+    }
+  }
+}

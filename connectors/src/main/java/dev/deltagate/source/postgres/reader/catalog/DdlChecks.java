@@ -1,0 +1,176 @@
+package dev.deltagate.source.postgres.reader.catalog;
+
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.CapturedTable;
+import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.source.postgres.reader.offset.Gap;
+import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.server.Obstacle;
+import dev.deltagate.source.postgres.server.TableInspection;
+import dev.deltagate.source.postgres.server.TableVersion;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Says how a table differs from what was planned for, or from what was loaded. */
+public final class DdlChecks {
+  private DdlChecks() {}
+
+  /**
+   * Checks that the queries were planned for the table as it now is. If not, no snapshot can help:
+   * they must be planned again.
+   */
+  public static TableInspection requireAsPlanned(
+      CapturedTable capture, Optional<TableInspection> found) {
+    Optional<String> change =
+        found.isEmpty()
+            ? Optional.of("table " + capture.table().name() + " was dropped or renamed")
+            : fromPlan(capture, found.get().table());
+    if (change.isPresent()) {
+      throw DeltagateException.refused(
+          change.get(),
+          "edit any query that names what is gone, and run the pipeline again with --resync");
+    }
+    List<Problem> obstacles = Obstacle.explain(found.orElseThrow().obstacles());
+    if (!obstacles.isEmpty()) {
+      throw new DeltagateException(DeltagateException.Kind.REFUSED, obstacles);
+    }
+    return found.orElseThrow();
+  }
+
+  private static Optional<String> fromPlan(CapturedTable capture, Table now) {
+    Table planned = capture.table();
+    for (Column column : capture.columns()) {
+      String subject = column(column.name(), now);
+      Column current = at(now, column.position()).orElse(null);
+      if (current == null || !current.name().equals(column.name())) {
+        return Optional.of(subject + gone(current));
+      } else if (!current.type().equals(column.type())) {
+        return Optional.of(
+            subject + " changed its type from " + column.type() + " to " + current.type());
+      } else if (!current.collation().equals(column.collation())) {
+        return Optional.of(subject + " changed its collation");
+      }
+    }
+    for (Column column : planned.columns()) {
+      if (at(now, column.position())
+          .filter(c -> !c.generation().equals(column.generation()))
+          .isPresent()) {
+        return Optional.of("generated " + column(column.name(), now) + " changed its expression");
+      }
+    }
+    List<Integer> primaryKey = positions(planned, planned.primaryKey());
+    if (!positions(now, now.identity()).equals(positions(planned, planned.identity()))
+        || (!primaryKey.isEmpty() && !primaryKey.equals(positions(now, now.primaryKey())))) {
+      return Optional.of("table " + now.name() + " changed its key or replica identity");
+    }
+    return Optional.empty();
+  }
+
+  /** Checks that the log tells all that happened to the columns that are still wanted. */
+  public static void requireAsLoaded(
+      Connection connection, LoadedTable loaded, CapturedTable wanted, TableInspection now)
+      throws SQLException {
+    Table table = now.table();
+    TableVersion then = loaded.version();
+    if (then.oid() != now.version().oid()) {
+      throw new Gap("table " + table.name() + " was dropped and created again");
+    }
+    if (!positions(table, table.identity()).equals(loaded.layout().identity())) {
+      throw new Gap("table " + table.name() + " changed its replica identity");
+    }
+    boolean rewritten = requirePartitions(connection, then, now);
+    for (TableLayout.Field field : loaded.layout().columns()) {
+      if (loaded.layout().identity().contains(field.position())
+          || wanted.columns().stream().anyMatch(column -> column.name().equals(field.name()))) {
+        requireColumn(field, then, now, rewritten);
+      }
+    }
+    PublicationChecks.requireUnbroken(connection, then, now);
+  }
+
+  private static void requireColumn(
+      TableLayout.Field field, TableVersion then, TableInspection now, boolean rewritten) {
+    String subject = column(field.name(), now.table());
+    Column current = at(now.table(), field.position()).orElse(null);
+    if (current == null || !current.name().equals(field.name())) {
+      throw new Gap(subject + gone(current));
+    }
+    TableVersion.CapturedColumn before = then.column(field.position()).orElseThrow();
+    TableVersion.CapturedColumn after = now.version().column(field.position()).orElseThrow();
+    if (before.type() != after.type() || !before.fields().equals(after.fields())) {
+      throw new Gap(subject + " changed its type from " + field.type() + " to " + current.type());
+    }
+    if (!after.labels().containsAll(before.labels())) {
+      throw new Gap(subject + " has an enum label that was renamed");
+    }
+    if (rewritten && before.xmin() != after.xmin()) {
+      throw new Gap(
+          subject + " was altered and its table rewritten, which may have changed its values");
+    }
+  }
+
+  /** Checks that no rows came or went with a partition, and says whether any part was rewritten. */
+  private static boolean requirePartitions(
+      Connection connection, TableVersion then, TableInspection now) throws SQLException {
+    Map<Long, TableVersion.Part> before = then.partsByOid();
+    Map<Long, TableVersion.Part> after = now.version().partsByOid();
+    boolean rewritten = false;
+    for (TableVersion.Part part : then.parts()) {
+      TableVersion.Part current = after.get(part.oid());
+      if (current == null || current.linkXmin() != part.linkXmin()) {
+        throw new Gap(
+            "partition %s of %s was detached or dropped"
+                .formatted(
+                    Sql.text(connection, "SELECT ?::oid::regclass", Long.toString(part.oid())),
+                    now.table().name()));
+      }
+      rewritten |= current.replaces(part);
+    }
+    Set<Long> attached = new HashSet<>();
+    for (TableInspection.Member member : now.members()) {
+      TableVersion.Part part = member.part();
+      TableVersion.Part earlier = before.get(part.oid());
+      if (earlier == null && (!member.createdAsPartition() || attached.contains(part.parent()))) {
+        attached.add(part.oid());
+        if (part.filenode() != 0 && !hasNeverHeldRows(connection, part)) {
+          throw new Gap(
+              "partition %s was attached to %s, and may have brought rows that are not in the log"
+                  .formatted(member.name(), now.table().name()));
+        }
+      }
+    }
+    return rewritten;
+  }
+
+  private static boolean hasNeverHeldRows(Connection connection, TableVersion.Part part)
+      throws SQLException {
+    return part.filenode() == part.oid()
+        && Sql.holds(connection, "SELECT pg_relation_size(?::oid) = 0", Long.toString(part.oid()));
+  }
+
+  private static Optional<Column> at(Table table, int position) {
+    return table.columns().stream().filter(column -> column.position() == position).findAny();
+  }
+
+  private static List<Integer> positions(Table table, List<String> names) {
+    return names.stream().map(name -> table.column(name).position()).toList();
+  }
+
+  private static String column(String name, Table table) {
+    return "column " + name + " of " + table.name();
+  }
+
+  private static String gone(@Nullable Column successor) {
+    return successor == null ? " was dropped" : " was renamed to " + successor.name();
+  }
+}

@@ -1,0 +1,57 @@
+package dev.deltagate.source.postgres.reader.offset;
+
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.cursor.Lsn;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Where the source stood at some past times, oldest first. It is part of the state, so that {@code
+ * retain} holds across runs, however short each is.
+ */
+public record PastPositions(List<Sample> samples) {
+  public static final PastPositions EMPTY = new PastPositions(List.of());
+
+  /** The slot keeps up to this fraction more than it was asked to. */
+  private static final int STEPS = 16;
+
+  record Sample(long millis, long position) {}
+
+  /** Adds the present if it is time to, and forgets what {@link #releasable} will not need. */
+  public PastPositions with(long millis, long position, Duration retain) {
+    if (retain.isZero() || position == 0) {
+      return EMPTY;
+    }
+    if (!samples.isEmpty()
+        && millis - samples.get(samples.size() - 1).millis < retain.toMillis() / STEPS) {
+      return this;
+    }
+    long released = releasable(millis, retain);
+    return new PastPositions(
+        Stream.concat(
+                samples.stream().filter(sample -> !Lsn.isAfter(released, sample.position)),
+                Stream.of(new Sample(millis, position)))
+            .toList());
+  }
+
+  /** The last position that was reached at least {@code retain} ago, or 0. */
+  public long releasable(long millis, Duration retain) {
+    long position = 0;
+    for (Sample sample : samples) {
+      position = millis - sample.millis >= retain.toMillis() ? sample.position : position;
+    }
+    return position;
+  }
+
+  void write(ByteWriter out) {
+    Codec.writeList(samples, out, (m, o) -> o.writeUnsigned(m.millis).writeUnsigned(m.position));
+  }
+
+  static PastPositions read(ByteReader in) {
+    return new PastPositions(
+        Codec.readList(in, i -> new Sample(i.readUnsigned(), i.readUnsigned())));
+  }
+}

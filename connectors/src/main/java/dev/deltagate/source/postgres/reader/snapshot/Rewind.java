@@ -1,0 +1,230 @@
+package dev.deltagate.source.postgres.reader.snapshot;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.model.change.Change;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.postgres.protocol.ReplicationConnection;
+import dev.deltagate.source.postgres.protocol.ReplicationMessage;
+import dev.deltagate.source.postgres.protocol.ReplicationStream;
+import dev.deltagate.source.postgres.protocol.RowDecoder;
+import dev.deltagate.source.postgres.reader.offset.Gap;
+import dev.deltagate.source.postgres.reader.offset.HistoryMarker;
+import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
+import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
+import dev.deltagate.source.postgres.reader.shared.ReaderContext;
+import dev.deltagate.source.postgres.reader.stream.RelationCache;
+import dev.deltagate.source.postgres.reader.stream.RelationMapping;
+import dev.deltagate.source.postgres.reader.stream.ResumeChecks;
+import dev.deltagate.source.postgres.server.Slot;
+import dev.deltagate.source.postgres.server.TableInspection;
+import dev.deltagate.source.postgres.server.TableRewrite;
+import dev.deltagate.source.postgres.server.TableVersion;
+import dev.deltagate.source.postgres.server.Wal;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.function.LongPredicate;
+
+/**
+ * Rebuilds the past when the state is lost: what a snapshot holds, less the slot's changes since a
+ * cursor, is what the tables held at that cursor.
+ */
+final class Rewind {
+  private final ReaderContext context;
+  private final Snapshot snapshot;
+  private final long target;
+
+  Rewind(ReaderContext context, Snapshot snapshot, long target) {
+    this.context = context;
+    this.snapshot = snapshot;
+    this.target = target;
+  }
+
+  static DeltagateException impossible(long target, String why) {
+    return DeltagateException.refused(
+        "there is no state, and the tables cannot be rebuilt as they were at "
+            + Lsn.format(target)
+            + ": "
+            + why,
+        "restore a savepoint with --from-savepoint, or run without start-after and take the whole result again");
+  }
+
+  /** Sends a load that ends at the target. */
+  void load(
+      ChangeBatcher batcher, Slot slot, ReplicationConnection.Origin origin, HistoryMarker marker)
+      throws SQLException, IOException, InterruptedException {
+    requireNoRecentDdl(slot);
+    try (UndoStack undoStack = new UndoStack()) {
+      long resume = collectUndo(slot, target, undoStack);
+      if (resume != target) {
+        collectUndo(slot, resume, undoStack);
+      }
+      snapshot.copyTo(batcher);
+      for (List<Change> undo = undoStack.pop(); !undo.isEmpty(); undo = undoStack.pop()) {
+        batcher.addAll(undo);
+      }
+      batcher.endLoad(origin, target, resume, marker);
+    } catch (Gap | RowDecoder.UnknownLabelException e) {
+      throw impossible(target, requireNonNull(e.getMessage()));
+    }
+  }
+
+  /**
+   * With no imprint to compare with, the catalog rows that matter must be older than the target.
+   */
+  private void requireNoRecentDdl(Slot slot) throws SQLException {
+    long next = Wal.nextXid(context.control());
+    long window =
+        Math.min(
+            age(next, slot.oldestXid()),
+            age(next, context.publication().comment().horizon(target).orElse(slot.oldestXid())));
+    LongPredicate recent = xmin -> xmin != 0 && age(next, xmin) <= window;
+    for (TableInspection inspection : snapshot.inspections()) {
+      TableVersion version = inspection.version();
+      String table = "table " + inspection.table().name();
+      if (version.routes().stream()
+          .allMatch(
+              route ->
+                  recent.test(route.entryXmin())
+                      || recent.test(route.publicationXmin())
+                      || route.path().stream().anyMatch(recent::test))) {
+        throw impossible(target, table + " may not have been published all the time since");
+      }
+      if (inspection.members().stream()
+          .anyMatch(
+              member -> !member.createdAsPartition() && recent.test(member.part().linkXmin()))) {
+        throw impossible(target, table + " may have had a partition attached since");
+      }
+      if (version.columns().stream().anyMatch(column -> recent.test(column.xmin()))
+          && version.parts().stream()
+              .anyMatch(part -> part.filenode() != 0 && part.filenode() != part.oid())) {
+        throw impossible(target, table + " may have had a column rewritten since");
+      }
+      if (inspection.viaRoot()
+          && version.attributes().stream()
+              .allMatch(column -> column.isDropped() || recent.test(column.xmin()))) {
+        throw impossible(target, table + " may have been published as a partition since");
+      }
+      requireLogged(inspection, recent);
+      requirePartitionsKept(inspection);
+    }
+  }
+
+  private void requireLogged(TableInspection inspection, LongPredicate recent) throws SQLException {
+    for (TableInspection.Member member : inspection.members()) {
+      TableVersion.Part part = member.part();
+      if (part.filenode() != 0 && part.filenode() != part.oid()) {
+        TableRewrite rewrite = TableRewrite.last(context.control(), part);
+        if (recent.test(rewrite.transaction())
+            && rewrite.wasAlterTable(context.control(), inspection, part)
+            && (part.parent() != 0
+                || part.entry() == 0
+                || inspection.version().routes().size() > 1)) {
+          throw impossible(target, "table " + member.name() + " may have been unlogged since");
+        }
+      }
+    }
+  }
+
+  /** A dropped partition leaves nothing in the catalog or the log, so it takes a record of ours. */
+  private void requirePartitionsKept(TableInspection inspection) throws SQLException {
+    TableVersion version = inspection.version();
+    if (!version.isPartitioned()) {
+      return;
+    }
+    String table = "table " + inspection.table().name();
+    Set<Long> seen =
+        context
+            .publication()
+            .comment()
+            .partitionsSince(target, version)
+            .orElseThrow(
+                () ->
+                    impossible(target, "there is no record of which partitions " + table + " had"));
+    if (!version.leaves().containsAll(seen)) {
+      throw impossible(target, table + " may have had a partition detached or dropped since");
+    }
+  }
+
+  private static long age(long next, long xid) {
+    return (next - xid) & 0xFFFFFFFFL;
+  }
+
+  /**
+   * Spools the inverse of each transaction whose commit record starts at or after {@code from}, and
+   * returns {@code from}. If the target proves to lie inside a commit record, nothing is spooled
+   * and that record's start is returned.
+   */
+  private long collectUndo(Slot slot, long from, UndoStack undoStack)
+      throws SQLException, IOException {
+    RelationCache relations = new RelationCache(context);
+    try (ReplicationConnection replication =
+        ReplicationConnection.open(context.options().endpoint())) {
+      ReplicationStream stream = ResumeChecks.openStream(context, replication, slot.confirmed());
+      boolean inside = false;
+      boolean undoing = false;
+      while (true) {
+        context.periodic().runDue();
+        ReplicationMessage message = stream.poll();
+        if (message == null) {
+          stream.await(PeriodicTasks.MAX_WAIT_MILLIS);
+        } else if (message instanceof ReplicationMessage.Begin begin) {
+          long commitLsn = begin.transaction().commitLsn();
+          if (!Lsn.isAfter(snapshot.position(), commitLsn)) {
+            return from;
+          }
+          inside = true;
+          undoing = !Lsn.isAfter(from, commitLsn);
+        } else if (message instanceof ReplicationMessage.Commit commit) {
+          if (!undoing && Lsn.isAfter(commit.endLsn(), target)) {
+            return commit.commitLsn();
+          }
+          inside = false;
+        } else if (message instanceof ReplicationMessage.Relation relation) {
+          relations.describe(relation);
+        } else if (message instanceof ReplicationMessage.Write write && undoing) {
+          invert(write, relations, undoStack);
+        } else if (message instanceof ReplicationMessage.RowWrite earlier) {
+          relations.requirePresent(earlier.relation(), snapshot.tables());
+        } else if (message instanceof ReplicationMessage.Keepalive keepalive
+            && !inside
+            && Wal.reaches(keepalive.position(), snapshot.position())) {
+          return from;
+        }
+      }
+    } finally {
+      context.periodic().detach();
+    }
+  }
+
+  private void invert(ReplicationMessage.Write write, RelationCache relations, UndoStack undoStack)
+      throws SQLException, IOException {
+    if (write instanceof ReplicationMessage.RowWrite row) {
+      for (RelationMapping mapping : relations.of(row.relation(), snapshot.tables())) {
+        undoStack.push(
+            mapping
+                .invert(row)
+                .orElseThrow(
+                    () ->
+                        new Gap(
+                            "the log has no old rows of "
+                                + mapping.table()
+                                + ", which needs REPLICA IDENTITY FULL for that")));
+      }
+    } else if (write instanceof ReplicationMessage.Truncate truncate) {
+      for (LoadedTable table : snapshot.tables()) {
+        if (!Collections.disjoint(table.occupied(), truncate.relations())) {
+          throw new Gap(
+              "table "
+                  + table.name()
+                  + " had a TRUNCATE since, and the log does not hold the rows it removed");
+        }
+      }
+    }
+  }
+}

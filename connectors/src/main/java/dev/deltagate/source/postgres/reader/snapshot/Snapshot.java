@@ -1,0 +1,274 @@
+package dev.deltagate.source.postgres.reader.snapshot;
+
+import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.client.postgres.SessionSettings;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.CapturedTable;
+import dev.deltagate.model.change.Change;
+import dev.deltagate.source.postgres.protocol.ReplicationConnection;
+import dev.deltagate.source.postgres.protocol.RowDecoder;
+import dev.deltagate.source.postgres.reader.catalog.DdlChecks;
+import dev.deltagate.source.postgres.reader.offset.Gap;
+import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
+import dev.deltagate.source.postgres.reader.shared.ReaderContext;
+import dev.deltagate.source.postgres.server.TableInspection;
+import dev.deltagate.source.postgres.server.TableInspector;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyOut;
+
+/** Some tables as they were at one position, read by several connections in ranges of pages. */
+final class Snapshot implements AutoCloseable {
+  /** A table is not cut finer than this, nor is a connection opened for less. */
+  private static final long RANGE_PAGES = 256;
+
+  private static final int RANGES_PER_CONNECTION = 4;
+
+  private final ReaderContext context;
+  private final ReplicationConnection.ExportedSnapshot exported;
+  private final List<Connection> connections = new ArrayList<>();
+  private final List<LoadedTable> tables = new ArrayList<>();
+  private final Queue<Range> ranges = new ConcurrentLinkedQueue<>();
+  private final List<TableInspection> inspections = new ArrayList<>();
+
+  private record Range(CapturedTable capture, String query) {}
+
+  private Snapshot(ReaderContext context, ReplicationConnection.ExportedSnapshot exported) {
+    this.context = context;
+    this.exported = exported;
+  }
+
+  /** Imports the snapshot, after which the connection that exported it may go. */
+  static Snapshot open(
+      ReaderContext context,
+      ReplicationConnection.ExportedSnapshot exported,
+      List<CapturedTable> captures)
+      throws SQLException {
+    Snapshot snapshot = new Snapshot(context, exported);
+    try {
+      snapshot.plan(captures);
+      return snapshot;
+    } catch (SQLException | RuntimeException e) {
+      snapshot.close();
+      throw e;
+    }
+  }
+
+  long position() {
+    return exported.position();
+  }
+
+  List<LoadedTable> tables() {
+    return tables;
+  }
+
+  List<TableInspection> inspections() {
+    return inspections;
+  }
+
+  private void plan(List<CapturedTable> captures) throws SQLException {
+    Connection first = connect();
+    TableInspector inspector = new TableInspector(first, context.options());
+    for (CapturedTable capture : captures) {
+      TableInspection inspection = DdlChecks.requireAsPlanned(capture, inspector.inspect(capture));
+      inspections.add(inspection);
+      tables.add(LoadedTable.of(capture, inspection));
+    }
+    lock(first);
+    TableInspector present = new TableInspector(context.control(), context.options());
+    long pages = 0;
+    for (int i = 0; i < captures.size(); i++) {
+      CapturedTable capture = captures.get(i);
+      requireUntouched(
+          tables.get(i), capture, DdlChecks.requireAsPlanned(capture, present.inspect(capture)));
+      pages += divide(first, capture, inspections.get(i));
+    }
+    long wanted =
+        Math.min(
+            Math.min(context.subscription().parallelism(), ranges.size()), 1 + pages / RANGE_PAGES);
+    try {
+      while (connections.size() < wanted) {
+        lock(connect());
+      }
+    } catch (SQLException e) {
+      // If the server allows no more connections, those that are open read all the ranges.
+      if (!ServerErrors.state(e).equals("53300")) {
+        throw e;
+      }
+    }
+  }
+
+  private Connection connect() throws SQLException {
+    Connection connection = context.options().endpoint().connect(Map.of("socketTimeout", "0"));
+    connections.add(connection);
+    SessionSettings.set(
+        connection,
+        Map.of(
+            "row_security", "'off'",
+            "lock_timeout", "'10s'",
+            "max_parallel_workers_per_gather", "'0'"));
+    Sql.execute(
+        connection,
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT "
+            + Sql.literal(exported.snapshot()));
+    SessionSettings.applyToTransaction(connection);
+    return connection;
+  }
+
+  /**
+   * Every connection locks every table now. Later, one could queue behind DDL that waits for
+   * another.
+   */
+  private void lock(Connection connection) throws SQLException {
+    for (TableInspection inspection : inspections) {
+      Sql.execute(connection, "LOCK TABLE " + inspection.name() + " IN ACCESS SHARE MODE");
+    }
+  }
+
+  /**
+   * TRUNCATE and rewrites do not respect snapshots: a table that had one since would look empty.
+   */
+  private void requireUntouched(LoadedTable table, CapturedTable capture, TableInspection now)
+      throws SQLException {
+    try {
+      DdlChecks.requireAsLoaded(context.control(), table, capture, now);
+      if (!now.version().parts().containsAll(table.version().parts())) {
+        throw new Gap("table " + table.name() + " was truncated or rewritten");
+      }
+    } catch (Gap gap) {
+      throw new SQLException("as the snapshot began, " + gap.getMessage(), "40001", gap);
+    }
+  }
+
+  /** Queues a table's ranges, and returns its size in pages. The last range has no upper end. */
+  private long divide(Connection connection, CapturedTable capture, TableInspection inspection)
+      throws SQLException {
+    String leaves = Sql.numbers(inspection.version().leaves());
+    List<Long> sizes =
+        Sql.list(
+            connection,
+            "SELECT pg_relation_size(leaf) / current_setting('block_size')::int FROM unnest(?::oid[]) AS leaf",
+            row -> row.getLong(1),
+            leaves);
+    long pages = sizes.stream().mapToLong(Long::longValue).sum();
+    long longest = sizes.stream().mapToLong(Long::longValue).max().orElse(0);
+    int parallelism = context.subscription().parallelism();
+    long count =
+        parallelism == 1
+            ? 1
+            : Math.max(
+                1, Math.min(pages / RANGE_PAGES, (long) parallelism * RANGES_PER_CONNECTION));
+    String select =
+        "SELECT %s FROM %s WHERE %s"
+            .formatted(
+                Sql.identifiers(capture.columns().stream().map(Column::name).toList()),
+                (inspection.members().size() == 1 && !sizes.isEmpty() ? "ONLY " : "")
+                    + inspection.name(),
+                inspection.members().size() == 1 && !sizes.isEmpty()
+                    ? "true"
+                    : "tableoid = ANY ('" + leaves + "'::oid[])");
+    for (long i = 0; i < count; i++) {
+      String from = i == 0 ? "" : " AND ctid >= '(" + longest * i / count + ",0)'";
+      String to = i == count - 1 ? "" : " AND ctid < '(" + longest * (i + 1) / count + ",0)'";
+      ranges.add(new Range(capture, "COPY (" + select + from + to + ") TO STDOUT"));
+    }
+    return pages;
+  }
+
+  /** Starts a load, and sends every row. */
+  void copyTo(ChangeBatcher batcher) throws SQLException, InterruptedException {
+    batcher.beginLoad(
+        tables,
+        inspections.stream()
+            .flatMap(inspection -> inspection.members().stream())
+            .filter(member -> member.part().filenode() != 0)
+            .mapToLong(TableInspection.Member::estimatedRows)
+            .sum());
+    BlockingQueue<List<Change>> batches = new ArrayBlockingQueue<>(2 * connections.size());
+    ExecutorService threads =
+        Executors.newFixedThreadPool(
+            connections.size(), task -> new Thread(task, "snapshot-" + context.options().name()));
+    try {
+      List<Future<?>> workers = new ArrayList<>();
+      for (Connection connection : connections) {
+        workers.add(threads.submit(() -> copyRanges(connection, batches)));
+      }
+      while (!workers.isEmpty() || !batches.isEmpty()) {
+        List<Change> batch = batches.poll(5, TimeUnit.MILLISECONDS);
+        if (batch != null) {
+          batcher.addAll(batch);
+        }
+        context.periodic().runDue();
+        for (int i = workers.size() - 1; i >= 0; i--) {
+          if (workers.get(i).isDone()) {
+            rethrow(workers.remove(i));
+          }
+        }
+      }
+    } finally {
+      threads.shutdownNow();
+    }
+  }
+
+  private long copyRanges(Connection connection, BlockingQueue<List<Change>> batches)
+      throws SQLException, InterruptedException {
+    long rows = 0;
+    for (Range range = ranges.poll(); range != null; range = ranges.poll()) {
+      TableName name = range.capture.table().name();
+      long id = name.id();
+      RowDecoder decoder = new RowDecoder(name, range.capture.columns());
+      CopyOut copy = connection.unwrap(PGConnection.class).getCopyAPI().copyOut(range.query);
+      List<Change> batch = new ArrayList<>();
+      int sizeBytes = 0;
+      for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
+        Change insert = new Change.Insert(id, decoder.decodeCopy(line));
+        batch.add(insert);
+        sizeBytes += ChangeBatcher.sizeBytes(insert);
+        if (sizeBytes >= ChangeBatcher.BATCH_BYTES) {
+          batches.put(batch);
+          batch = new ArrayList<>();
+          sizeBytes = 0;
+        }
+      }
+      batches.put(batch);
+      rows += copy.getHandledRowCount();
+    }
+    return rows;
+  }
+
+  private static void rethrow(Future<?> worker) throws SQLException, InterruptedException {
+    try {
+      worker.get();
+    } catch (ExecutionException e) {
+      if (e.getCause() instanceof SQLException error) {
+        throw error;
+      }
+      throw e.getCause() instanceof RuntimeException error
+          ? error
+          : new IllegalStateException(e.getCause());
+    }
+  }
+
+  @Override
+  public void close() throws SQLException {
+    for (Connection connection : connections) {
+      connection.abort(Runnable::run);
+    }
+  }
+}

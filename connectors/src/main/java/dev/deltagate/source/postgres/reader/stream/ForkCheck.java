@@ -1,0 +1,119 @@
+package dev.deltagate.source.postgres.reader.stream;
+
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.source.postgres.protocol.ReplicationConnection;
+import dev.deltagate.source.postgres.protocol.ReplicationMessage;
+import dev.deltagate.source.postgres.protocol.ReplicationStream;
+import dev.deltagate.source.postgres.reader.offset.Gap;
+import dev.deltagate.source.postgres.reader.offset.HistoryMarker;
+import dev.deltagate.source.postgres.reader.offset.SourceOffset;
+import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
+import dev.deltagate.source.postgres.reader.shared.ReaderContext;
+import dev.deltagate.source.postgres.server.Slot;
+import dev.deltagate.source.postgres.server.SourceOptions;
+import dev.deltagate.source.postgres.server.Wal;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.Collections;
+
+/**
+ * Proves that the server's log up to a bookmark is the one that was read. A restored copy of the
+ * data directory keeps its cluster, timeline and slot, so only the log itself can tell.
+ *
+ * <p>The slot of a copy stands before the point at which the histories part. From there, the log
+ * must hold the bookmark's landmark, and after that no write to a loaded table up to the bookmark.
+ * Nothing is confirmed to the slot meanwhile, since that would destroy the evidence.
+ */
+public final class ForkCheck {
+  private final ReaderContext context;
+  private final SourceOffset offset;
+  private final HistoryMarker marker;
+  private final long resume;
+  private boolean found;
+
+  private ForkCheck(ReaderContext context, SourceOffset offset, Slot slot) {
+    this.context = context;
+    this.offset = offset;
+    this.marker = offset.marker;
+    this.resume = offset.position.resume();
+    this.found = Lsn.isAfter(slot.confirmed(), marker.from());
+  }
+
+  /** Throws a {@link Gap} if the history has forked. It reads nothing after a clean stop. */
+  public static void run(ReaderContext context, SourceOffset offset, Slot slot)
+      throws SQLException, IOException {
+    ForkCheck check = new ForkCheck(context, offset, slot);
+    if (!check.marker.equals(HistoryMarker.NONE) && !check.isProvedAt(slot.confirmed())) {
+      check.read(Lsn.max(slot.confirmed(), check.marker.from()));
+    }
+  }
+
+  private void read(long from) throws SQLException, IOException {
+    SourceOptions options = context.options();
+    if (!found && Lsn.isAfter(marker.until(), Wal.end(context.control()))) {
+      throw forked();
+    }
+    try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint())) {
+      ReplicationStream stream =
+          replication.stream(options.slot(), options.publication(), from, true);
+      long position = from;
+      boolean inside = false;
+      boolean unread = false;
+      while (!isProvedAt(position)) {
+        context.periodic().runDue();
+        stream.sendStatusIfDue();
+        ReplicationMessage message = stream.poll();
+        if (message == null) {
+          stream.await(PeriodicTasks.MAX_WAIT_MILLIS);
+          stream.requestKeepalive();
+        } else if (marker.matches(message)) {
+          found = true;
+          inside = true;
+          position = message instanceof ReplicationMessage.Begin ? marker.until() : position;
+        } else if (message instanceof ReplicationMessage.Begin begin) {
+          position = begin.transaction().commitLsn();
+          inside = true;
+          unread = Lsn.isAfter(resume, position);
+        } else if (message instanceof ReplicationMessage.Write write
+            && unread
+            && changesRows(write)) {
+          throw forked();
+        } else if (message instanceof ReplicationMessage.Commit commit) {
+          position = commit.endLsn();
+          inside = false;
+          unread = false;
+        } else if (message instanceof ReplicationMessage.Keepalive keepalive && !inside) {
+          position = Lsn.max(position, keepalive.position());
+        }
+        if (!found
+            && Lsn.isAfter(position, marker.from())
+            && !Lsn.isAfter(marker.until(), position)) {
+          throw forked();
+        }
+      }
+    }
+  }
+
+  private boolean isProvedAt(long position) {
+    return found && Wal.reaches(position, resume);
+  }
+
+  private boolean changesRows(ReplicationMessage.Write write) {
+    return offset.tables.stream()
+        .anyMatch(
+            table ->
+                write instanceof ReplicationMessage.Truncate truncate
+                    ? !Collections.disjoint(table.occupied(), truncate.relations())
+                    : table
+                        .version()
+                        .leaves()
+                        .contains(((ReplicationMessage.RowWrite) write).relation()));
+  }
+
+  private Gap forked() {
+    return new Gap(
+        "the server's log up to "
+            + Lsn.format(offset.cursor())
+            + " is not the one that was read, as after a restore from a copy");
+  }
+}

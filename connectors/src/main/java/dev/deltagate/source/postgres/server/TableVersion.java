@@ -1,0 +1,177 @@
+package dev.deltagate.source.postgres.server;
+
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+
+/**
+ * The catalog's traces of a table, which change when its content does so outside the log. A version
+ * is the id of the transaction that last wrote a catalog row.
+ *
+ * @param parts the table itself, then its partitions at every level
+ * @param routes the ways in which the publication includes it
+ * @param attributes all its columns by position, dropped and unread ones too
+ */
+public record TableVersion(
+    List<CapturedColumn> columns,
+    List<Part> parts,
+    List<Route> routes,
+    List<Attribute> attributes) {
+  /** A column's type, which is 0 once it is dropped, and the type's modifier plus one. */
+  public record Attribute(long type, long modifier, long xmin) {
+    public boolean isDropped() {
+      return type == 0;
+    }
+  }
+
+  /**
+   * A captured column.
+   *
+   * @param fields the fields of the composite types within its type
+   * @param labels the labels of the enums within its type, each with its object id
+   */
+  public record CapturedColumn(
+      int position, long type, long xmin, String fields, List<String> labels) {}
+
+  /**
+   * A table or partition.
+   *
+   * @param linkXmin the version of its link to its parent; both are 0 for the table itself
+   * @param filenode its storage, or 0 if it has partitions in place of rows
+   * @param toast its TOAST table, or 0
+   * @param columnXminSum the sum of its columns' versions
+   * @param entry the object id of the publication's entry that names it, or 0
+   */
+  public record Part(
+      long oid,
+      long parent,
+      long linkXmin,
+      long filenode,
+      long toast,
+      long columnXminSum,
+      long entry) {
+    Part listedAs(long listing) {
+      return new Part(oid, parent, linkXmin, filenode, toast, columnXminSum, listing);
+    }
+
+    /** Whether its rows were written anew. VACUUM FULL and TRUNCATE keep the TOAST table. */
+    public boolean replaces(Part earlier) {
+      return filenode != earlier.filenode && (toast == 0 || toast != earlier.toast);
+    }
+  }
+
+  /**
+   * A publication's entry for the table, for an ancestor or for a schema.
+   *
+   * @param entry its object id, or the publication's own if that is for all tables
+   * @param path the versions of the links from the table up to the ancestor, and then of its
+   *     membership of the schema
+   */
+  public record Route(long entry, long entryXmin, long publicationXmin, List<Long> path) {
+    public boolean hasSameEntry(Route other) {
+      return entry == other.entry
+          && entryXmin == other.entryXmin
+          && publicationXmin == other.publicationXmin;
+    }
+  }
+
+  /** Whether it comes from format 1, which has no attributes, no paths and no entries of parts. */
+  public boolean isFormatOne() {
+    return attributes.isEmpty();
+  }
+
+  public boolean isPartitioned() {
+    return parts.get(0).filenode == 0;
+  }
+
+  public long oid() {
+    return parts.get(0).oid();
+  }
+
+  public Optional<CapturedColumn> column(int position) {
+    return columns.stream().filter(column -> column.position == position).findAny();
+  }
+
+  public Map<Long, Part> partsByOid() {
+    return parts.stream().collect(Collectors.toMap(Part::oid, part -> part));
+  }
+
+  /** The parts that hold rows, and by whose ids the log names them. */
+  public Set<Long> leaves() {
+    return parts.stream()
+        .filter(part -> part.filenode != 0)
+        .map(Part::oid)
+        .collect(Collectors.toSet());
+  }
+
+  public void write(ByteWriter out) {
+    Codec.writeList(
+        columns,
+        out,
+        (c, o) -> {
+          o.writeUnsigned(c.position).writeUnsigned(c.type).writeUnsigned(c.xmin);
+          Codec.writeList(c.labels, o.writeString(c.fields), (label, to) -> to.writeString(label));
+        });
+    Codec.writeList(
+        parts,
+        out,
+        (p, o) ->
+            LongStream.of(
+                    p.oid, p.parent, p.linkXmin, p.filenode, p.toast, p.columnXminSum, p.entry)
+                .forEach(o::writeUnsigned));
+    Codec.writeList(
+        routes,
+        out,
+        (r, o) -> {
+          LongStream.of(r.entry, r.entryXmin, r.publicationXmin).forEach(o::writeUnsigned);
+          Codec.writeList(r.path, o, (version, to) -> to.writeUnsigned(version));
+        });
+    Codec.writeList(
+        attributes,
+        out,
+        (a, o) -> LongStream.of(a.type, a.modifier, a.xmin).forEach(o::writeUnsigned));
+  }
+
+  /** Reads one that a bookmark of this format holds. */
+  public static TableVersion read(ByteReader in, int format) {
+    return new TableVersion(
+        Codec.readList(
+            in,
+            i ->
+                new CapturedColumn(
+                    i.readCount(),
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readString(),
+                    Codec.readList(i, ByteReader::readString))),
+        Codec.readList(
+            in,
+            i ->
+                new Part(
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    format == 1 ? 0 : i.readUnsigned())),
+        Codec.readList(
+            in,
+            i ->
+                new Route(
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    i.readUnsigned(),
+                    format == 1 ? List.of() : Codec.readList(i, ByteReader::readUnsigned))),
+        format == 1
+            ? List.of()
+            : Codec.readList(
+                in, i -> new Attribute(i.readUnsigned(), i.readUnsigned(), i.readUnsigned())));
+  }
+}
