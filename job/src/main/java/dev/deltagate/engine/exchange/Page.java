@@ -8,9 +8,9 @@ import dev.deltagate.model.codec.Codec;
 /**
  * Rows from one worker to another, in tick order.
  *
- * @param sender names the sender
- * @param worker the receiver, within its level
- * @param frontier the sender has sent all of every tick before this one
+ * @param sender the sending worker's number, which is unique across levels
+ * @param worker the receiver's number within its level
+ * @param frontier the sender has sent all rows of every tick before this one
  */
 @SuppressWarnings("ArrayRecordComponent") // Pages are neither compared nor changed.
 public record Page(int sender, int worker, long frontier, byte[] rows) {

@@ -37,7 +37,7 @@ public final class PageMerger implements Closeable {
     /** The tick of the row at which {@link #rows} stands, or -1. */
     long rowTick = -1;
 
-    /** The oldest tick that this lane has not finished. */
+    /** The oldest tick that this sender has not finished. */
     long oldest() {
       if (rowTick < 0 && (rows.hasMore() || !waiting.isEmpty())) {
         rows = rows.hasMore() ? rows : new ByteReader(spool.take(waiting.remove()));

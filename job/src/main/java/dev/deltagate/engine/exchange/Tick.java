@@ -10,14 +10,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a finished tick was.
+ * Describes a finished tick to the results.
  *
  * @param source the source that caused it, if a single one did
- * @param gated whether it lies behind the gate
+ * @param step numbers the ticks that have the same cursors
+ * @param gated whether it lies before start-after, so that nothing is sent
  * @param skipsTransactions whether a snapshot of its source took the place of transactions
  * @param resendWaits whether a resend must wait for some source
  * @param incomplete the queries that still lack a table or column
- * @param unstarted those of them that lack rows which the mirror holds
+ * @param unstarted those of them that have not yet been given rows which the mirror holds
  */
 public record Tick(
     Kind kind,

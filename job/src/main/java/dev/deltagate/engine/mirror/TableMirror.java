@@ -90,7 +90,7 @@ final class TableMirror {
 
   void addReader(Fanout reader) {
     readers.add(reader);
-    if (reader.recordsWrites()) {
+    if (reader.forwardsWrites()) {
       writeReaders.add(reader);
     }
   }
@@ -111,7 +111,7 @@ final class TableMirror {
 
   void insert(Row row) {
     add(row);
-    recordWrite(null, row);
+    forwardWrite(null, row);
   }
 
   void update(@Nullable Row before, Row after, List<Integer> unchanged) {
@@ -125,14 +125,14 @@ final class TableMirror {
       put(cell, 1, row);
       replace(old.row, row);
     }
-    recordWrite(old.row, row);
+    forwardWrite(old.row, row);
   }
 
   void delete(Row before) {
     Cell cell = cell(before);
     Entry old = existing(cell);
     remove(cell, old);
-    recordWrite(old.row, null);
+    forwardWrite(old.row, null);
   }
 
   void truncate() {
@@ -233,7 +233,7 @@ final class TableMirror {
           keys--;
           emit(entry.row, -entry.copies);
           for (long copy = 0; copy < entry.copies; copy++) {
-            recordWrite(entry.row, null);
+            forwardWrite(entry.row, null);
           }
           return false;
         });
@@ -311,10 +311,10 @@ final class TableMirror {
     }
   }
 
-  private void recordWrite(@Nullable Row before, @Nullable Row after) {
+  private void forwardWrite(@Nullable Row before, @Nullable Row after) {
     if (!loading) {
       for (Fanout reader : writeReaders) {
-        reader.recordWrite(before, after);
+        reader.forwardWrite(before, after);
       }
     }
   }

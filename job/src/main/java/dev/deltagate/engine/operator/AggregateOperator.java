@@ -28,7 +28,6 @@ import org.jspecify.annotations.Nullable;
  * a thousand times in a transaction emits once.
  */
 public final class AggregateOperator implements IncrementalOperator {
-  public static final int ROWS = 0;
 
   private static final int MOST_OPEN_GROUPS = 20_000;
   private static final int SPELLINGS = -1;
@@ -52,7 +51,7 @@ public final class AggregateOperator implements IncrementalOperator {
     long rows;
     Row columns = Row.EMPTY;
 
-    /** What stands downstream: the result row, or with {@link #error} the group's columns. */
+    /** What the group last emitted: its result row, or its key columns if it had an error. */
     @Nullable Row emitted;
 
     String error = "";

@@ -9,7 +9,10 @@ import dev.deltagate.plan.SortColumn;
 import java.util.Arrays;
 import java.util.List;
 
-/** Makes bag items that sort as SQL sorts and carry a row: sort key, row, sort key's length. */
+/**
+ * Makes the items that a {@link SortedBag} holds for rows. An item is the row's sort key, the row,
+ * and the sort key's length, so that items compare bytewise as SQL sorts their rows.
+ */
 final class SortedItems {
   private final SortColumn[] order;
   private final List<SqlType> types;

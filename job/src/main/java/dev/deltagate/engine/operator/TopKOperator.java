@@ -8,19 +8,15 @@ import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.Relation;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /**
- * A partition's rows stand in a counting tree. A change moves every later row by the same number of
- * places, so only rows next to the window's two edges can enter or leave it, and only those are
- * read. If rows show their rank, the moved rows inside the window are read too.
- *
- * <p>Places count from 0. Under RANK and DENSE_RANK a second bag holds each distinct sort key, with
- * the number of places that its rows take up.
+ * Keeps the window of each partition that LIMIT and OFFSET, or a bound on a rank, select. A change
+ * moves every later row by the same number of places, so only rows next to the window's two edges
+ * can enter or leave it, and only those are read. If rows show their rank, the moved rows inside
+ * the window are read too.
  */
 public final class TopKOperator implements IncrementalOperator {
   /** After this many renumberings in a tick, a partition's window is compared once at its end. */
@@ -38,9 +34,12 @@ public final class TopKOperator implements IncrementalOperator {
   private final long high;
   private final Map<ByteBuffer, Partition> open = new LinkedHashMap<>();
 
-  @FunctionalInterface
-  private interface PlaceVisitor {
-    void visit(Row row, long copies, long place);
+  /** How a partition emits its changes during one tick. */
+  private enum Emission {
+    /** Each change emits the rows that it moves. */
+    EACH_CHANGE,
+    /** Changes emit nothing. At the tick's end the window is compared with a copy from before. */
+    AT_FLUSH
   }
 
   public TopKOperator(Relation.TopK top, Store store, long space, RowOutput output) {
@@ -98,80 +97,53 @@ public final class TopKOperator implements IncrementalOperator {
   }
 
   private final class Partition {
-    private final SortedBag rows;
-    private final @Nullable SortedBag peers;
-    private int renumberings;
-
-    /** While batching: the window as it was last emitted, which may be too large for the heap. */
-    private @Nullable SortedBag emitted;
-
+    private final RankedRows rows;
     private final int bucket;
     private final byte[] key;
+    private Emission emission = Emission.EACH_CHANGE;
+    private int renumberings;
 
     Partition(int bucket, byte[] key) {
+      this.rows = RankedRows.open(ranking, store, space, bucket, key);
       this.bucket = bucket;
       this.key = key;
-      rows = new SortedBag(store, space, bucket, key);
-      peers =
-          ranking == Relation.TopK.Ranking.ROW_NUMBER
-              ? null
-              : new SortedBag(store, space + SortedBag.SPACES, bucket, key);
+    }
+
+    /** The copy of the window is kept in the store, since it may be too large for the heap. */
+    private SortedBag windowCopy() {
+      return new SortedBag(store, space + 2L * SortedBag.SPACES, bucket, key);
     }
 
     void apply(byte[] item, Row row, long weight) {
-      if (renumberings >= CHANGES_BEFORE_BATCHING && emitted == null) {
-        SortedBag window = new SortedBag(store, space + 2L * SortedBag.SPACES, bucket, key);
-        visit(low, high, (held, copies, place) -> window.add(shown(held, place).bytes(), copies));
-        emitted = window;
+      if (emission == Emission.EACH_CHANGE && renumberings >= CHANGES_BEFORE_BATCHING) {
+        SortedBag copy = windowCopy();
+        visit(low, high, (held, copies, place) -> copy.add(shown(held, place).bytes(), copies));
+        emission = Emission.AT_FLUSH;
       }
-      rows.add(item, weight);
-      byte[] sortKey = SortedItems.sortKey(item);
-      long shift =
-          ranking == Relation.TopK.Ranking.DENSE_RANK ? densityChange(sortKey, weight) : weight;
-      if (peers != null && shift != 0) {
-        peers.add(sortKey, shift);
-      }
-      if (emitted != null) {
+      long shift = rows.add(item, weight);
+      if (emission == Emission.AT_FLUSH) {
         return;
       }
-      long place = peers == null ? rows.rank(item) : peers.rank(sortKey);
-      if (place >= high) {
-        return;
+      long place = rows.placeOf(item);
+      if (place < high) {
+        rows.visitCopies(
+            row,
+            place,
+            weight,
+            low,
+            high,
+            (same, copies, at) -> output.emit(shown(same, at), copies));
+        move(rows.firstMoved(item, place, weight), shift);
       }
-
-      if (peers == null) {
-        for (long copy = Math.max(place, low);
-            copy < Math.min(place + Math.abs(weight), high);
-            copy++) {
-          emitIfShown(row, copy, Long.signum(weight));
-        }
-        move(place + Math.max(weight, 0), shift);
-      } else {
-        emitIfShown(row, place, weight);
-        move(peers.rank(Arrays.copyOf(sortKey, sortKey.length + 1)), shift);
-      }
-    }
-
-    /** 1 if the sort key is new, -1 if its last row has gone. */
-    private long densityChange(byte[] sortKey, long weight) {
-      long[] copies = {0};
-      rows.visitFrom(
-          rows.rank(sortKey),
-          (item, itemCopies, rank) -> {
-            boolean peer = SortedItems.hasSortKey(item, sortKey);
-            copies[0] += peer ? itemCopies : 0;
-            return peer && copies[0] <= weight;
-          });
-      return copies[0] == 0 ? -1 : copies[0] == weight ? 1 : 0;
     }
 
     /** The rows that are now at {@code from} or later have moved by {@code shift} places. */
     private void move(long from, long shift) {
-      if (shift == 0 || from >= (peers == null ? rows : peers).total()) {
+      if (shift == 0 || from >= rows.places()) {
         return;
       }
       renumberings++;
-      PlaceVisitor mover =
+      RankedRows.Visitor mover =
           (row, copies, place) -> {
             if (numbered || shows(place) != shows(place - shift)) {
               emitIfShown(row, place, copies);
@@ -188,51 +160,17 @@ public final class TopKOperator implements IncrementalOperator {
       }
     }
 
-    private void visit(long from, long until, PlaceVisitor visitor) {
-      if (from >= until) {
-        return;
+    private void visit(long from, long until, RankedRows.Visitor visitor) {
+      if (from < until) {
+        rows.visit(from, until, visitor);
       }
-      if (peers == null) {
-        rows.visitFrom(
-            from,
-            (item, copies, rank) -> {
-              Row row = SortedItems.row(item);
-              for (long place = Math.max(rank, from);
-                  place < Math.min(rank + copies, until);
-                  place++) {
-                visitor.visit(row, 1, place);
-              }
-              return rank + copies < until;
-            });
-        return;
-      }
-      peers.visitFrom(
-          from,
-          (sortKey, places, place) -> {
-            if (place >= from) {
-              visitPeers(sortKey, place, visitor);
-            }
-            return place + places < until;
-          });
-    }
-
-    private void visitPeers(byte[] sortKey, long place, PlaceVisitor visitor) {
-      rows.visitFrom(
-          rows.rank(sortKey),
-          (item, copies, rank) -> {
-            boolean peer = SortedItems.hasSortKey(item, sortKey);
-            if (peer) {
-              visitor.visit(SortedItems.row(item), copies, place);
-            }
-            return peer;
-          });
     }
 
     void flush() {
-      SortedBag before = emitted;
-      if (before == null) {
+      if (emission == Emission.EACH_CHANGE) {
         return;
       }
+      SortedBag before = windowCopy();
       visit(
           low,
           high,

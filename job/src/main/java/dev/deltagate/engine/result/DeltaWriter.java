@@ -19,7 +19,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Writes one query's batches and error records to its sinks, and keeps its lineage in step. */
+/** Writes one query's batches and error records to its sinks, each with its stamp. */
 final class DeltaWriter {
   private static final String DUPLICATE = "duplicate key: more than one row has the same ";
 
@@ -42,7 +42,7 @@ final class DeltaWriter {
     this.sinks = sinks;
   }
 
-  /** Why the result cannot be computed. It must be in error. */
+  /** Why the result cannot be computed. Call it only while the result is in error. */
   String errorMessage() {
     Row error = rows.firstError();
     if (error != null) {
@@ -56,7 +56,7 @@ final class DeltaWriter {
   /** Writes the record of the present error. */
   void failure(Tick tick, Predicate<String> to) {
     Row error = rows.firstError();
-    Stamp stamp = stamper.stamp(tick, output.since, version(), stamper.checksum());
+    Stamp stamp = stamper.stamp(tick, output.since(), version(), stamper.checksum());
     sinks.add(
         new Delta.Failure(
             stamp, errorMessage(), error != null ? error.get(1).asString() : duplicatedKey()),
@@ -73,7 +73,7 @@ final class DeltaWriter {
             found.add(held.row());
           }
         };
-    if (output.current) {
+    if (output.isCurrent()) {
       rows.touched.forEach((key, before) -> search.accept(key, rows.get(key)));
     } else {
       rows.forEach(search);
@@ -89,7 +89,8 @@ final class DeltaWriter {
       Predicate<String> to,
       boolean evenIfEmpty) {
     ResultSchema formerSchema = formerSchema(former);
-    // With several sources, which transaction was the last is a choice.
+    // The checksum includes the transaction, to tell a fork from a replay. Not so with several
+    // sources, where a replay may end with another source's transaction.
     Transaction transaction =
         cause == Cause.TRANSACTION && tick.cursors().sources().size() == 1
             ? tick.transaction()
@@ -102,13 +103,13 @@ final class DeltaWriter {
                 : Long.hashCode(transaction.commitMicros() * 31 + transaction.xid()));
     Stamp stamp =
         stamper.stamp(
-            tick, output.since, output.current ? stamper.version() : query.version(), next);
+            tick, output.since(), output.isCurrent() ? stamper.version() : query.version(), next);
     BatchWriter batch =
         new BatchWriter(
             stamp, cause, tick.transaction(), formerSchema, delta -> sinks.add(delta, to));
     if (former != null) {
       former.difference(rows, batch);
-    } else if (!output.current) {
+    } else if (!output.isCurrent()) {
       rows.forEach((key, now) -> batch.change(RowCopies.NOTHING, now, false));
     } else if (query.everyWrite() && cause == Cause.TRANSACTION) {
       replayWrites(batch);
@@ -137,7 +138,7 @@ final class DeltaWriter {
 
   /** The version for what is sent now. A new plan for the same text has the old one. */
   private String version() {
-    return !output.current && stamper.isEdited(query) ? query.version() : stamper.version();
+    return !output.isCurrent() && stamper.isEdited() ? query.version() : stamper.version();
   }
 
   private void replayWrites(BatchWriter batch) {
@@ -153,7 +154,7 @@ final class DeltaWriter {
     }
   }
 
-  /** Writes the whole result, which leads on from nothing. */
+  /** Writes the whole result, for sinks that start from nothing. */
   void whole(Tick tick, Cause cause, @Nullable FormerResult former, Predicate<String> to) {
     Checksum checksum = new Checksum(rows.checksum(), stamper.checksum().transaction());
     Stamp stamp =

@@ -41,7 +41,7 @@ final class FormerResult {
     store.set(store.cell(space, bucket, key), held.copies() == 0 ? null : held.encode());
   }
 
-  /** Writes the events that lead from here to the new result. Those of old keys come first. */
+  /** Writes the events that turn this result into the new one, those of old keys first. */
   void difference(ResultRows now, BatchWriter batch) {
     boolean comparable = hasSameKey(now.schema());
     boolean sameColumns = schema.equals(now.schema());

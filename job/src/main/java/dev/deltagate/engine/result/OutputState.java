@@ -10,33 +10,131 @@ import dev.deltagate.problem.DeltagateException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a query's consumers have been told so far. It outlives edits of the query. */
+/** What a query's sinks have been sent so far. It outlives edits of the query. */
 final class OutputState {
-  /** Whether the present version has published, in silence or not; only then are keys noted. */
-  boolean current;
+  /** What the next batch is the difference from. */
+  enum Baseline {
+    /** The empty result: no version of the query has published. */
+    NOTHING,
+    /** The rows of the version before an edit, which {@link FormerResult} keeps. */
+    FORMER_VERSION,
+    /** This version's rows as they were last published, which {@link TouchedKeys} keeps. */
+    CURRENT
+  }
 
-  /** Whether a whole result has been published, so that what follows is no snapshot. */
-  boolean introduced;
+  /** How far the sinks are behind the last tick. */
+  enum Lag {
+    NONE,
+    /** A tick went by unpublished, so the next batch is a resync. */
+    HELD,
+    /** As HELD, and what went by included transactions, which the user must be told. */
+    MISSED
+  }
 
-  /** Whether a tick has gone by unpublished. */
-  boolean behind;
+  private Baseline baseline = Baseline.NOTHING;
+  private Lag lag = Lag.NONE;
+  private @Nullable ResultSchema formerSchema;
+  private boolean hasStart;
+  private String error = "";
+  private boolean errorSent;
+  private Cursors since = Cursors.NONE;
+  private List<String> sinks = List.of();
+  private List<Long> destinations = List.of();
 
-  /** The error that holds the output, or empty. */
-  String error = "";
+  Baseline baseline() {
+    return baseline;
+  }
 
-  /** Whether the sinks have had an error record that no batch has followed. */
-  boolean reported;
+  boolean isCurrent() {
+    return baseline == Baseline.CURRENT;
+  }
 
-  /** Whether transactions have gone by that cannot be given one by one. */
-  boolean missed;
+  Lag lag() {
+    return lag;
+  }
 
-  Cursors since = Cursors.NONE;
-  List<String> sinks = List.of();
-  List<Long> destinations = List.of();
-  @Nullable ResultSchema former;
+  boolean isUpToDate() {
+    return isCurrent() && lag == Lag.NONE;
+  }
+
+  /** The columns of the former version, if that is the baseline. */
+  @Nullable ResultSchema formerSchema() {
+    return formerSchema;
+  }
+
+  /** Whether a complete result has been published, so that what follows is no snapshot. */
+  boolean hasStart() {
+    return hasStart;
+  }
+
+  /** The error that holds the output, or the empty string. */
+  String error() {
+    return error;
+  }
+
+  /** Whether the last thing that the sinks were sent is an error record. */
+  boolean isErrorSent() {
+    return errorSent;
+  }
+
+  /** The cursors from which the next record leads on. */
+  Cursors since() {
+    return since;
+  }
+
+  /** Whether the query had this sink when it last published. */
+  boolean knowsSink(String name) {
+    return sinks.contains(name);
+  }
+
+  boolean knowsSinks(List<String> names) {
+    return sinks.containsAll(names);
+  }
+
+  void moveTo(Cursors cursors) {
+    since = cursors;
+  }
+
+  void hold() {
+    lag = lag == Lag.NONE ? Lag.HELD : lag;
+  }
+
+  void missTransactions() {
+    lag = Lag.MISSED;
+  }
+
+  void holdForError(String message) {
+    error = message;
+    hold();
+  }
+
+  void markErrorSent() {
+    errorSent = true;
+  }
+
+  /** Notes an edit. If the replaced version never published, the baseline stays what it was. */
+  void replaceVersion(ResultSchema replaced) {
+    if (isCurrent()) {
+      baseline = Baseline.FORMER_VERSION;
+      formerSchema = replaced;
+    }
+    error = "";
+    hold();
+  }
+
+  void markPublished(boolean complete, List<String> sinkNames, List<Long> sinkDestinations) {
+    baseline = Baseline.CURRENT;
+    lag = Lag.NONE;
+    formerSchema = null;
+    hasStart |= complete;
+    error = "";
+    errorSent = false;
+    sinks = sinkNames;
+    destinations = sinkDestinations;
+  }
 
   /** Sinks of one type are known by their order, so a new one must not take an old one's place. */
-  void requireOrderKept(CompiledQuery query) {
+  void requireSinkOrderKept(CompiledQuery query) {
     boolean added =
         query.sinks().stream().anyMatch(sink -> !destinations.contains(sink.destination()));
     for (CompiledQuery.QuerySink sink : query.sinks()) {
@@ -50,28 +148,38 @@ final class OutputState {
     }
   }
 
+  /** Writes format 1's layout, which knows no {@link Lag#MISSED}. The caller stores that. */
   void write(ByteWriter out) {
-    out.writeBoolean(current)
-        .writeBoolean(introduced)
-        .writeBoolean(behind)
+    out.writeBoolean(isCurrent())
+        .writeBoolean(hasStart)
+        .writeBoolean(lag != Lag.NONE)
         .writeString(error)
-        .writeBoolean(reported);
+        .writeBoolean(errorSent);
     since.write(out);
     Codec.writeList(sinks, out, (name, o) -> o.writeString(name));
     Codec.writeList(destinations, out, (digest, o) -> o.writeFixed(digest, 8));
     Codec.writeList(
-        former == null ? List.<ResultSchema>of() : List.of(former), out, ResultSchema::write);
+        formerSchema == null ? List.<ResultSchema>of() : List.of(formerSchema),
+        out,
+        ResultSchema::write);
   }
 
-  void read(ByteReader in) {
-    current = in.readBoolean();
-    introduced = in.readBoolean();
-    behind = in.readBoolean();
-    error = in.readString();
-    reported = in.readBoolean();
-    since = Cursors.read(in);
-    sinks = Codec.readList(in, ByteReader::readString);
-    destinations = Codec.readList(in, digest -> digest.readFixed(8));
-    former = Codec.readList(in, ResultSchema::read).stream().findAny().orElse(null);
+  static OutputState read(ByteReader in) {
+    OutputState state = new OutputState();
+    boolean current = in.readBoolean();
+    state.hasStart = in.readBoolean();
+    state.lag = in.readBoolean() ? Lag.HELD : Lag.NONE;
+    state.error = in.readString();
+    state.errorSent = in.readBoolean();
+    state.since = Cursors.read(in);
+    state.sinks = Codec.readList(in, ByteReader::readString);
+    state.destinations = Codec.readList(in, digest -> digest.readFixed(8));
+    state.formerSchema = Codec.readList(in, ResultSchema::read).stream().findAny().orElse(null);
+    if (current) {
+      state.baseline = Baseline.CURRENT;
+    } else if (state.formerSchema != null) {
+      state.baseline = Baseline.FORMER_VERSION;
+    }
+    return state;
   }
 }

@@ -39,7 +39,7 @@ final class ResultRows {
   /** The sum of the rows' hashes, each as often as it is there. */
   private int sum;
 
-  /** Opens the rows; {@code saved} stands at what {@link #save} wrote, if they are not new. */
+  /** Opens the rows. {@code saved} reads what {@link #save} wrote, or is null for new ones. */
   ResultRows(
       Store store, String query, String version, ResultSchema schema, @Nullable ByteReader saved) {
     this.store = store;
@@ -60,7 +60,7 @@ final class ResultRows {
       if (saved.hasMore()) {
         sum = (int) saved.readFixed(4);
       } else {
-        // Format 1 ends here.
+        // Format 1 stored no sum, so it is computed once.
         forEach((key, held) -> sum += hash(held.row()) * (int) held.copies());
       }
     }
@@ -76,7 +76,7 @@ final class ResultRows {
     return hash ^ (hash >>> 16);
   }
 
-  /** Is the same for results that read the same, and is never 0. */
+  /** Two results that give the same JSON have the same checksum. It is never 0. */
   int checksum() {
     return sum + columnsHash == 0 ? 1 : sum + columnsHash;
   }

@@ -75,7 +75,7 @@ public final class ResultWorker implements PageMerger.TickConsumer {
     closing = null;
     if (tick != null) {
       for (QueryResult result : owned) {
-        result.close(tick);
+        result.publisher().close(tick);
       }
     }
   }
@@ -83,18 +83,18 @@ public final class ResultWorker implements PageMerger.TickConsumer {
   /** Sends the deltas of all finished ticks. */
   public void send() {
     for (QueryResult result : owned) {
-      result.sinks.send();
+      result.publisher().send();
     }
   }
 
   /** Has each sink compare what it holds with the result, as it must before a checkpoint. */
   public void checkSinks() {
-    owned.forEach(QueryResult::checkSinks);
+    owned.forEach(result -> result.publisher().checkSinks());
     send();
   }
 
   public void reportProgress(long nowMillis) {
-    owned.forEach(result -> result.reportProgress(nowMillis, false));
+    owned.forEach(result -> result.publisher().reportProgress(nowMillis, false));
     send();
   }
 

@@ -12,25 +12,35 @@ import dev.deltagate.model.value.Digest;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a query's stamps say of the result that its consumers hold. A sink compares this with what
- * it stored, and so notices when the state no longer leads on from its output.
+ * Makes the stamps on one query's deltas. Besides the cursors, a stamp has the version, epoch and
+ * checksum of the result that the sinks should hold. A sink compares these with what it stored, and
+ * so notices when the state no longer leads on from its output.
  */
 final class Stamper {
+  private final String presentVersion;
+  private final long presentTextDigest;
+
+  /**
+   * The version that stamps show. It follows the present one with the first batch after an edit.
+   */
   private String version;
-  private long text;
+
+  private long textDigest;
   private long epoch;
   private long request;
   private boolean resendDue;
   private Checksum checksum = Checksum.UNKNOWN;
   private Cursors skipped = Cursors.NONE;
 
-  /** Of a query that has no state, or one of format 1. */
-  Stamper(String version, long epoch) {
+  /** For a query that has no state, or has state of format 1. */
+  Stamper(CompiledQuery query, String version, long epoch) {
+    this.presentVersion = query.version();
+    this.presentTextDigest = Digest.of(query.text().sql() + "\0" + query.text().key());
     this.version = version;
     this.epoch = epoch;
   }
 
-  /** Takes a request for a resend, unless it is 0 or the job has restarted since taking it. */
+  /** Takes a request for a resend. 0 means none, and a restarted job repeats one that was taken. */
   void request(long asked) {
     if (asked != 0 && asked != request) {
       request = asked;
@@ -53,11 +63,11 @@ final class Stamper {
   }
 
   /** Whether the query's text differs from the one under which it last published. */
-  boolean isEdited(CompiledQuery query) {
-    return text != digest(query);
+  boolean isEdited() {
+    return textDigest != presentTextDigest;
   }
 
-  /** The stamp of what leaves the result as it is. */
+  /** The stamp of a record that does not change the result. */
   Stamp stamp(Cursors cursors, long step, @Nullable String source, Cursors since) {
     return stamp(new Position(cursors, step, version, epoch, checksum), source, since);
   }
@@ -84,34 +94,30 @@ final class Stamper {
     version = under;
   }
 
-  /** Notes a change of which consumers, by the user's choice, were not told. */
+  /** Notes a change that the user chose not to send, through start-after or skip-initial. */
   void skip(Cursors cursors, int rows) {
     skipped = cursors;
     checksum = resendDue ? checksum : new Checksum(rows, 0);
   }
 
   /**
-   * Notes that a new plan has left the result as it was. Unless the text was edited, a replay is
-   * then the same as before, ids included, so the version stays.
+   * Notes that the present query has published, with or without a batch. A new plan for the same
+   * text, as after an upgrade, keeps the old version, so that a replay has the ids that it had.
    */
-  void adopt(CompiledQuery query, boolean replanned, int rows) {
-    version = replanned && isEdited(query) ? query.version() : version;
-    text = digest(query);
+  void adoptQuery(boolean replanned, int rows) {
+    version = replanned && isEdited() ? presentVersion : version;
+    textDigest = presentTextDigest;
     checksum = checksum.isKnown() || resendDue ? checksum : new Checksum(rows, 0);
   }
 
-  private static long digest(CompiledQuery query) {
-    return Digest.of(query.text().sql() + "\0" + query.text().key());
-  }
-
   void write(ByteWriter out) {
-    out.writeString(version).writeFixed(text, 8).writeUnsigned(epoch).writeUnsigned(request);
+    out.writeString(version).writeFixed(textDigest, 8).writeUnsigned(epoch).writeUnsigned(request);
     skipped.write(out.writeBoolean(resendDue).writeFixed(checksum.bits(), 8));
   }
 
-  static Stamper read(ByteReader in) {
-    Stamper stamper = new Stamper(in.readString(), 0);
-    stamper.text = in.readFixed(8);
+  static Stamper read(CompiledQuery query, ByteReader in) {
+    Stamper stamper = new Stamper(query, in.readString(), 0);
+    stamper.textDigest = in.readFixed(8);
     stamper.epoch = in.readUnsigned();
     stamper.request = in.readUnsigned();
     stamper.resendDue = in.readBoolean();

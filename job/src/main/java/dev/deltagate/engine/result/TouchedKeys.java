@@ -9,7 +9,10 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.function.BiConsumer;
 
-/** What each changed key held when the query last published: on the heap, then in the store. */
+/**
+ * The keys that have changed since the query last published, each with the row that it had then.
+ * They are kept on the heap, and spill to the store when there are many.
+ */
 final class TouchedKeys {
   private static final long HEAP_BYTES = 2 << 20;
   private static final int ENTRY_BYTES = 100;
@@ -31,7 +34,7 @@ final class TouchedKeys {
   private final List<Entry> entries = new ArrayList<>();
   private long bytes;
 
-  /** Odd while the store holds notes. Each spill has its own space, free of old tombstones. */
+  /** Odd while the store holds entries. Each spill uses a new space, to avoid old tombstones. */
   private long generation;
 
   TouchedKeys(Store store, long base, int bucket, long generation) {
@@ -45,7 +48,7 @@ final class TouchedKeys {
     return entries.isEmpty() && !isSpilled();
   }
 
-  /** Only a key's first note counts. */
+  /** Of several entries for one key, only the first counts. */
   void add(byte[] key, RowCopies before) {
     entries.add(new Entry(key, before));
     bytes += ENTRY_BYTES + key.length + before.row().bytes().length;
@@ -54,7 +57,7 @@ final class TouchedKeys {
     }
   }
 
-  /** Moves the notes to the store, and returns the epoch under which they are. */
+  /** Moves the entries to the store, and returns the generation by which they are found again. */
   long spill() {
     generation |= entries.isEmpty() ? 0 : 1;
     for (Entry entry : entries) {
@@ -68,7 +71,7 @@ final class TouchedKeys {
     return generation;
   }
 
-  /** Visits the keys in an order that does not depend on where their notes are. */
+  /** Visits the keys in the same order whether or not they have spilled, as a replay needs. */
   void forEach(BiConsumer<byte[], RowCopies> visitor) {
     if (isSpilled()) {
       spill();

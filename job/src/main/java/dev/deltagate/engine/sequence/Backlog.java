@@ -1,6 +1,5 @@
 package dev.deltagate.engine.sequence;
 
-
 import dev.deltagate.engine.state.Store;
 import dev.deltagate.engine.state.StoredQueue;
 import dev.deltagate.model.change.Change;

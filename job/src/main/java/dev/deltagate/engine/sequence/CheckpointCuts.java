@@ -7,7 +7,9 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * How far each backlog reached at each checkpoint. A cut counts once its checkpoint is complete.
+ * Makes the order of several sources repeatable. A cut records how far each backlog reached at a
+ * checkpoint. Once that checkpoint is complete, every replay has the same marks to choose from, so
+ * the marks within the cut may be merged.
  */
 final class CheckpointCuts {
   private record Cut(long checkpoint, Map<String, Long> marks) {}
@@ -34,14 +36,14 @@ final class CheckpointCuts {
     completed = Math.max(completed, checkpoint);
   }
 
-  /** Whether the backlog's next mark is in the oldest cut, and that cut counts. */
+  /** Whether the backlog's next mark is in the oldest cut, and that cut is complete. */
   boolean admits(Backlog backlog) {
-    return counts(0) && covers(cuts.get(0), backlog);
+    return isComplete(0) && covers(cuts.get(0), backlog);
   }
 
-  /** Moves on to the next cut, if that counts. A later cut includes the earlier ones. */
+  /** Moves on to the next cut, if that is complete. A later cut includes the earlier ones. */
   boolean next() {
-    if (!counts(1)) {
+    if (!isComplete(1)) {
       return false;
     }
     cuts.remove(0);
@@ -51,10 +53,10 @@ final class CheckpointCuts {
   /** Whether a further checkpoint would admit more. */
   boolean awaitCheckpoint(Collection<Backlog> backlogs) {
     return backlogs.stream().anyMatch(backlog -> backlog.nextMark() != null)
-        && !(counts(cuts.size() - 1) && cuts.get(cuts.size() - 1).marks.equals(ends(backlogs)));
+        && !(isComplete(cuts.size() - 1) && cuts.get(cuts.size() - 1).marks.equals(ends(backlogs)));
   }
 
-  private boolean counts(int index) {
+  private boolean isComplete(int index) {
     return index >= 0 && index < cuts.size() && cuts.get(index).checkpoint <= completed;
   }
 

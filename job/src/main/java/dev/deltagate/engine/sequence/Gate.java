@@ -20,8 +20,8 @@ final class Gate {
     this.gate = gate.only(window.sources());
     this.sources = window.sources();
     points.add(this.gate);
-    // A sink's position before the gate is passed in silence, so it need not be met.
-    window.sinkPositions().forEach(waypoint -> points.add(waypoint.only(sources).max(this.gate)));
+    // Nothing is sent before the gate, so a sink's position there need not be met exactly.
+    window.sinkPositions().forEach(position -> points.add(position.only(sources).max(this.gate)));
   }
 
   Cursors cursors() {
@@ -32,7 +32,7 @@ final class Gate {
     return cursors.reaches(gate);
   }
 
-  /** Whether a source's mark is history. */
+  /** Whether a source's mark lies before the gate, so that its changes are not sent. */
   boolean hides(Cursors cursors, String source, long cursor) {
     return !isOpen(cursors) && gate.has(source) && !Lsn.isAfter(cursor, gate.get(source));
   }
@@ -64,8 +64,8 @@ final class Gate {
   }
 
   /**
-   * The cursors after noting that a source has nothing before this mark, which is not admitted. The
-   * source has then reached the nearest point ahead of it.
+   * The cursors with this source moved up to the nearest point ahead of it. Its next mark, which
+   * was not admitted, shows that it has nothing before that point.
    */
   Cursors approach(Cursors cursors, String source, Change.Mark mark) {
     if (!cursors.has(source) || !allLoaded(cursors)) {
@@ -104,7 +104,9 @@ final class Gate {
     }
   }
 
-  /** A snapshot taken after the gate cannot be split into history and news. */
+  /**
+   * A snapshot taken past the gate does not show which of its rows were written before the gate.
+   */
   void requireNoSnapshotPastGate(Cursors cursors, String source, Change.Mark mark) {
     if (mark instanceof Change.Loaded
         && gate.has(source)

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.exchange.PageSender;
-import dev.deltagate.engine.exchange.Tick;
 import dev.deltagate.engine.mirror.Mirror;
 import dev.deltagate.engine.state.Corruption;
 import dev.deltagate.engine.state.Store;
@@ -12,9 +11,6 @@ import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
-import dev.deltagate.model.cursor.Transaction;
-import dev.deltagate.model.delta.ResendHint;
-import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.QueryText;
 import dev.deltagate.savepoint.RestoreChecks;
@@ -25,56 +21,49 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
-/** Applies the sources' changes to the mirror in one order, and closes a tick at each mark. */
+/**
+ * Puts the sources' transactions into one order, and applies their writes to the mirror.
+ *
+ * <p>A replay must repeat that order. With one source it is the source's own, so changes are
+ * applied as they come. With several, and before the gate, they first wait in a {@link Backlog}.
+ */
 public final class Sequencer {
+  /** The phases come in this order, though a run need not reach the last. */
+  private enum Phase {
+    /** The queries that are new have not been given the mirror's rows. */
+    NEW,
+    RUNNING,
+    /** A bounded run has applied all of its window. */
+    FINISHED
+  }
+
   private final RunWindow window;
-  private final String definition;
-  private final PageSender pages;
+  private final Map<String, QueryText> texts;
   private final Mirror mirror;
+  private final TickCloser ticks;
   private final Gate gate;
   private final CheckpointCuts cuts;
-  private final ResendWait resend;
-  private final Map<String, QueryText> texts;
   private final Map<String, Backlog> backlogs = new TreeMap<>();
   private final Set<String> exhausted = new HashSet<>();
-  private final boolean single;
-  private Cursors cursors;
-  private Cursors lastChanges;
-  private long step;
-  private String announced;
-  private @Nullable Backlog open;
-  private boolean started;
-  private boolean finished;
+  private Phase phase = Phase.NEW;
+
+  /** In any phase, whether changes are only queued. */
   private boolean paused;
+
+  /** The backlog of the source whose transaction is partly applied. No other may go next. */
+  private @Nullable Backlog open;
 
   public Sequencer(
       Dataflow dataflow, RunWindow window, Store store, PageSender pages, Manifest restored) {
     RestoreChecks.requireSamePipeline(restored, window.pipeline());
     this.window = window;
-    this.definition = dataflow.definition();
-    this.pages = pages;
-    this.mirror = new Mirror(dataflow, store, pages, restored);
-    this.resend = new ResendWait(window.resend(), dataflow, restored);
     this.texts = dataflow.texts();
-    // A gate that has opened would close again if the cursors fell.
-    boolean gateIsSpent =
-        resend.restartsAll()
-            && window.startAfter().isEmpty()
-            && restored.cursors().reaches(restored.gate());
-    this.gate =
-        new Gate(
-            gateIsSpent ? Cursors.NONE : RestoreChecks.gate(restored, window.startAfter()), window);
-    RestoreChecks.requireNoEditBehind(
-        gate.cursors(), restored, dataflow.editedSince(restored, window.resend()));
+    this.mirror = new Mirror(dataflow, store, pages, restored);
+    this.ticks = new TickCloser(dataflow, window, mirror, pages, restored);
+    this.gate = ticks.gate();
     this.cuts = new CheckpointCuts(restored.cuts());
-    this.single = window.sources().size() == 1;
-    this.cursors = restored.cursors().only(window.sources());
-    this.lastChanges = restored.lastChanges().only(window.sources());
-    this.step = restored.step();
-    this.announced = restored.definition();
     window.sources().forEach(source -> backlogs.put(source, new Backlog(store, source)));
     this.open = restored.openSource() == null ? null : backlogs.get(restored.openSource());
     for (String source : restored.sources()) {
@@ -90,28 +79,12 @@ public final class Sequencer {
    * must have started before a checkpoint, so that all of them remember the same queries.
    */
   public void start() {
-    if (!started) {
-      started = true;
+    if (phase == Phase.NEW) {
+      phase = Phase.RUNNING;
       mirror.startScans();
-      if (open == null && !cursors.isEmpty() && gate.allLoaded(cursors)) {
-        closeTick(
-            announced.equals(definition) ? Tick.Kind.PROGRESS : Tick.Kind.REFRESH,
-            null,
-            null,
-            !gateIsOpen());
+      if (open == null) {
+        ticks.start();
       }
-      releaseResend();
-    }
-  }
-
-  /** Gives a resend that need wait no longer a tick of its own. */
-  private void releaseResend() {
-    if (resend.isPending()
-        && !resend.waits()
-        && open == null
-        && !cursors.isEmpty()
-        && gate.allLoaded(cursors)) {
-      closeTick(Tick.Kind.REFRESH, null, null, !gateIsOpen());
     }
   }
 
@@ -119,7 +92,7 @@ public final class Sequencer {
     start();
     Backlog backlog = requireNonNull(backlogs.get(batch.source()));
     List<Change> writes = new ArrayList<>();
-    boolean direct = !paused && backlog.isEmpty() && streams(backlog);
+    boolean direct = !paused && backlog.isEmpty() && appliesEagerly(backlog);
     for (Change change : batch.changes()) {
       if (change instanceof Change.Exhausted) {
         exhausted.add(batch.source());
@@ -142,8 +115,12 @@ public final class Sequencer {
   }
 
   /** Whether writes may be applied before their mark is known. */
-  private boolean streams(Backlog backlog) {
-    return single && (gateIsOpen() || !cursors.has(backlog.source()));
+  private boolean appliesEagerly(Backlog backlog) {
+    return hasOneSource() && (gateIsOpen() || !ticks.cursors().has(backlog.source()));
+  }
+
+  private boolean hasOneSource() {
+    return backlogs.size() == 1;
   }
 
   /** Applies one piece of a backlog. Returns false if nothing can be applied for now. */
@@ -167,12 +144,11 @@ public final class Sequencer {
     if ((open == null && approachPoint()) || cuts.next()) {
       return true;
     }
-    if (!finished && exhausted.size() == backlogs.size() && !awaitsCheckpoint()) {
-      finished = true;
-      exhausted.forEach(resend::confirm);
-      releaseResend();
-      if (open == null && !cursors.isEmpty()) {
-        closeTick(Tick.Kind.END, null, null, !gateIsOpen());
+    if (phase == Phase.RUNNING && isExhausted() && !awaitsCheckpoint()) {
+      phase = Phase.FINISHED;
+      exhausted.forEach(ticks::confirm);
+      if (open == null) {
+        ticks.end();
       }
     }
     return false;
@@ -180,7 +156,7 @@ public final class Sequencer {
 
   /** Whether the mark's place in the order can no longer change. */
   private boolean isFixed(Backlog backlog, Change.Mark mark) {
-    return (single && !(mark instanceof Change.Loaded)) || cuts.admits(backlog);
+    return (hasOneSource() && !(mark instanceof Change.Loaded)) || cuts.admits(backlog);
   }
 
   /** Of the sources that may go next, the one whose transaction committed first. */
@@ -191,10 +167,10 @@ public final class Sequencer {
       Change.Mark mark = backlog.nextMark();
       boolean ready =
           mark == null
-              ? streams(backlog)
+              ? appliesEagerly(backlog)
               : isFixed(backlog, mark)
                   && isInWindow(backlog, mark)
-                  && gate.admits(cursors, backlog.source(), mark);
+                  && gate.admits(ticks.cursors(), backlog.source(), mark);
       long committed =
           mark instanceof Change.Commit commit
               ? commit.transaction().commitMicros()
@@ -207,20 +183,26 @@ public final class Sequencer {
     return chosen;
   }
 
-  /** An earlier run may have queued more than this one wants. A new query needs all of it. */
+  /**
+   * An earlier run may have queued marks beyond this run's end. They are left for a later run,
+   * unless a new query waits for a snapshot that is queued behind them.
+   */
   private boolean isInWindow(Backlog backlog, Change.Mark mark) {
     OptionalLong until = window.until().find(backlog.source());
     return until.isEmpty()
         || mark instanceof Change.Loaded
         || !Lsn.isAfter(
-            mark.cursor(), Lsn.max(until.getAsLong(), cursors.find(backlog.source()).orElse(0)))
+            mark.cursor(),
+            Lsn.max(until.getAsLong(), ticks.cursors().find(backlog.source()).orElse(0)))
         || !mirror.incomplete().isEmpty();
   }
 
   /**
-   * Moves a source whose next mark lies beyond the gate, or a sink's position, up to that point.
+   * If a source's next mark lies beyond the gate or a sink's position, the source has nothing
+   * before that point. Its cursor is moved there, so that the point can be reached.
    */
   private boolean approachPoint() {
+    Cursors cursors = ticks.cursors();
     for (Backlog backlog : backlogs.values()) {
       Change.Mark mark = backlog.nextMark();
       if (mark != null && isFixed(backlog, mark) && !gate.admits(cursors, backlog.source(), mark)) {
@@ -241,105 +223,14 @@ public final class Sequencer {
 
   /** A mark is {@code fresh} if the source sent it since the job last started. */
   private void applyMark(Backlog backlog, Change.Mark mark, boolean fresh) {
-    String source = backlog.source();
-    requireRising(source, mark);
-    gate.requireNoSnapshotPastGate(cursors, source, mark);
-    boolean wasOpen = gateIsOpen();
-    boolean silent = gate.hides(cursors, source, mark.cursor());
-    boolean first = !cursors.has(source);
-    boolean bridged = !first && cursors.get(source) != mark.cursor();
+    if (mark instanceof Change.Progress && open != null) {
+      throw Corruption.of("source " + backlog.source() + " reported progress inside a transaction");
+    }
+    open = null;
     if (fresh || mark instanceof Change.Loaded) {
-      resend.confirm(source);
+      ticks.confirm(backlog.source());
     }
-    Cursors moved = cursors.with(source, mark.cursor());
-    step = (first || moved.equals(cursors)) ? step : 0;
-    cursors = moved;
-    if (mark instanceof Change.Progress) {
-      if (open != null) {
-        throw Corruption.of("source " + source + " reported progress inside a transaction");
-      }
-      closeTick(Tick.Kind.PROGRESS, null, null, !wasOpen);
-    } else {
-      open = null;
-      lastChanges = lastChanges.with(source, mark.cursor());
-      if (mark instanceof Change.Commit commit) {
-        closeTick(Tick.Kind.TRANSACTION, source, commit.transaction(), silent);
-      } else {
-        closeLoad(source, first, silent, bridged);
-      }
-    }
-    if (!wasOpen && gateIsOpen() && gate.allLoaded(cursors)) {
-      closeTick(Tick.Kind.REFRESH, null, null, false);
-    }
-    releaseResend();
-  }
-
-  /** The first snapshots of several sources share a tick, which the last of them closes. */
-  private void closeLoad(String source, boolean first, boolean silent, boolean bridged) {
-    mirror.finishLoad(source);
-    if (silent
-        ? gate.cursors().sources().stream().allMatch(cursors::has)
-        : gate.allLoaded(cursors)) {
-      boolean alone = !first || backlogs.size() - gate.cursors().sources().size() <= 1;
-      closeTick(Tick.Kind.REFRESH, alone ? source : null, null, silent, bridged);
-    }
-  }
-
-  private void requireRising(String source, Change.Mark mark) {
-    OptionalLong known = cursors.find(source);
-    boolean falls =
-        known.isPresent()
-            && (mark instanceof Change.Commit
-                ? !Lsn.isAfter(mark.cursor(), known.getAsLong())
-                : Lsn.isAfter(known.getAsLong(), mark.cursor()));
-    if (falls && mark instanceof Change.Loaded && resend.restartsAll()) {
-      gate.requireStillOpen(cursors, source, mark.cursor());
-    } else if (falls) {
-      throw DeltagateException.refused(
-          "source "
-              + source
-              + ": its cursor fell from "
-              + Lsn.format(known.getAsLong())
-              + " to "
-              + Lsn.format(mark.cursor()),
-          "the source is not the one that the state was built from; point it back, or "
-              + (mark instanceof Change.Loaded
-                  ? ResendHint.forQueries(new TreeSet<>(texts.keySet()))
-                  : "drop the pipeline and start anew"));
-    }
-    if (known.isEmpty() && !(mark instanceof Change.Loaded)) {
-      throw Corruption.of("source " + source + " sent a cursor before its snapshot");
-    }
-  }
-
-  private void closeTick(
-      Tick.Kind kind, @Nullable String source, @Nullable Transaction transaction, boolean silent) {
-    closeTick(kind, source, transaction, silent, false);
-  }
-
-  private void closeTick(
-      Tick.Kind kind,
-      @Nullable String source,
-      @Nullable Transaction transaction,
-      boolean silent,
-      boolean bridged) {
-    step += kind == Tick.Kind.REFRESH ? 1 : 0;
-    if (kind == Tick.Kind.REFRESH || kind == Tick.Kind.TRANSACTION) {
-      announced = definition;
-      resend.published();
-    }
-    pages.close(
-        new Tick(
-            kind,
-            source,
-            cursors,
-            step,
-            transaction,
-            silent,
-            bridged,
-            resend.waits(),
-            mirror.incomplete(),
-            mirror.unstarted()));
+    ticks.apply(backlog.source(), mark);
   }
 
   /** Applies nothing more, so that the next checkpoint covers all that sinks will have seen. */
@@ -348,7 +239,7 @@ public final class Sequencer {
   }
 
   public boolean gateIsOpen() {
-    return gate.isOpen(cursors);
+    return ticks.gateIsOpen();
   }
 
   /** Whether something waits that the next completed checkpoint will let through. */
@@ -363,7 +254,7 @@ public final class Sequencer {
 
   /** Whether a bounded run has applied all of its window. */
   public boolean isFinished() {
-    return finished;
+    return phase == Phase.FINISHED;
   }
 
   public Manifest checkpoint(long checkpoint) {
@@ -371,19 +262,18 @@ public final class Sequencer {
         Manifest.FORMAT,
         window.pipeline(),
         window.sources(),
-        cursors,
-        lastChanges,
-        step,
+        ticks.cursors(),
+        ticks.lastChanges(),
+        ticks.step(),
         gate.cursors(),
         mirror.describe(),
         mirror.attached(),
-        // A later run, which may not be asked to resend, then starts with a tick that publishes.
-        resend.isPending() ? "" : announced,
+        ticks.publishedDefinition(),
         open == null ? null : open.source(),
         cuts.checkpoint(checkpoint, backlogs.values()),
-        finished ? window.run() : "",
+        isFinished() ? window.run() : "",
         texts,
-        resend.released());
+        ticks.releasedResend());
   }
 
   public void checkpointCompleted(long checkpoint) {

@@ -17,7 +17,9 @@ final class DirtyEntries {
     void write(long space, int bucket, long[] addresses);
   }
 
-  /** RocksDB inserts keys much faster in order. Their length and first bytes are near enough. */
+  /**
+   * RocksDB inserts keys much faster in order. Sorting by length and first bytes is near enough.
+   */
   private static final class Shard {
     long[] prefixes = new long[8];
     long[] addresses = new long[8];
@@ -46,7 +48,7 @@ final class DirtyEntries {
     }
   }
 
-  /** The most that it takes, while its arrays are half empty and being sorted. */
+  /** An upper bound on the memory used, reached while half-empty arrays are being sorted. */
   long sizeBytes() {
     return 5L * Long.BYTES * entries;
   }

@@ -14,21 +14,14 @@ import org.jspecify.annotations.Nullable;
 final class Slabs {
   static final int ADDRESS_BITS = 36;
 
-  /** It has changed since it was last written to the backend. */
-  static final int DIRTY = 1;
+  private static final EntryState[] STATES = EntryState.values();
 
-  /** The backend has a value for its key. */
-  static final int STORED = 2;
-
-  /** It has been asked for again. */
-  static final int RECENT = 4;
-
-  /** It has moved, and only takes up room. */
-  static final int DEAD = 8;
+  /** The bit, beside an entry's state, that says that it was read again after it was added. */
+  private static final int REUSED = 4;
 
   private static final int OFFSET_BITS = 18;
 
-  // An entry is a byte of flags, these fields, the key, and room for the value.
+  // An entry is a byte with its state, then these fields, the key, and room for the value.
   private static final int BUCKET = 1;
   private static final int SPACE = 2;
   private static final int KEY_LENGTH = 10;
@@ -68,12 +61,12 @@ final class Slabs {
   }
 
   /** Adds an entry with a cell's key and value, and some room to grow. */
-  long add(Cell cell, int flags, int spareBytes) {
+  long add(Cell cell, EntryState state, int spareBytes) {
     int room = (cell.value == null ? 0 : cell.value.length) + spareBytes;
     long address = allocate(KEY + cell.key.length + room);
     byte[] slab = slab(address);
     int at = offset(address);
-    slab[at] = (byte) flags;
+    slab[at] = code(state);
     slab[at + BUCKET] = (byte) cell.bucket;
     putInt(slab, at + SPACE, (int) cell.space);
     putInt(slab, at + SPACE + 4, (int) (cell.space >>> 32));
@@ -107,7 +100,7 @@ final class Slabs {
     byte[] slab = byNumber[oldest.number];
     for (int at = 0; at < oldest.end; at += size(slab, at)) {
       long address = (long) oldest.number << OFFSET_BITS | at;
-      if (!has(address, DEAD)) {
+      if (state(address) != EntryState.MOVED) {
         visitor.accept(address);
         setValue(address, null);
       }
@@ -162,16 +155,35 @@ final class Slabs {
     return true;
   }
 
-  boolean has(long address, int flag) {
-    return (flags(address) & flag) != 0;
+  boolean hasValue(long address) {
+    return getInt(slab(address), offset(address) + VALUE_LENGTH) >= 0;
   }
 
-  int flags(long address) {
-    return slab(address)[offset(address)];
+  EntryState state(long address) {
+    return STATES[slab(address)[offset(address)] & ~REUSED];
   }
 
-  void setFlags(long address, int flags) {
-    slab(address)[offset(address)] = (byte) flags;
+  void setState(long address, EntryState state) {
+    byte[] slab = slab(address);
+    slab[offset(address)] = (byte) ((slab[offset(address)] & REUSED) | code(state));
+  }
+
+  boolean isReused(long address) {
+    return (slab(address)[offset(address)] & REUSED) != 0;
+  }
+
+  void markReused(long address) {
+    slab(address)[offset(address)] |= REUSED;
+  }
+
+  /** Makes an entry clean and not reused, as if it had just been added. */
+  void reset(long address) {
+    slab(address)[offset(address)] = code(EntryState.CLEAN);
+  }
+
+  @SuppressWarnings("EnumOrdinal") // The code is never stored.
+  private static byte code(EntryState state) {
+    return (byte) state.ordinal();
   }
 
   private byte[] slab(long address) {

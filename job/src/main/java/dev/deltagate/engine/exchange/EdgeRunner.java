@@ -1,0 +1,72 @@
+package dev.deltagate.engine.exchange;
+
+import dev.deltagate.engine.dataflow.RowLabels;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.plan.Relation;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs rows through the filters and projections of one edge. The last output row is held back until
+ * {@link #flush}, so that an update to a column which the edge drops cancels out here.
+ */
+final class EdgeRunner {
+  private final EdgeSteps.RowConsumer steps;
+  private final EdgeSteps.RowConsumer end;
+  private final ErrorPorts errors;
+  private final RowLabels labels;
+  private @Nullable Row held;
+  private long heldWeight;
+
+  EdgeRunner(
+      List<Relation.Unary> steps, EdgeSteps.RowConsumer end, ErrorPorts errors, RowLabels labels) {
+    this.steps = EdgeSteps.compile(steps, this::hold);
+    this.end = end;
+    this.errors = errors;
+    this.labels = labels;
+  }
+
+  /** {@code whole} is the row with its key columns, by which an error names it. */
+  void run(Row whole, Row row, long weight) {
+    try {
+      steps.accept(row, weight);
+    } catch (DataException e) {
+      errors.add(String.valueOf(e.getMessage()), labels.describe(whole), weight);
+    }
+  }
+
+  private void hold(Row row, long weight) {
+    if (weight == -heldWeight && row.equals(held)) {
+      held = null;
+    } else {
+      flush();
+      held = row;
+      heldWeight = weight;
+    }
+  }
+
+  void flush() {
+    Row row = held;
+    held = null;
+    if (row != null) {
+      try {
+        end.accept(row, heldWeight);
+      } catch (DataException e) {
+        errors.add(String.valueOf(e.getMessage()), "", heldWeight);
+      }
+    }
+  }
+
+  /** What the steps make of one row, without sending it. Null if they drop it or fail on it. */
+  @Nullable Row preview(Row row) {
+    try {
+      steps.accept(row, 1);
+      return held;
+    } catch (DataException e) {
+      return null;
+    } finally {
+      held = null;
+    }
+  }
+}
