@@ -10,8 +10,8 @@ import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join;
 import dev.deltagate.plan.Relation.TopK;
 import dev.deltagate.plan.SortColumn;
-import dev.deltagate.sql.algebra.Nodes;
-import dev.deltagate.sql.expression.Formula;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.expression.RowExpression;
 import dev.deltagate.sql.expression.Unnest;
 import java.util.ArrayList;
 import java.util.List;
@@ -90,7 +90,7 @@ public final class Explain {
       return new Step(
           "Expand " + function,
           List.of(),
-          Nodes.concat(names, numbered("element", expand.function().types().size())));
+          Lists.concat(names, numbered("element", expand.function().types().size())));
     } else if (relation instanceof Relation.Repeat repeat) {
       return new Step("Repeat " + names.get(repeat.column()) + " times", List.of(), names);
     } else if (relation instanceof Relation.Aggregate aggregate) {
@@ -120,11 +120,11 @@ public final class Explain {
                         ? "none; a change meets every row of the other side"
                         : String.join(", ", keys))));
     if (join.condition() != null) {
-      details.add("condition: " + describe(join.condition(), Nodes.concat(left, right)));
+      details.add("condition: " + describe(join.condition(), Lists.concat(left, right)));
     }
     details.add("state: both inputs" + (keys.isEmpty() ? "" : ", by key"));
     List<String> names =
-        Nodes.concat(left, join.kind() == Join.Kind.MARK ? List.of("matched") : right)
+        Lists.concat(left, join.kind() == Join.Kind.MARK ? List.of("matched") : right)
             .subList(0, join.types().size());
     return new Step(
         join.kind().name().charAt(0)
@@ -155,7 +155,7 @@ public final class Explain {
         List.of(
             "key: " + (groups.isEmpty() ? "none" : String.join(", ", groups)),
             "state: " + String.join("; ", state)),
-        Nodes.concat(groups, calls.stream().map(Explain::asName).toList()));
+        Lists.concat(groups, calls.stream().map(Explain::asName).toList()));
   }
 
   private static String call(AggregateCall call, List<String> input) {
@@ -180,7 +180,7 @@ public final class Explain {
         List.of(
             "key: " + (top.partition().isEmpty() ? "none" : list(input, top.partition())),
             "state: every input row, in order"),
-        top.numbered() ? Nodes.concat(input, List.of(ranking)) : input);
+        top.numbered() ? Lists.concat(input, List.of(ranking)) : input);
   }
 
   private static String order(List<SortColumn> order, List<String> names) {
@@ -199,7 +199,9 @@ public final class Explain {
     if (expression instanceof Expression.ColumnRef column) {
       return names.get(column.index());
     }
-    return expression instanceof Formula formula ? formula.describe(names) : expression.toString();
+    return expression instanceof RowExpression formula
+        ? formula.describe(names)
+        : expression.toString();
   }
 
   /** How operators further up refer to a computed column. */

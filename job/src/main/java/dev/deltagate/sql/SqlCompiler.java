@@ -7,16 +7,16 @@ import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Spelling;
 import dev.deltagate.sql.algebra.Dependencies;
-import dev.deltagate.sql.algebra.Node;
+import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.bind.Binder;
-import dev.deltagate.sql.bind.BuiltIns;
-import dev.deltagate.sql.bind.Sources;
+import dev.deltagate.sql.bind.SourceCatalogs;
+import dev.deltagate.sql.bind.UserDefinedChecks;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.optimize.ArrayJoins;
 import dev.deltagate.sql.optimize.Decorrelation;
-import dev.deltagate.sql.optimize.Lowering;
-import dev.deltagate.sql.optimize.Pushdown;
+import dev.deltagate.sql.optimize.PhysicalPlanner;
+import dev.deltagate.sql.optimize.PredicatePushdown;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.ParsedSql;
 import dev.deltagate.sql.syntax.Refusal;
@@ -50,26 +50,26 @@ public final class SqlCompiler {
 
   private QueryPlan plan(String sql, @Nullable List<String> key) {
     ParsedSql statement = ParsedSql.parse(sql);
-    Sources sources = new Sources(catalogs);
+    SourceCatalogs sources = new SourceCatalogs(catalogs);
     String text = forServer(sql, statement, sources);
     Optional<List<Catalog.Described>> described = describe(text, statement);
     boolean resolved = described.isPresent() && requireBuiltIns(text);
     Variables variables = new Variables();
     Binder.Result bound = Binder.bind(statement.query(), sources, variables, resolved);
     described.ifPresent(columns -> crossCheck(columns, bound));
-    Node filtered = Pushdown.apply(bound.node());
+    LogicalNode filtered = PredicatePushdown.apply(bound.node());
     ResultSchema schema =
         ResultKeys.schema(bound.names(), bound.columns(), Dependencies.of(filtered), key);
-    Node joined = Pushdown.apply(new Decorrelation(variables).apply(filtered));
+    LogicalNode joined = PredicatePushdown.apply(new Decorrelation(variables).apply(filtered));
     return new QueryPlan(
-        Lowering.lower(new ArrayJoins(variables).apply(joined), bound.columns()),
+        PhysicalPlanner.plan(new ArrayJoins(variables).apply(joined), bound.columns()),
         schema,
         bound.warnings(),
         sources.views());
   }
 
   /** The server does not know the source's name, so that is blanked, which keeps every offset. */
-  private static String forServer(String sql, ParsedSql statement, Sources sources) {
+  private static String forServer(String sql, ParsedSql statement, SourceCatalogs sources) {
     StringBuilder text = new StringBuilder(sql.substring(0, statement.end()));
     for (From.Named table : statement.tables()) {
       if (sources.startsWithSource(table)) {
@@ -86,7 +86,7 @@ public final class SqlCompiler {
       return true;
     }
     Optional<List<String>> used = catalog.userDefinedIn(text);
-    used.ifPresent(found -> BuiltIns.refuse(Refusal.NOWHERE, found));
+    used.ifPresent(found -> UserDefinedChecks.refuse(Refusal.NOWHERE, found));
     return used.isPresent();
   }
 

@@ -3,7 +3,7 @@ package dev.deltagate.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sql.Oracle.Answer;
+import dev.deltagate.sql.SqlOracle.Answer;
 import dev.deltagate.testing.TestDatabase;
 import java.sql.SQLException;
 import java.util.List;
@@ -73,8 +73,8 @@ class EncodingTest {
         TestDatabase.create(
             TestDatabase.sharedServer(),
             "ENCODING '" + encoding + "' LOCALE 'C' TEMPLATE template0");
-    try (Oracle oracle =
-        new Oracle(
+    try (SqlOracle oracle =
+        new SqlOracle(
             database,
             """
             CREATE TABLE t (id int PRIMARY KEY, v text, j jsonb);
@@ -100,7 +100,7 @@ class EncodingTest {
     return "SELECT id, " + expression + " AS value FROM t";
   }
 
-  private static Answer answer(Oracle oracle, String sql) {
+  private static Answer answer(SqlOracle oracle, String sql) {
     try {
       return oracle.keep(sql, 0).catchUp();
     } catch (DeltagateException refusal) {

@@ -26,7 +26,7 @@ class ExpressionsTest {
   }
 
   static Stream<String> expressions() {
-    return Oracle.entries("/sql/expressions.sql").stream()
+    return SqlOracle.entries("/sql/expressions.sql").stream()
         .flatMap(Pattern.compile(" ; ")::splitAsStream);
   }
 

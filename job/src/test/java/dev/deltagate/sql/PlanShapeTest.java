@@ -14,11 +14,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Plans are stable, store little, and do work in proportion to a change. */
 class PlanShapeTest {
-  private static Oracle oracle;
+  private static SqlOracle oracle;
 
   @BeforeAll
   static void createDatabase() {
-    oracle = new Oracle(Lending.SCHEMA);
+    oracle = new SqlOracle(Lending.SCHEMA);
   }
 
   @AfterAll
@@ -183,7 +183,7 @@ class PlanShapeTest {
         INSERT INTO loans SELECT g, g, 1, g FROM generate_series(1, %1$d) g;
         ANALYZE"""
             .formatted(rows));
-    Oracle.Kept query = oracle.keep(sql, 1);
+    SqlOracle.Kept query = oracle.keep(sql, 1);
     query.catchUp();
     long before = query.reads();
     oracle.execute("DELETE FROM loans WHERE id = " + rows);

@@ -15,11 +15,11 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Each kind of query gives PostgreSQL's answer after every transaction. */
 class QueriesTest {
-  private static Oracle oracle;
+  private static SqlOracle oracle;
 
   @BeforeAll
   static void createDatabase() {
-    oracle = new Oracle(Lending.SCHEMA);
+    oracle = new SqlOracle(Lending.SCHEMA);
   }
 
   @AfterAll
@@ -28,7 +28,7 @@ class QueriesTest {
   }
 
   static List<String> queries() {
-    return Oracle.entries("/sql/queries.sql");
+    return SqlOracle.entries("/sql/queries.sql");
   }
 
   @ParameterizedTest
@@ -99,7 +99,7 @@ class QueriesTest {
 
   private static void assertAgreesThroughout(String sql) {
     Lending data = new Lending(sql.hashCode());
-    Oracle.Kept query = oracle.keep(sql, sql.hashCode());
+    SqlOracle.Kept query = oracle.keep(sql, sql.hashCode());
     int rows = 0;
     for (int step = 0; step < 16; step++) {
       oracle.execute(step % 8 == 0 ? data.refill() : data.transaction());

@@ -18,8 +18,8 @@ class RandomPatternsTest {
 
   @Test
   void agreeWithPostgres() throws SQLException {
-    try (Oracle oracle =
-        new Oracle(
+    try (SqlOracle oracle =
+        new SqlOracle(
             "CREATE TABLE cases (id serial PRIMARY KEY, subject text, regex text, pattern text)")) {
       String rows =
           Stream.generate(

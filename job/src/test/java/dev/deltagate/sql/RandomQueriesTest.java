@@ -3,7 +3,7 @@ package dev.deltagate.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sql.Oracle.Answer;
+import dev.deltagate.sql.SqlOracle.Answer;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,7 +33,7 @@ class RandomQueriesTest {
     int count = Integer.getInteger("deltagate.queries", 200);
     long seed = Long.getLong("deltagate.seed", 0);
     int compared = 0;
-    try (Oracle oracle = new Oracle(Lending.SCHEMA + "SET statement_timeout = '20s'")) {
+    try (SqlOracle oracle = new SqlOracle(Lending.SCHEMA + "SET statement_timeout = '20s'")) {
       for (; compared < count; seed++) {
         compared += compare(oracle, seed) ? 1 : 0;
       }
@@ -62,7 +62,7 @@ class RandomQueriesTest {
   }
 
   /** Returns false for a query that both refuse, or that is past our limits. */
-  private boolean compare(Oracle oracle, long seed) {
+  private boolean compare(SqlOracle oracle, long seed) {
     String guarded = new QueryGenerator(seed).next();
     // Every other query loses its guards against division by zero.
     String sql = seed % 2 == 0 ? guarded : guarded.replace("/ nullif(", "/ coalesce(");
@@ -73,7 +73,7 @@ class RandomQueriesTest {
       return false;
     }
     try {
-      Oracle.Kept query = oracle.keep(sql, seed);
+      SqlOracle.Kept query = oracle.keep(sql, seed);
       for (int step = 0; step <= TRANSACTIONS; step++) {
         Answer actual = withoutRowLabel(query.catchUp());
         if (expected.failed() && !actual.failed() && !sql.equals(guarded)) {

@@ -23,12 +23,12 @@ import java.util.Objects;
 final class Samples implements AutoCloseable {
   private static final String RAISES = "!";
 
-  private final Oracle oracle;
+  private final SqlOracle oracle;
   private final Table table;
   private final List<Row> rows;
 
   Samples(TestDatabase database) {
-    oracle = new Oracle(database, Oracle.resource("/sql/samples.sql"));
+    oracle = new SqlOracle(database, SqlOracle.resource("/sql/samples.sql"));
     table = (Table) database.catalog().find(null, "samples").orElseThrow();
     rows =
         oracle.read(table).stream()
@@ -36,7 +36,7 @@ final class Samples implements AutoCloseable {
             .toList();
   }
 
-  Oracle oracle() {
+  SqlOracle oracle() {
     return oracle;
   }
 

@@ -68,16 +68,16 @@ class TpchTest {
   @Test
   void everyQueryAgreesWithPostgresUnderInsertsUpdatesAndDeletes()
       throws SQLException, IOException {
-    try (Oracle oracle = new Oracle("")) {
+    try (SqlOracle oracle = new SqlOracle("")) {
       for (TpchTable<?> table : TpchTable.getTables()) {
         load(oracle, table);
       }
       oracle.execute("CREATE INDEX ON lineitem (l_partkey); ANALYZE");
-      List<Oracle.Kept> queries =
+      List<SqlOracle.Kept> queries =
           IntStream.rangeClosed(1, 22)
               .mapToObj(number -> oracle.keep(query(oracle, number), number))
               .toList();
-      Map<String, Set<Oracle.Answer>> answers = new HashMap<>();
+      Map<String, Set<SqlOracle.Answer>> answers = new HashMap<>();
       for (int step = 0; step <= TRANSACTIONS.size(); step++) {
         if (step > 0) {
           oracle.execute(TRANSACTIONS.get(step - 1));
@@ -90,7 +90,7 @@ class TpchTest {
       }
       answers.forEach(
           (sql, seen) ->
-              assertThat(seen).as(sql).hasSizeGreaterThan(1).noneMatch(Oracle.Answer::failed));
+              assertThat(seen).as(sql).hasSizeGreaterThan(1).noneMatch(SqlOracle.Answer::failed));
       // Only the queries that compare with one overall figure may have a join without a key.
       assertThat(
               IntStream.rangeClosed(1, 22)
@@ -103,10 +103,10 @@ class TpchTest {
   }
 
   /** Runs any statements before the query itself, such as the one that makes a view. */
-  private static String query(Oracle oracle, int number) {
+  private static String query(SqlOracle oracle, int number) {
     List<String> statements =
         List.of(
-            Oracle.resource("/io/trino/tpch/queries/q" + number + ".sql")
+            SqlOracle.resource("/io/trino/tpch/queries/q" + number + ".sql")
                 .replaceAll("--.*", "")
                 .strip()
                 .split(";(?=\\s*\\S)", -1));
@@ -114,7 +114,7 @@ class TpchTest {
     return statements.get(statements.size() - 1).replace(";", "");
   }
 
-  private static <E extends TpchEntity> void load(Oracle oracle, TpchTable<E> table)
+  private static <E extends TpchEntity> void load(SqlOracle oracle, TpchTable<E> table)
       throws SQLException, IOException {
     String name = table.getTableName();
     String columns =

@@ -57,7 +57,7 @@ class UserDefinedTest {
       CREATE VIEW plain AS SELECT upper(x) AS loud FROM t;
       """;
 
-  private final Oracle oracle = new Oracle(SCHEMA);
+  private final SqlOracle oracle = new SqlOracle(SCHEMA);
   private final TestDatabase other = TestDatabase.create();
   private final SqlCompiler twoSources =
       new SqlCompiler(

@@ -12,8 +12,8 @@ class ViewPolicyTest {
 
   @Test
   void followsOwnersAndPolicies() throws SQLException {
-    try (Oracle oracle =
-        new Oracle(
+    try (SqlOracle oracle =
+        new SqlOracle(
             """
             CREATE ROLE view_owner; CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1), (2);
             GRANT SELECT ON t TO view_owner; CREATE POLICY one ON t USING (id = 1);
@@ -34,12 +34,12 @@ class ViewPolicyTest {
     }
   }
 
-  private static void assertKept(Oracle oracle, String change) {
+  private static void assertKept(SqlOracle oracle, String change) {
     oracle.execute(change);
     assertThat(oracle.assertAgrees(oracle.keep(SQL, 0)).rows()).hasSize(2);
   }
 
-  private static void assertRefused(Oracle oracle, String change) {
+  private static void assertRefused(SqlOracle oracle, String change) {
     oracle.execute(change);
     assertThat(oracle.column(SQL)).hasSize(1);
     assertThatThrownBy(() -> oracle.compile(SQL))

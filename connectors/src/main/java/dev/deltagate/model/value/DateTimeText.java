@@ -31,7 +31,7 @@ final class DateTimeText {
   }
 
   static String format(Value.Interval span) {
-    if (span.equals(Times.FOREVER) || span.equals(Times.NEGATIVE_FOREVER)) {
+    if (span.equals(Times.INFINITE_INTERVAL) || span.equals(Times.NEGATIVE_INFINITE_INTERVAL)) {
       return span.months() > 0 ? "infinity" : "-infinity";
     }
     StringBuilder out = new StringBuilder();

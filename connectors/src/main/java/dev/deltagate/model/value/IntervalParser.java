@@ -69,7 +69,7 @@ final class IntervalParser {
     require(text.length() <= LONGEST);
     String rest = ValueText.trim(text).toLowerCase(Locale.ROOT);
     if (rest.equals("infinity") || rest.equals("-infinity")) {
-      return rest.startsWith("-") ? Times.NEGATIVE_FOREVER : Times.FOREVER;
+      return rest.startsWith("-") ? Times.NEGATIVE_INFINITE_INTERVAL : Times.INFINITE_INTERVAL;
     }
     boolean ago = rest.endsWith(" ago");
     if (text.startsWith("P")) {

@@ -23,9 +23,9 @@ public final class Times {
 
   public static final long INFINITY = Long.MAX_VALUE;
   public static final long NEGATIVE_INFINITY = Long.MIN_VALUE;
-  public static final Value.Interval FOREVER =
+  public static final Value.Interval INFINITE_INTERVAL =
       new Value.Interval(Integer.MAX_VALUE, Integer.MAX_VALUE, Long.MAX_VALUE);
-  public static final Value.Interval NEGATIVE_FOREVER =
+  public static final Value.Interval NEGATIVE_INFINITE_INTERVAL =
       new Value.Interval(Integer.MIN_VALUE, Integer.MIN_VALUE, Long.MIN_VALUE);
 
   private static final long FIRST_DAY = LocalDate.of(-4713, 11, 24).toEpochDay();

@@ -35,7 +35,7 @@ public final class ValueText {
 
   /** Appends the value of text that the server printed, which is trusted to be in normal form. */
   public static void parseInto(SqlType type, byte[] utf8, int offset, int length, RowBuilder row) {
-    if (!ServerText.parseInto(type, utf8, offset, offset + length, row)) {
+    if (!FastTextParser.parseInto(type, utf8, offset, offset + length, row)) {
       row.add(parse(type, new String(utf8, offset, length, StandardCharsets.UTF_8)));
     }
   }

@@ -11,7 +11,7 @@ import static dev.deltagate.model.value.SqlType.TEXT;
 
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.AggregateFunction;
-import dev.deltagate.sql.aggregate.Collector.Shape;
+import dev.deltagate.sql.aggregate.CollectingAggregate.Shape;
 import dev.deltagate.sql.function.TypeRules;
 import java.util.List;
 import java.util.Optional;
@@ -69,28 +69,32 @@ public final class Aggregates {
         yield type.equals(INT2) || type.equals(INT4)
             ? new IntegerSum(mean)
             : number
-                ? new Moments(mean ? Moments.Statistic.AVG : Moments.Statistic.SUM, type)
+                ? new ExactStatistic(
+                    mean ? ExactStatistic.Statistic.AVG : ExactStatistic.Statistic.SUM, type)
                 : null;
       }
-      case "var_samp", "variance" -> number ? new Moments(Moments.Statistic.VAR_SAMP, type) : null;
-      case "var_pop" -> number ? new Moments(Moments.Statistic.VAR_POP, type) : null;
+      case "var_samp", "variance" ->
+          number ? new ExactStatistic(ExactStatistic.Statistic.VAR_SAMP, type) : null;
+      case "var_pop" -> number ? new ExactStatistic(ExactStatistic.Statistic.VAR_POP, type) : null;
       case "stddev", "stddev_samp" ->
-          number ? new Moments(Moments.Statistic.STDDEV_SAMP, type) : null;
-      case "stddev_pop" -> number ? new Moments(Moments.Statistic.STDDEV_POP, type) : null;
+          number ? new ExactStatistic(ExactStatistic.Statistic.STDDEV_SAMP, type) : null;
+      case "stddev_pop" ->
+          number ? new ExactStatistic(ExactStatistic.Statistic.STDDEV_POP, type) : null;
       case "min", "max" ->
           new AggregateFunction.Extreme(
               type.kind() == SqlType.Kind.TEXT ? TEXT : type, name.equals("max"));
       case "any_value" -> new AggregateFunction.Extreme(type, false);
       case "bool_and", "every", "bool_or" ->
-          type.equals(BOOL) ? new Truth(!name.equals("bool_or")) : null;
+          type.equals(BOOL) ? new BooleanAggregate(!name.equals("bool_or")) : null;
       case "array_agg" ->
-          new Collector(
+          new CollectingAggregate(
               Shape.ARRAY_AGG,
               List.of(type),
               type.element() == null ? SqlType.arrayOf(type) : type);
       case "json_agg", "jsonb_agg" ->
-          new Collector(Shape.JSON_AGG, List.of(type), name.startsWith("jsonb") ? JSONB : JSON);
-      case "mode" -> new Collector(Shape.MODE, List.of(type), type);
+          new CollectingAggregate(
+              Shape.JSON_AGG, List.of(type), name.startsWith("jsonb") ? JSONB : JSON);
+      case "mode" -> new CollectingAggregate(Shape.MODE, List.of(type), type);
       default -> null;
     };
   }
@@ -119,7 +123,7 @@ public final class Aggregates {
 
   private static Resolved collector(Shape shape, SqlType first, SqlType second, SqlType result) {
     return new Resolved(
-        new Collector(shape, List.of(first, second), result), List.of(first, second));
+        new CollectingAggregate(shape, List.of(first, second), result), List.of(first, second));
   }
 
   /** Whether the result for no rows is 0 rather than NULL. */
@@ -128,7 +132,7 @@ public final class Aggregates {
   }
 
   /** Whether PostgreSQL's own result depends on the order in which it happens to read the rows. */
-  public static boolean roundsAsItGoes(AggregateFunction function) {
-    return function instanceof Moments moments && TypeRules.isFloat(moments.input());
+  public static boolean dependsOnRowOrder(AggregateFunction function) {
+    return function instanceof ExactStatistic statistic && TypeRules.isFloat(statistic.input());
   }
 }

@@ -10,7 +10,7 @@ import dev.deltagate.sql.function.Numerics;
 import java.math.BigDecimal;
 
 /** {@code sum} or {@code avg} of smallint or integer. The summary is the count and the sum. */
-record IntegerSum(boolean mean) implements OfValues {
+record IntegerSum(boolean mean) implements StrictAggregate {
   @Override
   public SqlType type() {
     return mean ? NUMERIC : INT8;

@@ -13,7 +13,7 @@ import java.math.BigInteger;
  * {@code sum} or {@code avg} of intervals. The summary is the count, the months, the days, the time
  * as hours and a rest so that it cannot overflow, and the count of infinite values.
  */
-record IntervalSum(boolean mean) implements OfValues {
+record IntervalSum(boolean mean) implements StrictAggregate {
   @Override
   public SqlType type() {
     return INTERVAL;

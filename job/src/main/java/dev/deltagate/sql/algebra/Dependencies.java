@@ -2,10 +2,10 @@ package dev.deltagate.sql.algebra;
 
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
-import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Predicates;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.expression.Scalars;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -46,7 +46,7 @@ public final class Dependencies {
 
   private Dependencies() {}
 
-  public static Dependencies of(Node node) {
+  public static Dependencies of(LogicalNode node) {
     return derive(node, new AtomicInteger());
   }
 
@@ -71,12 +71,13 @@ public final class Dependencies {
    * The order, extended until rows that tie are alike in every column. A top-k then picks the same
    * rows whichever of its columns are kept, so two copies of it agree.
    */
-  public List<Node.Order> withoutTies(
-      List<Variable> partition, List<Node.Order> order, List<Variable> columns) {
-    List<Variable> given = Nodes.concat(partition, order.stream().map(Node.Order::column).toList());
+  public List<LogicalNode.SortKey> withTieBreakers(
+      List<Variable> partition, List<LogicalNode.SortKey> order, List<Variable> columns) {
+    List<Variable> given =
+        Lists.concat(partition, order.stream().map(LogicalNode.SortKey::column).toList());
     List<Variable> more = reduce(given, columns, ids(columns), rule -> true);
-    return Nodes.concat(
-        order, more.stream().map(column -> new Node.Order(column, false, false)).toList());
+    return Lists.concat(
+        order, more.stream().map(column -> new LogicalNode.SortKey(column, false, false)).toList());
   }
 
   /** The other columns of the tables whose primary keys are among the given columns. */
@@ -92,7 +93,7 @@ public final class Dependencies {
     List<Variable> kept = new ArrayList<>(candidates);
     for (int i = kept.size() - 1; i >= 0; i--) {
       Variable spare = kept.remove(i);
-      if (!closure(ids(Nodes.concat(given, kept)), usable).containsAll(goal)) {
+      if (!closure(ids(Lists.concat(given, kept)), usable).containsAll(goal)) {
         kept.add(i, spare);
       }
     }
@@ -110,22 +111,22 @@ public final class Dependencies {
     return known;
   }
 
-  private static Dependencies derive(Node node, AtomicInteger identities) {
-    if (node instanceof Node.Join join) {
+  private static Dependencies derive(LogicalNode node, AtomicInteger identities) {
+    if (node instanceof LogicalNode.Join join) {
       return join(join, derive(join.left(), identities), derive(join.right(), identities));
-    } else if (node instanceof Node.Apply apply) {
+    } else if (node instanceof LogicalNode.Apply apply) {
       Dependencies left = derive(apply.join().left(), identities);
       return join(apply.join(), left, derive(apply.join().right(), identities).perRowOf(left));
     }
     boolean inherits =
-        node instanceof Node.Unary
-            && !(node instanceof Node.Aggregate aggregate && aggregate.total());
+        node instanceof LogicalNode.Unary
+            && !(node instanceof LogicalNode.Aggregate aggregate && aggregate.total());
     Dependencies facts = inherits ? derive(node.inputs().get(0), identities) : new Dependencies();
-    if (node instanceof Node.Filter filter) {
+    if (node instanceof LogicalNode.Filter filter) {
       facts.assume(filter.predicate(), filter.outputs());
-    } else if (node instanceof Node.Compute compute) {
+    } else if (node instanceof LogicalNode.Compute compute) {
       facts.addComputed(compute);
-    } else if (node instanceof Node.TopK top) {
+    } else if (node instanceof LogicalNode.TopK top) {
       facts.addRanked(top);
     } else {
       facts.addRows(node, identities.decrementAndGet());
@@ -134,27 +135,27 @@ public final class Dependencies {
   }
 
   /** For a node that makes rows of its own, which the given identity numbers. */
-  private void addRows(Node node, int row) {
+  private void addRows(LogicalNode node, int row) {
     Set<Integer> rows = Set.of(row);
-    if (node instanceof Node.Scan scan) {
+    if (node instanceof LogicalNode.Scan scan) {
       addTable(scan, rows);
-    } else if (node instanceof Node.Aggregate aggregate) {
+    } else if (node instanceof LogicalNode.Aggregate aggregate) {
       identity.clear();
       add(ids(aggregate.groups()), rows, Basis.QUERY);
-    } else if (node instanceof Node.Expand expand) {
+    } else if (node instanceof LogicalNode.Expand expand) {
       add(union(identity, Set.of(expand.ordinality().id())), rows, Basis.QUERY);
-    } else if (Nodes.isSingleRow(node)) {
+    } else if (LogicalNodes.isSingleRow(node)) {
       add(Set.of(), rows, Basis.QUERY);
     }
     add(
         rows,
         union(identity, ids(node.outputs())),
-        node instanceof Node.Scan ? Basis.TABLE : Basis.QUERY);
+        node instanceof LogicalNode.Scan ? Basis.TABLE : Basis.QUERY);
     identity.add(row);
     notNull.add(row);
   }
 
-  private void addTable(Node.Scan scan, Set<Integer> rows) {
+  private void addTable(LogicalNode.Scan scan, Set<Integer> rows) {
     Map<String, Integer> byName = new HashMap<>();
     for (int i = 0; i < scan.columns().size(); i++) {
       byName.put(scan.columns().get(i).name(), scan.outputs().get(i).id());
@@ -168,12 +169,12 @@ public final class Dependencies {
     }
   }
 
-  private void addComputed(Node.Compute compute) {
+  private void addComputed(LogicalNode.Compute compute) {
     List<Variable> local = compute.input().outputs();
     add(identity, ids(compute.columns()), Basis.QUERY);
     for (int i = 0; i < compute.columns().size(); i++) {
       Variable column = compute.columns().get(i);
-      Scalar value = Scalars.unlabelled(compute.values().get(i));
+      Scalar value = Scalars.stripRelabelling(compute.values().get(i));
       equate(column, value, local, Basis.QUERY);
       if (value instanceof Variable source && local.contains(source)) {
         equate(source, column, List.of(column), Basis.QUERY);
@@ -181,7 +182,7 @@ public final class Dependencies {
     }
   }
 
-  private void addRanked(Node.TopK top) {
+  private void addRanked(LogicalNode.TopK top) {
     Set<Integer> partition = ids(top.partition());
     add(identity, Set.of(top.rank().id()), Basis.QUERY);
     if (top.ranking() == Relation.TopK.Ranking.ROW_NUMBER) {
@@ -196,11 +197,11 @@ public final class Dependencies {
   private void assume(Scalar condition, List<Variable> local) {
     for (Scalar conjunct : Predicates.conjuncts(condition)) {
       for (int side = 0;
-          side < 2 && (conjunct.is(Form.EQUAL) || conjunct.is(Form.NOT_DISTINCT));
+          side < 2 && (conjunct.is(SpecialForm.EQUAL) || conjunct.is(SpecialForm.NOT_DISTINCT));
           side++) {
         if (conjunct.operands().get(side) instanceof Variable column && local.contains(column)) {
           equate(column, conjunct.operands().get(1 - side), local, Basis.INCIDENTAL);
-          if (conjunct.is(Form.EQUAL)) {
+          if (conjunct.is(SpecialForm.EQUAL)) {
             notNull.add(column.id());
           }
         }
@@ -229,8 +230,8 @@ public final class Dependencies {
     return this;
   }
 
-  private static Dependencies join(Node.Join join, Dependencies left, Dependencies right) {
-    if (!join.pairs()) {
+  private static Dependencies join(LogicalNode.Join join, Dependencies left, Dependencies right) {
+    if (!join.emitsRight()) {
       left.add(left.identity, ids(join.outputs()), Basis.QUERY);
       return left;
     }
@@ -241,12 +242,14 @@ public final class Dependencies {
     }
     Dependencies result = new Dependencies();
     if (join.kind() == Kind.FULL) {
-      return result.includePadded(left, left.notNull).includePadded(right, right.notNull);
+      return result
+          .includeNullExtended(left, left.notNull)
+          .includeNullExtended(right, right.notNull);
     }
     Set<Integer> neverNullIfMatched = new HashSet<>(matched.notNull);
     neverNullIfMatched.removeAll(left.notNull);
     neverNullIfMatched.removeAll(ids(join.left().outputs()));
-    result.include(left).includePadded(right, neverNullIfMatched);
+    result.include(left).includeNullExtended(right, neverNullIfMatched);
     Set<Integer> rightRow = union(right.identity, ids(join.right().outputs()));
     result.add(union(left.identity, right.identity), rightRow, Basis.QUERY);
     if (matched.closure(left.identity, rule -> true).containsAll(right.identity)) {
@@ -263,9 +266,9 @@ public final class Dependencies {
   }
 
   /** Among rows of NULLs, a rule holds only if its columns cannot all be NULL in a real row. */
-  private Dependencies includePadded(Dependencies side, Set<Integer> witnesses) {
+  private Dependencies includeNullExtended(Dependencies side, Set<Integer> neverNull) {
     side.rules.stream()
-        .filter(rule -> !Collections.disjoint(rule.from(), witnesses))
+        .filter(rule -> !Collections.disjoint(rule.from(), neverNull))
         .forEach(rules::add);
     identity.addAll(side.identity);
     return this;

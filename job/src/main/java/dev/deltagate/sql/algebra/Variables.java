@@ -15,7 +15,7 @@ public final class Variables {
   private int next;
 
   /** A tree with variables of its own, and the variable that stands for each of the original's. */
-  public record Copy(Node node, Map<Variable, Variable> names) {
+  public record Copy(LogicalNode node, Map<Variable, Variable> names) {
     public Variable of(Variable original) {
       return requireNonNull(names.get(original));
     }
@@ -34,15 +34,16 @@ public final class Variables {
     return of(scalar.type(), Collation.of(scalar));
   }
 
-  public Copy copy(Node node) {
+  public Copy copy(LogicalNode node) {
     Map<Variable, Variable> names = new HashMap<>();
-    Nodes.defined(Nodes.bounded(node)).forEach(variable -> names.put(variable, like(variable)));
+    LogicalNodes.defined(LogicalNodes.bounded(node))
+        .forEach(variable -> names.put(variable, like(variable)));
     return new Copy(rename(node, names), names);
   }
 
-  private static Node rename(Node node, Map<Variable, Variable> names) {
+  private static LogicalNode rename(LogicalNode node, Map<Variable, Variable> names) {
     return node.map(
-        new Node.Mapping(
+        new LogicalNode.Mapping(
             input -> rename(input, names),
             scalar -> scalar.substitute(names),
             variable -> names.getOrDefault(variable, variable)));

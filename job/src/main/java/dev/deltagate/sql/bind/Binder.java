@@ -1,11 +1,13 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.sql.algebra.Node;
-import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.algebra.LogicalNodes;
 import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.expression.Scalar.Variable;
-import dev.deltagate.sql.syntax.Query;
+import dev.deltagate.sql.function.TypeRules;
+import dev.deltagate.sql.syntax.SelectStatement;
 import java.util.List;
 
 /** Binds one statement. */
@@ -14,24 +16,37 @@ public final class Binder {
 
   /** A query's rows, its named columns among them, and where its answers may differ. */
   public record Result(
-      Node node, List<String> names, List<Variable> columns, List<Problem> warnings) {}
+      LogicalNode node, List<String> names, List<Variable> columns, List<Problem> warnings) {}
 
   /**
    * Binds a query.
    *
    * @param resolved whether the server has confirmed that its text calls only built-ins
    */
-  public static Result bind(Query query, Sources sources, Variables variables, boolean resolved) {
-    Context context = new Context(sources, variables, resolved);
-    Bound bound = new QueryBinder(context).bind(query, Scope.root(null));
-    Block block = new Block(context, bound.node());
+  public static Result bind(
+      SelectStatement query, SourceCatalogs sources, Variables variables, boolean resolved) {
+    StatementContext context = new StatementContext(sources, variables, resolved);
+    BoundQuery bound = new QueryBinder(context).bind(query, Scope.root(null));
+    PlanBuilder builder = new PlanBuilder(context, bound.node());
     List<Variable> columns =
-        bound.fields().stream().map(field -> block.materialize(field.value())).toList();
-    bound.fields().forEach(field -> context.warnings().checkOutput(field));
+        bound.fields().stream().map(field -> builder.materialize(field.value())).toList();
+    bound.fields().forEach(field -> checkOutput(field, context));
     return new Result(
-        Nodes.bounded(block.node()),
-        bound.fields().stream().map(Field::name).toList(),
+        LogicalNodes.bounded(builder.node()),
+        bound.fields().stream().map(NamedColumn::name).toList(),
         columns,
         context.warnings().all());
+  }
+
+  /** Warns of a type that {@code to_jsonb} treats specially, while we write its plain text. */
+  private static void checkOutput(NamedColumn field, StatementContext context) {
+    SqlType type = field.value().type();
+    if (context.userDefinedChecks().castToJson(type).isPresent()
+        || TypeRules.leafTypes(type).stream()
+            .anyMatch(leaf -> leaf.name().matches("geometry|int2vector|oidvector"))) {
+      context
+          .warnings()
+          .add("column " + field.name() + " is written as its text, not as to_jsonb gives it", "");
+    }
   }
 }

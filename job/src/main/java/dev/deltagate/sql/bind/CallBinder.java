@@ -6,12 +6,12 @@ import dev.deltagate.model.value.SqlType.Kind;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.aggregate.Aggregates;
-import dev.deltagate.sql.expression.Operator;
-import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.ScalarOperator;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.Arguments;
-import dev.deltagate.sql.function.Library;
+import dev.deltagate.sql.function.FunctionRegistry;
 import dev.deltagate.sql.function.Routine;
 import dev.deltagate.sql.function.Routine.Trait;
 import dev.deltagate.sql.function.Signature;
@@ -26,37 +26,40 @@ import java.util.Locale;
 import java.util.Objects;
 
 /** Binds calls of functions and operators. */
-record CallBinder(Level level) {
+record CallBinder(QueryLevel level) {
   private static final List<String> INTERVAL_KEYWORDS =
       List.of("years", "months", "weeks", "days", "hours", "mins", "secs");
 
   Scalar bind(Term.Call call) {
     int at = call.at();
     String name = call.name();
-    Unstable.refuse(call);
+    MutableFunctions.refuse(call);
     if (call.clauses().window() != null) {
-      return level.windows().hold(call, level);
+      return level.windows().placeholder(call, level);
     } else if (Aggregates.knows(name)) {
-      return level.grouping().hold(AggregateUse.bind(call, level), at);
+      return level.grouping().placeholder(BoundAggregate.bind(call, level), at);
     } else if (!call.clauses().equals(Term.Clauses.NONE)) {
       throw new Refusal(at, "the aggregate " + name + "() is not supported");
     }
     List<Scalar> arguments = arguments(call);
     if (name.equals("grouping")) {
-      return level.grouping().holdMask(at, arguments);
+      return level.grouping().groupingPlaceholder(at, arguments);
     } else if (name.matches("coalesce|greatest|least") && !arguments.isEmpty()) {
       List<Scalar> unified = Coercion.unify(at, name.toUpperCase(Locale.ROOT), arguments);
       if (!name.equals("coalesce")) {
-        level.context().warnings().checkOrder(at, unified);
-        level.context().builtIns().checkOperatorClass(at, unified.get(0).type());
+        level.context().comparisons().checkOrder(at, unified);
+        level.context().userDefinedChecks().checkOperatorClass(at, unified.get(0).type());
       }
       return Scalars.of(
-          Form.valueOf(name.toUpperCase(Locale.ROOT)), unified, unified.get(0).type());
+          SpecialForm.valueOf(name.toUpperCase(Locale.ROOT)), unified, unified.get(0).type());
     } else if (name.equals("nullif") && arguments.size() == 2) {
       return nullIf(at, arguments.get(0), arguments.get(1));
     } else if (arguments.size() == 1 && SqlType.named(name).kind() != Kind.OTHER) {
-      level.context().builtIns().checkCall(at, name, arguments);
-      level.context().builtIns().checkCast(at, arguments.get(0).type(), SqlType.named(name));
+      level.context().userDefinedChecks().checkCall(at, name, arguments);
+      level
+          .context()
+          .userDefinedChecks()
+          .checkCast(at, arguments.get(0).type(), SqlType.named(name));
       return level
           .context()
           .encoding()
@@ -96,14 +99,14 @@ record CallBinder(Level level) {
    */
   private Scalar nullIf(int at, Scalar value, Scalar unwanted) {
     List<Scalar> sides =
-        new Comparisons(level)
-            .comparable(at, Form.EQUAL, level.context().repeated(at, value, 1), unwanted);
+        new ComparisonBinder(level)
+            .comparable(at, SpecialForm.EQUAL, level.context().countCopies(at, value, 1), unwanted);
     SqlType compared = sides.get(0).type();
     boolean kept =
         !value.type().equals(TypeRules.UNKNOWN)
             && (compared.isInteger()
                 || TypeRules.isFloat(value.type())
-                || TypeRules.isMoment(compared));
+                || TypeRules.isDateOrTimestamp(compared));
     Scalar result =
         kept
             ? value
@@ -111,58 +114,61 @@ record CallBinder(Level level) {
                 ? Scalars.cast(sides.get(0), SqlType.TEXT)
                 : sides.get(0);
     return Scalars.choose(
-        Scalars.compare(Form.EQUAL, sides.get(0), sides.get(1)),
+        Scalars.compare(SpecialForm.EQUAL, sides.get(0), sides.get(1)),
         Scalars.nullOf(result.type()),
         result);
   }
 
   Scalar call(int at, String name, List<Scalar> arguments) {
     Scalar call = resolve(at, name, arguments);
-    return yieldsRows(call) ? level.expansion().hold(at, call) : call;
+    return returnsSet(call) ? level.setReturningCalls().placeholder(at, call) : call;
   }
 
-  static boolean yieldsRows(Scalar scalar) {
+  static boolean returnsSet(Scalar scalar) {
     return scalar instanceof Scalar.Operation operation
-        && operation.operator() instanceof Operator.Call call
-        && call.signature().routine().is(Trait.SET);
+        && operation.operator() instanceof ScalarOperator.Call call
+        && call.signature().routine().is(Trait.RETURNS_SET);
   }
 
   Scalar resolve(int at, String name, List<Scalar> given) {
-    level.context().builtIns().checkCall(at, name, given);
+    level.context().userDefinedChecks().checkCall(at, name, given);
     Signature signature =
-        Library.resolve(name, given.stream().map(Scalar::type).toList())
+        FunctionRegistry.resolve(name, given.stream().map(Scalar::type).toList())
             .orElseThrow(() -> unknown(at, name, given));
     List<Scalar> arguments = Coercion.convertEach(at, given, signature.arguments());
     Routine routine = signature.routine();
-    Warnings warnings = level.context().warnings();
-    signature.declared().forEach(type -> warnings.checkOperators(at, type));
+    ComparisonChecks comparisons = level.context().comparisons();
+    signature.declared().forEach(type -> comparisons.checkOperators(at, type));
     if (name.matches("replace|strpos|split_part|translate|regexp_.*")
         && given.stream().anyMatch(argument -> argument.type().kind() == Kind.CITEXT)) {
       throw new Refusal(at, name + "() without case is not supported", "cast the citext to text");
     } else if (name.matches("@>|<@|&&|array_(position|remove|replace)")
         && arguments.get(0).type().element() != null) {
-      warnings.checkEquality(at, arguments);
+      comparisons.checkEquality(at, arguments);
     }
-    if (routine.is(Trait.LOCALIZED) && warnings.usesUnicode(arguments)) {
+    if (routine.is(Trait.USES_LOCALE) && comparisons.usesUnicode(arguments)) {
       signature = signature.in(Signature.Variant.UNICODE);
-    } else if (routine.is(Trait.VERSIONED) && level.context().sources().isBefore16()) {
+    } else if (routine.is(Trait.CHANGED_IN_16) && level.context().sources().isBefore16()) {
       signature = signature.in(Signature.Variant.BEFORE_16);
     } else if (routine.is(Trait.APPROXIMATE)) {
-      warnings.add(
-          name + " of double precision may differ from PostgreSQL's in the last digit",
-          "round the result, or cast the arguments to numeric");
+      level
+          .context()
+          .warnings()
+          .add(
+              name + " of double precision may differ from PostgreSQL's in the last digit",
+              "round the result, or cast the arguments to numeric");
     }
-    checkFormat(at, signature, arguments);
+    checkPattern(at, signature, arguments);
     return level.context().encoding().call(at, signature, given, arguments);
   }
 
   /** Tries a constant pattern or unit now, so that a bad one is refused before any row meets it. */
-  private static void checkFormat(int at, Signature signature, List<Scalar> arguments) {
+  private static void checkPattern(int at, Signature signature, List<Scalar> arguments) {
     Routine routine = signature.routine();
-    int format = routine.format();
-    if (format < 0
-        || format >= arguments.size()
-        || !(arguments.get(format) instanceof Scalar.Literal)) {
+    int pattern = routine.patternIndex();
+    if (pattern < 0
+        || pattern >= arguments.size()
+        || !(arguments.get(pattern) instanceof Scalar.Literal)) {
       return;
     }
     Arguments trial = new Arguments(signature);
@@ -171,7 +177,7 @@ record CallBinder(Level level) {
           arguments.get(i) instanceof Scalar.Literal literal
               ? literal.value()
               : sample(signature, i);
-      if (value == Value.NULL && !routine.is(Trait.SEES_NULLS)) {
+      if (value == Value.NULL && !routine.is(Trait.CALLED_ON_NULL)) {
         return;
       }
       trial.set(i, value);
@@ -196,7 +202,7 @@ record CallBinder(Level level) {
   }
 
   private static Refusal unknown(int at, String name, List<Scalar> arguments) {
-    if (WindowUse.isWindowFunction(name)) {
+    if (BoundWindowFunction.isWindowFunction(name)) {
       return new Refusal(at, "window function " + name + " requires an OVER clause");
     }
     String what =
@@ -206,7 +212,7 @@ record CallBinder(Level level) {
     return new Refusal(
         at,
         "the " + what + " is not supported",
-        (Library.knows(name) ? "cast the arguments to other types, or " : "")
+        (FunctionRegistry.knows(name) ? "cast the arguments to other types, or " : "")
             + "keep the value in a column; docs/sql.md lists what is supported");
   }
 }

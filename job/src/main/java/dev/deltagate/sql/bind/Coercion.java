@@ -24,7 +24,7 @@ final class Coercion {
 
   private Coercion() {}
 
-  static Scalar settle(Scalar scalar) {
+  static Scalar unknownToText(Scalar scalar) {
     return scalar.type().equals(TypeRules.UNKNOWN)
         ? convert(Refusal.NOWHERE, scalar, SqlType.TEXT)
         : scalar;
@@ -161,7 +161,7 @@ final class Coercion {
             "date_trunc", new Scalar.Literal(Value.of(name.unit()), SqlType.TEXT), span);
   }
 
-  static SqlType type(int at, TypeName name, Sources sources) {
+  static SqlType type(int at, TypeName name, SourceCatalogs sources) {
     SqlType type = SqlType.named(name.name());
     if ((type.kind() == Kind.OTHER && !type.equals(TypeRules.UNKNOWN))
         || (name.schema() != null && !name.schema().equals("pg_catalog"))) {

@@ -1,7 +1,7 @@
 package dev.deltagate.sql.bind;
 
-import dev.deltagate.sql.syntax.Query;
 import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.SelectStatement;
 import dev.deltagate.sql.syntax.Term;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -57,9 +57,9 @@ final class ColumnNames {
         : term instanceof Term.Collate collate ? collate.operand() : null;
   }
 
-  private static String first(Query query) {
-    if (query instanceof Query.Select select) {
-      Query.Item item = select.items().get(0);
+  private static String first(SelectStatement query) {
+    if (query instanceof SelectStatement.Select select) {
+      SelectStatement.Item item = select.items().get(0);
       if (item.term() instanceof Term.Star) {
         throw new Refusal(
             item.term().at(),
@@ -67,11 +67,11 @@ final class ColumnNames {
             "give the subquery an alias");
       }
       return item.alias() != null ? item.alias() : of(item.term());
-    } else if (query instanceof Query.Combination combination) {
-      return first(combination.left());
+    } else if (query instanceof SelectStatement.SetOperation setOperation) {
+      return first(setOperation.left());
     }
-    return query instanceof Query.Ordered ordered
+    return query instanceof SelectStatement.Ordered ordered
         ? first(ordered.body())
-        : query instanceof Query.With with ? first(with.body()) : "column1";
+        : query instanceof SelectStatement.With with ? first(with.body()) : "column1";
   }
 }

@@ -3,7 +3,7 @@ package dev.deltagate.sql.bind;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.SqlType.Kind;
 import dev.deltagate.model.value.Value;
-import dev.deltagate.sql.expression.PatternText;
+import dev.deltagate.sql.expression.PatternAnalysis;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.JsonKeyOrder;
@@ -19,7 +19,7 @@ import java.util.List;
  * while the server works on its own bytes. In SQL_ASCII those are the bytes of UTF-8, but each one
  * counts as a character. In LATIN1 a character's byte is its code point.
  */
-record EncodingRules(Sources sources) {
+record EncodingRules(SourceCatalogs sources) {
   private static final String SQL_ASCII = "SQL_ASCII";
   private static final String LATIN1 = "LATIN1";
   private static final String IN_A_COLUMN = "keep the value in an ordinary column";
@@ -40,7 +40,7 @@ record EncodingRules(Sources sources) {
             what,
             encoding,
             AS_UTF8);
-      } else if (PatternText.isRegex(signature) || name.contains("~~")) {
+      } else if (PatternAnalysis.isRegex(signature) || name.contains("~~")) {
         require(
             matchesAlike(signature, arguments, encoding),
             at,
@@ -53,14 +53,14 @@ record EncodingRules(Sources sources) {
     }
     if (arguments.stream().noneMatch(argument -> holds(argument.type(), Kind.JSONB))) {
       return Scalars.call(signature, arguments);
-    } else if (CallBinder.yieldsRows(Scalars.call(signature, arguments))
+    } else if (CallBinder.returnsSet(Scalars.call(signature, arguments))
         && !name.matches("unnest|jsonb_array_elements")) {
       List<Scalar> checked = new ArrayList<>(arguments);
       checked.set(0, withKeysInOrder(arguments.get(0)));
       return Scalars.call(signature, checked);
     }
     Scalar call = Scalars.call(signature, arguments);
-    return !CallBinder.yieldsRows(call) && showsText(call.type()) ? withKeysInOrder(call) : call;
+    return !CallBinder.returnsSet(call) && showsText(call.type()) ? withKeysInOrder(call) : call;
   }
 
   /** Builds an explicit cast. */
@@ -69,7 +69,7 @@ record EncodingRules(Sources sources) {
     for (String encoding : sources.otherEncodings()) {
       boolean cut =
           !name.modifiers().isEmpty()
-              && Warnings.parts(type).stream().anyMatch(TypeRules::isString);
+              && TypeRules.leafTypes(type).stream().anyMatch(TypeRules::isString);
       require(
           !cut || !countsBytes(encoding) || isAscii(operand),
           at,
@@ -154,7 +154,7 @@ record EncodingRules(Sources sources) {
               || (arguments.get(1) instanceof Scalar.Literal delimiter
                   && delimiter.value() != Value.NULL);
       case "format" ->
-          whole || PatternText.isConstantWithout(arguments.get(0), "%(\\d+\\$)?-?\\d+[sL]");
+          whole || PatternAnalysis.isConstantWithout(arguments.get(0), "%(\\d+\\$)?-?\\d+[sL]");
       default -> true;
     };
   }
@@ -162,22 +162,22 @@ record EncodingRules(Sources sources) {
   private static boolean matchesAlike(
       Signature signature, List<Scalar> arguments, String encoding) {
     Scalar pattern = arguments.get(1);
-    if (countsBytes(encoding) && PatternText.usesUnicode(signature, arguments)) {
+    if (countsBytes(encoding) && PatternAnalysis.usesUnicode(signature, arguments)) {
       return false;
-    } else if (!PatternText.isRegex(signature)) {
+    } else if (!PatternAnalysis.isRegex(signature)) {
       return !countsBytes(encoding)
-          || PatternText.isConstantWithout(pattern, "(?<!\\\\)_|\\\\\\\\_");
+          || PatternAnalysis.isConstantWithout(pattern, "(?<!\\\\)_|\\\\\\\\_");
     } else if (countsBytes(encoding)) {
       // Nothing in the pattern may match a part of a character, or the empty text inside one.
       boolean onlyTests = signature.result().kind() == Kind.BOOL;
-      return PatternText.isConstantWithout(
+      return PatternAnalysis.isConstantWithout(
           pattern,
           "[^\\x00-\\x7f]|(?<!\\\\)\\.(?!\\*)|\\\\\\\\\\.|\\[\\^|\\\\[DSWYxuU]|cntrl|\\(\\?<?!"
               + (onlyTests ? "" : "|^$|[*?|]|\\{0"));
     }
     // Ranges and escapes go by the encoding's own codes.
     return encoding.equals(LATIN1)
-        || PatternText.isConstantWithout(
+        || PatternAnalysis.isConstantWithout(
             pattern, "[^\\x00-\\x7f]-|-[^\\x00-\\x7f]|\\\\[xuU]|cntrl");
   }
 
@@ -201,11 +201,12 @@ record EncodingRules(Sources sources) {
   }
 
   private static boolean showsText(SqlType type) {
-    return holds(type, Kind.JSON) || Warnings.parts(type).stream().anyMatch(TypeRules::isString);
+    return holds(type, Kind.JSON)
+        || TypeRules.leafTypes(type).stream().anyMatch(TypeRules::isString);
   }
 
   private static boolean holds(SqlType type, Kind kind) {
-    return Warnings.parts(type).stream().anyMatch(part -> part.kind() == kind);
+    return TypeRules.leafTypes(type).stream().anyMatch(part -> part.kind() == kind);
   }
 
   /** Whether the value's text is known to be ASCII, as that of a number or a uuid is. */

@@ -6,16 +6,16 @@ import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation.Join.Kind;
-import dev.deltagate.sql.algebra.Node;
-import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.Limits;
 import dev.deltagate.sql.syntax.ParsedSql;
-import dev.deltagate.sql.syntax.Query;
 import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.SelectStatement;
 import dev.deltagate.sql.syntax.TypeName;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -24,13 +24,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * Binds FROM: its tables, views, subqueries and functions. {@link JoinBinder} puts them together.
  */
-record FromBinder(Context context, Scope outer) {
+record FromBinder(StatementContext context, Scope outer) {
 
   /** Part of a FROM clause. */
-  record Entry(Node node, Names names, List<Ordering> order) {}
+  record Entry(LogicalNode node, Namespace names, List<SortExpression> order) {}
 
   Entry bind(List<From> list) {
-    Entry all = new Entry(Node.UNIT, Names.NONE, List.of());
+    Entry all = new Entry(LogicalNode.ONE_EMPTY_ROW, Namespace.NONE, List.of());
     for (int i = 0; i < list.size(); i++) {
       Entry next = bind(list.get(i), all.names());
       all =
@@ -39,7 +39,7 @@ record FromBinder(Context context, Scope outer) {
               : new Entry(
                   JoinBinder.combine(Kind.INNER, all.node(), next.node(), Scalars.TRUE),
                   all.names().plus(next.names()),
-                  Nodes.concat(all.order(), next.order()));
+                  Lists.concat(all.order(), next.order()));
       if (i >= Limits.DEPTH) {
         throw Limits.tooDeep(list.get(i).at());
       }
@@ -48,7 +48,7 @@ record FromBinder(Context context, Scope outer) {
   }
 
   /** Binds an entry; only a LATERAL one or a function sees the names to its left. */
-  private Entry bind(From from, Names toTheLeft) {
+  private Entry bind(From from, Namespace toTheLeft) {
     return context.nested(
         from.at(),
         () -> {
@@ -62,8 +62,10 @@ record FromBinder(Context context, Scope outer) {
                     .bind(derived.query(), derived.lateral() ? outer.with(toTheLeft) : outer),
                 List.of(),
                 from.at());
-          } else if (from instanceof From.Invoked invoked) {
-            return new FunctionScan(Level.of(context, outer.with(toTheLeft), Node.UNIT), invoked)
+          } else if (from instanceof From.FunctionCall invoked) {
+            return new FunctionScanBinder(
+                    QueryLevel.of(context, outer.with(toTheLeft), LogicalNode.ONE_EMPTY_ROW),
+                    invoked)
                 .bind();
           } else if (from instanceof From.Aliased aliased) {
             return alias(aliased, bind(aliased.input(), toTheLeft));
@@ -77,31 +79,34 @@ record FromBinder(Context context, Scope outer) {
 
   /** A function's single value takes the alias as its name too, unless it has a name of its own. */
   private static Entry alias(From.Aliased aliased, Entry entry) {
-    List<Field> fields = entry.names().columns();
-    if (aliased.input() instanceof From.Invoked invoked
+    List<NamedColumn> fields = entry.names().columns();
+    if (aliased.input() instanceof From.FunctionCall invoked
         && fields.get(0).name().equals(invoked.call().name())) {
-      fields = Field.rename(aliased.at(), fields, List.of(aliased.name()));
+      fields = NamedColumn.rename(aliased.at(), fields, List.of(aliased.name()));
     }
     String rowType =
         aliased.input() instanceof From.Joined
-            ? Names.ANONYMOUS_ROW
+            ? Namespace.ANONYMOUS_ROW
             : entry.names().ranges().get(0).rowType();
     return new Entry(
         entry.node(),
-        Names.of(
-            aliased.name(), null, Field.rename(aliased.at(), fields, aliased.columns()), rowType),
+        Namespace.of(
+            aliased.name(),
+            null,
+            NamedColumn.rename(aliased.at(), fields, aliased.columns()),
+            rowType),
         entry.order());
   }
 
   private static Entry entry(
-      String name, @Nullable TableName view, Bound query, List<String> columns, int at) {
+      String name, @Nullable TableName view, BoundQuery query, List<String> columns, int at) {
     return new Entry(
         query.node(),
-        Names.of(
+        Namespace.of(
             name,
             view,
-            Field.rename(at, query.settled().fields(), columns),
-            view == null ? Names.ANONYMOUS_ROW : name),
+            NamedColumn.rename(at, query.withUnknownsAsText().fields(), columns),
+            view == null ? Namespace.ANONYMOUS_ROW : name),
         query.order());
   }
 
@@ -114,7 +119,7 @@ record FromBinder(Context context, Scope outer) {
           "a recursive query is not supported",
           "join the table to itself once for each level that you need");
     } else if (cte != null) {
-      Query.Definition definition = cte.definition();
+      SelectStatement.Definition definition = cte.definition();
       return entry(
           definition.name(),
           null,
@@ -127,11 +132,11 @@ record FromBinder(Context context, Scope outer) {
       return table((Table) found);
     }
     try {
-      context.sources().admit(view);
-      Query definition = ParsedSql.parse(view.sql()).query();
-      Bound query =
+      context.sources().requireSupported(view);
+      SelectStatement definition = ParsedSql.parse(view.sql()).query();
+      BoundQuery query =
           context
-              .builtIns()
+              .userDefinedChecks()
               .resolved(
                   () ->
                       new QueryBinder(context).bind(definition, Scope.root(view.name().source())));
@@ -152,19 +157,19 @@ record FromBinder(Context context, Scope outer) {
                         .variables()
                         .of(column.type(), context.sources().collation(table.name(), column)))
             .toList();
-    List<Field> storedFields =
+    List<NamedColumn> storedFields =
         IntStream.range(0, stored.size())
-            .mapToObj(i -> new Field(stored.get(i).name(), variables.get(i)))
+            .mapToObj(i -> new NamedColumn(stored.get(i).name(), variables.get(i)))
             .toList();
-    Node scan = new Node.Scan(table, stored, variables);
+    LogicalNode scan = new LogicalNode.Scan(table, stored, variables);
     String name = table.name().table();
-    Level level =
-        Level.of(
+    QueryLevel level =
+        QueryLevel.of(
             context,
             Scope.root(table.name().source())
-                .with(Names.of(name, table.name(), storedFields, name)),
+                .with(Namespace.of(name, table.name(), storedFields, name)),
             scan);
-    List<Field> fields =
+    List<NamedColumn> fields =
         table.columns().stream()
             .map(
                 column ->
@@ -172,13 +177,13 @@ record FromBinder(Context context, Scope outer) {
                         ? storedFields.get(stored.indexOf(column))
                         : generated(table.name(), column, level))
             .toList();
-    return new Entry(scan, Names.of(name, table.name(), fields, name), List.of());
+    return new Entry(scan, Namespace.of(name, table.name(), fields, name), List.of());
   }
 
   /** The log leaves a generated column out, so it is computed as the server computed it. */
-  private Field generated(TableName table, Column column, Level level) {
+  private NamedColumn generated(TableName table, Column column, QueryLevel level) {
     try {
-      context.sources().admit(table, column);
+      context.sources().requireSupported(table, column);
       SqlType type = column.type();
       TypeName declared =
           new TypeName(
@@ -188,11 +193,13 @@ record FromBinder(Context context, Scope outer) {
               "",
               type.element() != null);
       Scalar value =
-          context.builtIns().resolved(() -> level.bind(ParsedSql.parseTerm(column.generation())));
-      return new Field(
+          context
+              .userDefinedChecks()
+              .resolved(() -> level.bind(ParsedSql.parseTerm(column.generation())));
+      return new NamedColumn(
           column.name(), context.encoding().cast(Refusal.NOWHERE, value, declared, type));
-    } catch (Refusal obstacle) {
-      return new Field(column.name(), Scalars.nullOf(column.type()), obstacle);
+    } catch (Refusal refusal) {
+      return new NamedColumn(column.name(), Scalars.nullOf(column.type()), refusal);
     }
   }
 }

@@ -1,8 +1,9 @@
 package dev.deltagate.sql.bind;
 
 import dev.deltagate.plan.Relation.Join.Kind;
-import dev.deltagate.sql.algebra.Node;
-import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.algebra.LogicalNodes;
 import dev.deltagate.sql.bind.FromBinder.Entry;
 import dev.deltagate.sql.expression.Predicates;
 import dev.deltagate.sql.expression.Scalar;
@@ -17,15 +18,16 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** Binds one JOIN. */
-record JoinBinder(Context context, Scope outer, Joined joined) {
+record JoinBinder(StatementContext context, Scope outer, Joined joined) {
   /** A join, or an apply if the right side mentions the left. */
-  static Node combine(Kind kind, Node left, Node right, Scalar condition) {
-    Node.Join join = new Node.Join(kind, left, right, condition);
-    return Nodes.bounded(isLateral(left, right) ? new Node.Apply(join, Scalars.TRUE) : join);
+  static LogicalNode combine(Kind kind, LogicalNode left, LogicalNode right, Scalar condition) {
+    LogicalNode.Join join = new LogicalNode.Join(kind, left, right, condition);
+    return LogicalNodes.bounded(
+        isLateral(left, right) ? new LogicalNode.Apply(join, Scalars.TRUE) : join);
   }
 
-  private static boolean isLateral(Node left, Node right) {
-    return Nodes.uses(right, new HashSet<>(left.outputs()));
+  private static boolean isLateral(LogicalNode left, LogicalNode right) {
+    return LogicalNodes.uses(right, new HashSet<>(left.outputs()));
   }
 
   Entry bind(Entry left, Entry right) {
@@ -43,40 +45,40 @@ record JoinBinder(Context context, Scope outer, Joined joined) {
     Entry second = swapped ? left : right;
     // An inner join's condition filters the pairs. An outer join's subqueries belong to its inner
     // side.
-    Node input =
+    LogicalNode input =
         kind == Joined.Kind.INNER
             ? combine(Kind.INNER, left.node(), right.node(), Scalars.TRUE)
             : second.node();
-    Level level = Level.of(context, outer.with(left.names().plus(right.names())), input);
+    QueryLevel level = QueryLevel.of(context, outer.with(left.names().plus(right.names())), input);
     Scalar condition =
         joined.on() != null
             ? level.condition(joined.on())
             : equalities(level, shared, left.names(), right.names());
-    List<Ordering> order = Nodes.concat(left.order(), right.order());
+    List<SortExpression> order = Lists.concat(left.order(), right.order());
     if (kind == Joined.Kind.INNER) {
-      level.block().filter(condition);
-      return new Entry(level.block().node(), merge(shared, left.names(), right.names()), order);
+      level.builder().filter(condition);
+      return new Entry(level.builder().node(), merge(shared, left.names(), right.names()), order);
     } else if (kind != Joined.Kind.FULL
         && condition.equals(Scalars.TRUE)
-        && Nodes.isSingleRow(second.node())) {
+        && LogicalNodes.isSingleRow(second.node())) {
       return new Entry(
           combine(Kind.INNER, first.node(), second.node(), condition),
           merge(shared, left.names(), right.names()),
           order);
-    } else if (level.block().hasSubquery(condition)) {
+    } else if (level.builder().hasSubquery(condition)) {
       if (kind == Joined.Kind.FULL) {
         throw new Refusal(
             joined.at(),
             "a subquery in the condition of a FULL JOIN is not supported",
             "move it into one of the joined queries");
       }
-      level.block().filter(condition);
+      level.builder().filter(condition);
       condition = Scalars.TRUE;
     }
-    condition = level.block().resolve(condition);
-    second = padded(new Entry(level.block().node(), second.names(), second.order()));
-    first = kind == Joined.Kind.FULL ? padded(first) : first;
-    Node node =
+    condition = level.builder().resolve(condition);
+    second = nullExtended(new Entry(level.builder().node(), second.names(), second.order()));
+    first = kind == Joined.Kind.FULL ? nullExtended(first) : first;
+    LogicalNode node =
         combine(
             kind == Joined.Kind.FULL ? Kind.FULL : Kind.LEFT,
             first.node(),
@@ -89,10 +91,10 @@ record JoinBinder(Context context, Scope outer, Joined joined) {
   }
 
   /** The entry with columns that are NULL where the join finds no row of it. */
-  private Entry padded(Entry entry) {
-    Block block = new Block(context, entry.node());
+  private Entry nullExtended(Entry entry) {
+    PlanBuilder builder = new PlanBuilder(context, entry.node());
     Set<Variable> own = new HashSet<>(entry.node().outputs());
-    Names names =
+    Namespace names =
         entry
             .names()
             .map(
@@ -100,31 +102,33 @@ record JoinBinder(Context context, Scope outer, Joined joined) {
                   if (Predicates.isNullWith(value, own)) {
                     return value;
                   }
-                  return value.isPartial() || !own.containsAll(value.variables())
-                      ? Scalars.onlyIf(block.materialize(Scalars.TRUE), value)
-                      : block.materialize(value);
+                  return value.mayRaise() || !own.containsAll(value.variables())
+                      ? Scalars.onlyIf(builder.materialize(Scalars.TRUE), value)
+                      : builder.materialize(value);
                 });
-    return new Entry(block.node(), names, entry.order());
+    return new Entry(builder.node(), names, entry.order());
   }
 
-  private static List<String> sharedNames(Names left, Names right) {
-    Set<String> others = right.columns().stream().map(Field::name).collect(Collectors.toSet());
-    return left.columns().stream().map(Field::name).filter(others::contains).toList();
+  private static List<String> sharedNames(Namespace left, Namespace right) {
+    Set<String> others =
+        right.columns().stream().map(NamedColumn::name).collect(Collectors.toSet());
+    return left.columns().stream().map(NamedColumn::name).filter(others::contains).toList();
   }
 
-  private Scalar equalities(Level level, List<String> shared, Names left, Names right) {
+  private Scalar equalities(
+      QueryLevel level, List<String> shared, Namespace left, Namespace right) {
     return Scalars.and(
         shared.stream()
             .map(
                 name ->
-                    new Comparisons(level)
+                    new ComparisonBinder(level)
                         .binary(joined.at(), "=", column(left, name), column(right, name)))
             .toList());
   }
 
   /** The shared columns appear once, and first. */
-  private Names merge(List<String> shared, Names left, Names right) {
-    List<Field> columns = new ArrayList<>();
+  private Namespace merge(List<String> shared, Namespace left, Namespace right) {
+    List<NamedColumn> columns = new ArrayList<>();
     for (String name : shared) {
       List<Scalar> both =
           Coercion.unify(
@@ -138,15 +142,15 @@ record JoinBinder(Context context, Scope outer, Joined joined) {
             case RIGHT -> both.get(1);
             case FULL -> Scalars.coalesce(both.get(0), both.get(1));
           };
-      columns.add(new Field(name, value));
+      columns.add(new NamedColumn(name, value));
     }
-    Names all = left.plus(right);
+    Namespace all = left.plus(right);
     all.columns().stream().filter(field -> !shared.contains(field.name())).forEach(columns::add);
-    return new Names(all.ranges(), columns);
+    return new Namespace(all.ranges(), columns);
   }
 
-  private Scalar column(Names side, String name) {
-    Field field = Names.find(joined.at(), side.columns(), name);
+  private Scalar column(Namespace side, String name) {
+    NamedColumn field = Namespace.find(joined.at(), side.columns(), name);
     if (field == null) {
       throw new Refusal(joined.at(), "column \"" + name + "\" of USING is not on both sides");
     }

@@ -2,8 +2,8 @@ package dev.deltagate.sql.bind;
 
 import dev.deltagate.problem.Spelling;
 import dev.deltagate.sql.expression.Scalar;
-import dev.deltagate.sql.syntax.Query;
 import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.SelectStatement;
 import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,15 +12,16 @@ import org.jspecify.annotations.Nullable;
 /** The names that an expression can see: those of its own query, then of each enclosing one. */
 final class Scope {
   /** A common table expression, with the scope in which it was written. */
-  record Cte(Query.Definition definition, Scope scope, boolean recursive) {}
+  record Cte(SelectStatement.Definition definition, Scope scope, boolean recursive) {}
 
   private final @Nullable Scope parent;
   private final @Nullable String source;
-  private final Names names;
+  private final Namespace names;
   private final @Nullable Cte cte;
   private int references;
 
-  private Scope(@Nullable Scope parent, @Nullable String source, Names names, @Nullable Cte cte) {
+  private Scope(
+      @Nullable Scope parent, @Nullable String source, Namespace names, @Nullable Cte cte) {
     this.parent = parent;
     this.source = source;
     this.names = names;
@@ -29,22 +30,22 @@ final class Scope {
 
   /** The scope of a whole query, or of the SQL of one source's view. */
   static Scope root(@Nullable String source) {
-    return new Scope(null, source, Names.NONE, null);
+    return new Scope(null, source, Namespace.NONE, null);
   }
 
-  Scope with(Names visible) {
+  Scope with(Namespace visible) {
     return new Scope(this, source, visible, null);
   }
 
   Scope with(Cte defined) {
-    return new Scope(this, source, Names.NONE, defined);
+    return new Scope(this, source, Namespace.NONE, defined);
   }
 
   @Nullable String source() {
     return source;
   }
 
-  Names names() {
+  Namespace names() {
     return names;
   }
 
@@ -70,21 +71,21 @@ final class Scope {
     List<String> parts = reference.parts();
     String name = parts.get(parts.size() - 1);
     if (parts.size() > 1) {
-      List<Field> fields = range(at, parts.subList(0, parts.size() - 1)).fields();
-      Field field = Names.find(at, fields, name);
+      List<NamedColumn> fields = range(at, parts.subList(0, parts.size() - 1)).fields();
+      NamedColumn field = Namespace.find(at, fields, name);
       if (field == null) {
         throw missing(reference, fields);
       }
       return field.use(at);
     }
     for (Scope scope : outwards()) {
-      Field field = Names.find(at, scope.names.columns(), name);
+      NamedColumn field = Namespace.find(at, scope.names.columns(), name);
       if (field != null) {
         scope.references++;
         return field.use(at);
       }
     }
-    Names.Range whole = findRange(at, parts);
+    Namespace.RangeVariable whole = findRange(at, parts);
     if (whole == null) {
       throw missing(
           reference, outwards().stream().flatMap(scope -> scope.names.columns().stream()).toList());
@@ -92,13 +93,13 @@ final class Scope {
     return whole.wholeRow(at);
   }
 
-  Names.Range range(int at, List<String> qualifier) {
-    Names.Range range = findRange(at, qualifier);
+  Namespace.RangeVariable range(int at, List<String> qualifier) {
+    Namespace.RangeVariable range = findRange(at, qualifier);
     if (range == null) {
       List<String> known =
           outwards().stream()
               .flatMap(scope -> scope.names.ranges().stream())
-              .map(Names.Range::name)
+              .map(Namespace.RangeVariable::name)
               .toList();
       throw new Refusal(
           at,
@@ -108,9 +109,9 @@ final class Scope {
     return range;
   }
 
-  private Names.@Nullable Range findRange(int at, List<String> qualifier) {
+  private Namespace.@Nullable RangeVariable findRange(int at, List<String> qualifier) {
     for (Scope scope : outwards()) {
-      List<Names.Range> found =
+      List<Namespace.RangeVariable> found =
           scope.names.ranges().stream().filter(range -> range.isCalled(qualifier)).toList();
       if (found.size() > 1) {
         throw new Refusal(
@@ -133,7 +134,7 @@ final class Scope {
     return scopes;
   }
 
-  private static Refusal missing(Term.Name reference, List<Field> fields) {
+  private static Refusal missing(Term.Name reference, List<NamedColumn> fields) {
     String name = reference.parts().get(reference.parts().size() - 1);
     if (name.matches("ctid|xmin|xmax|cmin|cmax|tableoid")) {
       return new Refusal(
@@ -144,7 +145,7 @@ final class Scope {
     return new Refusal(
         reference.at(),
         "column \"" + String.join(".", reference.parts()) + "\" does not exist",
-        suggestion(name, fields.stream().map(Field::name).toList()));
+        suggestion(name, fields.stream().map(NamedColumn::name).toList()));
   }
 
   static String suggestion(String typed, List<String> known) {

@@ -4,13 +4,13 @@ import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.Relation.TopK.Ranking;
 import dev.deltagate.sql.algebra.Dependencies;
-import dev.deltagate.sql.algebra.Node;
-import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
-import dev.deltagate.sql.syntax.Query;
 import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.SelectStatement;
 import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -25,23 +25,23 @@ final class SelectBinder {
   /** An output larger than this is computed once, rather than at each use by an enclosing query. */
   private static final int INLINED_SIZE = 64;
 
-  private final Context context;
-  private final Query.Select select;
-  private final Level level;
-  private final Block block;
-  private final List<Field> items = new ArrayList<>();
+  private final StatementContext context;
+  private final SelectStatement.Select select;
+  private final QueryLevel level;
+  private final PlanBuilder builder;
+  private final List<NamedColumn> items = new ArrayList<>();
 
   /** The order that the rows have at the present clause. */
-  private List<Ordering> order;
+  private List<SortExpression> order;
 
-  SelectBinder(Context context, Query.Select select, Scope outer) {
+  SelectBinder(StatementContext context, SelectStatement.Select select, Scope outer) {
     this.context = context;
     this.select = select;
     FromBinder.Entry from = new FromBinder(context, outer).bind(select.from());
     from = select.groupingSets().size() > 1 ? withSeparateColumns(from) : from;
     order = from.order();
-    level = Level.of(context, outer.with(from.names()), from.node(), select.windows(), order);
-    block = level.block();
+    level = QueryLevel.of(context, outer.with(from.names()), from.node(), select.windows(), order);
+    builder = level.builder();
   }
 
   /** A grouping set can leave out one of two columns that are equal, or one that is constant. */
@@ -49,7 +49,7 @@ final class SelectBinder {
     Set<Variable> unclaimed = new HashSet<>(from.node().outputs());
     List<Variable> columns = new ArrayList<>();
     List<Scalar> values = new ArrayList<>();
-    Names names =
+    Namespace names =
         from.names()
             .map(
                 value -> {
@@ -62,59 +62,63 @@ final class SelectBinder {
                   return column;
                 });
     return new FromBinder.Entry(
-        new Node.Compute(from.node(), columns, values), names, from.order());
+        new LogicalNode.Compute(from.node(), columns, values), names, from.order());
   }
 
-  Bound bind(Query.Ordered clauses) {
+  BoundQuery bind(SelectStatement.Ordered clauses) {
     if (select.where() != null) {
-      block.filter(level.condition(select.where()));
+      builder.filter(level.condition(select.where()));
     }
     select.items().forEach(this::addItem);
-    List<Ordering> sort =
-        clauses.order().stream().map(key -> Ordering.of(outputOrInput(key.term()), key)).toList();
+    List<SortExpression> sort =
+        clauses.order().stream()
+            .map(key -> SortExpression.of(outputOrInput(key.term()), key))
+            .toList();
     List<Scalar> distinctOn =
         select.distinctOn().stream()
             .map(term -> comparable(term.at(), outputOrInput(term)))
             .toList();
     group();
     level.windows().apply(order);
-    order = Nodes.concat(order, level.expansion().apply());
+    order = Lists.concat(order, level.setReturningCalls().apply());
     order = sort.isEmpty() ? order : sort;
     if (select.distinct()) {
       distinct(!sort.isEmpty());
     } else if (!distinctOn.isEmpty()) {
-      keep(distinctOn, Ranking.ROW_NUMBER, 0, 1);
+      addTopK(distinctOn, Ranking.ROW_NUMBER, 0, 1);
     }
     long offset = count(clauses.offset(), 0);
     long limit = count(clauses.limit(), Long.MAX_VALUE);
     if (offset > 0 || limit < Long.MAX_VALUE) {
       limit(clauses, offset, limit);
     }
-    List<Field> fields = items.stream().map(item -> item.map(this::output)).toList();
-    List<Ordering> finalOrder =
-        order.stream().map(key -> key.by(block.resolve(key.value()))).toList();
-    return new Bound(block.node(), fields, finalOrder);
+    List<NamedColumn> fields = items.stream().map(item -> item.map(this::output)).toList();
+    List<SortExpression> finalOrder =
+        order.stream().map(key -> key.by(builder.resolve(key.value()))).toList();
+    return new BoundQuery(builder.node(), fields, finalOrder);
   }
 
   private Scalar output(Scalar value) {
-    Scalar resolved = block.resolve(value);
-    return resolved.isLargerThan(INLINED_SIZE) ? block.materialize(value) : resolved;
+    Scalar resolved = builder.resolve(value);
+    return resolved.isLargerThan(INLINED_SIZE) ? builder.materialize(value) : resolved;
   }
 
-  private void addItem(Query.Item item) {
+  private void addItem(SelectStatement.Item item) {
     if (item.term() instanceof Term.Star star) {
-      List<Field> fields =
+      List<NamedColumn> fields =
           star.qualifier().isEmpty()
               ? level.scope().names().columns()
               : level.scope().range(star.at(), star.qualifier()).fields();
       fields.forEach(
           field ->
               items.add(
-                  new Field(field.name(), context.repeated(star.at(), field.use(star.at()), 1))));
+                  new NamedColumn(
+                      field.name(), context.countCopies(star.at(), field.use(star.at()), 1))));
     } else {
       Scalar value = level.bind(item.term());
       items.add(
-          new Field(item.alias() != null ? item.alias() : ColumnNames.of(item.term()), value));
+          new NamedColumn(
+              item.alias() != null ? item.alias() : ColumnNames.of(item.term()), value));
     }
   }
 
@@ -130,7 +134,8 @@ final class SelectBinder {
       }
       return items.get(position - 1).value();
     } else if (term instanceof Term.Name name && name.parts().size() == 1) {
-      Field item = Names.find(term.at(), items.stream().distinct().toList(), name.parts().get(0));
+      NamedColumn item =
+          Namespace.find(term.at(), items.stream().distinct().toList(), name.parts().get(0));
       if (item != null) {
         return item.value();
       }
@@ -142,12 +147,13 @@ final class SelectBinder {
   private Scalar groupKey(Term term) {
     boolean input =
         term instanceof Term.Name name
-            && Names.find(term.at(), level.scope().names().columns(), name.parts().get(0)) != null;
+            && Namespace.find(term.at(), level.scope().names().columns(), name.parts().get(0))
+                != null;
     return comparable(term.at(), input ? level.bind(term) : outputOrInput(term));
   }
 
   private Scalar comparable(int at, Scalar value) {
-    context.warnings().checkEquality(at, List.of(value));
+    context.comparisons().checkEquality(at, List.of(value));
     return value;
   }
 
@@ -160,12 +166,12 @@ final class SelectBinder {
                 set ->
                     set.stream().map(term -> keys.computeIfAbsent(term, this::groupKey)).toList())
             .toList();
-    if (keys.values().stream().anyMatch(level.expansion()::isUsedBy)) {
-      level.expansion().apply();
+    if (keys.values().stream().anyMatch(level.setReturningCalls()::isUsedBy)) {
+      level.setReturningCalls().apply();
     }
     if (!sets.isEmpty() || select.having() != null || level.grouping().hasAggregates()) {
       level.grouping().apply(select.at(), sets.isEmpty() ? List.of(List.of()) : sets);
-      block.filter(having);
+      builder.filter(having);
       order = List.of();
     }
   }
@@ -174,41 +180,42 @@ final class SelectBinder {
     List<Scalar> values =
         items.stream().map(item -> comparable(select.at(), item.value())).toList();
     Map<Scalar, Variable> columns = new HashMap<>();
-    values.forEach(value -> columns.put(value, block.materialize(value)));
+    values.forEach(value -> columns.put(value, builder.materialize(value)));
     order = sorted ? order : List.of();
     if (!order.stream().allMatch(key -> columns.containsKey(key.value()))) {
       throw new Refusal(
           select.at(), "for SELECT DISTINCT, ORDER BY expressions must appear in select list");
     }
-    block.group(
+    builder.group(
         select.at(),
-        Node.Aggregate.distinct(block.node(), values.stream().map(columns::get).toList()),
+        LogicalNode.Aggregate.distinct(builder.node(), values.stream().map(columns::get).toList()),
         columns);
   }
 
-  private void limit(Query.Ordered clauses, long offset, long limit) {
+  private void limit(SelectStatement.Ordered clauses, long offset, long limit) {
     if (clauses.ties() && (offset > 0 || clauses.order().isEmpty())) {
       throw new Refusal(
           clauses.at(), "WITH TIES is supported only with ORDER BY and without OFFSET");
     }
-    keep(
+    addTopK(
         List.of(),
         clauses.ties() ? Ranking.RANK : Ranking.ROW_NUMBER,
         offset,
         limit > Long.MAX_VALUE - offset ? Long.MAX_VALUE : limit);
   }
 
-  private void keep(List<Scalar> within, Ranking ranking, long offset, long limit) {
-    List<Variable> partition = block.materialize(within);
-    List<Node.Order> keys =
-        block.order(order).stream().filter(key -> !partition.contains(key.column())).toList();
+  private void addTopK(List<Scalar> within, Ranking ranking, long offset, long limit) {
+    List<Variable> partition = builder.materialize(within);
+    List<LogicalNode.SortKey> keys =
+        builder.order(order).stream().filter(key -> !partition.contains(key.column())).toList();
     keys =
         ranking == Ranking.ROW_NUMBER
-            ? Dependencies.of(block.node()).withoutTies(partition, keys, block.node().outputs())
+            ? Dependencies.of(builder.node())
+                .withTieBreakers(partition, keys, builder.node().outputs())
             : keys;
-    block.replace(
-        new Node.TopK(
-            block.node(),
+    builder.replace(
+        new LogicalNode.TopK(
+            builder.node(),
             partition,
             keys,
             ranking,

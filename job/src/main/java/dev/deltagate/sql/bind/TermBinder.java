@@ -3,11 +3,11 @@ package dev.deltagate.sql.bind;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.SqlType.Kind;
 import dev.deltagate.model.value.Value;
-import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.expression.Collation;
-import dev.deltagate.sql.expression.Operator;
-import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.ScalarOperator;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Term;
@@ -17,12 +17,12 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** Binds expressions. */
-record TermBinder(Level level) {
+record TermBinder(QueryLevel level) {
   Scalar bind(Term term) {
     if (term instanceof Term.Constant constant) {
       return constant(constant);
     } else if (term instanceof Term.Name name) {
-      return level.context().repeated(term.at(), level.scope().column(name), 1);
+      return level.context().countCopies(term.at(), level.scope().column(name), 1);
     } else if (term instanceof Term.Star star) {
       return level.scope().range(star.at(), star.qualifier()).wholeRow(star.at());
     } else if (term instanceof Term.Operation operation) {
@@ -34,15 +34,15 @@ record TermBinder(Level level) {
     } else if (term instanceof Term.Case choice) {
       return choice(choice);
     } else if (term instanceof Term.In in) {
-      return new Comparisons(level).in(in);
+      return new ComparisonBinder(level).in(in);
     } else if (term instanceof Term.Quantified quantified) {
-      return new Comparisons(level).quantified(quantified);
+      return new ComparisonBinder(level).quantified(quantified);
     } else if (term instanceof Term.Subquery subquery) {
       return new SubqueryBinder(level).bind(subquery);
     } else if (term instanceof Term.Collate collate) {
       return collate(collate);
     }
-    return new StructureBinder(level).bind(term);
+    return new ArrayAndRowBinder(level).bind(term);
   }
 
   private static Scalar constant(Term.Constant constant) {
@@ -76,11 +76,11 @@ record TermBinder(Level level) {
       case "is null", "is not null" ->
           nullTest(
               operation.at(),
-              Coercion.settle(level.bind(first)),
+              Coercion.unknownToText(level.bind(first)),
               operation.symbol().equals("is null"));
       default -> {
-        Comparisons comparisons = new Comparisons(level);
-        yield Form.comparison(operation.symbol()) != null && operands.size() == 2
+        ComparisonBinder comparisons = new ComparisonBinder(level);
+        yield SpecialForm.comparison(operation.symbol()) != null && operands.size() == 2
             ? comparisons.ofRows(
                 operation.at(),
                 operation.symbol(),
@@ -96,10 +96,10 @@ record TermBinder(Level level) {
     List<Scalar> tested = List.of(operand);
     if (operand.type().kind() == Kind.COMPOSITE) {
       int count = operand.type().fields().size();
-      level.context().repeated(at, operand, count);
+      level.context().countCopies(at, operand, count);
       tested =
           IntStream.range(0, count)
-              .mapToObj(index -> StructureBinder.field(operand, index))
+              .mapToObj(index -> ArrayAndRowBinder.field(operand, index))
               .toList();
     }
     return Scalars.and(
@@ -113,9 +113,9 @@ record TermBinder(Level level) {
     SqlType type = Coercion.type(cast.at(), cast.type(), level.context().sources());
     Scalar operand =
         cast.operand() instanceof Term.ArrayOf array && type.element() != null
-            ? new StructureBinder(level).array(array, type)
+            ? new ArrayAndRowBinder(level).array(array, type)
             : level.bind(cast.operand());
-    level.context().builtIns().checkCast(cast.at(), operand.type(), type);
+    level.context().userDefinedChecks().checkCast(cast.at(), operand.type(), type);
     return level.context().encoding().cast(cast.at(), operand, cast.type(), type);
   }
 
@@ -126,32 +126,33 @@ record TermBinder(Level level) {
             ? null
             : level
                 .context()
-                .repeated(
+                .countCopies(
                     choice.at(),
-                    Coercion.settle(level.bind(choice.subject())),
+                    Coercion.unknownToText(level.bind(choice.subject())),
                     choice.conditions().size());
     for (Term condition : choice.conditions()) {
       conditions.add(
           subject == null
               ? level.condition(condition)
-              : new Comparisons(level).binary(condition.at(), "=", subject, level.bind(condition)));
+              : new ComparisonBinder(level)
+                  .binary(condition.at(), "=", subject, level.bind(condition)));
     }
     // The type is chosen with ELSE first.
     List<Scalar> results =
         Coercion.unify(
             choice.at(),
             "CASE",
-            level.bind(Nodes.concat(List.of(choice.otherwise()), choice.results())));
+            level.bind(Lists.concat(List.of(choice.otherwise()), choice.results())));
     List<Scalar> operands = new ArrayList<>();
     for (int i = 0; i < conditions.size(); i++) {
       operands.addAll(List.of(conditions.get(i), results.get(i + 1)));
     }
     operands.add(results.get(0));
-    return Scalars.of(Form.CASE, operands, results.get(0).type());
+    return Scalars.of(SpecialForm.CASE, operands, results.get(0).type());
   }
 
   private Scalar collate(Term.Collate collate) {
-    Scalar operand = Coercion.settle(level.bind(collate.operand()));
+    Scalar operand = Coercion.unknownToText(level.bind(collate.operand()));
     Collation database = level.context().sources().defaultCollation();
     String name = collate.collation();
     String order = name.equals("default") ? database.order() : name;
@@ -163,9 +164,10 @@ record TermBinder(Level level) {
     boolean deterministic =
         name.matches(
             "default|C|POSIX|ucs_basic|pg_c_utf8|.*-x-icu|[a-z]{2,3}_[A-Z]{2}(\\..*)?|C\\..*");
-    String subject = level.context().warnings().collation(List.of(operand)).subject();
+    String subject = level.context().comparisons().collation(List.of(operand)).subject();
     Collation collation =
         new Collation(subject, order, characters, deterministic, Collation.Strength.EXPLICIT);
-    return new Scalar.Operation(new Operator.Collate(collation), List.of(operand), operand.type());
+    return new Scalar.Operation(
+        new ScalarOperator.Collate(collation), List.of(operand), operand.type());
   }
 }

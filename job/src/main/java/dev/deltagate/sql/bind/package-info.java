@@ -8,6 +8,6 @@
  *
  * <p>Aggregates, window functions, subqueries and functions that yield rows each need a node
  * beneath the expression that holds them. Binding leaves a variable in their place, and a {@code
- * Block} adds the node when the clause's turn comes.
+ * PlanBuilder} adds the node when the clause's turn comes.
  */
 package dev.deltagate.sql.bind;

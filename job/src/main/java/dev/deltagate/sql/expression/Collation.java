@@ -29,7 +29,7 @@ public record Collation(
     if (scalar instanceof Scalar.Variable variable) {
       return variable.collation();
     } else if (scalar instanceof Scalar.Operation operation
-        && operation.operator() instanceof Operator.Collate explicit) {
+        && operation.operator() instanceof ScalarOperator.Collate explicit) {
       return explicit.collation();
     }
     Collation strongest = among(scalar.operands());

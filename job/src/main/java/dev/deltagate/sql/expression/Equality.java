@@ -1,7 +1,7 @@
 package dev.deltagate.sql.expression;
 
-import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
@@ -11,18 +11,18 @@ public record Equality(Scalar left, Scalar right, boolean nullsMatch) {
   public static @Nullable Equality between(
       Scalar condition, Collection<Variable> left, Collection<Variable> right) {
     for (int side = 0;
-        side < 2 && (condition.is(Form.EQUAL) || condition.is(Form.NOT_DISTINCT));
+        side < 2 && (condition.is(SpecialForm.EQUAL) || condition.is(SpecialForm.NOT_DISTINCT));
         side++) {
       Scalar first = condition.operands().get(side);
       Scalar second = condition.operands().get(1 - side);
       if (first.uses(left) && !first.uses(right) && second.uses(right) && !second.uses(left)) {
-        return new Equality(first, second, condition.is(Form.NOT_DISTINCT));
+        return new Equality(first, second, condition.is(SpecialForm.NOT_DISTINCT));
       }
     }
     return null;
   }
 
   public Scalar condition() {
-    return Scalars.compare(nullsMatch ? Form.NOT_DISTINCT : Form.EQUAL, left, right);
+    return Scalars.compare(nullsMatch ? SpecialForm.NOT_DISTINCT : SpecialForm.EQUAL, left, right);
   }
 }

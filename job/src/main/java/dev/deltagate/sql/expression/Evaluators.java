@@ -6,7 +6,7 @@ import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueOrder;
 import dev.deltagate.plan.Expression.Evaluator;
-import dev.deltagate.sql.expression.Operator.Form;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.function.Arguments;
 import dev.deltagate.sql.function.Routine;
 import java.util.Arrays;
@@ -32,20 +32,20 @@ final class Evaluators {
       Value value = literal.value();
       return row -> value;
     }
-    Operator operator = ((Scalar.Operation) scalar).operator();
+    ScalarOperator operator = ((Scalar.Operation) scalar).operator();
     Evaluator[] operands =
         scalar.operands().stream().map(Evaluators::compile).toArray(Evaluator[]::new);
-    if (operator instanceof Form form) {
+    if (operator instanceof SpecialForm form) {
       return form(form, scalar.operands().get(0).type(), operands);
-    } else if (operator instanceof Operator.Call call) {
+    } else if (operator instanceof ScalarOperator.Call call) {
       return call(call, operands);
-    } else if (operator instanceof Operator.Quantifier each) {
+    } else if (operator instanceof ScalarOperator.Quantifier each) {
       return quantifier(compile(each.test()), each.all(), operands[0], operands[1]);
     }
     return operands[0];
   }
 
-  private static Evaluator form(Form form, SqlType type, Evaluator[] operands) {
+  private static Evaluator form(SpecialForm form, SqlType type, Evaluator[] operands) {
     Evaluator first = operands[0];
     return switch (form) {
       case AND -> connective(operands, FALSE, TRUE);
@@ -67,7 +67,7 @@ final class Evaluators {
     };
   }
 
-  private static Evaluator call(Operator.Call call, Evaluator[] operands) {
+  private static Evaluator call(ScalarOperator.Call call, Evaluator[] operands) {
     Routine.Body body = call.signature().routine().body();
     Arguments arguments = new Arguments(call.signature());
     boolean strict = call.strict();
@@ -153,14 +153,15 @@ final class Evaluators {
     };
   }
 
-  private static Evaluator comparison(Form form, SqlType type, Evaluator left, Evaluator right) {
+  private static Evaluator comparison(
+      SpecialForm form, SqlType type, Evaluator left, Evaluator right) {
     Comparator<Value> order = ValueOrder.of(type);
     boolean byContent = !form.isOrdering() && type.hasOneSpelling();
     return row -> {
       Value first = left.evaluate(row);
       Value second = right.evaluate(row);
       if (first == NULL || second == NULL) {
-        return form == Form.NOT_DISTINCT ? Value.of(first.equals(second)) : NULL;
+        return form == SpecialForm.NOT_DISTINCT ? Value.of(first.equals(second)) : NULL;
       }
       return Value.of(
           form.holds(!byContent ? order.compare(first, second) : first.equals(second) ? 0 : 1));

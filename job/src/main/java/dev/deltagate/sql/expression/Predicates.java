@@ -1,7 +1,7 @@
 package dev.deltagate.sql.expression;
 
-import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import java.util.Collection;
 import java.util.List;
 
@@ -12,7 +12,7 @@ public final class Predicates {
   /** Conditions that are all true exactly when the given one is. */
   public static List<Scalar> conjuncts(Scalar predicate) {
     Scalar simple = simplify(predicate);
-    return simple.is(Form.AND)
+    return simple.is(SpecialForm.AND)
         ? simple.operands()
         : simple.equals(Scalars.TRUE) ? List.of() : List.of(simple);
   }
@@ -21,22 +21,23 @@ public final class Predicates {
     List<Scalar> operands = predicate.operands();
     if (predicate.equals(Scalars.UNKNOWN)) {
       return Scalars.FALSE;
-    } else if (predicate.is(Form.AND)) {
+    } else if (predicate.is(SpecialForm.AND)) {
       return Scalars.and(operands.stream().map(Predicates::simplify).toList());
-    } else if (predicate.is(Form.OR)) {
+    } else if (predicate.is(SpecialForm.OR)) {
       return factor(
           operands.stream()
               .map(Predicates::conjuncts)
               .filter(branch -> !branch.contains(Scalars.FALSE))
               .toList());
-    } else if (predicate.is(Form.COALESCE)
+    } else if (predicate.is(SpecialForm.COALESCE)
         && operands.size() == 2
         && operands.get(1).equals(Scalars.FALSE)) {
       return simplify(operands.get(0));
-    } else if (predicate.is(Form.NOT)
-        && (operands.get(0).is(Form.AND) || operands.get(0).is(Form.OR))) {
+    } else if (predicate.is(SpecialForm.NOT)
+        && (operands.get(0).is(SpecialForm.AND) || operands.get(0).is(SpecialForm.OR))) {
       List<Scalar> negated = operands.get(0).operands().stream().map(Scalars::not).toList();
-      return simplify(operands.get(0).is(Form.AND) ? Scalars.or(negated) : Scalars.and(negated));
+      return simplify(
+          operands.get(0).is(SpecialForm.AND) ? Scalars.or(negated) : Scalars.and(negated));
     }
     return predicate;
   }
@@ -50,8 +51,7 @@ public final class Predicates {
         branches.get(0).stream()
             .filter(
                 part ->
-                    !part.isPartial()
-                        && branches.stream().allMatch(branch -> branch.contains(part)))
+                    !part.mayRaise() && branches.stream().allMatch(branch -> branch.contains(part)))
             .toList();
     List<Scalar> rest =
         branches.stream()
@@ -65,11 +65,11 @@ public final class Predicates {
   /** Whether the condition cannot be true when all these variables are NULL. */
   public static boolean rejectsNulls(Scalar predicate, Collection<Variable> nulls) {
     List<Scalar> operands = predicate.operands();
-    if (predicate.is(Form.AND)) {
+    if (predicate.is(SpecialForm.AND)) {
       return operands.stream().anyMatch(operand -> rejectsNulls(operand, nulls));
-    } else if (predicate.is(Form.OR)) {
+    } else if (predicate.is(SpecialForm.OR)) {
       return operands.stream().allMatch(operand -> rejectsNulls(operand, nulls));
-    } else if (predicate.is(Form.NOT) && operands.get(0).is(Form.IS_NULL)) {
+    } else if (predicate.is(SpecialForm.NOT) && operands.get(0).is(SpecialForm.IS_NULL)) {
       return isNullWith(operands.get(0).operands().get(0), nulls);
     }
     return isNullWith(predicate, nulls);
@@ -81,12 +81,12 @@ public final class Predicates {
       return scalar instanceof Variable variable && nulls.contains(variable);
     }
     boolean strict =
-        operation.operator() instanceof Form form
-            ? form == Form.NOT
-                || form == Form.RELABEL
-                || form == Form.IN
-                || (form.isComparison() && form != Form.NOT_DISTINCT)
-            : operation.operator() instanceof Operator.Call call && call.strict();
+        operation.operator() instanceof SpecialForm form
+            ? form == SpecialForm.NOT
+                || form == SpecialForm.RELABEL
+                || form == SpecialForm.IN
+                || (form.isComparison() && form != SpecialForm.NOT_DISTINCT)
+            : operation.operator() instanceof ScalarOperator.Call call && call.strict();
     return strict && operation.operands().stream().anyMatch(operand -> isNullWith(operand, nulls));
   }
 }

@@ -20,7 +20,7 @@ public sealed interface Scalar extends Serializable {
     return List.of();
   }
 
-  default boolean is(Operator.Form form) {
+  default boolean is(ScalarOperator.SpecialForm form) {
     return this instanceof Operation operation && operation.operator() == form;
   }
 
@@ -31,7 +31,7 @@ public sealed interface Scalar extends Serializable {
   record Literal(Value value, SqlType type) implements Scalar {}
 
   /** An operator applied to operands. */
-  record Operation(Operator operator, List<Scalar> operands, SqlType type) implements Scalar {
+  record Operation(ScalarOperator operator, List<Scalar> operands, SqlType type) implements Scalar {
     public Operation {
       operands = List.copyOf(operands);
     }
@@ -60,14 +60,14 @@ public sealed interface Scalar extends Serializable {
     return contains(scalar -> scalar instanceof Variable variable && variables.contains(variable));
   }
 
-  default boolean isPartial() {
+  default boolean mayRaise() {
     return contains(
         scalar ->
             scalar instanceof Operation operation
-                && (operation.operator() instanceof Operator.Call call
-                    ? call.partial()
-                    : operation.operator() instanceof Operator.Quantifier each
-                        && each.test().isPartial()));
+                && (operation.operator() instanceof ScalarOperator.Call call
+                    ? call.mayRaise()
+                    : operation.operator() instanceof ScalarOperator.Quantifier each
+                        && each.test().mayRaise()));
   }
 
   /** Whether there are more nodes than the limit, which is found without visiting more. */

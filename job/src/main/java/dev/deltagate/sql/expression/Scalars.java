@@ -5,11 +5,11 @@ import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;
-import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Scalar.Literal;
 import dev.deltagate.sql.expression.Scalar.Operation;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.function.Casts;
-import dev.deltagate.sql.function.Library;
+import dev.deltagate.sql.function.FunctionRegistry;
 import dev.deltagate.sql.function.Routine;
 import dev.deltagate.sql.function.Routine.Trait;
 import dev.deltagate.sql.function.Signature;
@@ -36,7 +36,7 @@ public final class Scalars {
   }
 
   /** An operation, or its value if the operands are constants and it does not raise. */
-  public static Scalar of(Operator operator, List<Scalar> operands, SqlType type) {
+  public static Scalar of(ScalarOperator operator, List<Scalar> operands, SqlType type) {
     Scalar operation = new Operation(operator, operands, type);
     if (!operands.stream().allMatch(Literal.class::isInstance)) {
       return operation;
@@ -51,10 +51,10 @@ public final class Scalars {
   /** A call. One that yields rows has the type of an array of them, and is never folded. */
   public static Scalar call(Signature signature, List<Scalar> arguments) {
     Routine routine = signature.routine();
-    Operator call =
-        new Operator.Call(
-            signature, !routine.is(Trait.SEES_NULLS), isPartial(signature, routine, arguments));
-    return routine.is(Trait.SET)
+    ScalarOperator call =
+        new ScalarOperator.Call(
+            signature, !routine.is(Trait.CALLED_ON_NULL), mayRaise(signature, routine, arguments));
+    return routine.is(Trait.RETURNS_SET)
         ? new Operation(call, arguments, SqlType.arrayOf(signature.result()))
         : of(call, arguments, signature.result());
   }
@@ -62,28 +62,30 @@ public final class Scalars {
   /** A call of a library function whose arguments need no conversion. */
   public static Scalar builtin(String name, Scalar... arguments) {
     return call(
-        Library.resolve(name, Stream.of(arguments).map(Scalar::type).toList()).orElseThrow(),
+        FunctionRegistry.resolve(name, Stream.of(arguments).map(Scalar::type).toList())
+            .orElseThrow(),
         List.of(arguments));
   }
 
   /** A call of one of the compiler's own functions. */
   public static Scalar internal(String name, List<Scalar> arguments, SqlType result) {
     return call(
-        Library.internal(name, arguments.stream().map(Scalar::type).toList(), result), arguments);
+        FunctionRegistry.internal(name, arguments.stream().map(Scalar::type).toList(), result),
+        arguments);
   }
 
-  private static boolean isPartial(Signature signature, Routine routine, List<Scalar> arguments) {
-    int format = routine.format();
+  private static boolean mayRaise(Signature signature, Routine routine, List<Scalar> arguments) {
+    int pattern = routine.patternIndex();
     return switch (signature.name()) {
-      case Casts.CAST -> Casts.isPartial(arguments.get(0).type(), signature.result());
+      case Casts.CAST -> Casts.mayRaise(arguments.get(0).type(), signature.result());
       case "/", "%", "mod" ->
           !(arguments.get(1) instanceof Literal divisor
               && divisor.value() != Value.NULL
               && ValueText.format(divisor.type(), divisor.value()).matches(".*[1-9].*"));
       default ->
-          routine.is(Trait.PARTIAL)
-              && (format < 0
-                  || (format < arguments.size() && !(arguments.get(format) instanceof Literal)));
+          routine.is(Trait.MAY_RAISE)
+              && (pattern < 0
+                  || (pattern < arguments.size() && !(arguments.get(pattern) instanceof Literal)));
     };
   }
 
@@ -93,20 +95,21 @@ public final class Scalars {
       return operand;
     }
     return TypeRules.isRelabelling(operand.type(), type)
-        ? of(Form.RELABEL, List.of(operand), type)
+        ? of(SpecialForm.RELABEL, List.of(operand), type)
         : internal(Casts.CAST, List.of(operand), type);
   }
 
   /** The expression without the labels around it, which change nothing about its value. */
-  public static Scalar unlabelled(Scalar scalar) {
+  public static Scalar stripRelabelling(Scalar scalar) {
     return scalar instanceof Operation operation
-            && (scalar.is(Form.RELABEL) || operation.operator() instanceof Operator.Collate)
-        ? unlabelled(operation.operands().get(0))
+            && (scalar.is(SpecialForm.RELABEL)
+                || operation.operator() instanceof ScalarOperator.Collate)
+        ? stripRelabelling(operation.operands().get(0))
         : scalar;
   }
 
-  public static Scalar compare(Form comparison, Scalar left, Scalar right) {
-    return of(comparison, List.of(unlabelled(left), unlabelled(right)), SqlType.BOOL);
+  public static Scalar compare(SpecialForm comparison, Scalar left, Scalar right) {
+    return of(comparison, List.of(stripRelabelling(left), stripRelabelling(right)), SqlType.BOOL);
   }
 
   public static Scalar and(Scalar... operands) {
@@ -114,7 +117,7 @@ public final class Scalars {
   }
 
   public static Scalar and(List<Scalar> operands) {
-    return connect(Form.AND, operands, TRUE, FALSE);
+    return connect(SpecialForm.AND, operands, TRUE, FALSE);
   }
 
   public static Scalar or(Scalar... operands) {
@@ -122,10 +125,11 @@ public final class Scalars {
   }
 
   public static Scalar or(List<Scalar> operands) {
-    return connect(Form.OR, operands, FALSE, TRUE);
+    return connect(SpecialForm.OR, operands, FALSE, TRUE);
   }
 
-  private static Scalar connect(Form form, List<Scalar> operands, Scalar neutral, Scalar decisive) {
+  private static Scalar connect(
+      SpecialForm form, List<Scalar> operands, Scalar neutral, Scalar decisive) {
     Set<Scalar> flat = new LinkedHashSet<>();
     operands.forEach(
         operand -> flat.addAll(operand.is(form) ? operand.operands() : List.of(operand)));
@@ -139,13 +143,13 @@ public final class Scalars {
   }
 
   public static Scalar not(Scalar operand) {
-    return operand.is(Form.NOT)
+    return operand.is(SpecialForm.NOT)
         ? operand.operands().get(0)
-        : of(Form.NOT, List.of(operand), SqlType.BOOL);
+        : of(SpecialForm.NOT, List.of(operand), SqlType.BOOL);
   }
 
   public static Scalar isNull(Scalar operand) {
-    return of(Form.IS_NULL, List.of(operand), SqlType.BOOL);
+    return of(SpecialForm.IS_NULL, List.of(operand), SqlType.BOOL);
   }
 
   public static Scalar isTrue(Scalar operand) {
@@ -153,14 +157,14 @@ public final class Scalars {
   }
 
   public static Scalar coalesce(Scalar first, Scalar second) {
-    return of(Form.COALESCE, List.of(first, second), first.type());
+    return of(SpecialForm.COALESCE, List.of(first, second), first.type());
   }
 
   public static Scalar choose(Scalar condition, Scalar result, Scalar otherwise) {
     if (condition instanceof Literal) {
       return condition.equals(TRUE) ? result : otherwise;
     }
-    return new Operation(Form.CASE, List.of(condition, result, otherwise), result.type());
+    return new Operation(SpecialForm.CASE, List.of(condition, result, otherwise), result.type());
   }
 
   /** The value where the condition holds; elsewhere NULL, without computing it. */

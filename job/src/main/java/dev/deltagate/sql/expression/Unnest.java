@@ -19,7 +19,7 @@ import java.util.function.Function;
  * @param spread whether the elements are row values, each field of which becomes a column
  * @param numbered whether a last column counts the rows from 1
  */
-public record Unnest(Formula array, boolean spread, boolean numbered) implements SetFunction {
+public record Unnest(RowExpression array, boolean spread, boolean numbered) implements SetFunction {
   @Override
   public List<SqlType> types() {
     SqlType element = array.type().elementType();

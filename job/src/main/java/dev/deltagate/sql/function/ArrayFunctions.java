@@ -55,7 +55,7 @@ public final class ArrayFunctions {
                       in.count() > 0 && in.type(0).element() != null
                           ? stack(in.all())
                           : Array.of(in.all()))
-              .with(Trait.VARIADIC, Trait.SEES_NULLS);
+              .with(Trait.VARIADIC, Trait.CALLED_ON_NULL);
       case SUBSCRIPT ->
           out.of(ARRAY, INT4).returns(ELEMENT, ArrayFunctions::subscript).with(Trait.VARIADIC);
       case SLICE -> out.of(ARRAY, INT4, INT4).returns(ARRAY, ArrayFunctions::slice);
@@ -71,15 +71,15 @@ public final class ArrayFunctions {
                       in.isNull(0)
                           ? in.get(1)
                           : in.isNull(1) ? in.get(0) : concat(in.array(0), in.array(1)))
-              .with(Trait.SEES_NULLS);
+              .with(Trait.CALLED_ON_NULL);
       case "array_append" ->
           out.of(ARRAY, ELEMENT)
               .returns(ARRAY, in -> insert(in.get(0), in.get(1), false))
-              .with(Trait.SEES_NULLS);
+              .with(Trait.CALLED_ON_NULL);
       case "array_prepend" ->
           out.of(ELEMENT, ARRAY)
               .returns(ARRAY, in -> insert(in.get(1), in.get(0), true))
-              .with(Trait.SEES_NULLS);
+              .with(Trait.CALLED_ON_NULL);
       case "@>" ->
           out.of(ARRAY, ARRAY)
               .returns(
@@ -115,17 +115,17 @@ public final class ArrayFunctions {
       case "array_replace" ->
           out.of(ARRAY, ELEMENT, ELEMENT)
               .returns(ARRAY, ArrayFunctions::replace)
-              .with(Trait.SEES_NULLS);
+              .with(Trait.CALLED_ON_NULL);
       case "array_to_string" ->
           out.of(ARRAY, TEXT, TEXT)
               .returns(TEXT, ArrayFunctions::join)
               .optional(1)
-              .with(Trait.SEES_NULLS);
+              .with(Trait.CALLED_ON_NULL);
       case "string_to_array" ->
           out.of(TEXT, TEXT, TEXT)
               .returns(TEXT_ARRAY, ArrayFunctions::split)
               .optional(1)
-              .with(Trait.SEES_NULLS);
+              .with(Trait.CALLED_ON_NULL);
       default -> {}
     }
   }
@@ -234,7 +234,7 @@ public final class ArrayFunctions {
       BiFunction<Array, Predicate<Value>, Value> search) {
     declaration
         .returns(result, in -> in.isNull(0) ? Value.NULL : search.apply(in.array(0), sought(in)))
-        .with(Trait.SEES_NULLS);
+        .with(Trait.CALLED_ON_NULL);
   }
 
   /** Tests for the second argument, and finds NULL too. */

@@ -50,8 +50,8 @@ final class BinaryFunctions {
       case "encode" ->
           out.of(BYTEA, TEXT)
               .returns(TEXT, in -> Value.of(encode(in.bytes(0), in.text(1))))
-              .format(1);
-      case "convert_to" -> out.of(TEXT, TEXT).returns(BYTEA, BinaryFunctions::toUtf8).format(1);
+              .pattern(1);
+      case "convert_to" -> out.of(TEXT, TEXT).returns(BYTEA, BinaryFunctions::toUtf8).pattern(1);
       case "to_hex" -> {
         out.of(INT4).returns(TEXT, in -> Value.of(Integer.toHexString((int) in.integer(0))));
         out.of(INT8).returns(TEXT, in -> Value.of(Long.toHexString(in.integer(0))));

@@ -1,9 +1,7 @@
 package dev.deltagate.sql.function;
 
 import static dev.deltagate.model.value.SqlType.INT4;
-import static dev.deltagate.model.value.SqlType.INT8;
 import static dev.deltagate.model.value.SqlType.NUMERIC;
-import static dev.deltagate.model.value.SqlType.TEXT;
 import static dev.deltagate.sql.function.TypeRules.ANY;
 import static java.util.Objects.requireNonNull;
 
@@ -17,7 +15,6 @@ import dev.deltagate.model.value.Times;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueOrder;
 import dev.deltagate.model.value.ValueText;
-import dev.deltagate.sql.function.Routine.Trait;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.MathContext;
@@ -25,32 +22,20 @@ import java.math.RoundingMode;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Conversions between types, and the few functions that stand for SQL's own constructs. */
+/** Conversions between types. */
 public final class Casts {
   /** The function that converts its argument to its result type. */
   public static final String CAST = "(cast)";
 
-  /** The function that gives any value's output text, which tells 1.0 from 1.00. */
-  public static final String SPELLING = "(spelling)";
-
   /** The function that fits a value to a length, or a precision and scale. */
   public static final String FIT = "(fit)";
-
-  /** The function that makes a row value. */
-  public static final String ROW = "(row)";
-
-  /** The function that takes a field from a row value, by index. */
-  public static final String FIELD = "(field)";
-
-  /** The function that, given how many rows a scalar subquery has, raises or passes its value. */
-  public static final String ONLY_ROW = "(only row)";
 
   private Casts() {}
 
   static void declare(String name, Overloads out) {
     switch (name) {
       case CAST -> {
-        Memo<UnaryOperator<Value>> memo = new Memo<>();
+        LastCompiled<UnaryOperator<Value>> memo = new LastCompiled<>();
         out.of(ANY)
             .returns(
                 ANY,
@@ -58,44 +43,16 @@ public final class Casts {
                     memo.get("", unused -> requireNonNull(find(in.type(0), in.result())))
                         .apply(in.get(0)));
       }
-      case SPELLING ->
-          out.of(ANY).returns(TEXT, in -> Value.of(ValueText.format(in.type(0), in.get(0))));
       case FIT ->
           out.of(ANY, INT4, INT4)
               .returns(
                   ANY,
                   in ->
-                      Modifiers.fit(
+                      TypeModifiers.fit(
                           in.result(), in.get(0), (int) in.integer(1), (int) in.integer(2)))
-              .partial();
-      case ROW ->
-          out.of(ANY)
-              .returns(ANY, in -> new Value.Composite(in.all()))
-              .with(Trait.VARIADIC, Trait.SEES_NULLS);
-      case FIELD ->
-          out.of(ANY, INT4)
-              .returns(ANY, in -> ((Value.Composite) in.get(0)).fields().get((int) in.integer(1)));
-      case ONLY_ROW ->
-          out.of(INT8, ANY).returns(ANY, Casts::onlyRow).with(Trait.PARTIAL, Trait.SEES_NULLS);
-      case "num_nulls", "num_nonnulls" ->
-          out.of(ANY)
-              .returns(
-                  INT4,
-                  in ->
-                      Value.of(
-                          in.all().stream()
-                              .filter(value -> (value == Value.NULL) == name.equals("num_nulls"))
-                              .count()))
-              .with(Trait.VARIADIC, Trait.SEES_NULLS);
+              .mayRaise();
       default -> {}
     }
-  }
-
-  private static Value onlyRow(Arguments in) {
-    if (in.integer(0, 0) > 1) {
-      throw new DataException("more than one row returned by a subquery used as an expression");
-    }
-    return in.get(1);
   }
 
   public static boolean exists(SqlType from, SqlType to) {
@@ -103,10 +60,10 @@ public final class Casts {
   }
 
   /** Whether the cast fails for ordinary values. */
-  public static boolean isPartial(SqlType from, SqlType to) {
+  public static boolean mayRaise(SqlType from, SqlType to) {
     return !TypeRules.convertsImplicitly(from, to)
         && !TypeRules.isString(to)
-        && !TypeRules.isMoment(from);
+        && !TypeRules.isDateOrTimestamp(from);
   }
 
   /** The value of a literal. Unlike a column's text, it need not be valid. */
@@ -118,14 +75,14 @@ public final class Casts {
   public static boolean isReadable(SqlType type) {
     return type.element() != null
         ? isReadable(type.elementType())
-        : (type.kind() != Kind.OTHER || Range.isRange(type)) && type.kind() != Kind.COMPOSITE;
+        : (type.kind() != Kind.OTHER || RangeValue.isRange(type)) && type.kind() != Kind.COMPOSITE;
   }
 
   private static Value validated(SqlType type, Value value) {
     if (value instanceof Value.Array array) {
       return ArrayFunctions.map(array, element -> validated(type.elementType(), element));
-    } else if (Range.isRange(type)) {
-      return Range.parse(type, value.asString()).toValue();
+    } else if (RangeValue.isRange(type)) {
+      return RangeValue.parse(type, value.asString()).toValue();
     } else if (type.kind() == Kind.ENUM && !type.labels().contains(value.asString())) {
       throw new DataException(
           "invalid input value for enum " + type.name() + ": \"" + value.asString() + '"');
@@ -176,10 +133,10 @@ public final class Casts {
       return value -> new Value.Interval(0, 0, value.asLong());
     } else if (from.kind() == Kind.INTERVAL && to.kind() == Kind.TIME) {
       return value -> Value.of(Times.timeOfDay(Intervals.finite((Value.Interval) value).micros()));
-    } else if (!TypeRules.isMoment(from)) {
+    } else if (!TypeRules.isDateOrTimestamp(from)) {
       return null;
     } else if (from.kind() == Kind.DATE) {
-      return TypeRules.isMoment(to)
+      return TypeRules.isDateOrTimestamp(to)
           ? value -> Value.of(TimeOperators.midnight(value.asLong()))
           : null;
     }

@@ -20,7 +20,7 @@ public final class Intervals {
   }
 
   public static boolean isFinite(Interval span) {
-    return !span.equals(Times.FOREVER) && !span.equals(Times.NEGATIVE_FOREVER);
+    return !span.equals(Times.INFINITE_INTERVAL) && !span.equals(Times.NEGATIVE_INFINITE_INTERVAL);
   }
 
   static Interval finite(Interval span) {

@@ -32,17 +32,17 @@ public final class JsonFunctions {
       case "json_build_array", "jsonb_build_array" ->
           out.of(ANY)
               .returns(type, JsonFunctions::buildArray)
-              .with(Trait.VARIADIC, Trait.SEES_NULLS)
+              .with(Trait.VARIADIC, Trait.CALLED_ON_NULL)
               .optional(1);
       case "json_build_object", "jsonb_build_object" ->
           out.of(ANY)
               .returns(type, JsonFunctions::buildObject)
-              .with(Trait.VARIADIC, Trait.SEES_NULLS)
+              .with(Trait.VARIADIC, Trait.CALLED_ON_NULL)
               .optional(1);
       case "json_typeof", "jsonb_typeof" ->
           out.of(type).returns(TEXT, in -> Value.of(typeOf(in.text(0))));
       case "json_array_length", "jsonb_array_length" ->
-          out.of(type).returns(INT4, in -> Value.of(parts(in.text(0), "array").size())).partial();
+          out.of(type).returns(INT4, in -> Value.of(parts(in.text(0), "array").size())).mayRaise();
       case "jsonb_strip_nulls" -> out.of(JSONB).returns(JSONB, in -> value(stripNulls(in.json(0))));
       default -> {}
     }

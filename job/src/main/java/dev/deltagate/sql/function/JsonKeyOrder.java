@@ -17,7 +17,7 @@ public final class JsonKeyOrder {
   public static final String CHECK = "(check key order)";
 
   /** A character beyond ASCII in a string that a colon follows. */
-  private static final Pattern FOREIGN_KEY =
+  private static final Pattern NON_ASCII_KEY =
       Pattern.compile("[^\\x00-\\x7f](?:[\\x00-\\x7f&&[^\"\\\\]]++|\\\\.)*+\":");
 
   private JsonKeyOrder() {}
@@ -30,7 +30,7 @@ public final class JsonKeyOrder {
 
   private static Value check(Arguments in) {
     String text = ValueText.format(in.type(0), in.get(0));
-    if (text.indexOf('{') >= 0 && FOREIGN_KEY.matcher(text).find()) {
+    if (text.indexOf('{') >= 0 && NON_ASCII_KEY.matcher(text).find()) {
       throw new DataException(
           "the order of jsonb keys beyond ASCII depends on the database's encoding, which is "
               + in.text(1)

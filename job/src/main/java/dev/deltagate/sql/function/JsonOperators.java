@@ -91,19 +91,19 @@ final class JsonOperators {
       case "-" -> {
         out.of(JSONB, TEXT)
             .returns(JSONB, in -> without(in.json(0), List.of(in.text(1))))
-            .partial();
+            .mayRaise();
         out.of(JSONB, TEXT_ARRAY)
             .returns(JSONB, in -> without(in.json(0), keys(in.array(1))))
-            .partial();
-        out.of(JSONB, INT4).returns(JSONB, JsonOperators::withoutItem).partial();
+            .mayRaise();
+        out.of(JSONB, INT4).returns(JSONB, JsonOperators::withoutItem).mayRaise();
       }
-      case "#-" -> out.of(JSONB, TEXT_ARRAY).returns(JSONB, in -> edit(in, null, false)).partial();
+      case "#-" -> out.of(JSONB, TEXT_ARRAY).returns(JSONB, in -> edit(in, null, false)).mayRaise();
       case "jsonb_set" ->
           out.of(JSONB, TEXT_ARRAY, JSONB, BOOL)
               .returns(
                   JSONB, in -> edit(in, in.json(2), in.isNull(3) || in.get(3) == Value.Bool.TRUE))
               .optional(1)
-              .partial();
+              .mayRaise();
       default -> {}
     }
   }

@@ -34,11 +34,11 @@ public final class JsonRecords {
                       JsonFunctions.parts(in.text(0), "array").stream()
                           .map(item -> row(in, item.text()))
                           .toList()))
-          .partial();
+          .mayRaise();
     } else if (name.equals(FROM_OBJECT)) {
       out.of(ANY)
           .returns(ANY, in -> Value.Array.of(List.of(row(in, in.isNull(0) ? "{}" : in.text(0)))))
-          .with(Routine.Trait.PARTIAL, Routine.Trait.SEES_NULLS);
+          .with(Routine.Trait.MAY_RAISE, Routine.Trait.CALLED_ON_NULL);
     }
   }
 

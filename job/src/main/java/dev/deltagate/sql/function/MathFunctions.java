@@ -2,7 +2,6 @@ package dev.deltagate.sql.function;
 
 import static dev.deltagate.model.value.SqlType.FLOAT8;
 import static dev.deltagate.model.value.SqlType.INT4;
-import static dev.deltagate.model.value.SqlType.INT8;
 import static dev.deltagate.model.value.SqlType.NUMERIC;
 
 import dev.deltagate.model.value.DataException;
@@ -16,12 +15,6 @@ import java.util.function.UnaryOperator;
 
 /** Rounding, roots, powers, logarithms and angles. */
 public final class MathFunctions {
-  /** The function that gives {@code ntile}, from a row's number, the rows and the tiles. */
-  public static final String TILE = "(tile)";
-
-  /** The function that gives {@code percent_rank}, from a row's rank and the rows. */
-  public static final String RELATIVE_RANK = "(relative rank)";
-
   private static final double RADIANS_PER_DEGREE = Math.PI / 180;
   private static final int MAX_ROUNDING_SCALE = 2000;
 
@@ -47,7 +40,7 @@ public final class MathFunctions {
                         : Numerics.of((long) Math.signum(Numerics.sign(in.get(0)))));
       }
       case "sqrt", "|/" -> {
-        real(out, MathFunctions::sqrt).partial();
+        real(out, MathFunctions::sqrt).mayRaise();
         if (name.equals("sqrt")) {
           numeric(out, Transcendentals::sqrt);
         }
@@ -72,13 +65,13 @@ public final class MathFunctions {
       case "power", "pow", "^" -> {
         out.of(FLOAT8, FLOAT8)
             .returns(FLOAT8, in -> power(in.real(0), in.real(1)))
-            .with(Trait.PARTIAL, Trait.APPROXIMATE);
+            .with(Trait.MAY_RAISE, Trait.APPROXIMATE);
         binary(
                 out,
                 (in, base) ->
                     Transcendentals.power(
                         base, Numerics.finite(in.get(1)), in.is(Signature.Variant.BEFORE_16)))
-            .with(Trait.VERSIONED);
+            .with(Trait.CHANGED_IN_16);
       }
       case "cbrt", "||/" -> approximate(out, StrictMath::cbrt);
       case "sin" -> angular(out, StrictMath::sin);
@@ -106,17 +99,7 @@ public final class MathFunctions {
           out.of(NUMERIC)
               .returns(NUMERIC, in -> Numerics.map(in.get(0), BigDecimal::stripTrailingZeros));
       case "width_bucket" ->
-          out.of(NUMERIC, NUMERIC, NUMERIC, INT4).returns(INT4, MathFunctions::bucket).partial();
-      case TILE ->
-          out.of(INT8, INT8, INT4)
-              .returns(INT4, in -> tile(in.integer(0) - 1, in.integer(1), in.integer(2)));
-      case RELATIVE_RANK ->
-          out.of(INT8, INT8)
-              .returns(
-                  FLOAT8,
-                  in ->
-                      new Value.Real(
-                          (double) (in.integer(0) - 1) / (double) Math.max(1, in.integer(1) - 1)));
+          out.of(NUMERIC, NUMERIC, NUMERIC, INT4).returns(INT4, MathFunctions::bucket).mayRaise();
       default -> {}
     }
   }
@@ -149,7 +132,7 @@ public final class MathFunctions {
   }
 
   private static void approximate(Overloads out, DoubleUnaryOperator function) {
-    real(out, function).with(Trait.PARTIAL, Trait.APPROXIMATE);
+    real(out, function).with(Trait.MAY_RAISE, Trait.APPROXIMATE);
   }
 
   private static void angular(Overloads out, DoubleUnaryOperator function) {
@@ -172,14 +155,14 @@ public final class MathFunctions {
                 in.get(0) == Value.NonFinite.NEGATIVE_INFINITY
                     ? Numerics.of(Numerics.finite(in.get(0)))
                     : Numerics.map(in.get(0), function))
-        .partial();
+        .mayRaise();
   }
 
   private static Routine binary(
       Overloads out, BiFunction<Arguments, BigDecimal, BigDecimal> function) {
     return out.of(NUMERIC, NUMERIC)
         .returns(NUMERIC, in -> Numerics.of(function.apply(in, Numerics.finite(in.get(0)))))
-        .partial();
+        .mayRaise();
   }
 
   private static double sqrt(double value) {
@@ -214,20 +197,6 @@ public final class MathFunctions {
           "cannot take logarithm of " + (value == 0 ? "zero" : "a negative number"));
     }
     return value;
-  }
-
-  /** The first tiles take one more row each, until the rest divide evenly. */
-  private static Value tile(long index, long rows, long tiles) {
-    if (tiles <= 0) {
-      throw new DataException("argument of ntile must be greater than zero");
-    }
-    long size = rows / tiles;
-    long larger = rows % tiles;
-    return Value.of(
-        1
-            + (index < larger * (size + 1)
-                ? index / (size + 1)
-                : (index - larger) / Math.max(1, size)));
   }
 
   private static Value bucket(Arguments in) {

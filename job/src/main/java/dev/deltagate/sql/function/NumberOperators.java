@@ -48,12 +48,12 @@ public final class NumberOperators {
             out, (left, right) -> nonZero(right) == -1 ? Math.negateExact(left) : left / right);
         dividing(out, Numerics::divide, (left, right) -> left / right);
         floats(out, NumberOperators::divide, true);
-        out.routines().forEach(Routine::partial);
+        out.routines().forEach(Routine::mayRaise);
       }
       case "%", "mod" -> {
         integers(out, (left, right) -> left % nonZero(right));
         dividing(out, Numerics::remainder, (left, right) -> left % right);
-        out.routines().forEach(Routine::partial);
+        out.routines().forEach(Routine::mayRaise);
       }
       case "div" ->
           dividing(
@@ -126,7 +126,7 @@ public final class NumberOperators {
           }
           return Numerics.combine(in.get(0), in.get(1), exact, special);
         };
-    out.of(NUMERIC, NUMERIC).returns(NUMERIC, body).partial();
+    out.of(NUMERIC, NUMERIC).returns(NUMERIC, body).mayRaise();
   }
 
   /**

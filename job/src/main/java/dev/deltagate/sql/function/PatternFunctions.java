@@ -18,8 +18,8 @@ import java.util.function.Function;
 
 /** LIKE, SIMILAR TO and regular expressions. */
 final class PatternFunctions {
-  private final Memo<Regex> regexes = new Memo<>();
-  private final Memo<LikePattern> likes = new Memo<>();
+  private final LastCompiled<Regex> regexes = new LastCompiled<>();
+  private final LastCompiled<LikePattern> likes = new LastCompiled<>();
 
   private PatternFunctions() {}
 
@@ -42,9 +42,9 @@ final class PatternFunctions {
                                   != (like
                                       ? site.like(in, anyCase)
                                       : site.regex(in, anyCase ? "i" : "").occursIn(in.text(0)))))
-                  .format(1);
+                  .pattern(1);
           if (anyCase || !like) {
-            routine.with(Trait.LOCALIZED);
+            routine.with(Trait.USES_LOCALE);
           }
         }
         return;
@@ -55,7 +55,7 @@ final class PatternFunctions {
         out.of(TEXT, TEXT)
             .returns(TEXT, in -> Value.of(rewrite.apply(in.text(0), in.text(1, "\\"))))
             .optional(1)
-            .format(1);
+            .pattern(1);
         return;
       }
       case "substring" ->
@@ -84,16 +84,18 @@ final class PatternFunctions {
                               .<Value>map(match -> Value.Array.of(match.groups()))
                               .toList()))
               .optional(1)
-              .with(Trait.SET);
+              .with(Trait.RETURNS_SET);
       case "regexp_replace" ->
           out.of(TEXT, TEXT, TEXT, TEXT).returns(TEXT, site::replace).optional(1);
       case "regexp_split_to_array" ->
           out.of(TEXT, TEXT, TEXT).returns(TEXT_ARRAY, site::split).optional(1);
       case "regexp_split_to_table" ->
-          out.of(TEXT, TEXT, TEXT).returns(TEXT, site::split).optional(1).with(Trait.SET);
+          out.of(TEXT, TEXT, TEXT).returns(TEXT, site::split).optional(1).with(Trait.RETURNS_SET);
       default -> {}
     }
-    out.routines().stream().skip(first).forEach(routine -> routine.format(1).with(Trait.LOCALIZED));
+    out.routines().stream()
+        .skip(first)
+        .forEach(routine -> routine.pattern(1).with(Trait.USES_LOCALE));
   }
 
   private boolean like(Arguments in, boolean anyCase) {

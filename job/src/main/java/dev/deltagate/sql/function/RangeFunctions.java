@@ -21,15 +21,16 @@ final class RangeFunctions {
   static void declare(String name, Overloads out) {
     switch (name) {
       case "int4range", "int8range", "numrange", "daterange", "tsrange", "tstzrange" -> {
-        SqlType element = requireNonNull(Range.ELEMENTS.get(name));
+        SqlType element = requireNonNull(RangeValue.ELEMENTS.get(name));
         out.of(element, element, TEXT)
             .returns(
                 SqlType.named(name),
                 in ->
-                    Range.of(element, in.get(0), in.get(1), in.count() > 2 ? in.text(2, "") : "[)")
+                    RangeValue.of(
+                            element, in.get(0), in.get(1), in.count() > 2 ? in.text(2, "") : "[)")
                         .toValue())
             .optional(1)
-            .with(Trait.SEES_NULLS, Trait.PARTIAL);
+            .with(Trait.CALLED_ON_NULL, Trait.MAY_RAISE);
       }
       case "lower" ->
           forEach(
@@ -37,7 +38,7 @@ final class RangeFunctions {
       case "upper" ->
           forEach(
               (type, element) -> out.of(type).returns(element, in -> range(in, 0).upper().value()));
-      case "isempty" -> property(out, Range::empty);
+      case "isempty" -> property(out, RangeValue::empty);
       case "lower_inf" ->
           property(out, range -> !range.empty() && range.lower().value() == Value.NULL);
       case "upper_inf" ->
@@ -62,7 +63,7 @@ final class RangeFunctions {
           out.of(type, type, type, type)
               .returns(
                   BOOL, in -> overlaps(period(in.get(0), in.get(1)), period(in.get(2), in.get(3))))
-              .with(Trait.SEES_NULLS);
+              .with(Trait.CALLED_ON_NULL);
         }
       }
       default -> {}
@@ -70,16 +71,17 @@ final class RangeFunctions {
   }
 
   private static void forEach(BiConsumer<SqlType, SqlType> declaration) {
-    Range.ELEMENTS.forEach((name, element) -> declaration.accept(SqlType.named(name), element));
+    RangeValue.ELEMENTS.forEach(
+        (name, element) -> declaration.accept(SqlType.named(name), element));
   }
 
-  private static void property(Overloads out, Predicate<Range> property) {
+  private static void property(Overloads out, Predicate<RangeValue> property) {
     forEach(
         (type, element) -> out.of(type).returns(BOOL, in -> Value.of(property.test(range(in, 0)))));
   }
 
-  private static Range range(Arguments in, int index) {
-    return Range.parse(in.type(index), in.text(index));
+  private static RangeValue range(Arguments in, int index) {
+    return RangeValue.parse(in.type(index), in.text(index));
   }
 
   /** The two ends in order, with a NULL one last. */

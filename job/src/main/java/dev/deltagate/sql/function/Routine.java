@@ -11,17 +11,17 @@ public final class Routine {
   /** What the compiler must know of a function besides its types. */
   public enum Trait {
     /** Is called with NULL arguments too; any other function gives NULL for them. */
-    SEES_NULLS,
+    CALLED_ON_NULL,
     /** Raises for ordinary values, so must not be computed for rows that a query excludes. */
-    PARTIAL,
+    MAY_RAISE,
     /** Its last parameter repeats. */
     VARIADIC,
     /** Yields rows, which its code returns as an array. */
-    SET,
+    RETURNS_SET,
     /** Depends on which characters the locale takes for letters. */
-    LOCALIZED,
+    USES_LOCALE,
     /** Changed in PostgreSQL 16. */
-    VERSIONED,
+    CHANGED_IN_16,
     /** Is computed by the server's C library, whose last digit is not specified. */
     APPROXIMATE
   }
@@ -37,7 +37,7 @@ public final class Routine {
   private final Body body;
   private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
   private int optional;
-  private int format = -1;
+  private int patternIndex = -1;
 
   Routine(List<SqlType> parameters, SqlType result, Body body) {
     this.parameters = parameters;
@@ -50,8 +50,8 @@ public final class Routine {
     return this;
   }
 
-  Routine partial() {
-    return with(Trait.PARTIAL);
+  Routine mayRaise() {
+    return with(Trait.MAY_RAISE);
   }
 
   /** Lets a call leave out this many of the last parameters. */
@@ -61,14 +61,14 @@ public final class Routine {
   }
 
   /** Names the parameter, a pattern or unit, that alone decides whether a call is valid. */
-  Routine format(int index) {
-    format = index;
-    return partial();
+  Routine pattern(int index) {
+    patternIndex = index;
+    return mayRaise();
   }
 
-  /** The index given to {@link #format(int)}, or -1. */
-  public int format() {
-    return format;
+  /** The index given to {@link #pattern(int)}, or -1. */
+  public int patternIndex() {
+    return patternIndex;
   }
 
   public boolean is(Trait trait) {

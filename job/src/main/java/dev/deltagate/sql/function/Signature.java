@@ -29,7 +29,7 @@ public record Signature(
   }
 
   public Routine routine() {
-    return Library.overloads(name).stream()
+    return FunctionRegistry.overloads(name).stream()
         .filter(routine -> routine.parameters().equals(declared))
         .findAny()
         .orElseThrow();

@@ -38,24 +38,26 @@ final class TextFunctions {
         out.of(NON_ARRAY, TEXT).returns(TEXT, join);
       }
       case "concat" ->
-          out.of(ANY).returns(TEXT, in -> concat(in, 0, "")).with(Trait.VARIADIC, Trait.SEES_NULLS);
+          out.of(ANY)
+              .returns(TEXT, in -> concat(in, 0, ""))
+              .with(Trait.VARIADIC, Trait.CALLED_ON_NULL);
       case "concat_ws" ->
           out.of(TEXT, ANY)
               .returns(TEXT, in -> in.isNull(0) ? Value.NULL : concat(in, 1, in.text(0)))
-              .with(Trait.VARIADIC, Trait.SEES_NULLS);
+              .with(Trait.VARIADIC, Trait.CALLED_ON_NULL);
       case "format" ->
           out.of(TEXT, ANY)
               .returns(TEXT, TextFunctions::format)
-              .with(Trait.VARIADIC, Trait.SEES_NULLS)
+              .with(Trait.VARIADIC, Trait.CALLED_ON_NULL)
               .optional(1)
-              .format(0);
+              .pattern(0);
       case "length", "char_length", "character_length" ->
           out.of(TEXT).returns(INT4, in -> Value.of(length(in.text(0))));
       case "lower", "upper", "initcap" ->
           out.of(TEXT)
               .returns(
                   TEXT, in -> Value.of(mapCase(in.text(0), name, in.is(Signature.Variant.UNICODE))))
-              .with(Trait.LOCALIZED);
+              .with(Trait.USES_LOCALE);
       case "substr", "substring" ->
           out.of(TEXT, INT4, INT4)
               .returns(
@@ -65,12 +67,12 @@ final class TextFunctions {
                           substring(
                               in.text(0), in.integer(1), in.integer(2, Integer.MAX_VALUE * 2L))))
               .optional(1)
-              .format(2);
+              .pattern(2);
       case "overlay" ->
           out.of(TEXT, TEXT, INT4, INT4)
               .returns(TEXT, TextFunctions::overlay)
               .optional(1)
-              .partial();
+              .mayRaise();
       case "left" ->
           out.of(TEXT, INT4)
               .returns(
@@ -136,11 +138,11 @@ final class TextFunctions {
       case "starts_with", "^@" ->
           out.of(TEXT, TEXT).returns(BOOL, in -> Value.of(in.text(0).startsWith(in.text(1))));
       case "split_part" ->
-          out.of(TEXT, TEXT, INT4).returns(TEXT, TextFunctions::splitPart).format(2);
+          out.of(TEXT, TEXT, INT4).returns(TEXT, TextFunctions::splitPart).pattern(2);
       case "ascii" ->
           out.of(TEXT)
               .returns(INT4, in -> Value.of(in.text(0).isEmpty() ? 0 : in.text(0).codePointAt(0)));
-      case "chr" -> out.of(INT4).returns(TEXT, in -> character((int) in.integer(0))).partial();
+      case "chr" -> out.of(INT4).returns(TEXT, in -> character((int) in.integer(0))).mayRaise();
       case "quote_literal" -> out.of(TEXT).returns(TEXT, in -> Value.of(quote(in.text(0))));
       default -> {}
     }

@@ -32,10 +32,10 @@ final class TimeFunctions {
   private static final Pattern POSIX_OFFSET =
       Pattern.compile("(?i)(?:utc|gmt)?([-+]?)(\\d\\d?)(?::([0-5]\\d))?");
 
-  private final Memo<TimeField> fields = new Memo<>();
-  private final Memo<ZoneId> zones = new Memo<>();
-  private final Memo<TimeFormat> formats = new Memo<>();
-  private final Memo<NumberFormat> numberFormats = new Memo<>();
+  private final LastCompiled<TimeField> fields = new LastCompiled<>();
+  private final LastCompiled<ZoneId> zones = new LastCompiled<>();
+  private final LastCompiled<DateTimeTemplate> formats = new LastCompiled<>();
+  private final LastCompiled<NumberTemplate> numberFormats = new LastCompiled<>();
 
   private TimeFunctions() {}
 
@@ -52,30 +52,30 @@ final class TimeFunctions {
               .returns(
                   exact ? NUMERIC : FLOAT8,
                   in -> exact ? field(in).extract(type, in.get(1)) : datePart(in))
-              .format(0);
+              .pattern(0);
         }
       }
       case "date_trunc" -> {
         out.of(TEXT, TIMESTAMP)
             .returns(TIMESTAMP, in -> Value.of(field(in).truncate(in.integer(1))))
-            .format(0);
+            .pattern(0);
         out.of(TEXT, TIMESTAMPTZ, TEXT)
             .returns(TIMESTAMPTZ, this::truncateInZone)
             .optional(1)
-            .format(0);
+            .pattern(0);
         out.of(TEXT, INTERVAL)
             .returns(INTERVAL, in -> field(in).truncate(in.interval(1)))
-            .format(0);
+            .pattern(0);
       }
       case "date_bin" ->
           TimeOperators.TIMESTAMPS.forEach(
-              type -> out.of(INTERVAL, type, type).returns(type, TimeFunctions::bin).format(0));
+              type -> out.of(INTERVAL, type, type).returns(type, TimeFunctions::bin).pattern(0));
       case "timezone" -> {
         for (SqlType zone : List.of(TEXT, INTERVAL)) {
-          out.of(zone, TIMESTAMPTZ).returns(TIMESTAMP, in -> inZone(in, Times::toLocal)).format(0);
+          out.of(zone, TIMESTAMPTZ).returns(TIMESTAMP, in -> inZone(in, Times::toLocal)).pattern(0);
           out.of(zone, TIMESTAMP)
               .returns(TIMESTAMPTZ, in -> inZone(in, Times::fromLocal))
-              .format(0);
+              .pattern(0);
         }
       }
       case "age" ->
@@ -97,11 +97,11 @@ final class TimeFunctions {
       case "make_date" ->
           out.of(INT4, INT4, INT4)
               .returns(DATE, in -> Value.of(date(in.integer(0), in.integer(1), in.integer(2))))
-              .partial();
+              .mayRaise();
       case "make_time" ->
           out.of(INT4, INT4, FLOAT8)
               .returns(TIME, in -> Value.of(time(in.integer(0), in.integer(1), in.real(2))))
-              .partial();
+              .mayRaise();
       case "make_timestamp", "make_timestamptz" ->
           out.of(INT4, INT4, INT4, INT4, INT4, FLOAT8)
               .returns(
@@ -111,7 +111,7 @@ final class TimeFunctions {
                           Times.timestamp(
                               date(in.integer(0), in.integer(1), in.integer(2)),
                               time(in.integer(3), in.integer(4), in.real(5)))))
-              .partial();
+              .mayRaise();
       case "make_interval" ->
           out.of(INT4, INT4, INT4, INT4, INT4, INT4, FLOAT8)
               .returns(INTERVAL, TimeFunctions::interval)
@@ -120,15 +120,15 @@ final class TimeFunctions {
         out.of(FLOAT8).returns(TIMESTAMPTZ, in -> fromEpoch(in.real(0)));
         out.of(TEXT, TEXT)
             .returns(TIMESTAMPTZ, in -> Value.of(format(in).parse(in.text(0))))
-            .partial();
+            .mayRaise();
       }
       case "to_date" ->
           out.of(TEXT, TEXT)
               .returns(DATE, in -> Value.of(Times.day(format(in).parse(in.text(0)))))
-              .partial();
+              .mayRaise();
       case "to_char" -> {
         for (SqlType type : List.of(TIMESTAMP, TIMESTAMPTZ, INTERVAL)) {
-          out.of(type, TEXT).returns(TEXT, in -> format(in).print(type, in.get(0))).format(1);
+          out.of(type, TEXT).returns(TEXT, in -> format(in).print(type, in.get(0))).pattern(1);
         }
         for (SqlType type : List.of(INT4, INT8, NUMERIC, FLOAT4, FLOAT8)) {
           out.of(type, TEXT)
@@ -136,8 +136,10 @@ final class TimeFunctions {
                   TEXT,
                   in ->
                       Value.of(
-                          numberFormats.get(in.text(1), NumberFormat::new).print(type, in.get(0))))
-              .format(1);
+                          numberFormats
+                              .get(in.text(1), NumberTemplate::new)
+                              .print(type, in.get(0))))
+              .pattern(1);
         }
       }
       default -> {}
@@ -148,8 +150,8 @@ final class TimeFunctions {
     return fields.get(in.text(0), TimeField::named);
   }
 
-  private TimeFormat format(Arguments in) {
-    return formats.get(in.text(1), TimeFormat::new);
+  private DateTimeTemplate format(Arguments in) {
+    return formats.get(in.text(1), DateTimeTemplate::new);
   }
 
   /** Adds up in floating point, in the server's order, which the last digit depends on. */

@@ -89,7 +89,7 @@ final class TimeOperators {
               INTERVAL,
               (span, factor) ->
                   Intervals.scale((Interval) span, field -> field * factor.asDouble()));
-      case "/" -> out.of(INTERVAL, FLOAT8).returns(INTERVAL, TimeOperators::divide).partial();
+      case "/" -> out.of(INTERVAL, FLOAT8).returns(INTERVAL, TimeOperators::divide).mayRaise();
       default -> {}
     }
   }

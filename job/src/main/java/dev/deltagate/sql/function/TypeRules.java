@@ -24,9 +24,20 @@ public final class TypeRules {
 
   private static final List<Kind> NUMBERS =
       List.of(Kind.INT2, Kind.INT4, Kind.INT8, Kind.NUMERIC, Kind.FLOAT4, Kind.FLOAT8);
-  private static final List<Kind> MOMENTS = List.of(Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMPTZ);
+  private static final List<Kind> DATE_AND_TIMESTAMPS =
+      List.of(Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMPTZ);
 
   private TypeRules() {}
+
+  /** The types that are left when arrays and rows are taken apart, to any depth. */
+  public static List<SqlType> leafTypes(SqlType type) {
+    if (type.element() != null) {
+      return leafTypes(type.elementType());
+    }
+    return type.kind() == Kind.COMPOSITE
+        ? type.fields().stream().flatMap(field -> leafTypes(field).stream()).toList()
+        : List.of(type);
+  }
 
   public static boolean isString(SqlType type) {
     return type.kind() == Kind.TEXT || type.kind() == Kind.BPCHAR || type.kind() == Kind.CITEXT;
@@ -40,8 +51,8 @@ public final class TypeRules {
     return type.kind() == Kind.FLOAT4 || type.kind() == Kind.FLOAT8;
   }
 
-  public static boolean isMoment(SqlType type) {
-    return MOMENTS.contains(type.kind());
+  public static boolean isDateOrTimestamp(SqlType type) {
+    return DATE_AND_TIMESTAMPS.contains(type.kind());
   }
 
   /** The types within which values convert without being asked. */
@@ -53,7 +64,7 @@ public final class TypeRules {
         ? "string"
         : isNumber(type)
             ? "number"
-            : isMoment(type) || type.kind() == Kind.TIME ? "moment" : type.kind().name();
+            : isDateOrTimestamp(type) || type.kind() == Kind.TIME ? "moment" : type.kind().name();
   }
 
   static boolean isPolymorphic(SqlType type) {
@@ -76,7 +87,9 @@ public final class TypeRules {
       return to.kind() == Kind.TEXT || (to.kind() == Kind.BPCHAR && from.kind() == Kind.TEXT);
     }
     List<Kind> ladder =
-        isNumber(from) ? NUMBERS : isMoment(from) ? MOMENTS : List.of(Kind.TIME, Kind.INTERVAL);
+        isNumber(from)
+            ? NUMBERS
+            : isDateOrTimestamp(from) ? DATE_AND_TIMESTAMPS : List.of(Kind.TIME, Kind.INTERVAL);
     return ladder.contains(from.kind()) && ladder.indexOf(from.kind()) < ladder.indexOf(to.kind());
   }
 

@@ -2,15 +2,15 @@ package dev.deltagate.sql.optimize;
 
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation.Join.Kind;
-import dev.deltagate.sql.algebra.Node;
-import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.algebra.LogicalNodes;
 import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.expression.Equality;
-import dev.deltagate.sql.expression.Operator;
-import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Predicates;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.ArrayFunctions;
 import java.util.ArrayList;
@@ -22,12 +22,14 @@ import java.util.List;
  * the right side is first paired with each of the left's arrays that holds its value.
  */
 public record ArrayJoins(Variables variables) {
-  public Node apply(Node node) {
-    Node below = Nodes.mapInputs(node, this::apply);
-    return below instanceof Node.Join join && join.kind() != Kind.FULL ? rewrite(join) : below;
+  public LogicalNode apply(LogicalNode node) {
+    LogicalNode below = LogicalNodes.mapInputs(node, this::apply);
+    return below instanceof LogicalNode.Join join && join.kind() != Kind.FULL
+        ? rewrite(join)
+        : below;
   }
 
-  private Node rewrite(Node.Join join) {
+  private LogicalNode rewrite(LogicalNode.Join join) {
     List<Variable> left = join.left().outputs();
     List<Variable> right = join.right().outputs();
     List<Scalar> conditions = new ArrayList<>(Predicates.conjuncts(join.condition()));
@@ -38,7 +40,8 @@ public record ArrayJoins(Variables variables) {
     for (Scalar condition : conditions) {
       List<Scalar> operands = condition.operands();
       if (isMembership(condition)
-          && Equality.between(new Scalar.Operation(Form.EQUAL, operands, SqlType.BOOL), left, right)
+          && Equality.between(
+                  new Scalar.Operation(SpecialForm.EQUAL, operands, SqlType.BOOL), left, right)
               != null) {
         conditions.remove(condition);
         return keyed(join, operands.get(0), operands.get(1), Scalars.and(conditions));
@@ -47,48 +50,50 @@ public record ArrayJoins(Variables variables) {
     return join;
   }
 
-  private Node keyed(Node.Join join, Scalar value, Scalar array, Scalar rest) {
+  private LogicalNode keyed(LogicalNode.Join join, Scalar value, Scalar array, Scalar rest) {
     Variable element = variables.of(array.type().elementType());
-    Scalar link = Scalars.compare(Form.EQUAL, value, element);
+    Scalar link = Scalars.compare(SpecialForm.EQUAL, value, element);
     if (array.uses(join.right().outputs())) {
-      return new Node.Join(
+      return new LogicalNode.Join(
           join.kind(),
           join.left(),
           repeat(join.right(), array, element),
           Scalars.and(link, rest),
           join.mark());
     } else if (join.kind() == Kind.INNER) {
-      return new Node.Join(
+      return new LogicalNode.Join(
           Kind.INNER, repeat(join.left(), array, element), join.right(), Scalars.and(link, rest));
     }
     Variable held = variables.like(array);
     Variables.Copy arrays =
         variables.copy(
-            Node.Aggregate.distinct(
-                new Node.Compute(join.left(), List.of(held), List.of(array)), List.of(held)));
-    Node pairs =
-        new Node.Join(
+            LogicalNode.Aggregate.distinct(
+                new LogicalNode.Compute(join.left(), List.of(held), List.of(array)),
+                List.of(held)));
+    LogicalNode pairs =
+        new LogicalNode.Join(
             Kind.INNER, repeat(arrays.node(), arrays.of(held), element), join.right(), link);
-    return new Node.Join(
+    return new LogicalNode.Join(
         join.kind(),
         join.left(),
         pairs,
-        Scalars.and(Scalars.compare(Form.EQUAL, array, arrays.of(held)), rest),
+        Scalars.and(Scalars.compare(SpecialForm.EQUAL, array, arrays.of(held)), rest),
         join.mark());
   }
 
-  private Node repeat(Node input, Scalar array, Variable element) {
+  private LogicalNode repeat(LogicalNode input, Scalar array, Variable element) {
     Scalar elements = Scalars.internal(ArrayFunctions.DISTINCT, List.of(array), array.type());
-    return new Node.Expand(input, elements, false, List.of(element), variables.of(SqlType.INT8));
+    return new LogicalNode.Expand(
+        input, elements, false, List.of(element), variables.of(SqlType.INT8));
   }
 
   /** Whether it is an {@code = ANY} that converts neither side and cannot raise. */
   private static boolean isMembership(Scalar condition) {
     return condition instanceof Scalar.Operation operation
-        && operation.operator() instanceof Operator.Quantifier each
+        && operation.operator() instanceof ScalarOperator.Quantifier each
         && !each.all()
-        && !condition.isPartial()
-        && each.test().is(Form.EQUAL)
+        && !condition.mayRaise()
+        && each.test().is(SpecialForm.EQUAL)
         && each.test().operands().stream().allMatch(Variable.class::isInstance);
   }
 }

@@ -2,13 +2,14 @@ package dev.deltagate.sql.optimize;
 
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.sql.algebra.Dependencies;
-import dev.deltagate.sql.algebra.Node;
-import dev.deltagate.sql.algebra.Nodes;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.algebra.LogicalNodes;
 import dev.deltagate.sql.expression.Equality;
-import dev.deltagate.sql.expression.Operator.Form;
 import dev.deltagate.sql.expression.Predicates;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.expression.Scalars;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -32,41 +33,42 @@ final class JoinOrder {
   private static final int ON_AN_EARLIER_KEY = 2;
   private static final int ON_ITS_KEY = 3;
 
-  private final List<Node> inputs = new ArrayList<>();
+  private final List<LogicalNode> inputs = new ArrayList<>();
   private final List<Scalar> predicates = new ArrayList<>();
   private final Set<Variable> all;
 
-  private JoinOrder(Node region) {
+  private JoinOrder(LogicalNode region) {
     all = new HashSet<>(region.outputs());
     flatten(region);
   }
 
-  static Node arrange(Node.Join region, List<Scalar> above) {
+  static LogicalNode arrange(LogicalNode.Join region, List<Scalar> above) {
     JoinOrder order = new JoinOrder(region);
     order.predicates.addAll(above);
-    order.spreadConstants();
-    order.inputs.replaceAll(input -> Pushdown.push(input, order.takeWithin(input.outputs())));
-    List<Node> groups = new ArrayList<>();
+    order.propagateConstants();
+    order.inputs.replaceAll(
+        input -> PredicatePushdown.push(input, order.takeWithin(input.outputs())));
+    List<LogicalNode> groups = new ArrayList<>();
     while (!order.inputs.isEmpty()) {
       groups.add(order.nextGroup());
     }
-    Node joined = groups.remove(0);
+    LogicalNode joined = groups.remove(0);
     while (!groups.isEmpty()) {
       joined = order.join(joined, groups.remove(order.firstRelated(joined, groups)));
     }
-    return Nodes.filter(joined, order.predicates);
+    return LogicalNodes.filter(joined, order.predicates);
   }
 
   /** A column that equals one with a constant value has that value too. */
-  private void spreadConstants() {
+  private void propagateConstants() {
     for (int i = 0; i < predicates.size(); i++) {
       Scalar fixed = predicates.get(i);
       List<Scalar> sides = fixed.operands();
-      if ((fixed.is(Form.EQUAL) || fixed.is(Form.IN))
+      if ((fixed.is(SpecialForm.EQUAL) || fixed.is(SpecialForm.IN))
           && sides.get(0) instanceof Variable column
           && sides.get(1) instanceof Scalar.Literal) {
         for (Scalar link : List.copyOf(predicates)) {
-          int side = link.is(Form.EQUAL) ? link.operands().indexOf(column) : -1;
+          int side = link.is(SpecialForm.EQUAL) ? link.operands().indexOf(column) : -1;
           Scalar implied =
               side >= 0 && link.operands().get(1 - side) instanceof Variable other
                   ? fixed.substitute(Map.of(column, other))
@@ -80,26 +82,26 @@ final class JoinOrder {
   }
 
   /** The first group that some predicate relates to what is joined, or else just the first. */
-  private int firstRelated(Node joined, List<Node> groups) {
+  private int firstRelated(LogicalNode joined, List<LogicalNode> groups) {
     return IntStream.range(0, groups.size())
         .filter(
             i ->
-                !Pushdown.take(
+                !PredicatePushdown.takeMovable(
                         new ArrayList<>(predicates),
-                        outside(Nodes.concat(joined.outputs(), groups.get(i).outputs())),
+                        outside(Lists.concat(joined.outputs(), groups.get(i).outputs())),
                         false)
                     .isEmpty())
         .findFirst()
         .orElse(0);
   }
 
-  private void flatten(Node node) {
-    if (node instanceof Node.Join join && join.kind() == Kind.INNER) {
+  private void flatten(LogicalNode node) {
+    if (node instanceof LogicalNode.Join join && join.kind() == Kind.INNER) {
       flatten(join.left());
       flatten(join.right());
       predicates.addAll(Predicates.conjuncts(join.condition()));
-    } else if (node instanceof Node.Filter filter
-        && filter.input() instanceof Node.Join join
+    } else if (node instanceof LogicalNode.Filter filter
+        && filter.input() instanceof LogicalNode.Join join
         && join.kind() == Kind.INNER) {
       flatten(join);
       predicates.addAll(Predicates.conjuncts(filter.predicate()));
@@ -109,7 +111,7 @@ final class JoinOrder {
   }
 
   private List<Scalar> takeWithin(List<Variable> columns) {
-    return Pushdown.take(predicates, outside(columns), false);
+    return PredicatePushdown.takeMovable(predicates, outside(columns), false);
   }
 
   private Set<Variable> outside(List<Variable> columns) {
@@ -118,8 +120,8 @@ final class JoinOrder {
     return others;
   }
 
-  private Node nextGroup() {
-    Node group = inputs.remove(0);
+  private LogicalNode nextGroup() {
+    LogicalNode group = inputs.remove(0);
     while (true) {
       int best = -1;
       int bestScore = 0;
@@ -133,23 +135,23 @@ final class JoinOrder {
       if (best < 0) {
         return group;
       }
-      Node next = inputs.remove(best);
+      LogicalNode next = inputs.remove(best);
       group = join(group, bestScore == ON_ITS_KEY ? withLookups(next) : next);
     }
   }
 
   /** A partial equality waits, since it might fail for a row that the other inputs leave out. */
-  private Node withLookups(Node node) {
+  private LogicalNode withLookups(LogicalNode node) {
     for (int i = 0; i < inputs.size(); i++) {
       if (score(node, inputs.get(i)) == ON_ITS_KEY
-          && links(node, inputs.get(i)).keySet().stream().noneMatch(Scalar::isPartial)) {
+          && links(node, inputs.get(i)).keySet().stream().noneMatch(Scalar::mayRaise)) {
         return withLookups(join(node, withLookups(inputs.remove(i))));
       }
     }
     return node;
   }
 
-  private int score(Node group, Node candidate) {
+  private int score(LogicalNode group, LogicalNode candidate) {
     List<Equality> links = List.copyOf(links(group, candidate).values());
     if (links.isEmpty()) {
       return 0;
@@ -161,8 +163,8 @@ final class JoinOrder {
         : ON_AN_EQUALITY;
   }
 
-  private static boolean hasKeyedInput(Node node, List<Variable> columns) {
-    if (node instanceof Node.Join join && join.kind() == Kind.INNER) {
+  private static boolean hasKeyedInput(LogicalNode node, List<Variable> columns) {
+    if (node instanceof LogicalNode.Join join && join.kind() == Kind.INNER) {
       return hasKeyedInput(join.left(), columns) || hasKeyedInput(join.right(), columns);
     }
     return !Collections.disjoint(node.outputs(), columns) && Dependencies.of(node).isKey(columns);
@@ -176,7 +178,7 @@ final class JoinOrder {
         .toList();
   }
 
-  private Map<Scalar, Equality> links(Node left, Node right) {
+  private Map<Scalar, Equality> links(LogicalNode left, LogicalNode right) {
     Set<Variable> leftColumns = new HashSet<>(left.outputs());
     Set<Variable> rightColumns = new HashSet<>(right.outputs());
     Map<Scalar, Equality> links = new LinkedHashMap<>();
@@ -196,13 +198,13 @@ final class JoinOrder {
   }
 
   /** A partial equality is a join's key only if there is no other. */
-  private Node join(Node left, Node right) {
+  private LogicalNode join(LogicalNode left, LogicalNode right) {
     Set<Scalar> links = links(left, right).keySet();
-    List<Scalar> condition = takeWithin(Nodes.concat(left.outputs(), right.outputs()));
-    if (links.stream().allMatch(Scalar::isPartial)) {
+    List<Scalar> condition = takeWithin(Lists.concat(left.outputs(), right.outputs()));
+    if (links.stream().allMatch(Scalar::mayRaise)) {
       condition.addAll(links);
       predicates.removeAll(links);
     }
-    return new Node.Join(Kind.INNER, left, right, Scalars.and(condition));
+    return new LogicalNode.Join(Kind.INNER, left, right, Scalars.and(condition));
   }
 }

@@ -40,7 +40,7 @@ record CharacterClasses(boolean unicode) {
   }
 
   /** The condition that a backslash and this letter stand for. */
-  Part.Anchor.Condition anchor(char letter) {
+  RegexNode.Anchor.Condition anchor(char letter) {
     return (text, at) -> {
       boolean before = at > 0 && isWord(text.codePointBefore(at));
       boolean after = at < text.length() && isWord(text.codePointAt(at));

@@ -1,7 +1,7 @@
 package dev.deltagate.sql.regex;
 
 import dev.deltagate.model.value.Value;
-import dev.deltagate.sql.regex.Part.Appetite;
+import dev.deltagate.sql.regex.RegexNode.Greediness;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -9,34 +9,34 @@ import java.util.List;
 
 /** A compiled regular expression. */
 public final class Regex {
-  private final Part root;
+  private final RegexNode root;
   private final int groups;
   private final boolean shortest;
 
-  private Regex(Part root, int groups) {
+  private Regex(RegexNode root, int groups) {
     this.root = root;
     this.groups = groups;
-    shortest = root.appetite() == Appetite.SHORTEST;
+    shortest = root.greediness() == Greediness.NON_GREEDY;
   }
 
   /** Compiles a pattern, or throws {@link DataException} if it is invalid or not supported. */
   public static Regex compile(String pattern, String flags, boolean unicode) {
     RegexParser parser = new RegexParser(pattern, flags, unicode);
-    Part root = parser.parse();
+    RegexNode root = parser.parse();
     return new Regex(root, parser.groups());
   }
 
   public boolean occursIn(String text) {
-    return !root.reach(text, Part.everywhere(text), true).isEmpty();
+    return !root.reach(text, RegexNode.everywhere(text), true).isEmpty();
   }
 
   /** The leftmost match, or all matches that do not overlap. */
   public List<Match> find(String text, boolean all) {
-    BitSet starts = root.reach(text, Part.everywhere(text), false);
+    BitSet starts = root.reach(text, RegexNode.everywhere(text), false);
     List<Match> matches = new ArrayList<>();
     int start = starts.nextSetBit(0);
     while (start >= 0) {
-      int end = pick(root.reach(text, Part.only(start), true), shortest);
+      int end = pick(root.reach(text, RegexNode.only(start), true), shortest);
       matches.add(new Match(text, start, end));
       start = all ? starts.nextSetBit(Math.max(end, start + 1)) : -1;
     }
@@ -59,7 +59,7 @@ public final class Regex {
       this.start = start;
       this.end = end;
       Arrays.fill(captured, Value.NULL);
-      divide(new Part.Group(0, root), start, end);
+      capture(new RegexNode.Group(0, root), start, end);
     }
 
     public int start() {
@@ -81,69 +81,71 @@ public final class Regex {
     }
 
     /** Finds the captures of a part that is known to match exactly this stretch. */
-    private void divide(Part part, int from, int to) {
+    private void capture(RegexNode part, int from, int to) {
       if (!part.captures()) {
         return;
       }
-      if (part instanceof Part.Group group) {
+      if (part instanceof RegexNode.Group group) {
         captured[group.number()] = Value.of(text.substring(from, to));
-        divide(group.body(), from, to);
-      } else if (part instanceof Part.Repetition repetition) {
-        divideRepetition(repetition, from, to);
-      } else if (part instanceof Part.Sequence sequence) {
-        divideSequence(sequence.parts(), from, to);
+        capture(group.body(), from, to);
+      } else if (part instanceof RegexNode.Repetition repetition) {
+        captureInRepetition(repetition, from, to);
+      } else if (part instanceof RegexNode.Sequence sequence) {
+        captureInSequence(sequence.children(), from, to);
       } else {
-        part.parts().stream()
+        part.children().stream()
             .filter(choice -> spans(choice, from, to))
             .findFirst()
-            .ifPresent(choice -> divide(choice, from, to));
+            .ifPresent(choice -> capture(choice, from, to));
       }
     }
 
     /** Earlier parts choose first. A run without captures and of one appetite chooses as one. */
-    private void divideSequence(List<Part> parts, int from, int to) {
+    private void captureInSequence(List<RegexNode> children, int from, int to) {
       int at = from;
       int first = 0;
-      while (first < parts.size()) {
+      while (first < children.size()) {
         int next = first + 1;
-        while (next < parts.size() && isPlain(parts.subList(first, next + 1))) {
+        while (next < children.size() && isPlain(children.subList(first, next + 1))) {
           next++;
         }
-        Part head =
-            next == first + 1 ? parts.get(first) : new Part.Sequence(parts.subList(first, next));
+        RegexNode head =
+            next == first + 1
+                ? children.get(first)
+                : new RegexNode.Sequence(children.subList(first, next));
         int middle =
             pick(
-                meet(head, new Part.Sequence(parts.subList(next, parts.size())), at, to),
-                head.appetite() == Appetite.SHORTEST);
-        divide(head, at, middle);
+                meet(head, new RegexNode.Sequence(children.subList(next, children.size())), at, to),
+                head.greediness() == Greediness.NON_GREEDY);
+        capture(head, at, middle);
         at = middle;
         first = next;
       }
     }
 
     /** Only the last round captures. */
-    private void divideRepetition(Part.Repetition repetition, int from, int to) {
-      Part body = repetition.body();
+    private void captureInRepetition(RegexNode.Repetition repetition, int from, int to) {
+      RegexNode body = repetition.body();
       if (repetition.least() > 0) {
-        Part earlier = fewer(repetition, 1);
-        divide(
+        RegexNode earlier = fewer(repetition, 1);
+        capture(
             body,
-            pick(meet(earlier, body, from, to), repetition.appetite() == Appetite.SHORTEST),
+            pick(meet(earlier, body, from, to), repetition.greediness() == Greediness.NON_GREEDY),
             to);
       } else if (from == to) {
         if (repetition.most() > 0
-            && body.appetite() != Appetite.SHORTEST
+            && body.greediness() != Greediness.NON_GREEDY
             && spans(body, from, to)) {
-          divide(body, from, to);
+          capture(body, from, to);
         }
       } else {
         int at = from;
         for (int round = 1; ; round++) {
           BitSet ends = meet(body, fewer(repetition, round), at, to);
           ends.clear(at);
-          int next = pick(ends, body.appetite() == Appetite.SHORTEST);
+          int next = pick(ends, body.greediness() == Greediness.NON_GREEDY);
           if (next == to) {
-            divide(body, at, to);
+            capture(body, at, to);
             return;
           }
           at = next;
@@ -151,30 +153,34 @@ public final class Regex {
       }
     }
 
-    private boolean spans(Part part, int from, int to) {
-      return part.reach(text, Part.only(from), true).get(to);
+    private boolean spans(RegexNode part, int from, int to) {
+      return part.reach(text, RegexNode.only(from), true).get(to);
     }
 
     /** The positions at which the first part can end and the second begin. */
-    private BitSet meet(Part first, Part second, int from, int to) {
-      BitSet middles = (BitSet) first.reach(text, Part.only(from), true).clone();
-      middles.and(second.reach(text, Part.only(to), false));
+    private BitSet meet(RegexNode first, RegexNode second, int from, int to) {
+      BitSet middles = (BitSet) first.reach(text, RegexNode.only(from), true).clone();
+      middles.and(second.reach(text, RegexNode.only(to), false));
       return middles;
     }
   }
 
-  private static Part fewer(Part.Repetition repetition, int rounds) {
+  private static RegexNode fewer(RegexNode.Repetition repetition, int rounds) {
     int most =
-        repetition.most() == Part.Repetition.UNBOUNDED
+        repetition.most() == RegexNode.Repetition.UNBOUNDED
             ? repetition.most()
             : repetition.most() - rounds;
-    return new Part.Repetition(
-        repetition.body(), Math.max(0, repetition.least() - rounds), most, repetition.appetite());
+    return new RegexNode.Repetition(
+        repetition.body(), Math.max(0, repetition.least() - rounds), most, repetition.greediness());
   }
 
-  private static boolean isPlain(List<Part> run) {
-    return run.stream().noneMatch(Part::captures)
-        && run.stream().map(Part::appetite).filter(each -> each != Appetite.NONE).distinct().count()
+  private static boolean isPlain(List<RegexNode> run) {
+    return run.stream().noneMatch(RegexNode::captures)
+        && run.stream()
+                .map(RegexNode::greediness)
+                .filter(each -> each != Greediness.NONE)
+                .distinct()
+                .count()
             <= 1;
   }
 }

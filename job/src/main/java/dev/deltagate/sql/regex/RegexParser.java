@@ -3,8 +3,8 @@ package dev.deltagate.sql.regex;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.model.value.DataException;
-import dev.deltagate.sql.regex.Part.Appetite;
-import dev.deltagate.sql.regex.Part.Repetition;
+import dev.deltagate.sql.regex.RegexNode.Greediness;
+import dev.deltagate.sql.regex.RegexNode.Repetition;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntPredicate;
@@ -29,7 +29,7 @@ final class RegexParser {
   private boolean byLine;
   private int at;
   private int groups;
-  private int looking;
+  private int lookaroundDepth;
 
   RegexParser(String pattern, String flags, boolean unicode) {
     this.pattern = pattern;
@@ -48,18 +48,19 @@ final class RegexParser {
     return groups;
   }
 
-  Part parse() {
+  RegexNode parse() {
     require(pattern.length() <= MAX_LENGTH, "it is too long");
-    Part root = choice(0);
+    RegexNode root = choice(0);
     require(at == pattern.length(), "parentheses () not balanced");
     require(work(root) <= MAX_WORK, "it is too complex");
     return root;
   }
 
   /** How many steps nested repetitions multiply to, counting an open one as a few. */
-  private static long work(Part part) {
-    List<Part> parts = part instanceof Part.Look look ? List.of(look.body()) : part.parts();
-    long inner = 1 + parts.stream().mapToLong(RegexParser::work).sum();
+  private static long work(RegexNode part) {
+    List<RegexNode> children =
+        part instanceof RegexNode.Lookaround look ? List.of(look.body()) : part.children();
+    long inner = 1 + children.stream().mapToLong(RegexParser::work).sum();
     long rounds =
         part instanceof Repetition repeated
             ? (repeated.most() == Repetition.UNBOUNDED ? repeated.least() + 4L : repeated.most())
@@ -67,25 +68,26 @@ final class RegexParser {
     return Math.min(MAX_WORK + 1, inner * rounds);
   }
 
-  private Part choice(int depth) {
+  private RegexNode choice(int depth) {
     require(depth <= MAX_DEPTH, "it nests too deeply");
-    List<Part> branches = new ArrayList<>();
+    List<RegexNode> branches = new ArrayList<>();
     do {
-      List<Part> parts = new ArrayList<>();
+      List<RegexNode> children = new ArrayList<>();
       while (at < pattern.length() && !sees("|") && !sees(")")) {
-        parts.add(quantified(atom(depth)));
+        children.add(quantified(atom(depth)));
       }
-      branches.add(new Part.Sequence(parts));
+      branches.add(new RegexNode.Sequence(children));
     } while (accept("|"));
-    return branches.size() == 1 ? branches.get(0) : new Part.Choice(branches);
+    return branches.size() == 1 ? branches.get(0) : new RegexNode.Alternation(branches);
   }
 
-  private Part quantified(Part atom) {
+  private RegexNode quantified(RegexNode atom) {
     if (!seesQuantifier()) {
       return atom;
     }
     require(
-        !(atom instanceof Part.Anchor || atom instanceof Part.Look), "quantifier operand invalid");
+        !(atom instanceof RegexNode.Anchor || atom instanceof RegexNode.Lookaround),
+        "quantifier operand invalid");
     Matcher bound = match(BOUND);
     int least;
     int most;
@@ -104,10 +106,10 @@ final class RegexParser {
           least <= Math.min(most, MAX_BOUND) && (most <= MAX_BOUND || most == Repetition.UNBOUNDED),
           "invalid repetition count(s)");
     }
-    Appetite appetite = accept("?") ? Appetite.SHORTEST : Appetite.LONGEST;
+    Greediness greediness = accept("?") ? Greediness.NON_GREEDY : Greediness.GREEDY;
     boolean exact = bound != null && bound.group(2) == null;
     return new Repetition(
-        atom, least, most, most == 0 ? Appetite.NONE : exact ? atom.appetite() : appetite);
+        atom, least, most, most == 0 ? Greediness.NONE : exact ? atom.greediness() : greediness);
   }
 
   private boolean seesQuantifier() {
@@ -117,46 +119,49 @@ final class RegexParser {
         || (sees("{") && at + 1 < pattern.length() && Character.isDigit(pattern.charAt(at + 1)));
   }
 
-  private Part atom(int depth) {
+  private RegexNode atom(int depth) {
     require(!seesQuantifier(), "quantifier operand invalid");
     boolean lines = byLine;
     if (accept("(")) {
       return parenthesised(depth + 1);
     } else if (accept("[")) {
-      return new Part.One(bracket());
+      return new RegexNode.CharacterSet(bracket());
     } else if (accept(".")) {
-      return new Part.One(character -> !lines || character != '\n');
+      return new RegexNode.CharacterSet(character -> !lines || character != '\n');
     } else if (accept("^")) {
-      return new Part.Anchor(
+      return new RegexNode.Anchor(
           (text, place) -> place == 0 || (lines && text.charAt(place - 1) == '\n'));
     } else if (accept("$")) {
-      return new Part.Anchor(
+      return new RegexNode.Anchor(
           (text, place) -> place == text.length() || (lines && text.charAt(place) == '\n'));
     } else if (sees("\\")
         && at + 1 < pattern.length()
         && "AZmMyY".indexOf(pattern.charAt(at + 1)) >= 0) {
       at += 2;
-      return new Part.Anchor(classes.anchor(pattern.charAt(at - 1)));
+      return new RegexNode.Anchor(classes.anchor(pattern.charAt(at - 1)));
     }
     IntPredicate shorthand = shorthand();
     if (shorthand != null) {
-      return new Part.One(shorthand);
+      return new RegexNode.CharacterSet(shorthand);
     }
     int character = character();
-    return new Part.One(range(character, character));
+    return new RegexNode.CharacterSet(range(character, character));
   }
 
-  private Part parenthesised(int depth) {
-    Part part;
+  private RegexNode parenthesised(int depth) {
+    RegexNode part;
     if (sees("?=") || sees("?!") || sees("?<=") || sees("?<!")) {
       boolean ahead = !sees("?<");
       at += ahead ? 2 : 3;
       boolean negated = pattern.charAt(at - 1) == '!';
-      looking++;
-      part = new Part.Look(choice(depth), ahead, negated);
-      looking--;
+      lookaroundDepth++;
+      part = new RegexNode.Lookaround(choice(depth), ahead, negated);
+      lookaroundDepth--;
     } else {
-      part = accept("?:") || looking > 0 ? choice(depth) : new Part.Group(++groups, choice(depth));
+      part =
+          accept("?:") || lookaroundDepth > 0
+              ? choice(depth)
+              : new RegexNode.Group(++groups, choice(depth));
     }
     require(accept(")"), "parentheses () not balanced");
     return part;

@@ -72,7 +72,7 @@ final class CallParser {
         tokens.accept("*") || tokens.sees(")")
             ? List.of()
             : tokens.list(() -> argument(keywords)).stream().flatMap(List::stream).toList();
-    List<Query.Sort> order = terms.orderBy();
+    List<SelectStatement.Sort> order = terms.orderBy();
     tokens.expect(")");
     boolean withinGroup = order.isEmpty() && tokens.accept("within", "group");
     if (withinGroup) {
@@ -130,7 +130,7 @@ final class CallParser {
     boolean named = tokens.seesName() && !tokens.seesAny("partition", "rows", "range", "groups");
     String base = named ? tokens.name() : null;
     List<Term> partition = tokens.accept("partition", "by") ? tokens.list(terms::term) : List.of();
-    List<Query.Sort> order = terms.orderBy();
+    List<SelectStatement.Sort> order = terms.orderBy();
     Frame frame = tokens.seesAny("rows", "range", "groups") ? frame() : Frame.DEFAULT;
     tokens.expect(")");
     return new Term.Window(base, partition, order, frame);

@@ -11,10 +11,10 @@ public sealed interface From {
   record Named(int at, List<String> parts, int secondAt) implements From {}
 
   /** A subquery. */
-  record Derived(int at, Query query, boolean lateral) implements From {}
+  record Derived(int at, SelectStatement query, boolean lateral) implements From {}
 
   /** A function. */
-  record Invoked(int at, Term.Call call, boolean ordinality, List<Declared> declared)
+  record FunctionCall(int at, Term.Call call, boolean ordinality, List<Declared> declared)
       implements From {}
 
   /** A column that the query declares for a function's rows. */

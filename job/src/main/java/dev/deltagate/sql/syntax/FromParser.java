@@ -10,10 +10,10 @@ import java.util.function.Supplier;
 final class FromParser {
   private final Tokens tokens;
   private final TermParser terms;
-  private final Supplier<Query> queries;
+  private final Supplier<SelectStatement> queries;
   private final List<From.Named> tables = new ArrayList<>();
 
-  FromParser(Tokens tokens, TermParser terms, Supplier<Query> queries) {
+  FromParser(Tokens tokens, TermParser terms, Supplier<SelectStatement> queries) {
     this.tokens = tokens;
     this.terms = terms;
     this.queries = queries;
@@ -101,7 +101,7 @@ final class FromParser {
                     tokens.list(
                         () -> new From.Declared(tokens.name(), new TypeParser(tokens).type())))
             : List.of();
-    From function = new From.Invoked(at, call, ordinality, declared);
+    From function = new From.FunctionCall(at, call, ordinality, declared);
     return aliased ? new From.Aliased(at, function, name, columnNames()) : function;
   }
 

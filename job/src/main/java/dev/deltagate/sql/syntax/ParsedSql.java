@@ -8,7 +8,7 @@ import java.util.List;
  * @param tables every name that stands in a FROM
  * @param end the offset of the closing semicolon, or of the text's end
  */
-public record ParsedSql(Query query, List<From.Named> tables, int end) {
+public record ParsedSql(SelectStatement query, List<From.Named> tables, int end) {
   public static ParsedSql parse(String sql) {
     return new QueryParser(new Tokens(sql)).statement();
   }

@@ -1,6 +1,6 @@
 package dev.deltagate.sql.syntax;
 
-import dev.deltagate.sql.syntax.Query.Combination;
+import dev.deltagate.sql.syntax.SelectStatement.SetOperation;
 import dev.deltagate.sql.syntax.Token.Kind;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -24,7 +24,7 @@ final class QueryParser {
   }
 
   ParsedSql statement() {
-    Query query = query();
+    SelectStatement query = query();
     int end = tokens.at();
     boolean closed = false;
     while (tokens.accept(";")) {
@@ -49,7 +49,7 @@ final class QueryParser {
     }
   }
 
-  private Query query() {
+  private SelectStatement query() {
     return tokens.nested(
         () -> {
           int at = tokens.at();
@@ -57,23 +57,24 @@ final class QueryParser {
             return ordered(unions());
           }
           boolean recursive = tokens.accept("recursive");
-          return new Query.With(at, recursive, tokens.list(this::definition), ordered(unions()));
+          return new SelectStatement.With(
+              at, recursive, tokens.list(this::definition), ordered(unions()));
         });
   }
 
-  private Query.Definition definition() {
+  private SelectStatement.Definition definition() {
     String name = tokens.name();
     List<String> columns = from.columnNames();
     tokens.expect("as");
     if (!tokens.accept("materialized")) {
       tokens.accept("not", "materialized");
     }
-    return new Query.Definition(name, columns, tokens.parenthesised(this::query));
+    return new SelectStatement.Definition(name, columns, tokens.parenthesised(this::query));
   }
 
-  private Query ordered(Query body) {
+  private SelectStatement ordered(SelectStatement body) {
     int at = tokens.at();
-    List<Query.Sort> order = terms.orderBy();
+    List<SelectStatement.Sort> order = terms.orderBy();
     Term offset = offset();
     Term limit = null;
     boolean ties = false;
@@ -96,13 +97,13 @@ final class QueryParser {
       return body;
     }
     // As in PostgreSQL, clauses inside and outside parentheses belong to the same query.
-    if (body instanceof Query.Ordered inner) {
+    if (body instanceof SelectStatement.Ordered inner) {
       if ((!order.isEmpty() && !inner.order().isEmpty())
           || (limit != null && inner.limit() != null)
           || (offset != null && inner.offset() != null)) {
         throw new Refusal(at, "this query already has such a clause");
       }
-      return new Query.Ordered(
+      return new SelectStatement.Ordered(
           at,
           inner.body(),
           order.isEmpty() ? inner.order() : order,
@@ -110,10 +111,10 @@ final class QueryParser {
           offset == null ? inner.offset() : offset,
           ties || inner.ties());
     }
-    if (body instanceof Query.With) {
+    if (body instanceof SelectStatement.With) {
       throw new Refusal(at, "this clause must be inside the parentheses of its WITH query");
     }
-    return new Query.Ordered(at, body, order, limit, offset, ties);
+    return new SelectStatement.Ordered(at, body, order, limit, offset, ties);
   }
 
   private @Nullable Term offset() {
@@ -127,20 +128,22 @@ final class QueryParser {
     return offset;
   }
 
-  private Query unions() {
-    Query left = intersections();
+  private SelectStatement unions() {
+    SelectStatement left = intersections();
     while (tokens.seesAny("union", "except")) {
       Token word = tokens.next();
-      Combination.Kind kind = word.is("union") ? Combination.Kind.UNION : Combination.Kind.EXCEPT;
-      left = new Combination(word.at(), kind, all(), left, intersections());
+      SetOperation.Kind kind =
+          word.is("union") ? SetOperation.Kind.UNION : SetOperation.Kind.EXCEPT;
+      left = new SetOperation(word.at(), kind, all(), left, intersections());
     }
     return left;
   }
 
-  private Query intersections() {
-    Query left = simple();
+  private SelectStatement intersections() {
+    SelectStatement left = simple();
     while (tokens.sees("intersect")) {
-      left = new Combination(tokens.next().at(), Combination.Kind.INTERSECT, all(), left, simple());
+      left =
+          new SetOperation(tokens.next().at(), SetOperation.Kind.INTERSECT, all(), left, simple());
     }
     return left;
   }
@@ -149,14 +152,14 @@ final class QueryParser {
     return !tokens.accept("distinct") && tokens.accept("all");
   }
 
-  private Query simple() {
+  private SelectStatement simple() {
     int at = tokens.at();
     if (tokens.sees("(")) {
       return tokens.parenthesised(this::query);
     } else if (tokens.accept("values")) {
-      return new Query.Values(at, tokens.list(this::termList));
+      return new SelectStatement.Values(at, tokens.list(this::termList));
     } else if (tokens.accept("table")) {
-      return Query.Select.all(at, from.named());
+      return SelectStatement.Select.all(at, from.named());
     } else if (tokens.seesAny("insert", "update", "delete", "merge")) {
       throw new Refusal(at, "only a SELECT can be kept up to date");
     }
@@ -164,10 +167,10 @@ final class QueryParser {
     return select(at);
   }
 
-  private Query select(int at) {
+  private SelectStatement select(int at) {
     boolean distinct = !tokens.accept("all") && tokens.accept("distinct");
     List<Term> distinctOn = distinct && tokens.accept("on") ? termList() : List.of();
-    List<Query.Item> items = tokens.sees("from") ? List.of() : tokens.list(this::item);
+    List<SelectStatement.Item> items = tokens.sees("from") ? List.of() : tokens.list(this::item);
     tokens.refuse("into", "SELECT INTO is not a query", "remove INTO and give the query a sink");
     List<From> tables = tokens.accept("from") ? tokens.list(from::entry) : List.of();
     Term where = tokens.accept("where") ? terms.term() : null;
@@ -179,7 +182,7 @@ final class QueryParser {
       tokens.expect("as");
       windows.put(name, terms.calls().window());
     }
-    return new Query.Select(
+    return new SelectStatement.Select(
         at,
         distinct && distinctOn.isEmpty(),
         distinctOn,
@@ -191,12 +194,13 @@ final class QueryParser {
         windows);
   }
 
-  private Query.Item item() {
+  private SelectStatement.Item item() {
     if (tokens.sees("*")) {
-      return new Query.Item(new Term.Star(tokens.next().at(), List.of()), null);
+      return new SelectStatement.Item(new Term.Star(tokens.next().at(), List.of()), null);
     }
     Term term = terms.term();
-    return new Query.Item(term, tokens.accept("as") || tokens.seesName() ? tokens.label() : null);
+    return new SelectStatement.Item(
+        term, tokens.accept("as") || tokens.seesName() ? tokens.label() : null);
   }
 
   private List<Term> termList() {

@@ -46,7 +46,7 @@ public sealed interface Term {
   /** What only the call of an aggregate or window function can have. */
   record Clauses(
       boolean distinct,
-      List<Query.Sort> order,
+      List<SelectStatement.Sort> order,
       boolean withinGroup,
       @Nullable Term filter,
       @Nullable Window window) {
@@ -54,7 +54,8 @@ public sealed interface Term {
   }
 
   /** An OVER clause, which may build on a named window. */
-  record Window(@Nullable String base, List<Term> partition, List<Query.Sort> order, Frame frame) {}
+  record Window(
+      @Nullable String base, List<Term> partition, List<SelectStatement.Sort> order, Frame frame) {}
 
   /**
    * The rows that a window function sees, as distances from the current one. The extreme longs
@@ -86,7 +87,7 @@ public sealed interface Term {
   record Quantified(int at, String symbol, boolean all, Term operand, Term set) implements Term {}
 
   /** A query used as a value. */
-  record Subquery(int at, Use use, Query query) implements Term {
+  record Subquery(int at, Use use, SelectStatement query) implements Term {
     /** What is wanted of the query's rows. */
     public enum Use {
       VALUE,

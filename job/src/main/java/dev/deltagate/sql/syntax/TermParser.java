@@ -26,11 +26,11 @@ final class TermParser {
   private static final int SIGN = 13;
 
   private final Tokens tokens;
-  private final Supplier<Query> queries;
+  private final Supplier<SelectStatement> queries;
   private final TypeParser types;
   private final CallParser calls;
 
-  TermParser(Tokens tokens, Supplier<Query> queries) {
+  TermParser(Tokens tokens, Supplier<SelectStatement> queries) {
     this.tokens = tokens;
     this.queries = queries;
     types = new TypeParser(tokens);
@@ -50,17 +50,17 @@ final class TermParser {
     return above(PATTERN);
   }
 
-  List<Query.Sort> orderBy() {
+  List<SelectStatement.Sort> orderBy() {
     return tokens.accept("order", "by") ? tokens.list(this::sort) : List.of();
   }
 
-  private Query.Sort sort() {
+  private SelectStatement.Sort sort() {
     Term term = term();
     tokens.refuse("using", "ORDER BY … USING is not supported", "write ASC or DESC");
     boolean descending = !tokens.accept("asc") && tokens.accept("desc");
     boolean nullsFirst =
         tokens.accept("nulls", "first") || (!tokens.accept("nulls", "last") && descending);
-    return new Query.Sort(term, descending, nullsFirst);
+    return new SelectStatement.Sort(term, descending, nullsFirst);
   }
 
   private Term above(int floor) {

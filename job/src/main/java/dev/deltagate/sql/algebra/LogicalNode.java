@@ -1,0 +1,314 @@
+package dev.deltagate.sql.algebra;
+
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.plan.AggregateFunction;
+import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.plan.Relation.TopK.Ranking;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** A bag of rows. Nodes mean what the {@link Relation}s of the same names do. */
+public sealed interface LogicalNode {
+  /** One row without columns. */
+  LogicalNode ONE_EMPTY_ROW = new Values(List.of(), List.of(List.of()));
+
+  List<LogicalNode> inputs();
+
+  List<Variable> outputs();
+
+  /** The same kind of node with each of its own parts mapped. */
+  LogicalNode map(Mapping mapping);
+
+  /** What to put for a node's inputs, expressions, and the variables that it defines or names. */
+  record Mapping(
+      UnaryOperator<LogicalNode> input,
+      UnaryOperator<Scalar> scalar,
+      UnaryOperator<Variable> variable) {
+    LogicalNode of(LogicalNode node) {
+      return input.apply(node);
+    }
+
+    Scalar of(Scalar expression) {
+      return scalar.apply(expression);
+    }
+
+    List<Variable> of(List<Variable> variables) {
+      return variables.stream().map(variable).toList();
+    }
+
+    @Nullable Variable optional(@Nullable Variable given) {
+      return given == null ? null : variable.apply(given);
+    }
+
+    List<SortKey> order(List<SortKey> order) {
+      return order.stream()
+          .map(key -> new SortKey(variable.apply(key.column()), key.descending(), key.nullsFirst()))
+          .toList();
+    }
+  }
+
+  /** One column of an ordering. */
+  record SortKey(Variable column, boolean descending, boolean nullsFirst) {}
+
+  /** A node without inputs. */
+  sealed interface Leaf extends LogicalNode {
+    @Override
+    default List<LogicalNode> inputs() {
+      return List.of();
+    }
+  }
+
+  /** A node with one input. */
+  sealed interface Unary extends LogicalNode {
+    LogicalNode input();
+
+    @Override
+    default List<LogicalNode> inputs() {
+      return List.of(input());
+    }
+
+    @Override
+    default List<Variable> outputs() {
+      return input().outputs();
+    }
+  }
+
+  /** A table, with a variable for each of the listed columns. */
+  record Scan(Table table, List<Column> columns, List<Variable> outputs) implements Leaf {
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Scan(table, columns, to.of(outputs));
+    }
+  }
+
+  /** Fixed rows. */
+  record Values(List<Variable> outputs, List<List<Value>> rows) implements Leaf {
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Values(to.of(outputs), rows);
+    }
+  }
+
+  /** The rows for which the predicate is true. */
+  record Filter(LogicalNode input, Scalar predicate) implements Unary {
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Filter(to.of(input), to.of(predicate));
+    }
+  }
+
+  /** Each row with more columns, which are computed from the input's alone. */
+  record Compute(LogicalNode input, List<Variable> columns, List<Scalar> values) implements Unary {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(input.outputs(), columns);
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Compute(to.of(input), to.of(columns), values.stream().map(to::of).toList());
+    }
+  }
+
+  /** Each row once for each element of an array, or with {@code spread} for its fields. */
+  record Expand(
+      LogicalNode input, Scalar array, boolean spread, List<Variable> columns, Variable ordinality)
+      implements Unary {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(Lists.concat(input.outputs(), columns), List.of(ordinality));
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Expand(
+          to.of(input), to.of(array), spread, to.of(columns), to.variable().apply(ordinality));
+    }
+  }
+
+  /** Each row as often as a column says. */
+  record Repeat(LogicalNode input, Variable count) implements Unary {
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Repeat(to.of(input), to.variable().apply(count));
+    }
+  }
+
+  /** All rows of all inputs; {@code sources} lists each input's columns in the outputs' order. */
+  record Union(List<LogicalNode> inputs, List<List<Variable>> sources, List<Variable> outputs)
+      implements LogicalNode {
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Union(
+          inputs.stream().map(to::of).toList(),
+          sources.stream().map(to::of).toList(),
+          to.of(outputs));
+    }
+  }
+
+  /** A join of two independent inputs. Only one of kind MARK has a mark. */
+  record Join(
+      Kind kind, LogicalNode left, LogicalNode right, Scalar condition, @Nullable Variable mark)
+      implements LogicalNode {
+    public Join(Kind kind, LogicalNode left, LogicalNode right, Scalar condition) {
+      this(kind, left, right, condition, null);
+    }
+
+    @Override
+    public List<LogicalNode> inputs() {
+      return List.of(left, right);
+    }
+
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(
+          left.outputs(),
+          mark != null ? List.of(mark) : emitsRight() ? right.outputs() : List.of());
+    }
+
+    /** A join of the same inputs the other way round. */
+    public Join swapped(Kind other) {
+      return new Join(other, /* left= */ right, /* right= */ left, condition);
+    }
+
+    /** Whether the output has the right side's columns. */
+    public boolean emitsRight() {
+      return kind == Kind.INNER || kind == Kind.LEFT || kind == Kind.FULL;
+    }
+
+    @Override
+    public Join map(Mapping to) {
+      return new Join(kind, to.of(left), to.of(right), to.of(condition), to.optional(mark));
+    }
+  }
+
+  /**
+   * An INNER, LEFT or MARK join whose right side is computed anew for each left row.
+   *
+   * @param guard where it is not true, the right side is not looked at and must not raise
+   */
+  record Apply(Join join, Scalar guard) implements LogicalNode {
+    @Override
+    public List<LogicalNode> inputs() {
+      return join.inputs();
+    }
+
+    @Override
+    public List<Variable> outputs() {
+      return join.outputs();
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Apply(join.map(to), to.of(guard));
+    }
+  }
+
+  /** One aggregate of an {@link Aggregate}. */
+  record Call(
+      Variable result,
+      AggregateFunction function,
+      List<Variable> arguments,
+      boolean distinct,
+      @Nullable Variable filter,
+      List<SortKey> order) {
+    public Call(Variable result, AggregateFunction function, List<Variable> arguments) {
+      this(result, function, arguments, false, null, List.of());
+    }
+
+    public Call into(Variable other) {
+      return new Call(other, function, arguments, distinct, filter, order);
+    }
+  }
+
+  /**
+   * A row for each group.
+   *
+   * @param carried columns that the groups determine, kept only if they are used
+   */
+  record Aggregate(
+      LogicalNode input,
+      List<Variable> groups,
+      List<Variable> carried,
+      List<Call> calls,
+      boolean total)
+      implements Unary {
+    /** The distinct values of some columns. */
+    public static Aggregate distinct(LogicalNode input, List<Variable> columns) {
+      return new Aggregate(
+          input, columns.stream().distinct().toList(), List.of(), List.of(), false);
+    }
+
+    /** The one row that sums up all of the input. */
+    public static Aggregate of(LogicalNode input, List<Call> calls) {
+      return new Aggregate(input, List.of(), List.of(), calls, true);
+    }
+
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(Lists.concat(groups, carried), calls.stream().map(Call::result).toList());
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      List<Call> mapped =
+          calls.stream()
+              .map(
+                  call ->
+                      new Call(
+                          to.variable().apply(call.result()),
+                          call.function(),
+                          to.of(call.arguments()),
+                          call.distinct(),
+                          to.optional(call.filter()),
+                          to.order(call.order())))
+              .toList();
+      return new Aggregate(to.of(input), to.of(groups), to.of(carried), mapped, total);
+    }
+  }
+
+  /** The rows of each partition whose rank is in {@code (offset, offset + limit]}. */
+  record TopK(
+      LogicalNode input,
+      List<Variable> partition,
+      List<SortKey> order,
+      Ranking ranking,
+      long offset,
+      long limit,
+      Variable rank)
+      implements Unary {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(input.outputs(), List.of(rank));
+    }
+
+    /** The same ranking of another input, within more columns. */
+    public TopK within(LogicalNode other, List<Variable> columns) {
+      return new TopK(
+          other,
+          Lists.concat(columns, partition).stream().distinct().toList(),
+          order,
+          ranking,
+          offset,
+          limit,
+          rank);
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new TopK(
+          to.of(input),
+          to.of(partition),
+          to.order(order),
+          ranking,
+          offset,
+          limit,
+          to.variable().apply(rank));
+    }
+  }
+}

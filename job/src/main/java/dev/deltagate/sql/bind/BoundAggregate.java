@@ -1,0 +1,121 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.plan.AggregateFunction;
+import dev.deltagate.sql.aggregate.Aggregates;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.algebra.Variables;
+import dev.deltagate.sql.expression.Collation;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.Term;
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+/** A bound call of an aggregate. Equal ones are computed once. */
+record BoundAggregate(
+    AggregateFunction function,
+    List<Scalar> arguments,
+    boolean distinct,
+    Scalar filter,
+    List<SortExpression> order) {
+  static BoundAggregate bind(Term.Call call, QueryLevel level) {
+    int at = call.at();
+    Term.Clauses clauses = call.clauses();
+    int local = level.scope().localReferences();
+    int outer = level.scope().outerReferences();
+    List<Scalar> given = new CallBinder(level).arguments(call);
+    List<SortExpression> order = level.order(clauses.order());
+    Scalar filter = clauses.filter() == null ? Scalars.TRUE : level.condition(clauses.filter());
+    if (clauses.window() == null
+        && level.scope().localReferences() == local
+        && level.scope().outerReferences() > outer) {
+      throw new Refusal(
+          at,
+          "an aggregate of only an enclosing query's columns is not supported",
+          "compute it in that query");
+    } else if (clauses.withinGroup() != Aggregates.isOrderedSet(call.name())
+        || (clauses.withinGroup()
+            && (order.size() != 1 || !given.stream().allMatch(Scalar.Literal.class::isInstance)))) {
+      throw new Refusal(
+          at,
+          "WITHIN GROUP goes with mode and the percentiles, one sort key and a constant fraction");
+    }
+    List<Scalar> all =
+        clauses.withinGroup() ? Lists.concat(List.of(order.get(0).value()), given) : given;
+    level.context().userDefinedChecks().checkCall(at, call.name(), all);
+    Aggregates.Resolved resolved =
+        Aggregates.resolve(call.name(), all.stream().map(Scalar::type).toList())
+            .orElseThrow(
+                () ->
+                    new Refusal(
+                        at,
+                        "the aggregate "
+                            + call.name()
+                            + "("
+                            + Coercion.typeNames(all)
+                            + ") is not supported"));
+    List<Scalar> arguments = Coercion.convertEach(at, all, resolved.arguments());
+    boolean collecting = resolved.function() instanceof AggregateFunction.Collecting;
+    BoundAggregate use =
+        new BoundAggregate(
+            resolved.function(),
+            arguments,
+            clauses.distinct(),
+            filter,
+            collecting ? order : List.of());
+    use.check(call, level.context());
+    return use;
+  }
+
+  private void check(Term.Call call, StatementContext context) {
+    boolean sorts =
+        call.name().matches("min|max")
+            || (distinct && function instanceof AggregateFunction.Collecting && order.isEmpty());
+    if (sorts) {
+      context.comparisons().checkOrder(call.at(), arguments);
+    } else if (distinct && !arguments.isEmpty()) {
+      context.comparisons().checkEquality(call.at(), arguments);
+    }
+    if (Aggregates.dependsOnRowOrder(function)) {
+      context
+          .warnings()
+          .add(
+              call.name()
+                  + " of "
+                  + context.comparisons().collation(arguments).subject()
+                  + " is computed exactly and rounded once, so its last digits may differ from PostgreSQL's",
+              "cast to numeric to get the same digits");
+    }
+  }
+
+  Variable newResult(Variables variables) {
+    return variables.of(
+        function.type(),
+        Collation.of(
+            new Scalar.Operation(ScalarOperator.SpecialForm.COALESCE, arguments, function.type())));
+  }
+
+  /** Computes the arguments, but not for rows that FILTER leaves out. */
+  LogicalNode.Call materialize(
+      PlanBuilder builder, Variable result, List<SortExpression> inputOrder) {
+    UnaryOperator<Scalar> guarded =
+        value ->
+            value.mayRaise() || builder.hasSubquery(value) ? Scalars.onlyIf(filter, value) : value;
+    boolean inherits =
+        order.isEmpty() && !distinct && function instanceof AggregateFunction.Collecting;
+    return new LogicalNode.Call(
+        result,
+        function,
+        builder.materialize(arguments.stream().map(guarded).toList()),
+        distinct,
+        filter.equals(Scalars.TRUE) ? null : builder.materialize(filter),
+        builder.order(
+            inherits
+                ? inputOrder
+                : order.stream().map(key -> key.by(guarded.apply(key.value()))).toList()));
+  }
+}

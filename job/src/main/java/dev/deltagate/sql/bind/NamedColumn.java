@@ -1,0 +1,43 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A named column.
+ *
+ * @param refusal why it cannot be computed, which matters only if the query uses it
+ */
+record NamedColumn(String name, Scalar value, @Nullable Refusal refusal) {
+  NamedColumn(String name, Scalar value) {
+    this(name, value, null);
+  }
+
+  Scalar use(int at) {
+    if (refusal != null) {
+      throw refusal.within("generated column " + name, at);
+    }
+    return value;
+  }
+
+  NamedColumn map(UnaryOperator<Scalar> function) {
+    return new NamedColumn(name, function.apply(value), refusal);
+  }
+
+  /** The fields with new names for the first few. */
+  static List<NamedColumn> rename(int at, List<NamedColumn> fields, List<String> names) {
+    if (names.size() > fields.size()) {
+      throw new Refusal(
+          at, "there are " + names.size() + " column names for " + fields.size() + " columns");
+    }
+    List<NamedColumn> renamed = new ArrayList<>(fields);
+    for (int i = 0; i < names.size(); i++) {
+      renamed.set(i, new NamedColumn(names.get(i), fields.get(i).value, fields.get(i).refusal));
+    }
+    return renamed;
+  }
+}

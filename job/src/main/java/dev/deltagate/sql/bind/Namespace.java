@@ -1,0 +1,102 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.function.InternalFunctions;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a FROM clause makes visible.
+ *
+ * @param columns those that need no qualifier, in the order of {@code *}
+ */
+record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
+  /** The type of a row that is not a table's or a view's. */
+  static final String ANONYMOUS_ROW = "record";
+
+  static final Namespace NONE = new Namespace(List.of(), List.of());
+
+  /**
+   * A table under the name that qualifies its columns.
+   *
+   * @param table its full name, if it has one and no alias
+   * @param present true, or NULL where an outer join found no row of it
+   * @param rowType the name of its rows' type; empty if it is a function's single value
+   */
+  record RangeVariable(
+      String name,
+      @Nullable TableName table,
+      List<NamedColumn> fields,
+      Scalar present,
+      String rowType) {
+    boolean isCalled(List<String> qualifier) {
+      List<String> full =
+          table == null ? List.of(name) : List.of(table.source(), table.schema(), name);
+      return (qualifier.size() <= full.size()
+              && full.subList(full.size() - qualifier.size(), full.size()).equals(qualifier))
+          || (table != null && qualifier.equals(List.of(table.source(), name)));
+    }
+
+    Scalar wholeRow(int at) {
+      List<Scalar> values = fields.stream().map(field -> field.use(at)).toList();
+      if (rowType.isEmpty()) {
+        return values.get(0);
+      }
+      SqlType type =
+          SqlType.compositeOf(
+              rowType,
+              fields.stream().map(NamedColumn::name).toList(),
+              values.stream().map(Scalar::type).toList());
+      return Scalars.onlyIf(present, Scalars.internal(InternalFunctions.ROW, values, type));
+    }
+  }
+
+  static Namespace of(
+      String name, @Nullable TableName table, List<NamedColumn> fields, String rowType) {
+    return new Namespace(
+        List.of(new RangeVariable(name, table, fields, Scalars.TRUE, rowType)), fields);
+  }
+
+  Namespace plus(Namespace other) {
+    return new Namespace(Lists.concat(ranges, other.ranges), Lists.concat(columns, other.columns));
+  }
+
+  /** Maps each column once, though it is both in its range and among the unqualified ones. */
+  Namespace map(UnaryOperator<Scalar> function) {
+    IdentityHashMap<NamedColumn, NamedColumn> mapped = new IdentityHashMap<>();
+    UnaryOperator<List<NamedColumn>> each =
+        fields ->
+            fields.stream()
+                .map(field -> mapped.computeIfAbsent(field, old -> old.map(function)))
+                .toList();
+    return new Namespace(
+        ranges.stream()
+            .map(
+                range ->
+                    new RangeVariable(
+                        range.name,
+                        range.table,
+                        each.apply(range.fields),
+                        function.apply(range.present),
+                        range.rowType))
+            .toList(),
+        each.apply(columns));
+  }
+
+  /** The one field of that name, or null. */
+  static @Nullable NamedColumn find(int at, List<NamedColumn> fields, String name) {
+    List<NamedColumn> found = fields.stream().filter(field -> field.name().equals(name)).toList();
+    if (found.size() > 1) {
+      throw new Refusal(
+          at, "column reference \"" + name + "\" is ambiguous", "qualify it with its table");
+    }
+    return found.isEmpty() ? null : found.get(0);
+  }
+}

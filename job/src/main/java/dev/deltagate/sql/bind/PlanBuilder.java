@@ -1,0 +1,237 @@
+package dev.deltagate.sql.bind;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.algebra.LogicalNodes;
+import dev.deltagate.sql.algebra.Variables;
+import dev.deltagate.sql.expression.Predicates;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The rows of one query level, as its clauses are applied one after another. */
+final class PlanBuilder {
+  /**
+   * A subquery that an expression holds a place for.
+   *
+   * @param value the expression's value, once the subquery is joined; for a MARK join, its mark
+   */
+  record Subquery(int at, LogicalNode node, Scalar condition, @Nullable Scalar value) {}
+
+  private final StatementContext context;
+  private final Map<Variable, Subquery> subqueries = new HashMap<>();
+  private final Map<Variable, Refusal> reserved = new HashMap<>();
+  private final Map<Variable, Scalar> definitions = new HashMap<>();
+  private final Map<Scalar, Variable> materialized = new HashMap<>();
+  private final Map<List<Scalar>, Scalar> joined = new HashMap<>();
+  private Map<Scalar, Variable> groups = Map.of();
+  private Set<Variable> ungrouped = Set.of();
+  private int groupedAt;
+  private LogicalNode node;
+
+  PlanBuilder(StatementContext context, LogicalNode node) {
+    this.context = context;
+    this.node = node;
+  }
+
+  LogicalNode node() {
+    return node;
+  }
+
+  void replace(LogicalNode above) {
+    node = above;
+  }
+
+  /** A variable that stands for a subquery's value. */
+  Variable placeholder(Subquery subquery) {
+    Variable place =
+        context.variables().like(subquery.value() == null ? Scalars.TRUE : subquery.value());
+    subqueries.put(place, subquery);
+    return place;
+  }
+
+  /** Sets a variable aside for a later clause; to use it before it is released is refused. */
+  Variable reserve(Variable place, int at, String what) {
+    reserved.put(place, new Refusal(at, what + " is not allowed here"));
+    return place;
+  }
+
+  /** Says that the node now has a reserved variable, or that it means this expression. */
+  void release(Variable place, Scalar meaning) {
+    reserved.remove(place);
+    if (!meaning.equals(place)) {
+      definitions.put(place, meaning);
+    }
+  }
+
+  /** From here on, expressions may use the input's columns only by way of the groups. */
+  void group(int at, LogicalNode aggregated, Map<Scalar, Variable> groupColumns) {
+    ungrouped = new HashSet<>(node.outputs());
+    aggregated.outputs().forEach(ungrouped::remove);
+    groups = groupColumns;
+    groupedAt = at;
+    node = aggregated;
+    materialized.clear();
+    joined.clear();
+  }
+
+  /**
+   * Keeps the rows that satisfy a condition. Its parts without subqueries go first, as in
+   * PostgreSQL.
+   */
+  void filter(Scalar condition) {
+    Map<Boolean, List<Scalar>> parts =
+        Predicates.conjuncts(inCurrentTerms(condition)).stream()
+            .collect(Collectors.partitioningBy(this::hasSubquery));
+    node = LogicalNodes.filter(node, requireNonNull(parts.get(false)));
+    List<Scalar> rest = new ArrayList<>();
+    for (Scalar part : requireNonNull(parts.get(true))) {
+      rest.add(join(part, Scalars.and(rest.stream().map(Scalars::isTrue).toList())));
+    }
+    node = LogicalNodes.filter(node, rest);
+  }
+
+  /** The expression over the node's own columns, with its subqueries joined. */
+  Scalar resolve(Scalar scalar) {
+    return join(inCurrentTerms(scalar), Scalars.TRUE);
+  }
+
+  /** A column of the node that holds the expression's value. */
+  Variable materialize(Scalar scalar) {
+    Scalar value = Coercion.unknownToText(resolve(scalar));
+    if (value instanceof Variable column && node.outputs().contains(column)) {
+      return column;
+    }
+    Variable column = materialized.get(value);
+    if (column == null) {
+      column = context.variables().like(value);
+      materialized.put(value, column);
+      node =
+          node instanceof LogicalNode.Compute below && !value.uses(below.columns())
+              ? new LogicalNode.Compute(
+                  below.input(),
+                  Lists.concat(below.columns(), List.of(column)),
+                  Lists.concat(below.values(), List.of(value)))
+              : new LogicalNode.Compute(node, List.of(column), List.of(value));
+    }
+    return column;
+  }
+
+  List<Variable> materialize(List<Scalar> scalars) {
+    return scalars.stream().map(this::materialize).toList();
+  }
+
+  /** Sorts in earnest; an ORDER BY that nothing relies on never gets here. */
+  List<LogicalNode.SortKey> order(List<SortExpression> order) {
+    order.forEach(key -> context.comparisons().checkOrder(key.at(), List.of(key.value())));
+    return order.stream()
+        .map(
+            key ->
+                new LogicalNode.SortKey(
+                    materialize(key.value()), key.descending(), key.nullsFirst()))
+        .toList();
+  }
+
+  boolean hasSubquery(Scalar scalar) {
+    return scalar.uses(subqueries.keySet());
+  }
+
+  private Scalar inCurrentTerms(Scalar scalar) {
+    Scalar lifted = regroup(scalar).substitute(definitions);
+    for (Variable variable : lifted.variables()) {
+      Refusal early = reserved.get(variable);
+      if (early != null) {
+        throw early;
+      }
+    }
+    checkGrouped(groupedAt, lifted.variables());
+    return lifted;
+  }
+
+  private Scalar regroup(Scalar scalar) {
+    return groups.isEmpty() ? scalar : scalar.replace(groups::get);
+  }
+
+  private void checkGrouped(int at, Set<Variable> variables) {
+    for (Variable variable : variables) {
+      if (ungrouped.contains(variable)) {
+        String subject = variable.collation() == null ? "a column" : variable.collation().subject();
+        throw new Refusal(
+            at,
+            subject + " must appear in the GROUP BY clause or be used in an aggregate function");
+      }
+    }
+  }
+
+  /** Joins the subqueries of an expression that is evaluated only where the guard is true. */
+  private Scalar join(Scalar scalar, Scalar guard) {
+    if (!hasSubquery(scalar)) {
+      return scalar;
+    } else if (scalar instanceof Variable place) {
+      return joinSubquery(place, guard);
+    }
+    List<Scalar> operands = new ArrayList<>();
+    Scalar reached = guard;
+    for (Scalar operand : scalar.operands()) {
+      boolean result = scalar.is(SpecialForm.CASE) && operands.size() % 2 == 1;
+      Scalar last = operands.isEmpty() ? Scalars.TRUE : operands.get(operands.size() - 1);
+      Scalar value = join(operand, result ? Scalars.and(reached, Scalars.isTrue(last)) : reached);
+      operands.add(value);
+      if (result || scalar.is(SpecialForm.OR) || scalar.is(SpecialForm.AND)) {
+        reached =
+            Scalars.and(
+                reached,
+                Scalars.not(
+                    Scalars.isTrue(
+                        result ? last : scalar.is(SpecialForm.OR) ? value : Scalars.not(value))));
+      } else if (scalar.is(SpecialForm.COALESCE)) {
+        reached = Scalars.and(reached, Scalars.isNull(value));
+      }
+    }
+    return new Scalar.Operation(((Scalar.Operation) scalar).operator(), operands, scalar.type());
+  }
+
+  private Scalar joinSubquery(Variable place, Scalar reached) {
+    Subquery subquery = requireNonNull(subqueries.get(place));
+    Scalar condition = join(inCurrentTerms(subquery.condition()), reached);
+    Scalar guard =
+        LogicalNodes.mayRaise(subquery.node()) || condition.mayRaise() ? reached : Scalars.TRUE;
+    Scalar known =
+        joined.getOrDefault(List.of(place, Scalars.TRUE), joined.get(List.of(place, guard)));
+    if (known != null) {
+      return join(known, reached);
+    }
+    Variables.Copy right =
+        context.variables().copy(LogicalNodes.mapScalars(subquery.node(), this::regroup));
+    checkGrouped(subquery.at(), LogicalNodes.free(right.node()));
+    Variable mark = subquery.value() == null ? context.variables().of(SqlType.BOOL) : null;
+    LogicalNode.Join join =
+        new LogicalNode.Join(
+            mark == null ? Kind.LEFT : Kind.MARK,
+            node,
+            right.node(),
+            condition.substitute(right.names()),
+            mark);
+    node = LogicalNodes.bounded(new LogicalNode.Apply(join, guard));
+    Scalar value =
+        subquery.value() == null
+            ? requireNonNull(mark)
+            : inCurrentTerms(subquery.value()).substitute(right.names());
+    joined.put(List.of(place, guard), value);
+    return join(value, reached);
+  }
+}

@@ -1,0 +1,59 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.syntax.SelectStatement;
+import dev.deltagate.sql.syntax.Term;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** One query level: what its expressions can see, and where they leave what later clauses build. */
+record QueryLevel(
+    StatementContext context,
+    Scope scope,
+    PlanBuilder builder,
+    Grouping grouping,
+    WindowCalls windows,
+    SetReturningCalls setReturningCalls) {
+  static QueryLevel of(StatementContext context, Scope scope, LogicalNode node) {
+    return of(context, scope, node, Map.of(), List.of());
+  }
+
+  static QueryLevel of(
+      StatementContext context,
+      Scope scope,
+      LogicalNode node,
+      Map<String, Term.Window> windows,
+      List<SortExpression> inputOrder) {
+    PlanBuilder builder = new PlanBuilder(context, node);
+    return new QueryLevel(
+        context,
+        scope,
+        builder,
+        new Grouping(context, builder, inputOrder),
+        new WindowCalls(context, builder, windows),
+        new SetReturningCalls(context, builder));
+  }
+
+  Scalar bind(Term term) {
+    return context.nested(term.at(), () -> new TermBinder(this).bind(term));
+  }
+
+  List<Scalar> bind(List<Term> terms) {
+    List<Scalar> bound = new ArrayList<>();
+    for (Term term : terms) {
+      bound.add(bind(term));
+    }
+    return bound;
+  }
+
+  Scalar condition(Term term) {
+    return Coercion.require(term.at(), bind(term), SqlType.BOOL);
+  }
+
+  List<SortExpression> order(List<SelectStatement.Sort> sorts) {
+    return sorts.stream().map(sort -> SortExpression.of(bind(sort.term()), sort)).toList();
+  }
+}

@@ -1,0 +1,58 @@
+package dev.deltagate.sql.bind;
+
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.expression.Collation;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The function in a level's select list that yields rows, if it has one. */
+final class SetReturningCalls {
+  private final StatementContext context;
+  private final PlanBuilder builder;
+  private final Map<Scalar, Variable> calls = new LinkedHashMap<>();
+
+  SetReturningCalls(StatementContext context, PlanBuilder builder) {
+    this.context = context;
+    this.builder = builder;
+  }
+
+  Variable placeholder(int at, Scalar call) {
+    if (!calls.isEmpty() && !calls.containsKey(call)) {
+      throw new Refusal(
+          at, "only one function that yields rows can be in a select list", "move them to FROM");
+    }
+    return calls.computeIfAbsent(
+        call,
+        added ->
+            builder.reserve(
+                context.variables().of(call.type().elementType(), Collation.of(call)),
+                at,
+                "a function that yields rows"));
+  }
+
+  boolean isUsedBy(Scalar scalar) {
+    return scalar.uses(calls.values());
+  }
+
+  /** Adds the rows, and returns their order within each input row. */
+  List<SortExpression> apply() {
+    List<SortExpression> order = new ArrayList<>();
+    calls.forEach(
+        (call, place) -> {
+          Scalar array = builder.resolve(call);
+          Variable ordinality = context.variables().of(SqlType.INT8);
+          builder.replace(
+              new LogicalNode.Expand(builder.node(), array, false, List.of(place), ordinality));
+          builder.release(place, place);
+          order.add(SortExpression.ascending(ordinality));
+        });
+    calls.clear();
+    return order;
+  }
+}

@@ -1,0 +1,205 @@
+package dev.deltagate.sql.bind;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.RejectedSqlException;
+import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.catalog.UserDefined;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.expression.Collation;
+import dev.deltagate.sql.function.TypeRules;
+import dev.deltagate.sql.syntax.From;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds tables, views and types among a pipeline's sources. */
+public final class SourceCatalogs {
+  private final SortedMap<String, Catalog> catalogs;
+  private final Map<List<String>, Optional<Catalog.Entry>> found = new HashMap<>();
+  private final Map<String, Collation> collations = new HashMap<>();
+  private final Set<String> used = new TreeSet<>();
+  private final Map<String, String> encodings = new HashMap<>();
+  private final Set<TableName> views = new LinkedHashSet<>();
+
+  public SourceCatalogs(Map<String, Catalog> catalogs) {
+    this.catalogs = new TreeMap<>(catalogs);
+  }
+
+  /** Whether the name's first part is a source, rather than a schema. */
+  public boolean startsWithSource(From.Named name) {
+    List<String> parts = name.parts();
+    return catalogs.containsKey(parts.get(0))
+        && (parts.size() == 3 || (parts.size() == 2 && lookUp(catalogs.keySet(), parts).isEmpty()));
+  }
+
+  /** The table or view; in a view's own SQL, {@code source} is the only one to search. */
+  Catalog.Entry find(From.Named name, @Nullable String source) {
+    List<String> parts = name.parts();
+    Set<Catalog.Entry> entries = new LinkedHashSet<>(lookUp(searched(source), parts));
+    if (source == null
+        && parts.size() > 1
+        && catalogs.containsKey(parts.get(0))
+        && (entries.isEmpty() || catalogs.size() > 1)) {
+      entries.addAll(lookUp(Set.of(parts.get(0)), parts.subList(1, parts.size())));
+    }
+    String written = String.join(".", parts);
+    if (entries.isEmpty()) {
+      List<String> known =
+          catalogs.values().stream().flatMap(catalog -> catalog.names().stream()).toList();
+      throw new Refusal(
+          name.at(),
+          "relation \"" + written + "\" does not exist",
+          Scope.suggestion(parts.get(parts.size() - 1), known));
+    } else if (entries.size() > 1) {
+      String choices =
+          entries.stream()
+              .map(entry -> nameOf(entry).toString())
+              .collect(Collectors.joining(" or "));
+      throw new Refusal(name.at(), "relation \"" + written + "\" is ambiguous", "write " + choices);
+    }
+    Catalog.Entry entry = entries.iterator().next();
+    used.add(nameOf(entry).source());
+    return entry;
+  }
+
+  /** Refuses a view that gives something else than its SQL would give with built-ins alone. */
+  void requireSupported(Catalog.View view) {
+    if (views.add(view.name())) {
+      Catalog catalog = catalog(view.name().source());
+      catalog
+          .hiddenRows(view)
+          .ifPresent(
+              problem -> {
+                throw new Refusal(Refusal.NOWHERE, problem.message(), problem.hint());
+              });
+      UserDefinedChecks.refuse(Refusal.NOWHERE, catalog.userDefinedIn(view));
+    }
+  }
+
+  /** Refuses a generated column that calls anything but built-ins. */
+  void requireSupported(TableName table, Column generated) {
+    UserDefinedChecks.refuse(
+        Refusal.NOWHERE, catalog(table.source()).userDefinedIn(table, generated));
+  }
+
+  /** The views that have been bound. */
+  public List<TableName> views() {
+    return List.copyOf(views);
+  }
+
+  /** What the sources that are read so far define themselves. */
+  Stream<UserDefined> userDefined() {
+    return read().flatMap(source -> catalog(source).userDefined().stream());
+  }
+
+  /** The encodings other than UTF8 among the sources that are read so far. */
+  List<String> otherEncodings() {
+    return read()
+        .map(source -> encodings.computeIfAbsent(source, name -> catalog(name).encoding()))
+        .filter(encoding -> !encoding.equals("UTF8"))
+        .toList();
+  }
+
+  private Stream<String> read() {
+    return used.isEmpty() ? Stream.of(mainSource()) : used.stream();
+  }
+
+  static TableName nameOf(Catalog.Entry entry) {
+    return entry instanceof Table table ? table.name() : ((Catalog.View) entry).name();
+  }
+
+  Optional<SqlType> findType(@Nullable String schema, String name) {
+    return Stream.concat(used.stream(), catalogs.keySet().stream())
+        .flatMap(source -> catalog(source).findType(schema, name).stream())
+        .findFirst();
+  }
+
+  boolean knowsOrder(SqlType type) {
+    return catalogs.values().stream().allMatch(catalog -> catalog.knowsOrder(type));
+  }
+
+  /** The collation of text that comes from no column: that of the first source that is read. */
+  Collation defaultCollation() {
+    return databaseCollation(mainSource());
+  }
+
+  Collation collation(TableName table, Column column) {
+    Collation database = databaseCollation(table.source());
+    SqlType type = column.type().element() == null ? column.type() : column.type().elementType();
+    String subject = "column " + table.table() + "." + column.name();
+    return !TypeRules.isString(type)
+            || (column.collation().equals(database.order()) && column.deterministic())
+        ? new Collation(
+            subject, database.order(), database.characters(), true, Collation.Strength.DEFAULT)
+        : new Collation(
+            subject,
+            column.collation(),
+            column.collation(),
+            column.deterministic(),
+            Collation.Strength.COLUMN);
+  }
+
+  /** Asks by way of a function that came with that version. */
+  boolean isBefore16() {
+    try {
+      catalog(mainSource()).describe("SELECT pg_catalog.pg_input_is_valid('', 'text')");
+      return false;
+    } catch (RejectedSqlException unknownFunction) {
+      return true;
+    }
+  }
+
+  private Collation databaseCollation(String source) {
+    return collations.computeIfAbsent(
+        source,
+        name ->
+            new Collation(
+                "an expression",
+                catalog(name).collation(),
+                catalog(name).characterClasses(),
+                true,
+                Collation.Strength.DEFAULT));
+  }
+
+  private String mainSource() {
+    return used.isEmpty() ? catalogs.firstKey() : used.iterator().next();
+  }
+
+  private Set<String> searched(@Nullable String source) {
+    return source == null ? catalogs.keySet() : Set.of(source);
+  }
+
+  private List<Catalog.Entry> lookUp(Set<String> sources, List<String> parts) {
+    List<Catalog.Entry> entries = new ArrayList<>();
+    for (String source : parts.size() > 2 ? Set.<String>of() : sources) {
+      found
+          .computeIfAbsent(
+              Lists.concat(List.of(source), parts),
+              key ->
+                  catalog(source)
+                      .find(parts.size() == 2 ? parts.get(0) : null, parts.get(parts.size() - 1)))
+          .ifPresent(entries::add);
+    }
+    return entries;
+  }
+
+  private Catalog catalog(String source) {
+    return requireNonNull(catalogs.get(source));
+  }
+}

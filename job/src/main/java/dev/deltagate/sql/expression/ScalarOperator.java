@@ -1,0 +1,95 @@
+package dev.deltagate.sql.expression;
+
+import dev.deltagate.sql.function.Signature;
+import java.io.Serializable;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** What a {@link Scalar.Operation} does with its operands. */
+public sealed interface ScalarOperator extends Serializable {
+  /** The operators that passes reason about, or that do not evaluate every operand. */
+  enum SpecialForm implements ScalarOperator {
+    AND("AND"),
+    /** The AND of a WHERE, which stops at NULL as well as at false. */
+    ALL_TRUE("AND"),
+    OR("OR"),
+    NOT("NOT"),
+    IS_NULL("IS NULL"),
+    /** Conditions and results in turn, then the result for when none holds. */
+    CASE("CASE"),
+    COALESCE("coalesce"),
+    GREATEST("greatest"),
+    LEAST("least"),
+    /** The same value under another type. */
+    RELABEL("::"),
+    /** A value, then the literals that it may equal. */
+    IN("IN"),
+    EQUAL("="),
+    NOT_EQUAL("<>"),
+    LESS("<"),
+    AT_MOST("<="),
+    GREATER(">"),
+    AT_LEAST(">="),
+    NOT_DISTINCT("IS NOT DISTINCT FROM");
+
+    private final String symbol;
+
+    SpecialForm(String symbol) {
+      this.symbol = symbol;
+    }
+
+    /** The comparison that is written so, or null. */
+    public static @Nullable SpecialForm comparison(String symbol) {
+      return Arrays.stream(values())
+          .filter(form -> form.isComparison() && form.symbol.equalsIgnoreCase(symbol))
+          .findAny()
+          .orElse(null);
+    }
+
+    public String symbol() {
+      return symbol;
+    }
+
+    public boolean isComparison() {
+      return compareTo(EQUAL) >= 0;
+    }
+
+    public boolean isOrdering() {
+      return compareTo(LESS) >= 0 && compareTo(AT_LEAST) <= 0;
+    }
+
+    /** Whether the comparison holds, given the sign of the operands' difference. */
+    public boolean holds(int order) {
+      return switch (this) {
+        case NOT_EQUAL -> order != 0;
+        case LESS -> order < 0;
+        case AT_MOST -> order <= 0;
+        case GREATER -> order > 0;
+        case AT_LEAST -> order >= 0;
+        default -> order == 0;
+      };
+    }
+
+    /** The comparison that holds where this one is false. */
+    public SpecialForm negated() {
+      return switch (this) {
+        case EQUAL -> NOT_EQUAL;
+        case NOT_EQUAL -> EQUAL;
+        case LESS -> AT_LEAST;
+        case AT_MOST -> GREATER;
+        case GREATER -> AT_MOST;
+        case AT_LEAST -> LESS;
+        default -> throw new IllegalStateException(this + " has no opposite");
+      };
+    }
+  }
+
+  /** A function of the library; a strict one gives NULL for any NULL operand. */
+  record Call(Signature signature, boolean strict, boolean mayRaise) implements ScalarOperator {}
+
+  /** ANY or ALL over an array. The test sees the value as column 0 and an element as column 1. */
+  record Quantifier(Scalar test, boolean all) implements ScalarOperator {}
+
+  /** The same value under another collation. */
+  record Collate(Collation collation) implements ScalarOperator {}
+}

@@ -1,0 +1,279 @@
+package dev.deltagate.sql.optimize;
+
+import dev.deltagate.model.value.Row;
+import dev.deltagate.plan.AggregateCall;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.sql.algebra.Dependencies;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.algebra.LogicalNodes;
+import dev.deltagate.sql.expression.Equality;
+import dev.deltagate.sql.expression.Predicates;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.expression.Unnest;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Turns nodes into the engine's relations. Each node is told which columns are needed of it, so
+ * nothing else is read, computed or stored, and a join that could add only such columns is left
+ * out.
+ */
+public final class PhysicalPlanner {
+  private PhysicalPlanner() {}
+
+  /** The relation with these columns, computed from the node's. */
+  public static Relation plan(LogicalNode node, List<? extends Scalar> columns) {
+    return planWithExactly(node, columns).relation();
+  }
+
+  private static PhysicalRelation planWithExactly(
+      LogicalNode node, List<? extends Scalar> columns) {
+    return planWithAtLeast(node, with(Set.of(), columns)).project(columns);
+  }
+
+  /** Just the needed columns in the node's own order, then those of the others that are new. */
+  private static PhysicalRelation planWithOnly(
+      LogicalNode node, Set<Variable> needed, List<? extends Scalar> others) {
+    Set<Variable> plain = with(needed, others.stream().filter(Variable.class::isInstance).toList());
+    return planWithExactly(
+        node,
+        Lists.<Scalar>concat(among(node.outputs(), plain), others).stream().distinct().toList());
+  }
+
+  private static PhysicalRelation planWithAtLeast(LogicalNode node, Set<Variable> needed) {
+    if (node instanceof LogicalNode.Scan scan) {
+      return PhysicalRelation.of(
+          new Relation.Scan(scan.table(), select(scan.columns(), scan.outputs(), needed)),
+          among(scan.outputs(), needed));
+    } else if (node instanceof LogicalNode.Values values) {
+      return constant(
+          among(values.outputs(), needed),
+          values.rows().stream()
+              .map(row -> Row.of(select(row, values.outputs(), needed)))
+              .toList());
+    } else if (node instanceof LogicalNode.Filter filter) {
+      PhysicalRelation input =
+          planWithAtLeast(filter.input(), with(needed, List.of(filter.predicate())));
+      return new PhysicalRelation(
+          new Relation.Filter(input.relation(), input.predicate(filter.predicate())),
+          input.columns());
+    } else if (node instanceof LogicalNode.Compute compute) {
+      return compute(compute, needed);
+    } else if (node instanceof LogicalNode.Expand expand) {
+      return expand(expand, needed);
+    } else if (node instanceof LogicalNode.Repeat repeat) {
+      PhysicalRelation input = planWithOnly(repeat.input(), needed, List.of(repeat.count()));
+      return new PhysicalRelation(
+          new Relation.Repeat(input.relation(), input.index(repeat.count())), input.columns());
+    } else if (node instanceof LogicalNode.Union union) {
+      List<Relation> inputs =
+          IntStream.range(0, union.inputs().size())
+              .mapToObj(
+                  i ->
+                      plan(
+                          union.inputs().get(i),
+                          select(union.sources().get(i), union.outputs(), needed)))
+              .toList();
+      return PhysicalRelation.of(new Relation.Union(inputs), among(union.outputs(), needed));
+    } else if (node instanceof LogicalNode.Aggregate aggregate) {
+      return aggregate(aggregate, needed);
+    }
+    return node instanceof LogicalNode.TopK top
+        ? topK(top, needed)
+        : join((LogicalNode.Join) node, needed);
+  }
+
+  private static PhysicalRelation constant(List<Variable> columns, List<Row> rows) {
+    return PhysicalRelation.of(
+        new Relation.Constant(columns.stream().map(Variable::type).toList(), rows), columns);
+  }
+
+  private static PhysicalRelation compute(LogicalNode.Compute compute, Set<Variable> needed) {
+    List<Scalar> values = select(compute.values(), compute.columns(), needed);
+    if (values.isEmpty()) {
+      return planWithAtLeast(compute.input(), needed);
+    }
+    List<Scalar> columns = Lists.concat(among(compute.input().outputs(), needed), values);
+    return PhysicalRelation.of(plan(compute.input(), columns), among(compute.outputs(), needed));
+  }
+
+  private static PhysicalRelation expand(LogicalNode.Expand expand, Set<Variable> needed) {
+    PhysicalRelation input =
+        planWithOnly(expand.input(), with(needed, List.of(expand.array())), List.of());
+    boolean numbered = needed.contains(expand.ordinality());
+    List<Variable> added =
+        Lists.concat(expand.columns(), numbered ? List.of(expand.ordinality()) : List.of());
+    return new PhysicalRelation(
+        new Relation.Expand(
+            input.relation(), new Unnest(input.formula(expand.array()), expand.spread(), numbered)),
+        Lists.concat(input.columns(), added));
+  }
+
+  private static PhysicalRelation aggregate(LogicalNode.Aggregate aggregate, Set<Variable> needed) {
+    List<Variable> groups = Lists.concat(aggregate.groups(), among(aggregate.carried(), needed));
+    List<LogicalNode.Call> calls =
+        aggregate.calls().stream().filter(call -> needed.contains(call.result())).toList();
+    if (aggregate.total() && calls.isEmpty()) {
+      return planWithAtLeast(LogicalNode.ONE_EMPTY_ROW, needed);
+    }
+    Set<Variable> read = new HashSet<>(groups);
+    for (LogicalNode.Call call : calls) {
+      read.addAll(call.arguments());
+      Optional.ofNullable(call.filter()).ifPresent(read::add);
+      call.order().forEach(key -> read.add(key.column()));
+    }
+    PhysicalRelation input = planWithOnly(aggregate.input(), read, List.of());
+    List<AggregateCall> planned =
+        calls.stream()
+            .map(
+                call ->
+                    new AggregateCall(
+                        call.function(),
+                        input.indexes(call.arguments()),
+                        call.distinct(),
+                        call.filter() == null ? -1 : input.index(call.filter()),
+                        input.order(call.order())))
+            .toList();
+    return PhysicalRelation.of(
+        new Relation.Aggregate(input.relation(), input.indexes(groups), planned, aggregate.total()),
+        Lists.concat(groups, calls.stream().map(LogicalNode.Call::result).toList()));
+  }
+
+  private static PhysicalRelation topK(LogicalNode.TopK top, Set<Variable> needed) {
+    boolean numbered = needed.contains(top.rank());
+    if (top.limit() == 0) {
+      return constant(among(top.outputs(), needed), List.of());
+    } else if (!numbered && top.offset() == 0 && top.limit() == Long.MAX_VALUE) {
+      return planWithAtLeast(top.input(), needed);
+    }
+    PhysicalRelation input =
+        planWithOnly(
+            top.input(),
+            needed,
+            Lists.concat(
+                top.partition(), top.order().stream().map(LogicalNode.SortKey::column).toList()));
+    return new PhysicalRelation(
+        new Relation.TopK(
+            input.relation(),
+            input.indexes(top.partition()),
+            input.order(top.order()),
+            top.ranking(),
+            top.offset(),
+            top.limit(),
+            numbered),
+        Lists.concat(input.columns(), numbered ? List.of(top.rank()) : List.of()));
+  }
+
+  private static PhysicalRelation join(LogicalNode.Join join, Set<Variable> needed) {
+    if (isRemovable(join, needed)) {
+      return planWithAtLeast(join.left(), needed);
+    }
+    List<Scalar> rest = new ArrayList<>(Predicates.conjuncts(join.condition()));
+    List<Equality> keys = takeKeys(join, rest);
+    Set<Variable> stored = with(needed, rest);
+    // Whether there is any row at all changes far more rarely than which rows there are.
+    boolean anyRow =
+        !join.emitsRight() && keys.isEmpty() && !Scalars.and(rest).uses(join.right().outputs());
+    PhysicalRelation left =
+        planWithOnly(join.left(), stored, keys.stream().map(Equality::left).toList());
+    PhysicalRelation right =
+        planWithOnly(
+            anyRow ? LogicalNode.Aggregate.distinct(join.right(), List.of()) : join.right(),
+            stored,
+            keys.stream().map(Equality::right).toList());
+    PhysicalRelation pair =
+        new PhysicalRelation(left.relation(), Lists.concat(left.columns(), right.columns()));
+    Relation joined =
+        new Relation.Join(
+            join.kind(),
+            left.relation(),
+            right.relation(),
+            keys.stream()
+                .map(
+                    key ->
+                        new Relation.Join.Key(
+                            left.index(key.left()), right.index(key.right()), key.nullsMatch()))
+                .toList(),
+            rest.isEmpty() ? null : pair.predicate(Scalars.and(rest)));
+    return new PhysicalRelation(
+        joined,
+        join.emitsRight()
+            ? pair.columns()
+            : Lists.concat(left.columns(), Stream.ofNullable(join.mark()).toList()));
+  }
+
+  private static boolean isRemovable(LogicalNode.Join join, Set<Variable> needed) {
+    List<Variable> right = join.right().outputs();
+    if (join.kind() == Kind.MARK) {
+      return !needed.contains(join.mark());
+    } else if (!Collections.disjoint(right, needed)) {
+      return false;
+    }
+    return join.kind() == Kind.LEFT
+        ? Dependencies.of(new LogicalNode.Filter(join.right(), join.condition())).isKey(List.of())
+        : join.kind() == Kind.INNER
+            && join.condition().equals(Scalars.TRUE)
+            && LogicalNodes.isSingleRow(join.right());
+  }
+
+  /** A key is computed for every row of its side, so a partial one serves only if no other does. */
+  private static List<Equality> takeKeys(LogicalNode.Join join, List<Scalar> conditions) {
+    List<Variable> left = join.left().outputs();
+    List<Variable> right = join.right().outputs();
+    boolean safeKey =
+        conditions.stream()
+            .anyMatch(
+                condition ->
+                    !condition.mayRaise() && Equality.between(condition, left, right) != null);
+    List<Equality> keys = new ArrayList<>();
+    for (Scalar condition : List.copyOf(conditions)) {
+      Equality key = Equality.between(condition, left, right);
+      if (key != null && !(safeKey && condition.mayRaise())) {
+        conditions.remove(condition);
+        keys.add(
+            new Equality(
+                guarded(key.left(), conditions, right),
+                guarded(key.right(), conditions, left),
+                key.nullsMatch()));
+      }
+    }
+    return keys;
+  }
+
+  private static Scalar guarded(Scalar key, List<Scalar> conditions, List<Variable> otherSide) {
+    return key.mayRaise()
+        ? Scalars.onlyIf(
+            Scalars.and(
+                PredicatePushdown.takeMovable(new ArrayList<>(conditions), otherSide, false)),
+            key)
+        : key;
+  }
+
+  private static Set<Variable> with(Set<Variable> needed, List<? extends Scalar> scalars) {
+    Set<Variable> all = new HashSet<>(needed);
+    scalars.forEach(scalar -> all.addAll(scalar.variables()));
+    return all;
+  }
+
+  private static List<Variable> among(List<Variable> columns, Set<Variable> needed) {
+    return columns.stream().filter(needed::contains).toList();
+  }
+
+  /** The items that stand in the places of the needed columns. */
+  private static <T> List<T> select(List<T> items, List<Variable> columns, Set<Variable> needed) {
+    return IntStream.range(0, columns.size())
+        .filter(i -> needed.contains(columns.get(i)))
+        .mapToObj(items::get)
+        .toList();
+  }
+}
