@@ -77,8 +77,7 @@ final class Programs {
   }
 
   private static InputStream bundled() throws IOException {
-    String system =
-        SystemUtils.IS_OS_MAC ? "Darwin" : SystemUtils.IS_OS_WINDOWS ? "Windows" : "Linux";
+    String system = SystemUtils.IS_OS_MAC ? "Darwin" : "Linux";
     try {
       return DefaultPostgresBinaryResolver.INSTANCE.getPgBinary(
           system, SystemUtils.OS_ARCH.replace("amd64", "x86_64"));

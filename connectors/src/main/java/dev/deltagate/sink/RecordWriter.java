@@ -2,12 +2,10 @@ package dev.deltagate.sink;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.SerializableString;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import com.fasterxml.jackson.core.io.SerializedString;
-import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.cursor.Transaction;
@@ -36,13 +34,13 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Spells deltas as the JSON records that users see. One thread may use it. */
+/**
+ * Writes deltas as the JSON records that users see. One thread may use it.
+ *
+ * <p>This runs for every event of every sink. What is the same in each record of a query or a batch
+ * is therefore encoded once and copied, and only the values go through Jackson's generator.
+ */
 public final class RecordWriter {
-  private static final JsonFactory JSON =
-      JsonFactory.builder()
-          .enable(JsonWriteFeature.COMBINE_UNICODE_SURROGATES_IN_UTF8)
-          .build()
-          .setRootValueSeparator(null);
   private static final SerializableString VALUE = new SerializedString(",\"value\":");
   private static final SerializableString PREVIOUS = new SerializedString(",\"previousValue\":");
 
@@ -59,7 +57,7 @@ public final class RecordWriter {
    * @param json UTF-8, without a line break
    */
   @SuppressWarnings("ArrayRecordComponent") // Neither compared nor changed.
-  public record Spelled(String id, String type, @Nullable Event event, byte[] json) {}
+  public record JsonRecord(String id, String type, @Nullable Event event, byte[] json) {}
 
   /** How the rows of one schema are written. */
   private static final class Shape {
@@ -92,7 +90,7 @@ public final class RecordWriter {
       afterEventId.put(type, new SerializedString(afterId + type + "\",\"key\":"));
     }
     try {
-      this.out = JSON.createGenerator(buffer);
+      this.out = JsonBytes.FACTORY.createGenerator(buffer);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -107,8 +105,8 @@ public final class RecordWriter {
   }
 
   /** A delta's records: a part's events, and after the last part's the commit. */
-  public List<Spelled> records(Delta delta) throws IOException {
-    List<Spelled> records = new ArrayList<>();
+  public List<JsonRecord> records(Delta delta) throws IOException {
+    List<JsonRecord> records = new ArrayList<>();
     write(delta, records);
     return records;
   }
@@ -133,7 +131,7 @@ public final class RecordWriter {
     return ((Json.Text) ValueJson.toJsonb(SqlType.TIMESTAMPTZ, Value.of(micros))).value();
   }
 
-  private void write(Delta delta, @Nullable List<Spelled> records) throws IOException {
+  private void write(Delta delta, @Nullable List<JsonRecord> records) throws IOException {
     String batch = delta.stamp().id() + ":";
     SerializableString start = new SerializedString("{\"id\":\"" + batch);
     SerializableString end = new SerializedString(cursors(delta.stamp()));
@@ -152,7 +150,7 @@ public final class RecordWriter {
         if (records == null) {
           out.writeRaw('\n');
         } else {
-          records.add(new Spelled(batch + number, event.type().toString(), event, take()));
+          records.add(new JsonRecord(batch + number, event.type().toString(), event, take()));
         }
         number++;
       }
@@ -179,7 +177,7 @@ public final class RecordWriter {
     if (records == null) {
       out.writeRaw('\n');
     } else {
-      records.add(new Spelled(batch + type, type, null, take()));
+      records.add(new JsonRecord(batch + type, type, null, take()));
     }
   }
 

@@ -13,6 +13,7 @@ import dev.deltagate.run.ClusterRun;
 import dev.deltagate.run.CompiledPipeline;
 import dev.deltagate.run.EmbeddedRun;
 import dev.deltagate.run.EmbeddedStart;
+import dev.deltagate.run.JobBuilder;
 import dev.deltagate.run.Maintenance;
 import dev.deltagate.run.RunObserver;
 import dev.deltagate.run.RunPlan;
@@ -276,7 +277,7 @@ public final class Pipeline {
       compiled
           .outputs()
           .forEach(output -> sinkQueries.put(output.sinkQuery().query(), output.sinkQuery()));
-      return new QueryStreams(plan.addTo(environment), sinkQueries);
+      return new QueryStreams(new JobBuilder(plan).addTo(environment), sinkQueries);
     }
   }
 

@@ -23,7 +23,7 @@ public final class QueryStreams {
 
   /** A query's batches in commit order, at parallelism 1. No checkpoint falls inside a batch. */
   public DataStream<Batch> batches(String query) {
-    SinkQuery sinkQuery = feed(query);
+    SinkQuery sinkQuery = sinkQuery(query);
     return unpack(
         query,
         "batches",
@@ -39,7 +39,7 @@ public final class QueryStreams {
 
   /** A query's errors. While one stands, the query has no batches. */
   public DataStream<QueryError> errors(String query) {
-    SinkQuery sinkQuery = feed(query);
+    SinkQuery sinkQuery = sinkQuery(query);
     return unpack(
         query,
         "errors",
@@ -61,7 +61,7 @@ public final class QueryStreams {
         .setParallelism(1);
   }
 
-  private SinkQuery feed(String query) {
+  private SinkQuery sinkQuery(String query) {
     if (!streams.containsKey(query)) {
       throw DeltagateException.invalid(
           "there is no stream of query \"" + query + "\"", "name it in the call to addTo");

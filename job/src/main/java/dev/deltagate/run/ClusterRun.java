@@ -58,20 +58,16 @@ public final class ClusterRun {
               request,
               ownState ? state : RunPlan.receiptsBeside(cluster, definition.name()).orElse(null));
       compiled.warnings().forEach(observer::warning);
-      Configuration settings = plan.settings();
-      if (ownState) {
-        Optional<Savepoint> from =
-            named.isPresent()
-                ? Optional.empty()
-                : StartingPoint.latest(state, definition, request, observer);
-        settings.addAll(RunPlan.stateSettings(state, from, false));
-        if (named.isEmpty()) {
-          plan.requireSafeFrom(from, true)
-              .ifPresent(
-                  first -> {
-                    throw first.refusal("a job on a cluster runs one pipeline");
-                  });
+      Configuration settings = ownState ? plan.settings(state) : plan.settings();
+      JobBuilder builder = new JobBuilder(plan);
+      if (ownState && named.isEmpty()) {
+        StartingPoint start = StartingPoint.latest(state, definition, request, observer);
+        StartChecks.Findings findings = StartChecks.run(plan, start);
+        if (findings.catchUp().isPresent()) {
+          throw findings.catchUp().get().refusal("a job on a cluster runs one pipeline");
         }
+        start.configure(settings, /* claim= */ false);
+        builder = new JobBuilder(plan, findings.ahead());
       }
       // A named savepoint may be long superseded by the time of a failover; the job checks it.
       named.ifPresent(
@@ -80,7 +76,7 @@ public final class ClusterRun {
                   StateRecoveryOptions.SAVEPOINT_PATH, StateFolder.locate(path).toString()));
       StreamExecutionEnvironment environment =
           StreamExecutionEnvironment.getExecutionEnvironment(settings);
-      plan.addTo(environment);
+      builder.addTo(environment);
       run = plan.run();
       job = environment.executeAsync();
     }
@@ -130,7 +126,7 @@ public final class ClusterRun {
           "saved in "
               + job.stopWithSavepoint(false, state.nextRun().toString(), SavepointFormatType.NATIVE)
                   .join());
-      RunPlan.requireNoErrors(last.get());
+      Failures.requireNoQueryInError(last.get());
     } catch (CompletionException e) {
       throw Failures.definite(e, "see the JobManager's log");
     }

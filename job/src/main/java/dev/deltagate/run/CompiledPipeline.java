@@ -38,7 +38,7 @@ public final class CompiledPipeline implements AutoCloseable {
   private DeltagateException.Kind worst = DeltagateException.Kind.INVALID;
   private final Dataflow dataflow;
 
-  /** One outlet of one query. Without a sink it is a stream for the user's own job. */
+  /** One sink of one query. If {@code sink} is null, it is a stream for the user's own job. */
   public record Output(
       int queryIndex, int sinkIndex, SinkQuery sinkQuery, @Nullable SinkSpec sink) {
     String subject() {

@@ -107,8 +107,12 @@ final class EmbeddedFlink implements AutoCloseable {
     }
   }
 
-  /** Submits the job, and returns what completes when it ends, with its failure if any. */
-  CompletableFuture<Optional<Throwable>> submit(StreamExecutionEnvironment environment) {
+  /** Completes when the job ends, with its failure if it had one. */
+  CompletableFuture<Optional<Throwable>> ended() {
+    return ended;
+  }
+
+  void submit(StreamExecutionEnvironment environment) {
     JobGraph graph =
         environment.getStreamGraph().getJobGraph(EmbeddedFlink.class.getClassLoader(), job);
     started.join().submitJob(graph).join();
@@ -121,7 +125,6 @@ final class EmbeddedFlink implements AutoCloseable {
                         lost != null
                             ? Optional.of(lost)
                             : result.getSerializedThrowable().map(thrown -> thrown)));
-    return ended;
   }
 
   /**

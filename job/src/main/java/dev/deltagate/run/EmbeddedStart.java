@@ -2,7 +2,6 @@ package dev.deltagate.run;
 
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import java.util.Optional;
 import java.util.Set;
@@ -32,27 +31,28 @@ public final class EmbeddedStart {
     StateFolder state = new StateFolder(definition.stateLocation());
     Workspace workspace = new Workspace(state);
     workspace.requireFree();
-    Optional<Savepoint> given =
-        Optional.ofNullable(request.savepoint())
-            .map(StateFolder::locate)
-            .map(Savepoint::read)
-            .map(Savepoint::requireIntact);
+    Optional<StartingPoint> given =
+        Optional.ofNullable(request.savepoint()).map(StartingPoint::given);
     CatchUp first;
     try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
       RunPlan plan = new RunPlan(compiled.check().requireNoProblems(), request, state);
       Workspace.Lock lock = workspace.lock();
-      Optional<Savepoint> from;
+      StartingPoint start;
+      StartChecks.Findings findings;
       try {
-        from = given.or(() -> StartingPoint.latest(state, definition, request, observer));
-        first = plan.requireSafeFrom(from, given.isEmpty()).orElse(null);
+        start = given.orElseGet(() -> StartingPoint.latest(state, definition, request, observer));
+        findings = StartChecks.run(plan, start);
       } catch (RuntimeException e) {
         lock.close();
         throw e;
       }
-      if (first == null) {
+      if (findings.catchUp().isEmpty()) {
         compiled.warnings().forEach(observer::warning);
-        return new EmbeddedRun(definition, request, observer, purpose, plan, from, lock);
+        findings.warnings().forEach(observer::warning);
+        return new EmbeddedRun(
+            plan, start, new JobBuilder(plan, findings.ahead()), purpose, observer, lock);
       }
+      first = findings.catchUp().get();
       lock.close();
     }
     if (purpose != Purpose.ASKED) {

@@ -1,6 +1,8 @@
 package dev.deltagate.run;
 
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.Savepoint;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -55,5 +57,21 @@ final class Failures {
       chain.add(cause);
     }
     return chain;
+  }
+
+  /** Ends a bounded run with an error if a query's result could not be computed. */
+  static void requireNoQueryInError(Savepoint last) {
+    List<Problem> errors =
+        last.results().stream()
+            .filter(result -> !result.error().isEmpty())
+            .map(
+                result ->
+                    Problem.of(
+                        "query " + result.query() + " is in error: " + result.error(),
+                        "its error record names the row; the state is saved, and a resync batch follows once the data is fixed"))
+            .toList();
+    if (!errors.isEmpty()) {
+      throw new DeltagateException(DeltagateException.Kind.FAILED, errors);
+    }
   }
 }

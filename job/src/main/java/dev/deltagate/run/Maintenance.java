@@ -6,7 +6,6 @@ import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
-import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
@@ -46,18 +45,20 @@ public final class Maintenance {
   public List<Problem> check() {
     try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
       List<Problem> warnings = new ArrayList<>(compiled.check().requireNoProblems().warnings());
-      Optional<Savepoint> from =
+      StartingPoint start =
           StartingPoint.latest(state, definition, RunRequest.PLAIN, new RunObserver() {});
       Optional<CatchUp> first =
-          new RunPlan(compiled, RunRequest.PLAIN, state).requireSafeFrom(from, true);
-      from.ifPresent(
-          saved ->
-              saved
-                  .manifest()
-                  .cursors()
-                  .only(definition.sources().keySet())
-                  .sources()
-                  .forEach(source -> compiled.session(source).requireLogKept()));
+          StartChecks.run(new RunPlan(compiled, RunRequest.PLAIN, state), start).catchUp();
+      start
+          .savepoint()
+          .ifPresent(
+              saved ->
+                  saved
+                      .manifest()
+                      .cursors()
+                      .only(definition.sources().keySet())
+                      .sources()
+                      .forEach(source -> compiled.session(source).requireLogKept()));
       // While a run is alive, its sinks are always ahead of its last checkpoint.
       if (first.isPresent() && !workspace.isInUse()) {
         var unused = first.get().definition(definition, RunRequest.PLAIN);

@@ -100,7 +100,7 @@ final class SinkPositions {
         });
   }
 
-  /** Sinks' positions lie on one path; starting from the earliest, the others skip ahead. */
+  /** Of any two sinks, one is at or after the other. A run from the earliest serves them all. */
   private Cursors earliest() {
     return cursors().stream().reduce((a, b) -> a.isAnywhereAfter(b) ? b : a).orElseThrow();
   }
@@ -127,7 +127,7 @@ final class SinkPositions {
     }
   }
 
-  /** A log that ends before the state or a sink has forked, and no replay will reach them. */
+  /** If a server's log ends before the state or a sink, the server has lost transactions. */
   void requireWithinLogs(Manifest manifest) {
     Set<String> all = compiled.dataflow().versions().keySet();
     compiled
@@ -173,10 +173,8 @@ final class SinkPositions {
   /**
    * The edited queries with a sink that is ahead of the state. Only the query as it was can give
    * such a sink's output again, so that must run first.
-   *
-   * @param latest whether this is the state from which the sinks were last written
    */
-  Set<String> editedAndAhead(Savepoint from, boolean latest) {
+  Set<String> editedAndAhead(Savepoint from, StartingPoint.Origin origin) {
     Manifest manifest = from.manifest();
     Set<String> edited = new TreeSet<>();
     stored.forEach(
@@ -190,7 +188,7 @@ final class SinkPositions {
           if (!isAhead(at, manifest) || published.isEmpty()) {
             return;
           }
-          if (!latest
+          if (origin == StartingPoint.Origin.GIVEN
               && output.sink() instanceof ReceiptedSink
               && compiled.dataflow().sources(output.queryIndex()).size() > 1) {
             throw unreplayable(

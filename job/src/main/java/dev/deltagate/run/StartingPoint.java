@@ -11,20 +11,36 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
+import org.apache.flink.configuration.Configuration;
 
-/** Finds the state from which a run starts, and makes sure that it is whole. */
-final class StartingPoint {
-  private StartingPoint() {}
+/**
+ * The state from which a run starts. It has been checked for damage.
+ *
+ * @param savepoint empty if the run starts from nothing
+ */
+record StartingPoint(Origin origin, Optional<Savepoint> savepoint) {
+  /** How the state was chosen. */
+  enum Origin {
+    /** It is the state folder's newest, from which the sinks were last written. */
+    LATEST,
+    /** The user named it. It may be older than what the sinks hold. */
+    GIVEN
+  }
+
+  static StartingPoint given(String path) {
+    return new StartingPoint(
+        Origin.GIVEN, Optional.of(Savepoint.read(StateFolder.locate(path)).requireIntact()));
+  }
 
   /** A run that resends every query needs no state, so it passes over a damaged one. */
-  static Optional<Savepoint> latest(
+  static StartingPoint latest(
       StateFolder state, PipelineDefinition definition, RunRequest request, RunObserver observer) {
     Set<String> queries =
         definition.queries().stream()
             .map(QueryDefinition::name)
             .collect(Collectors.toCollection(TreeSet::new));
     try {
-      return state.latestIntact();
+      return new StartingPoint(Origin.LATEST, state.latestIntact());
     } catch (DeltagateException e) {
       Problem damage = e.problems().get(0);
       if (e.kind() != DeltagateException.Kind.REFUSED || !damage.hint().equals(Savepoint.REPAIR)) {
@@ -37,7 +53,27 @@ final class StartingPoint {
       }
       observer.warning(
           Problem.of(damage.message(), "starting anew from a snapshot, which is resent"));
-      return Optional.empty();
+      return new StartingPoint(Origin.LATEST, Optional.empty());
     }
+  }
+
+  /** The savepoint, if it was chosen in this way. */
+  Optional<Savepoint> savepointIf(Origin wanted) {
+    return origin == wanted ? savepoint : Optional.empty();
+  }
+
+  /**
+   * Has a job restore from here. With {@code claim}, Flink takes over the files of the folder's own
+   * checkpoint, and deletes them in time. It never takes over a savepoint's.
+   */
+  void configure(Configuration settings, boolean claim) {
+    savepoint.ifPresent(
+        from -> {
+          boolean own =
+              origin == Origin.LATEST && !StateFolder.isSavepoint(StateFolder.locate(from.path()));
+          settings.setString("execution.state-recovery.path", from.path());
+          settings.setString(
+              "execution.state-recovery.claim-mode", claim && own ? "CLAIM" : "NO_CLAIM");
+        });
   }
 }

@@ -1,13 +1,13 @@
 package dev.deltagate.sink.kafka;
 
-import dev.deltagate.model.codec.ByteWriter;
+import com.fasterxml.jackson.core.JsonGenerator;
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Event;
 import dev.deltagate.model.delta.Position;
-import dev.deltagate.model.value.Json;
 import dev.deltagate.model.value.Row;
+import dev.deltagate.sink.JsonBytes;
 import dev.deltagate.sink.RecordWriter;
 import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Spells deltas as messages in one of the formats. */
+/** Turns deltas into Kafka messages in one of the formats. */
 final class Messages {
   private static final Logger LOG = LoggerFactory.getLogger(Messages.class);
 
@@ -27,25 +27,24 @@ final class Messages {
   private final SinkQuery sinkQuery;
   private final RecordWriter writer;
 
+  /** The key of the messages that are about no row. */
+  private final byte[] queryKey;
+
   Messages(KafkaTopicSink.Format format, SinkQuery sinkQuery) {
     this.format = format;
     this.sinkQuery = sinkQuery;
     this.writer = new RecordWriter(sinkQuery);
+    this.queryKey = JsonBytes.of(json -> json.writeString(sinkQuery.query()));
   }
 
-  /**
-   * Each message carries {@code position}, which a committed one proves the topic to have reached.
-   */
+  /** Each message carries {@code position}. Once one is committed, the topic has reached it. */
   List<Message> of(Delta delta, @Nullable Position position) throws IOException {
     List<Message> messages = new ArrayList<>();
     if (format == KafkaTopicSink.Format.JSON) {
-      for (RecordWriter.Spelled record : writer.records(delta)) {
+      for (RecordWriter.JsonRecord record : writer.records(delta)) {
         Event event = record.event();
         // The records that are about no row share a key, and so keep their order.
-        byte[] key =
-            event == null
-                ? utf8(new Json.Text(sinkQuery.query()).toString())
-                : writer.key((Delta.Part) delta, event);
+        byte[] key = event == null ? queryKey : writer.key((Delta.Part) delta, event);
         messages.add(new Message(record.id(), key, record.json(), position));
       }
     } else if (delta instanceof Delta.Part part) {
@@ -63,7 +62,7 @@ final class Messages {
     return messages;
   }
 
-  /** Takes a row that the topic holds from its consumers, as part of a resend. */
+  /** Deletes a row that the topic holds and a resent result does not. */
   Message removal(Delta.Part part, long number, byte[] key, byte[] row) {
     return new Message(
         part.stamp().id() + ":delete:" + number,
@@ -76,7 +75,7 @@ final class Messages {
   Message truncation(Delta.Part part, int partition) {
     return new Message(
         part.stamp().id() + ":truncate:" + partition,
-        utf8(new Json.Text(sinkQuery.query()).toString()),
+        queryKey,
         envelope(part, "t", null, null),
         part.stamp().position(),
         partition);
@@ -98,34 +97,38 @@ final class Messages {
     Transaction transaction = part.transaction();
     OptionalLong cursor = part.stamp().cursor();
     String millis =
-        transaction == null
-            ? "null"
-            : Long.toString(Math.floorDiv(transaction.commitMicros(), 1000));
-    String rest =
-        ",\"source\":{\"connector\":\"deltagate\",\"name\":"
-            + new Json.Text(sinkQuery.pipeline())
-            + ",\"table\":"
-            + new Json.Text(sinkQuery.query())
-            + ",\"snapshot\":\""
-            + isSnapshot(part)
-            + "\",\"ts_ms\":"
-            + millis
-            + ",\"txId\":"
-            + (transaction == null ? "null" : Long.toString(transaction.xid()))
-            + ",\"lsn\":"
-            + (cursor.isPresent() ? Long.toUnsignedString(cursor.getAsLong()) : "null")
-            + "},\"op\":\""
-            + operation
-            + "\",\"ts_ms\":"
-            + millis
-            + "}";
-    return new ByteWriter()
-        .write(utf8("{\"before\":"))
-        .write(before == null ? utf8("null") : before)
-        .write(utf8(",\"after\":"))
-        .write(after == null ? utf8("null") : after)
-        .write(utf8(rest))
-        .toArray();
+        transaction == null ? null : Long.toString(Math.floorDiv(transaction.commitMicros(), 1000));
+    return JsonBytes.of(
+        json -> {
+          json.writeStartObject();
+          json.writeFieldName("before");
+          JsonBytes.embed(json, before);
+          json.writeFieldName("after");
+          JsonBytes.embed(json, after);
+          json.writeObjectFieldStart("source");
+          json.writeStringField("connector", "deltagate");
+          json.writeStringField("name", sinkQuery.pipeline());
+          json.writeStringField("table", sinkQuery.query());
+          json.writeStringField("snapshot", Boolean.toString(isSnapshot(part)));
+          writeNumber(json, "ts_ms", millis);
+          writeNumber(json, "txId", transaction == null ? null : Long.toString(transaction.xid()));
+          writeNumber(
+              json, "lsn", cursor.isPresent() ? Long.toUnsignedString(cursor.getAsLong()) : null);
+          json.writeEndObject();
+          json.writeStringField("op", operation);
+          writeNumber(json, "ts_ms", millis);
+          json.writeEndObject();
+        });
+  }
+
+  private static void writeNumber(JsonGenerator json, String name, @Nullable String digits)
+      throws IOException {
+    json.writeFieldName(name);
+    if (digits == null) {
+      json.writeNull();
+    } else {
+      json.writeNumber(digits);
+    }
   }
 
   static byte[] utf8(String text) {

@@ -42,7 +42,7 @@ final class OutboxTable implements Target {
 
   @Override
   public void add(Delta delta) throws SQLException, IOException {
-    for (RecordWriter.Spelled record : writer.records(delta)) {
+    for (RecordWriter.JsonRecord record : writer.records(delta)) {
       pending.add(
           List.of(
                   record.id(),

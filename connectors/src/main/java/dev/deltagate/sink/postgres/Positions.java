@@ -1,14 +1,14 @@
 package dev.deltagate.sink.postgres;
 
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.delta.Position;
-import dev.deltagate.model.value.Json;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sink.SinkQuery;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Optional;
-import java.util.stream.Collectors;
 
 /** A sink's row in {@code deltagate_positions}, which lies in the schema of the table it writes. */
 final class Positions {
@@ -105,10 +105,8 @@ final class Positions {
 
   /** Stores a position in the open transaction, with the query's error or else an empty text. */
   void write(Position position, String error) throws SQLException {
-    String cursors =
-        position.cursors().spelled().entrySet().stream()
-            .map(cursor -> new Json.Text(cursor.getKey()) + ":" + new Json.Text(cursor.getValue()))
-            .collect(Collectors.joining(",", "{", "}"));
+    ObjectNode cursors = JsonNodeFactory.instance.objectNode();
+    position.cursors().spelled().forEach(cursors::put);
     if (!Sql.holds(
         connection,
         "UPDATE "
@@ -117,7 +115,7 @@ final class Positions {
             + MINE
             + " AND epoch = ? RETURNING true",
         position.toString(),
-        cursors,
+        cursors.toString(),
         error,
         destination.table(),
         sinkQuery.pipeline(),

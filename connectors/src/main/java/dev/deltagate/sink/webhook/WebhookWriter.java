@@ -1,13 +1,11 @@
 package dev.deltagate.sink.webhook;
 
-import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
-import dev.deltagate.model.value.Json;
+import dev.deltagate.sink.JsonBytes;
 import dev.deltagate.sink.RecordWriter;
 import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.flink.api.connector.sink2.SinkWriter;
@@ -18,13 +16,13 @@ final class WebhookWriter implements SinkWriter<Deltas> {
   private final WebhookSink sink;
   private final SinkQuery sinkQuery;
   private final RecordWriter writer;
-  private final WebhookClient courier;
+  private final WebhookClient client;
 
   WebhookWriter(WebhookSink sink, SinkQuery sinkQuery, Counter retries) {
     this.sink = sink;
     this.sinkQuery = sinkQuery;
     this.writer = new RecordWriter(sinkQuery);
-    this.courier =
+    this.client =
         new WebhookClient(
             sink, "query " + sinkQuery.query() + ", sink " + sink.identity(), retries);
   }
@@ -32,7 +30,7 @@ final class WebhookWriter implements SinkWriter<Deltas> {
   @Override
   public void write(Deltas deltas, Context context) throws IOException, InterruptedException {
     for (Delta delta : deltas.items()) {
-      List<RecordWriter.Spelled> records = writer.records(delta);
+      List<RecordWriter.JsonRecord> records = writer.records(delta);
       int start = 0;
       long sizeBytes = 0;
       for (int end = 0; end < records.size(); end++) {
@@ -51,24 +49,26 @@ final class WebhookWriter implements SinkWriter<Deltas> {
     }
   }
 
-  private void post(Delta delta, List<RecordWriter.Spelled> records) throws InterruptedException {
-    RecordWriter.Spelled last = records.get(records.size() - 1);
-    ByteWriter body = new ByteWriter(1024);
-    String head =
-        "{\"type\":\"deltagate.%s\",\"pipeline\":%s,\"query\":%s,\"batch\":%s,\"last\":%s,\"records\":"
-            .formatted(
-                delta instanceof Delta.Part ? "batch" : last.type(),
-                new Json.Text(sinkQuery.pipeline()),
-                new Json.Text(sinkQuery.query()),
-                new Json.Text(delta.stamp().id()),
-                last.event() == null);
-    body.write(head.getBytes(StandardCharsets.UTF_8));
-    char separator = '[';
-    for (RecordWriter.Spelled record : records) {
-      body.writeByte(separator).write(record.json());
-      separator = ',';
-    }
-    body.writeByte(']').writeByte('}');
+  private void post(Delta delta, List<RecordWriter.JsonRecord> records)
+      throws InterruptedException {
+    RecordWriter.JsonRecord last = records.get(records.size() - 1);
+    byte[] body =
+        JsonBytes.of(
+            json -> {
+              json.writeStartObject();
+              json.writeStringField(
+                  "type", "deltagate." + (delta instanceof Delta.Part ? "batch" : last.type()));
+              json.writeStringField("pipeline", sinkQuery.pipeline());
+              json.writeStringField("query", sinkQuery.query());
+              json.writeStringField("batch", delta.stamp().id());
+              json.writeBooleanField("last", last.event() == null);
+              json.writeArrayFieldStart("records");
+              for (RecordWriter.JsonRecord record : records) {
+                JsonBytes.embed(json, record.json());
+              }
+              json.writeEndArray();
+              json.writeEndObject();
+            });
     String extent =
         String.join(
             "\n",
@@ -77,7 +77,7 @@ final class WebhookWriter implements SinkWriter<Deltas> {
             delta.stamp().position().version(),
             records.get(0).id(),
             last.id());
-    courier.deliver("msg_" + DigestUtils.sha256Hex(extent).substring(0, 32), body.toArray());
+    client.deliver("msg_" + DigestUtils.sha256Hex(extent).substring(0, 32), body);
   }
 
   /** Every request has been accepted by the time {@link #write} returns. */

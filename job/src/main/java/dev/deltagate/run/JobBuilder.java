@@ -1,0 +1,119 @@
+package dev.deltagate.run;
+
+import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.engine.dataflow.CompiledQuery;
+import dev.deltagate.engine.dataflow.Dataflow;
+import dev.deltagate.engine.sequence.RunWindow;
+import dev.deltagate.flink.JobSpec;
+import dev.deltagate.flink.Topology;
+import dev.deltagate.model.change.ChangeBatch;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.sink.SinkQuery;
+import dev.deltagate.sink.SinkSpec;
+import dev.deltagate.source.Subscription;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.jspecify.annotations.Nullable;
+
+/** Adds one run's sources, engine and sinks to a Flink job. */
+public final class JobBuilder {
+  private final RunPlan plan;
+  private final PipelineDefinition definition;
+  private final Dataflow dataflow;
+  private final Set<String> ahead;
+
+  /** For a job that Flink will restore from state which has not been read here. */
+  public JobBuilder(RunPlan plan) {
+    this(plan, Set.of());
+  }
+
+  /** {@code ahead} names the queries that have a sink which is ahead of the state. */
+  JobBuilder(RunPlan plan, Set<String> ahead) {
+    this.plan = plan;
+    this.definition = plan.compiled().definition();
+    this.dataflow = plan.compiled().dataflow();
+    this.ahead = ahead;
+  }
+
+  /** Sets the sources up, and adds the job. Returns the streams that have no sink, by query. */
+  public Map<String, DataStream<Deltas>> addTo(StreamExecutionEnvironment environment) {
+    List<DataStream<ChangeBatch>> sources = new ArrayList<>();
+    definition
+        .sources()
+        .forEach(
+            (name, source) -> {
+              Subscription subscription = subscription(name);
+              plan.compiled().session(name).prepare(subscription);
+              sources.add(source.read(environment, subscription));
+            });
+    Topology topology =
+        new Topology(new JobSpec(dataflow, window(), definition.cacheBytes()), sources);
+    Map<String, DataStream<Deltas>> streams = new LinkedHashMap<>();
+    for (CompiledPipeline.Output output : plan.outputs()) {
+      DataStream<Deltas> deltas = topology.deltas(output.queryIndex(), output.sinkIndex());
+      CompiledQuery query = dataflow.queries().get(output.queryIndex());
+      SinkSpec sink = output.sink();
+      if (sink == null) {
+        streams.put(query.name(), deltas);
+      } else {
+        deltas
+            .sinkTo(sink.create(sinkQuery(query)))
+            .name(query.name() + " to " + sink.identity())
+            .uid(plan.uid(output))
+            .setParallelism(1);
+      }
+    }
+    return streams;
+  }
+
+  private Subscription subscription(String source) {
+    int resent = plan.resend().queries().size();
+    Subscription.Resend some =
+        resent == dataflow.queries().size() ? Subscription.Resend.ALL : Subscription.Resend.SOME;
+    return new Subscription(
+        dataflow.capturedTables(source),
+        boxed(definition.startAfter(), source),
+        boxed(plan.until(), source),
+        plan.request().resync(),
+        definition.parallelism(),
+        resent == 0 ? Subscription.Resend.NONE : some);
+  }
+
+  private static @Nullable Long boxed(Cursors cursors, String source) {
+    return cursors.has(source) ? cursors.get(source) : null;
+  }
+
+  /** With one source, every replay passes through the sinks' positions without being made to. */
+  private RunWindow window() {
+    return new RunWindow(
+        definition.name(),
+        List.copyOf(definition.sources().keySet()),
+        plan.run(),
+        definition.startAfter(),
+        plan.until(),
+        definition.sources().size() == 1 ? List.of() : plan.sinks().cursors(),
+        plan.resend());
+  }
+
+  /**
+   * If one sink turns out not to match the state, the others that are ahead of it probably do not
+   * either. Its hint then names them all, so that one resend is enough.
+   */
+  private SinkQuery sinkQuery(CompiledQuery query) {
+    Set<String> suspect = new HashSet<>(ahead);
+    suspect.add(query.name());
+    return new SinkQuery(
+        definition.name(),
+        query.name(),
+        query.plan().schema(),
+        plan.resend().epochOf(query.name()),
+        plan.sinks().flags(suspect));
+  }
+}

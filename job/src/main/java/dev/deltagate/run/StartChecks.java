@@ -1,0 +1,68 @@
+package dev.deltagate.run;
+
+import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.Manifest;
+import dev.deltagate.savepoint.RestoreChecks;
+import dev.deltagate.savepoint.Savepoint;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Refuses a run that would lose or repeat changes, given the state that it starts from. */
+final class StartChecks {
+  /**
+   * What the checks found in a run that may go ahead.
+   *
+   * @param ahead the queries that have a sink which is ahead of the state
+   * @param catchUp what must run first, if some of those queries were edited
+   */
+  record Findings(Set<String> ahead, Optional<CatchUp> catchUp, List<Problem> warnings) {}
+
+  private StartChecks() {}
+
+  static Findings run(RunPlan plan, StartingPoint start) {
+    PipelineDefinition definition = plan.compiled().definition();
+    SinkPositions sinks = plan.sinks();
+    Manifest manifest =
+        start.savepoint().map(Savepoint::manifest).orElse(Manifest.empty(definition.name()));
+    RestoreChecks.requireSamePipeline(manifest, definition.name());
+    Cursors gate = RestoreChecks.gate(manifest, definition.startAfter());
+    RestoreChecks.requireNoEditBehind(
+        gate.only(definition.sources().keySet()),
+        manifest,
+        plan.compiled().dataflow().editedSince(manifest, plan.resend()));
+    if (start.savepoint().isEmpty()) {
+      sinks.requireEmptyUnless(gate);
+    }
+    sinks.requireNoTableSkips(manifest, gate);
+    sinks.requireWithinLogs(manifest);
+    Set<String> ahead = sinks.ahead(manifest);
+    Optional<CatchUp> catchUp =
+        start
+            .savepoint()
+            .map(from -> sinks.editedAndAhead(from, start.origin()))
+            .filter(edited -> !edited.isEmpty())
+            .map(
+                edited ->
+                    new CatchUp(
+                        edited,
+                        manifest,
+                        sinks.cursors().stream().reduce(manifest.cursors(), Cursors::max),
+                        sinks.resendHint(ahead)));
+    return new Findings(ahead, catchUp, removedSources(definition, manifest));
+  }
+
+  /** The file no longer says where a removed source's server is, so only the user can clean up. */
+  private static List<Problem> removedSources(PipelineDefinition definition, Manifest manifest) {
+    return manifest.sources().stream()
+        .filter(source -> !definition.sources().containsKey(source))
+        .map(
+            source ->
+                Problem.of(
+                    "source " + source + " was removed, and its slot still keeps WAL",
+                    "drop its slot and publication on that server"))
+        .toList();
+  }
+}

@@ -1,0 +1,184 @@
+package dev.deltagate.run;
+
+import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.flink.JobMonitor;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.savepoint.StateFolder;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Watches a job in this JVM, takes the checkpoints that it asks for, and ends it.
+ *
+ * <p>A job ends with two checkpoints and a cancel rather than a savepoint, which would copy all
+ * state. The first holds everything delivered. Flink tells each task that the first is complete
+ * before it starts the second, so when the second completes, every sink has committed the first.
+ */
+final class Supervisor implements AutoCloseable {
+  private static final long POLL_MILLIS = 250;
+  private static final long BUSY_POLL_MILLIS = 20;
+  private static final Duration STOP_TIMEOUT = Duration.ofSeconds(60);
+
+  /** How a job ended. */
+  sealed interface Ending {
+    /** It finished or was stopped, and every sink has committed all that it was given. */
+    record Committed() implements Ending {}
+
+    /** It was stopped while restarting or stuck, so its last checkpoint is an earlier one. */
+    record Abandoned() implements Ending {}
+
+    /** Something other than this class cancelled it. */
+    record Cancelled() implements Ending {}
+
+    record Failed(Throwable cause) implements Ending {}
+  }
+
+  private final Semaphore wake = new Semaphore(0);
+  private final PipelineDefinition definition;
+  private final String run;
+  private final EmbeddedFlink flink;
+  private final StateFolder state;
+  private final Workspace workspace;
+  private final RunObserver observer;
+  private final JobMonitor monitor;
+
+  /** Null until a stop is asked for; then the time at which to give up on a clean one. */
+  private volatile @Nullable Instant stopDeadline;
+
+  private boolean restarting;
+
+  Supervisor(
+      PipelineDefinition definition,
+      String run,
+      EmbeddedFlink flink,
+      Workspace workspace,
+      RunObserver observer) {
+    this.definition = definition;
+    this.run = run;
+    this.flink = flink;
+    this.state = new StateFolder(definition.stateLocation());
+    this.workspace = workspace;
+    this.observer = observer;
+    this.monitor = JobMonitor.watch(run, wake::release);
+    var unused = flink.ended().thenRun(wake::release);
+  }
+
+  /** Returns when the job has ended. */
+  Ending run() throws IOException, InterruptedException {
+    Ending ending = supervise();
+    flink.cancel();
+    return flink.ended().join().<Ending>map(Ending.Failed::new).orElse(ending);
+  }
+
+  private Ending supervise() throws IOException, InterruptedException {
+    while (!flink.ended().isDone()) {
+      report();
+      boolean stopping = stopDeadline != null;
+      if (stopping && (restarting || isPastDeadline())) {
+        return new Ending.Abandoned();
+      }
+      if ((stopping || monitor.isFinished()) && commitAll(stopping)) {
+        return new Ending.Committed();
+      }
+      if (monitor.wantsCheckpoint() && checkpoint()) {
+        continue;
+      }
+      workspace.serveSavepoints(this::savepoint);
+      boolean busy = stopDeadline != null || monitor.isFinished() || monitor.wantsCheckpoint();
+      if (wake.tryAcquire(busy ? BUSY_POLL_MILLIS : POLL_MILLIS, TimeUnit.MILLISECONDS)) {
+        wake.drainPermits();
+      }
+    }
+    return stopDeadline == null ? new Ending.Cancelled() : new Ending.Abandoned();
+  }
+
+  /** Takes the two last checkpoints. Unless stopping, the first must hold the window's end. */
+  private boolean commitAll(boolean stopping) {
+    return checkpoint()
+        && (stopping || state.latest().filter(this::isFinal).isPresent())
+        && checkpoint();
+  }
+
+  /** Whether a checkpoint holds the whole window of this run. */
+  boolean isFinal(Savepoint savepoint) {
+    return savepoint.manifest().finishedRun().equals(run);
+  }
+
+  void stop() {
+    if (stopDeadline == null) {
+      stopDeadline = Instant.now().plus(STOP_TIMEOUT);
+      monitor.pause();
+      wake.release();
+    }
+  }
+
+  private boolean isPastDeadline() {
+    Instant deadline = stopDeadline;
+    return deadline != null && Instant.now().isAfter(deadline);
+  }
+
+  /** Returns whether the checkpoint completed. It stops waiting when a stop runs out of time. */
+  boolean checkpoint() {
+    CompletableFuture<Boolean> done = flink.checkpoint();
+    while (!isPastDeadline()) {
+      Boolean completed =
+          done.copy().completeOnTimeout(null, POLL_MILLIS, TimeUnit.MILLISECONDS).join();
+      if (completed != null) {
+        return completed;
+      }
+    }
+    return false;
+  }
+
+  String savepoint(String target) {
+    try {
+      String folder =
+          (target.isEmpty() ? state.savepoints() : StateFolder.locate(target)).toString();
+      // Flink declines a savepoint while tasks are still starting, as it does a checkpoint.
+      Instant deadline = Instant.now().plus(STOP_TIMEOUT);
+      while (!checkpoint() && !flink.ended().isDone() && Instant.now().isBefore(deadline)) {
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(POLL_MILLIS));
+      }
+      String path = flink.savepoint(folder).join();
+      // Sinks commit on checkpoints only, and the savepoint should not be ahead of them.
+      checkpoint();
+      return path.replaceFirst("^file:", "");
+    } catch (CompletionException | IllegalStateException e) {
+      throw Failures.definite(e, "try again when the job is running");
+    }
+  }
+
+  private void report() {
+    monitor.takeLoading().forEach(observer::loading);
+    Optional<Throwable> cause = flink.restartCause();
+    if (cause.isPresent() && !restarting) {
+      requireWorthRetrying(cause.get());
+      observer.retrying(Failures.reason(cause.get()));
+    }
+    restarting = cause.isPresent();
+  }
+
+  /** Flink would restart for ever after running out of memory, or on a damaged checkpoint. */
+  private void requireWorthRetrying(Throwable cause) {
+    if (Failures.isOutOfMemory(cause)) {
+      throw DeltagateException.failed(
+          "the job ran out of memory",
+          "nothing is lost; give it a larger heap, or lower pipeline.cache");
+    }
+    var unused = StartingPoint.latest(state, definition, RunRequest.PLAIN, observer);
+  }
+
+  @Override
+  public void close() {
+    monitor.close();
+  }
+}
