@@ -24,6 +24,40 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>dev.deltagate</groupId>
+      <artifactId>deltagate-connectors</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.deltagate</groupId>
+      <artifactId>deltagate-savepoints</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>info.picocli</groupId>
+      <artifactId>picocli</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-core</artifactId>
+      <version>${flink.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-runtime</artifactId>
+      <version>${flink.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-common</artifactId>
+      <version>${flink.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-api-java</artifactId>
+      <version>${flink.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-api-java-bridge</artifactId>
       <version>${flink.version}</version>
@@ -56,7 +90,7 @@
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-cdc-flink2-compat</artifactId>
-      <version>3.6.0-2.2</version>
+      <version>${flink.cdc.version}</version>
       <scope>runtime</scope>
     </dependency>
   </dependencies>

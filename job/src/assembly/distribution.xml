@@ -34,6 +34,18 @@
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
       <scope>runtime</scope>
+      <excludes>
+        <exclude>io.zonky.test*:*</exclude>
+      </excludes>
+    </dependencySet>
+    <!-- PostgreSQL for Linux, which only the demo has on its class path. -->
+    <dependencySet>
+      <outputDirectory>lib/demo</outputDirectory>
+      <scope>runtime</scope>
+      <includes>
+        <include>io.zonky.test:*</include>
+        <include>io.zonky.test.postgres:embedded-postgres-binaries-linux-*</include>
+      </includes>
     </dependencySet>
   </dependencySets>
 </assembly>

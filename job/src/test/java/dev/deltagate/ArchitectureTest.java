@@ -19,6 +19,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Holds the boundaries between modules and packages. */
 class ArchitectureTest {
@@ -94,6 +95,20 @@ class ArchitectureTest {
         .dependOnClassesThat()
         .resideInAnyPackage("org.apache.flink.cdc..", "io.debezium..")
         .check(PRODUCT);
+  }
+
+  /** Users' savepoints, scripts and job specifications hold these names. */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "wire.WireSerializer$Snapshot",
+        "api.Batch$Format",
+        "api.QueryError$Format",
+        "cli.Main",
+        "cli.ClusterMain"
+      })
+  void storedClassNamesStay(String name) {
+    assertThat(PRODUCT.contain("dev.deltagate." + name)).isTrue();
   }
 
   @Test
