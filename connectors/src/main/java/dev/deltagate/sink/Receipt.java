@@ -13,7 +13,8 @@ import org.apache.flink.core.fs.Path;
  * How far a sink that stores no position may have got. It is kept beside the checkpoints, and is
  * written before the deltas leave, so after a kill it is never behind the consumer.
  *
- * @param start where the consumer last got a whole result, or the first batch after an edit
+ * @param start the position of the last batch that held a whole result, or that followed an edit.
+ *     Nothing before it may be replayed.
  */
 record Receipt(Position last, Optional<Position> start) {
 

@@ -9,9 +9,9 @@ import org.apache.flink.core.fs.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stores a {@link Receipt}. The first after each checkpoint is made durable, which is enough to
- * tell that the sink is ahead of that checkpoint. On a local disk the others are written too,
- * without a sync, which takes microseconds and survives a kill.
+ * Stores a {@link Receipt}. The first write after each checkpoint is synced to disk, which is
+ * enough to show that the sink is ahead of that checkpoint. On a local disk the later receipts are
+ * written too, but not synced. That takes microseconds, and survives a kill of the process.
  */
 final class ReceiptFile implements Closeable {
   private final Path file;

@@ -83,7 +83,10 @@ public final class ReplayFilter {
     }
   }
 
-  /** False for a snapshot of just what the sink holds, as when its address is respelled. */
+  /**
+   * Refuses a delta that does not continue from the stored position. Returns false for a snapshot
+   * of exactly what the sink holds, which a sink gets when its address is spelled another way.
+   */
   private boolean leadsOn(Delta delta, Position stored) {
     Stamp stamp = delta.stamp();
     Position at = stamp.position();

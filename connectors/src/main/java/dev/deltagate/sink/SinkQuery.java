@@ -26,7 +26,7 @@ public record SinkQuery(
     return written.epoch() < resendEpoch;
   }
 
-  /** The way out that always works. */
+  /** The advice to resend, which ends every refusal of a sink. */
   public String resendHint() {
     return ResendHint.withFlags(resendFlags);
   }

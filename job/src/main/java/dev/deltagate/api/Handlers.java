@@ -96,7 +96,7 @@ final class Handlers {
     }
   }
 
-  private record Caller(SinkQuery feed, Handlers handlers, ReplayFilter filter)
+  private record Caller(SinkQuery sinkQuery, Handlers handlers, ReplayFilter filter)
       implements SinkWriter<Deltas> {
     @Override
     public void write(Deltas deltas, Context context) {
@@ -110,14 +110,14 @@ final class Handlers {
 
     private void call(Delta delta) {
       try {
-        handlers.call(feed, delta);
+        handlers.call(sinkQuery, delta);
       } catch (RuntimeException | AssertionError e) {
         if (Thread.currentThread().isInterrupted()) {
           throw e;
         }
         DeltagateException failure =
             DeltagateException.failed(
-                "a handler of query " + feed.query() + " threw " + e,
+                "a handler of query " + sinkQuery.query() + " threw " + e,
                 "the next run delivers the batch again");
         failure.initCause(e);
         throw failure;

@@ -15,7 +15,7 @@ import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeSet;
 
-/** Spells status and savepoints for people, and as JSON. */
+/** Formats status and savepoints for people, and as JSON. */
 final class Reports {
   private Reports() {}
 

@@ -75,7 +75,10 @@ public final class FlinkSettings {
     return Configuration.fromMap(options);
   }
 
-  /** The options for a job that is the user's own: its settings stand where they may. */
+  /**
+   * The options for a job that is the user's own. Its settings are kept unless they break
+   * exactness.
+   */
   public static Configuration within(
       ReadableConfig job, Duration checkpointInterval, Map<String, String> given) {
     Map<String, String> options = new HashMap<>(DEFAULTS);

@@ -56,7 +56,7 @@ public final class JobMonitor implements AutoCloseable {
     return finished;
   }
 
-  /** The snapshots under way, and once each, those that have ended. */
+  /** The snapshots under way. One that has ended is returned one last time. */
   public Map<String, Loading> takeLoading() {
     Map<String, Loading> seen = new TreeMap<>(loading);
     seen.forEach(

@@ -37,7 +37,7 @@ final class ResultOperator extends StoreOperator<Page> {
   }
 
   static OutputTag<Deltas> deltasFor(int query, int sink) {
-    return new OutputTag<>("query " + query + " outlet " + sink, WireType.DELTAS);
+    return new OutputTag<>("query " + query + " sink " + sink, WireType.DELTAS);
   }
 
   @Override

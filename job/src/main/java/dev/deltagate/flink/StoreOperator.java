@@ -31,7 +31,10 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
   private static final long serialVersionUID = 1L;
   private static final long WAITING_PAGE_BYTES = 8 << 20;
 
-  /** Loads the value classes in one order, before threads race to while they read their plans. */
+  /**
+   * Loads the value classes now. They refer to each other, so two threads that first load them at
+   * the same time, while reading their plans, could deadlock.
+   */
   @SuppressWarnings("unused")
   private static final Value FIRST = Value.NULL;
 

@@ -50,7 +50,7 @@ public final class Topology {
         ResultSummary.OPERATOR);
   }
 
-  /** The deltas for one of a query's outlets. Their consumer must run at parallelism 1. */
+  /** The deltas for one of a query's sinks. Their consumer must run at parallelism 1. */
   public DataStream<Deltas> deltas(int query, int sink) {
     return levels
         .get(levels.size() - 1)

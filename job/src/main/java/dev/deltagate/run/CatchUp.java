@@ -25,7 +25,9 @@ import java.util.Set;
  */
 record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayOut) {
 
-  /** The pipeline with its queries as the state has them, but for those that are resent anyway. */
+  /**
+   * The pipeline with its queries as the state has them. Those that are resent anyway stay edited.
+   */
   PipelineDefinition definition(PipelineDefinition now, RunRequest request) {
     if (!manifest.texts().keySet().containsAll(edited)) {
       throw refusal("the state does not hold the text that it had");
@@ -59,7 +61,9 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
         queries);
   }
 
-  /** Receipts in remote state may be a checkpoint behind their sinks, so then it runs up to now. */
+  /**
+   * Runs up to the sinks. Receipts in remote state may be a checkpoint behind, so then up to now.
+   */
   RunRequest request(PipelineDefinition now, RunRequest request, boolean receiptsAreExact) {
     Map<String, String> ends = new HashMap<>();
     for (String source : now.sources().keySet()) {

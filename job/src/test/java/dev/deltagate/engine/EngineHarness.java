@@ -138,9 +138,9 @@ public final class EngineHarness {
     return this;
   }
 
-  private void receive(CompiledQuery query, CompiledQuery.QuerySink outlet, Delta delta) {
-    String sink = query.name() + " " + outlet.name();
-    SinkQuery feed = new SinkQuery("test", query.name(), query.plan().schema());
+  private void receive(CompiledQuery query, CompiledQuery.QuerySink querySink, Delta delta) {
+    String sink = query.name() + " " + querySink.name();
+    SinkQuery sinkQuery = new SinkQuery("test", query.name(), query.plan().schema());
     if (!(delta instanceof Delta.Check || delta instanceof Delta.Progress)) {
       long offset = delta instanceof Delta.Part part ? part.offset() : -1;
       Delta first =
@@ -152,7 +152,7 @@ public final class EngineHarness {
       }
     }
     if (filters
-        .computeIfAbsent(sink, unused -> new ReplayFilter(feed, sink, Optional.empty()))
+        .computeIfAbsent(sink, unused -> new ReplayFilter(sinkQuery, sink, Optional.empty()))
         .admit(delta)) {
       received.computeIfAbsent(sink, unused -> new ArrayList<>()).add(delta);
     }
@@ -234,8 +234,8 @@ public final class EngineHarness {
     return deltas(query, "sink");
   }
 
-  public List<Delta> deltas(String query, String outlet) {
-    return received.getOrDefault(query + " " + outlet, List.of());
+  public List<Delta> deltas(String query, String sink) {
+    return received.getOrDefault(query + " " + sink, List.of());
   }
 
   /** Each delta in a few words, as in {@code transaction: enter [1, 2]; exit [3, 4]}. */

@@ -45,7 +45,7 @@ public final class InMemoryEngine {
 
   /** Receives what a sink would. */
   public interface Listener {
-    void accept(CompiledQuery query, CompiledQuery.QuerySink outlet, Delta delta);
+    void accept(CompiledQuery query, CompiledQuery.QuerySink querySink, Delta delta);
   }
 
   private record Worker(
@@ -56,7 +56,7 @@ public final class InMemoryEngine {
       Runnable afterPage,
       Runnable beforeBarrier) {}
 
-  private record Wire(int level, int lane, int worker) {}
+  private record Wire(int level, int sender, int worker) {}
 
   private final Dataflow dataflow;
   private final RunWindow window;
@@ -105,11 +105,11 @@ public final class InMemoryEngine {
               worker,
               store,
               from.results.stream().map(ResultSummary::query).toList(),
-              (index, outlet, deltas) -> {
+              (index, querySink, deltas) -> {
                 CompiledQuery query = dataflow.queries().get(index);
                 deltas
                     .items()
-                    .forEach(delta -> listener.accept(query, query.sinks().get(outlet), delta));
+                    .forEach(delta -> listener.accept(query, query.sinks().get(querySink), delta));
               });
       results.add(owned);
       return new Worker(

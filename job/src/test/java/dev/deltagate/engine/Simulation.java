@@ -54,7 +54,7 @@ public final class Simulation {
             window,
             InMemoryEngine.Checkpoint.empty(),
             random,
-            (q, outlet, delta) -> replica.accept(delta));
+            (q, querySink, delta) -> replica.accept(delta));
   }
 
   /**

@@ -6,11 +6,11 @@ import java.util.List;
 import java.util.function.BiConsumer;
 
 /**
- * Brings the documents of an earlier format up to the present one, a format at a time. Each keeps
- * its {@code format} field, which goes on saying who wrote it.
+ * Brings the JSON documents of an earlier format up to the present one, a format at a time. Each
+ * keeps its {@code format} field, which goes on saying which format wrote it.
  *
- * <p>Binary state is migrated where it is read: a source's bookmark by its first byte, and a
- * query's header by its length.
+ * <p>Binary state is migrated where it is read: a source's offset by its first byte, and a query's
+ * header by its length.
  */
 final class Migrations {
   /** The step from each format to the next, starting at format 1. */

@@ -48,7 +48,10 @@ public final class RestoreChecks {
     return startAfter;
   }
 
-  /** Behind the gate, an edit's resync would be silent, and consumers would keep the old rows. */
+  /**
+   * Refuses an edit before the gate has opened. Its resync would not be sent, and consumers would
+   * keep the old query's rows.
+   */
   public static void requireNoEditBehind(
       Cursors gate, Manifest manifest, Collection<String> edited) {
     if (!edited.isEmpty() && !manifest.cursors().isEmpty() && !manifest.cursors().reaches(gate)) {

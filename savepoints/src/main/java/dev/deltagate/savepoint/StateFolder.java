@@ -104,7 +104,8 @@ public final class StateFolder {
 
   private Optional<Path> findLatest() {
     for (Path run : numbered(checkpoints(), RUN)) {
-      // Twice, in case the only complete checkpoint was replaced between the listing and the look.
+      // A running job may replace its only complete checkpoint while the folder is listed, so try
+      // twice.
       Optional<Path> found = latestIn(run).or(() -> latestIn(run));
       if (found.isPresent()) {
         return found;

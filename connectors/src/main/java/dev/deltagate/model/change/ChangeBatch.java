@@ -7,7 +7,7 @@ import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.value.Row;
 import java.util.List;
 
-/** Consecutive items of one source's stream. Where it is cut means nothing. */
+/** Consecutive items of one source's stream. A batch may begin or end inside a transaction. */
 public record ChangeBatch(String source, List<Change> changes) {
   public static final Codec<ChangeBatch> CODEC = new Format();
 

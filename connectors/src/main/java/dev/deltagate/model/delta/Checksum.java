@@ -3,18 +3,18 @@ package dev.deltagate.model.delta;
 import java.io.Serializable;
 
 /**
- * Sums up a query's result as one batch left it. Positions alone cannot tell a replay from another
+ * A checksum of a query's result after one batch. Cursors alone cannot tell a replay from another
  * history, or from another query, so a sink stores this with its position.
  *
- * @param rows of the columns and all rows, in no order; 0 if it is not known
- * @param transaction of the batch's transaction id and commit time; 0 if it had none, or if a
- *     replay may choose another, as with several sources
+ * @param rows a hash of the columns and of all rows, in any order; 0 if it is not known
+ * @param transaction a hash of the batch's transaction id and commit time; 0 if it had none, or if
+ *     a replay may end with another transaction, as with several sources
  */
 public record Checksum(int rows, int transaction) implements Serializable {
   /** Format 1 stored none. */
   public static final Checksum UNKNOWN = new Checksum(0, 0);
 
-  /** Whether the two are equal in all that both know. */
+  /** Whether the two are equal, leaving out any part that one of them does not know. */
   public boolean agreesWith(Checksum other) {
     return agree(rows, other.rows) && agree(transaction, other.transaction);
   }

@@ -9,16 +9,19 @@ import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * When a delta happened.
+ * Where a delta stands in a query's output, and which earlier result it changes.
  *
  * @param source the source that caused it, if a single one did
- * @param since the cursors from which it leads on, or none if it leads on from nothing
- * @param before the checksum of the result from which it leads on
- * @param skipped the cursors of the last change that the user asked not to be told of
+ * @param since the cursors of the result that it changes, or none if it starts from nothing
+ * @param before the checksum of that result
+ * @param skipped the cursors of the last change that start-after or skip-initial left out
  */
 public record Stamp(
     Position position, @Nullable String source, Cursors since, Checksum before, Cursors skipped) {
-  /** Users keep batches in their own state. Format 1 began with a count of cursors, never 0. */
+  /**
+   * The first byte of the present format. Format 1 began with a count of cursors, which is never 0.
+   * Both must be read, since users keep batches in their own Flink state.
+   */
   private static final int AFTER_FORMAT_1 = 0;
 
   /** A stamp that says nothing of the result before it. */

@@ -69,7 +69,7 @@ public record FileSink(String folder) implements SinkSpec {
     return new Parts(this, sinkQuery);
   }
 
-  private record Parts(FileSink spec, SinkQuery feed)
+  private record Parts(FileSink spec, SinkQuery sinkQuery)
       implements Sink<Deltas>, SupportsWriterState<Deltas, String>, SupportsCommitter<String> {
     @Override
     public SinkWriter<Deltas> createWriter(WriterInitContext context) throws IOException {
@@ -80,12 +80,12 @@ public record FileSink(String folder) implements SinkSpec {
     public StatefulSinkWriter<Deltas, String> restoreWriter(
         WriterInitContext context, Collection<String> state) throws IOException {
       PartName restored = state.stream().findAny().flatMap(PartName::parse).orElse(PartName.NONE);
-      return new PartWriter(feed, spec.identity(), Path.of(spec.folder), restored);
+      return new PartWriter(sinkQuery, spec.identity(), Path.of(spec.folder), restored);
     }
 
     @Override
     public Committer<String> createCommitter(CommitterInitContext context) {
-      return new PartCommitter(Path.of(spec.folder), feed);
+      return new PartCommitter(Path.of(spec.folder), sinkQuery);
     }
 
     @Override

@@ -42,7 +42,10 @@ final class PartCommitter implements Committer<String> {
     }
   }
 
-  /** Consumers delete files oldest first, so an older file with none after it means a loss. */
+  /**
+   * A published file may be gone because a consumer deleted it. But consumers delete the oldest
+   * first, so if an earlier file is still there and no later one is, this one was lost.
+   */
   private void requirePublished(PartName part) throws IOException {
     Optional<Position> there = PartName.last(folder).position();
     if (there.isPresent()

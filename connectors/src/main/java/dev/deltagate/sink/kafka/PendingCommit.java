@@ -8,7 +8,7 @@ import org.apache.flink.connector.kafka.sink.KafkaCommittable;
 import org.apache.flink.core.io.SimpleVersionedSerialization;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 
-/** A Kafka transaction that waits for its checkpoint, and what would be lost with it. */
+/** A Kafka transaction that waits for its checkpoint, and what it wrote. */
 record PendingCommit(KafkaCommittable transaction, Content content) {
   /** What a transaction wrote. */
   sealed interface Content {}
@@ -19,7 +19,7 @@ record PendingCommit(KafkaCommittable transaction, Content content) {
   /** Only progress records, which the next ones make up for. */
   record Progress() implements Content {}
 
-  /** Format 1 did not say. */
+  /** The transaction is from format 1, which did not record its content. */
   record Unknown() implements Content {}
 
   record Serializer(SimpleVersionedSerializer<KafkaCommittable> inner)

@@ -93,8 +93,9 @@ final class TopicCommitter implements Committer<PendingCommit> {
   }
 
   /**
-   * Whether the writer deals with the loss of this transaction: a resend or a new topic makes up
-   * for it, or only the writer's state says what it held. The writer aborts what is left open.
+   * Whether the writer, and not this class, decides about a lost transaction. That is so if a
+   * resend or a new topic makes up for it, or if only the writer's state says what it held. The
+   * writer aborts what is left open.
    */
   private boolean isLeftToWriter(PendingCommit pending) {
     return pending.content() instanceof PendingCommit.Output output

@@ -132,8 +132,8 @@ final class TopicTail {
   }
 
   /**
-   * Once all that the checkpoint wrote is committed, an open transaction is a dead run's. Flink
-   * leaves it open if it reused the id of one that the checkpoint names.
+   * Once the checkpoint's transactions are committed, any that is still open belongs to a killed
+   * run. Flink does not abort it if its id is one that the checkpoint also names.
    */
   private void abortOwnTransactions(Admin admin) throws ExecutionException, InterruptedException {
     ListTransactionsOptions open =

@@ -41,7 +41,7 @@ final class TopicWriter
   private @Nullable ResendWriter resend;
 
   /**
-   * What the first look at the topic gave.
+   * What the topic held when it was first read.
    *
    * @param lacking whether the topic lacks messages, which this run's resend makes up for
    */
@@ -74,7 +74,7 @@ final class TopicWriter
     Opened topic = open();
     try {
       for (Delta delta : deltas.items()) {
-        // Nothing may follow a hole but the resend.
+        // If the topic has lost messages, the next thing written to it must be the resend.
         boolean superseded = topic.lacking() && sinkQuery.resendCovers(delta.stamp().position());
         if (!superseded && topic.filter().admit(delta)) {
           write(delta, topic, context);
@@ -88,7 +88,7 @@ final class TopicWriter
   private void write(Delta delta, Opened topic, Context context)
       throws IOException, InterruptedException {
     if (delta instanceof Delta.Progress) {
-      // Progress is not repeated alike after a crash, so it must not move the position.
+      // A replay has other progress records, so they must not move the position.
       for (Message message : messages.of(delta, topic.filter().position().orElse(null))) {
         send(message, context);
       }
@@ -198,7 +198,9 @@ final class TopicWriter
             + sinkQuery.resendHint());
   }
 
-  /** The producer reports this out of turn, where it would pass for an outage. */
+  /**
+   * The producer would report an oversized record at a later call, where it looks like an outage.
+   */
   private void requireFits(Message message) {
     if (message.sizeBytes() + OVERHEAD_BYTES > largestBytes) {
       throw DeltagateException.failed(

@@ -30,7 +30,7 @@ import org.apache.kafka.clients.producer.ProducerConfig;
 /**
  * Puts a {@link TopicWriter} in front of Flink's sink, which is built where its secrets are known.
  */
-record TransactionalSink(KafkaTopicSink sink, SinkQuery feed)
+record TransactionalSink(KafkaTopicSink sink, SinkQuery sinkQuery)
     implements TwoPhaseCommittingStatefulSink<Deltas, WriterState, PendingCommit>,
         SupportsPostCommitTopology<PendingCommit> {
 
@@ -44,7 +44,8 @@ record TransactionalSink(KafkaTopicSink sink, SinkQuery feed)
   @Override
   public TopicWriter restoreWriter(WriterInitContext context, Collection<WriterState> states)
       throws IOException {
-    Function<Exception, IOException> classify = e -> sink.brokers().outage(sink.subject(feed), e);
+    Function<Exception, IOException> classify =
+        e -> sink.brokers().outage(sink.subject(sinkQuery), e);
     try (Admin admin = sink.brokers().admin()) {
       TopicSetup setup = new TopicSetup(sink, admin);
       setup.createIfMissing();
@@ -54,7 +55,7 @@ record TransactionalSink(KafkaTopicSink sink, SinkQuery feed)
           inner(batchBytes);
       return new TopicWriter(
           sink,
-          feed,
+          sinkQuery,
           inner.restoreWriter(
               WriterContext.classifying(context, classify),
               states.stream().map(WriterState::transactions).toList()),
@@ -69,7 +70,7 @@ record TransactionalSink(KafkaTopicSink sink, SinkQuery feed)
 
   @Override
   public Committer<PendingCommit> createCommitter(CommitterInitContext context) {
-    return new TopicCommitter(sink, feed, inner().createCommitter(context));
+    return new TopicCommitter(sink, sinkQuery, inner().createCommitter(context));
   }
 
   @Override
@@ -91,7 +92,7 @@ record TransactionalSink(KafkaTopicSink sink, SinkQuery feed)
             step -> step.getOutputType() instanceof CommittableMessageTypeInfo,
             step -> step.getInputs().get(0))
         .filter(step -> step.getCoLocationGroupKey() == null)
-        .forEach(step -> step.setCoLocationGroupKey(sink.transactionPrefix(feed)));
+        .forEach(step -> step.setCoLocationGroupKey(sink.transactionPrefix(sinkQuery)));
   }
 
   private KafkaSink<Message> inner() {
@@ -104,9 +105,9 @@ record TransactionalSink(KafkaTopicSink sink, SinkQuery feed)
     return KafkaSink.<Message>builder()
         .setKafkaProducerConfig(properties)
         .setDeliveryGuarantee(DeliveryGuarantee.EXACTLY_ONCE)
-        .setTransactionalIdPrefix(sink.transactionPrefix(feed))
+        .setTransactionalIdPrefix(sink.transactionPrefix(sinkQuery))
         .setTransactionNamingStrategy(TransactionNamingStrategy.POOLING)
-        .setRecordSerializer(new MessageSchema(sink.topic(), Message.writer(feed)))
+        .setRecordSerializer(new MessageSchema(sink.topic(), Message.writer(sinkQuery)))
         .build();
   }
 }

@@ -1,5 +1,5 @@
 /**
- * The {@code kafka} sink: Flink's transactional sink, with a memory.
+ * The {@code kafka} sink: Flink's transactional sink, plus a position in every message.
  *
  * <p>Flink commits a Kafka transaction for each checkpoint, and a checkpoint never falls inside a
  * batch. That alone would repeat records after a restore from an older savepoint, so every message

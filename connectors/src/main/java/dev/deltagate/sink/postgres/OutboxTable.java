@@ -10,17 +10,17 @@ import java.sql.SQLException;
 import java.util.List;
 
 /** Appends every record to a table that several queries may share. */
-final class OutboxTable implements Target {
+final class OutboxTable implements TableUpdater {
   static final List<String> COLUMNS = List.of("id", "query", "type", "record");
 
-  private final Destination destination;
+  private final SinkTable destination;
   private final String query;
   private final RecordWriter writer;
   private final TextColumns pending = new TextColumns(COLUMNS.size());
   private final String insert;
   private int pendingBytes;
 
-  OutboxTable(Destination destination, SinkQuery sinkQuery) {
+  OutboxTable(SinkTable destination, SinkQuery sinkQuery) {
     this.destination = destination;
     this.query = sinkQuery.query();
     this.writer = new RecordWriter(sinkQuery);

@@ -54,7 +54,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
     try (Connection connection = endpoint.connect()) {
       // A pooler that allows no transactions must fail the check, as it would the writer.
       return Sql.transaction(
-          connection, "", () -> Destination.find(connection, this).problems(sinkQuery));
+          connection, "", () -> SinkTable.find(connection, this).problems(sinkQuery));
     } catch (SQLException e) {
       throw ServerErrors.atStart(endpoint, e);
     }
@@ -63,7 +63,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   @Override
   public Optional<Position> position(SinkQuery sinkQuery) {
     try (Connection connection = endpoint.connect()) {
-      return new Positions(Destination.find(connection, this), sinkQuery).read();
+      return new PositionTable(SinkTable.find(connection, this), sinkQuery).read();
     } catch (SQLException e) {
       throw ServerErrors.atStart(endpoint, e);
     }
@@ -72,7 +72,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   @Override
   public Optional<WrittenTable> writes() {
     try (Connection connection = endpoint.connect()) {
-      Destination destination = Destination.find(connection, this);
+      SinkTable destination = SinkTable.find(connection, this);
       return Optional.of(
           new WrittenTable(
               Sql.databaseIdentity(connection), destination.schema(), destination.table()));

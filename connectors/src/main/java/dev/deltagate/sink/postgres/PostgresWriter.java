@@ -20,9 +20,15 @@ import java.util.Optional;
 import org.apache.flink.api.common.operators.ProcessingTimeService;
 import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 
-/** Commits whole batches with their position, at once, or when busy within milliseconds. */
+/**
+ * Commits whole batches together with their position. An idle writer commits at once. A busy one
+ * gathers the batches of a few milliseconds into one commit.
+ */
 final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Written> {
-  /** A checkpoint takes a commit for durable, and a young table's statistics would favour scans. */
+  /**
+   * Commits must be durable, since a checkpoint relies on them. Sequential scans are discouraged,
+   * since a new table has no statistics yet and the planner would choose them.
+   */
   private static final Map<String, String> SETTINGS =
       Map.of(
           "enable_seqscan",
@@ -36,8 +42,8 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
   private final SinkQuery sinkQuery;
   private final String subject;
   private final Connection connection;
-  private final Positions positions;
-  private final Target target;
+  private final PositionTable positions;
+  private final TableUpdater target;
   private final ReplayFilter filter;
   private final ProcessingTimeService timers;
   private boolean uncommitted;
@@ -56,7 +62,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     this.connection = connection;
     SessionSettings.set(connection, SETTINGS);
     connection.setAutoCommit(false);
-    Destination destination = Destination.find(connection, sink);
+    SinkTable destination = SinkTable.find(connection, sink);
     // Sinks that start together would race to create the table of positions.
     Sql.texts(
         connection,
@@ -66,7 +72,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     if (!problems.isEmpty()) {
       throw new DeltagateException(DeltagateException.Kind.INVALID, problems).about(subject);
     }
-    positions = new Positions(destination, sinkQuery);
+    positions = new PositionTable(destination, sinkQuery);
     positions.claim();
     target =
         sink.outbox()
@@ -196,7 +202,9 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     }
   }
 
-  /** A stale writer may trip over its successor's rows before it reaches the fence. */
+  /**
+   * A writer that another run has replaced may fail on that run's rows. This gives the real cause.
+   */
   private void requireClaim() throws IOException {
     try {
       connection.rollback();

@@ -25,10 +25,10 @@ import org.slf4j.LoggerFactory;
  * Keeps a table equal to a query's result. Events are netted by key until they are flushed, so that
  * many small batches cost three statements.
  */
-final class ResultTable implements Target {
+final class ResultTable implements TableUpdater {
   private static final Logger LOG = LoggerFactory.getLogger(ResultTable.class);
 
-  private final Destination destination;
+  private final SinkTable destination;
   private final SinkQuery sinkQuery;
   private final ResultSchema schema;
   private final Map<Row, Net> pending = new LinkedHashMap<>();
@@ -37,7 +37,7 @@ final class ResultTable implements Target {
   private @Nullable RowStatements statements;
   private boolean migrated;
 
-  /** What some events of one key come to. */
+  /** The net effect of one key's pending events. */
   private static final class Net {
     Row row;
     int copies;
@@ -50,7 +50,7 @@ final class ResultTable implements Target {
     }
   }
 
-  ResultTable(Destination destination, SinkQuery sinkQuery) {
+  ResultTable(SinkTable destination, SinkQuery sinkQuery) {
     this.destination = destination;
     this.sinkQuery = sinkQuery;
     this.schema = sinkQuery.schema();
@@ -74,7 +74,7 @@ final class ResultTable implements Target {
       if (part.isWholeResult() && part.offset() == 0) {
         empty();
       }
-      for (Event event : former == null ? part.events() : cross(part, former)) {
+      for (Event event : former == null ? part.events() : applyEditExits(part, former)) {
         net(event);
       }
       if (former != null && part.last()) {
@@ -87,7 +87,9 @@ final class ResultTable implements Target {
     }
   }
 
-  /** Makes way for a whole result. The table may have been left under any version of the query. */
+  /**
+   * Deletes all rows before a whole result, and adds any columns that an earlier version lacked.
+   */
   private void empty() throws SQLException {
     pending.clear();
     pendingBytes = 0;
@@ -97,10 +99,10 @@ final class ResultTable implements Target {
   }
 
   /**
-   * Applies an edited query's exits, alters the table when it is time, and returns the other
-   * events.
+   * In the resync after an edit, exits have the old columns and come first. This applies them,
+   * alters the table before the first other event, and returns the other events.
    */
-  private List<Event> cross(Delta.Part part, ResultSchema former) throws SQLException {
+  private List<Event> applyEditExits(Delta.Part part, ResultSchema former) throws SQLException {
     if (part.offset() == 0) {
       flush();
       migrated = false;

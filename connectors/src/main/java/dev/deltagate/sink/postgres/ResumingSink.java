@@ -15,7 +15,7 @@ import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 
 /** Has checkpoints record how far the table had got, so that a table which fell back is noticed. */
-record ResumingSink(PostgresSink sink, SinkQuery feed)
+record ResumingSink(PostgresSink sink, SinkQuery sinkQuery)
     implements Sink<Deltas>, SupportsWriterState<Deltas, ResumingSink.Written> {
   /** The position that was committed with a table. */
   record Written(String table, Position position) {}
@@ -33,7 +33,7 @@ record ResumingSink(PostgresSink sink, SinkQuery feed)
             .filter(state -> state.table.equals(sink.table()))
             .map(Written::position)
             .findAny();
-    return PostgresWriter.open(sink, feed, written, context.getProcessingTimeService());
+    return PostgresWriter.open(sink, sinkQuery, written, context.getProcessingTimeService());
   }
 
   @Override

@@ -22,19 +22,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Applies row changes of one schema, and insists that each finds the row it is meant for. */
 final class RowStatements {
-  private final Destination destination;
+  private final SinkTable destination;
   private final SinkQuery sinkQuery;
   private final ResultSchema schema;
   private final List<String> casts = new ArrayList<>();
 
-  RowStatements(Destination destination, SinkQuery sinkQuery, ResultSchema schema)
+  RowStatements(SinkTable destination, SinkQuery sinkQuery, ResultSchema schema)
       throws SQLException {
     this.destination = destination;
     this.sinkQuery = sinkQuery;
     this.schema = schema;
     Map<String, String> types = destination.columnTypes();
     for (String name : schema.names()) {
-      // A column that an edit has removed is never read; any other missing one the server reports.
+      // A column that an edit has removed is never read, so its type does not matter. If any other
+      // is missing, the server reports it.
       casts.add("given.c" + casts.size() + "::" + types.getOrDefault(name, "text"));
     }
   }

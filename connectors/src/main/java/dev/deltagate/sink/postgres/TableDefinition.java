@@ -32,10 +32,10 @@ final class TableDefinition {
 
   private static final int INDEXED_COLUMNS = 8;
 
-  private final Destination destination;
+  private final SinkTable destination;
   private final Connection connection;
 
-  TableDefinition(Destination destination) {
+  TableDefinition(SinkTable destination) {
     this.destination = destination;
     this.connection = destination.connection();
   }
@@ -101,7 +101,7 @@ final class TableDefinition {
   void finishMigration(ResultSchema former, ResultSchema schema) throws SQLException {
     for (int i = 0; i < schema.names().size(); i++) {
       if (isRetyped(former, schema, i) && !schema.key().contains(i)) {
-        // A row that went from 1.0 to 1 has had no update.
+        // A change from 1.0 to 1 gave no update, so the table may still hold the old spelling.
         SqlType type = schema.types().get(i);
         retype(schema.names().get(i), storedType(type), type.isInteger() ? "::numeric" : "");
       }
@@ -137,7 +137,8 @@ final class TableDefinition {
   }
 
   /**
-   * A real key is indexed whole. When the row is the key, its text may be too long for a B-tree.
+   * Indexes all columns of a key. For a result without one, it leaves out columns whose values may
+   * be too long for a B-tree.
    */
   private static Optional<String> indexDefinition(ResultSchema schema) {
     List<Integer> comparable =

@@ -15,7 +15,7 @@ import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.regex.Pattern;
 
-/** Spells deltas for a person: a line for each event, then one for the batch. */
+/** Writes deltas for a person: a line for each event, then one for the batch. */
 public final class ReadableForm {
   private static final String GREEN = "32";
   private static final String YELLOW = "33";

@@ -36,7 +36,7 @@ final class WebhookClient {
   private final HttpRequest.Builder template;
 
   /** Why an attempt failed, and how long the endpoint asked to be left alone. */
-  private record Setback(String reason, Duration retryAfter) {}
+  private record FailedAttempt(String reason, Duration retryAfter) {}
 
   WebhookClient(WebhookSink sink, String subject, Counter retries) {
     this.sink = sink;
@@ -58,21 +58,21 @@ final class WebhookClient {
 
   void deliver(String id, byte[] body) throws InterruptedException {
     long delayMillis = FIRST_DELAY_MILLIS;
-    for (Setback setback = attempt(id, body); setback != null; setback = attempt(id, body)) {
+    for (FailedAttempt failed = attempt(id, body); failed != null; failed = attempt(id, body)) {
       long jittered = ThreadLocalRandom.current().nextLong(delayMillis / 2, delayMillis + 1);
-      long waitMillis = Math.max(jittered, setback.retryAfter.toMillis());
+      long waitMillis = Math.max(jittered, failed.retryAfter.toMillis());
       retries.inc();
       LOG.warn(
           "{}: {}; the pipeline waits, and tries again in {} ms",
           subject,
-          setback.reason,
+          failed.reason,
           waitMillis);
       TimeUnit.MILLISECONDS.sleep(waitMillis);
       delayMillis = Math.min(2 * delayMillis, LONGEST_DELAY_MILLIS);
     }
   }
 
-  private @Nullable Setback attempt(String id, byte[] body) throws InterruptedException {
+  private @Nullable FailedAttempt attempt(String id, byte[] body) throws InterruptedException {
     long seconds = Instant.now().getEpochSecond();
     HttpRequest.Builder request =
         template
@@ -90,9 +90,10 @@ final class WebhookClient {
     try {
       return judge(answer.get(sink.timeout().toMillis(), TimeUnit.MILLISECONDS));
     } catch (TimeoutException e) {
-      return new Setback("no answer within " + sink.timeout().toMillis() + " ms", Duration.ZERO);
+      return new FailedAttempt(
+          "no answer within " + sink.timeout().toMillis() + " ms", Duration.ZERO);
     } catch (ExecutionException e) {
-      return new Setback(
+      return new FailedAttempt(
           e.getCause() instanceof ConnectException
               ? "cannot connect"
               : String.valueOf(e.getCause()),
@@ -102,7 +103,7 @@ final class WebhookClient {
     }
   }
 
-  private @Nullable Setback judge(HttpResponse<Void> response) {
+  private @Nullable FailedAttempt judge(HttpResponse<Void> response) {
     int status = response.statusCode();
     if (status == GONE) {
       throw DeltagateException.failed(
@@ -111,7 +112,7 @@ final class WebhookClient {
     }
     return status / 100 == 2
         ? null
-        : new Setback(
+        : new FailedAttempt(
             "the endpoint answered " + status,
             response
                 .headers()

@@ -122,7 +122,7 @@ public record WebhookSink(
         + ")";
   }
 
-  /** No request is free of effects, and an endpoint that is down is waited for. */
+  /** Checks nothing. Any request could have effects, and an endpoint that is down is waited for. */
   @Override
   public List<Problem> check(SinkQuery sinkQuery) {
     return List.of();

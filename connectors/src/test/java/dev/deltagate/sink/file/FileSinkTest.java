@@ -28,7 +28,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class FileSinkTest {
-  private static final SinkQuery FEED =
+  private static final SinkQuery QUERY =
       new SinkQuery(
           "p", "q", new ResultSchema(List.of("n"), List.of(SqlType.INT4), List.of(0), true));
 
@@ -36,7 +36,7 @@ class FileSinkTest {
 
   private PartWriter writer(List<String> state) throws IOException {
     return new PartWriter(
-        FEED,
+        QUERY,
         "file",
         folder,
         state.stream().findAny().flatMap(PartName::parse).orElse(PartName.NONE));
@@ -62,7 +62,7 @@ class FileSinkTest {
 
   private void commit(Collection<String> parts) throws IOException {
     for (String part : parts) {
-      new PartCommitter(folder, FEED).publish(part);
+      new PartCommitter(folder, QUERY).publish(part);
     }
   }
 
@@ -122,7 +122,7 @@ class FileSinkTest {
   @Test
   void anUnreadablePositionIsRefused() throws IOException {
     Files.createFile(folder.resolve("000000000001.db=0_XYZ.0.v1.jsonl"));
-    assertThatThrownBy(() -> new FileSink(folder.toString()).position(FEED))
+    assertThatThrownBy(() -> new FileSink(folder.toString()).position(QUERY))
         .hasMessageContaining("cannot be read");
   }
 }

@@ -45,7 +45,7 @@ public record CompiledQuery(
     }
   }
 
-  /** A query that is known by its plan alone. */
+  /** A query without its SQL text, for callers that have only a plan. */
   public static CompiledQuery of(
       String name, QueryPlan plan, boolean skipInitial, boolean everyWrite, List<QuerySink> sinks) {
     return of(name, new QueryText(version(plan), null, everyWrite), plan, skipInitial, sinks);

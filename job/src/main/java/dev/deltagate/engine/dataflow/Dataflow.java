@@ -33,7 +33,9 @@ public record Dataflow(
         : level == resultLevel ? Math.min(parallelism, queries.size()) : parallelism;
   }
 
-  /** The levels that send to one. Any level may have an error for a result. */
+  /**
+   * The levels that send pages to this one. All send to the results, since any can have an error.
+   */
   public List<Integer> senders(int level) {
     return IntStream.range(0, level)
         .filter(from -> level == resultLevel || sends(from, level))
@@ -86,7 +88,9 @@ public record Dataflow(
     return queries.stream().collect(Collectors.toMap(CompiledQuery::name, CompiledQuery::version));
   }
 
-  /** The queries that have been edited since a manifest was written, but for those resent. */
+  /**
+   * The queries that have been edited since a manifest was written, except those that are resent.
+   */
   public List<String> editedSince(Manifest manifest, ResendRequest resend) {
     return queries.stream()
         .filter(query -> manifest.isEdited(query.name(), query.version(), query.text()))

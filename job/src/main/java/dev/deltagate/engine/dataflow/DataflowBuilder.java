@@ -12,9 +12,9 @@ import java.util.function.IntFunction;
 import java.util.stream.Stream;
 
 /**
- * Turns plans into nodes and edges. Equal relations of one query become one node. Between queries
- * that holds only below any aggregate or top-k: a query that comes later must be given a shared
- * node's rows and errors so far, and only scans and joins can compute both again.
+ * Turns plans into nodes and edges. Equal relations of one query become one node. Different queries
+ * share only the nodes that have no aggregate or top-k below them. A query that is added later must
+ * be given a shared node's rows and errors so far, and only scans and joins can compute both again.
  */
 final class DataflowBuilder {
   private static final Relation SEED = new Relation.Constant(List.of(), List.of(Row.EMPTY));
@@ -22,25 +22,25 @@ final class DataflowBuilder {
   private final List<Node> nodes = new ArrayList<>();
   private final Fingerprints fingerprints = new Fingerprints();
   private final Map<String, Integer> made = new HashMap<>();
-  private final IdentityHashMap<Relation, Shape> shapes = new IdentityHashMap<>();
+  private final IdentityHashMap<Relation, Placement> placements = new IdentityHashMap<>();
   private final List<CompiledQuery> queries;
   private int query;
 
-  private record Shape(int level, boolean shareable) {}
+  private record Placement(int level, boolean shareable) {}
 
   private DataflowBuilder(List<CompiledQuery> queries) {
     this.queries = queries;
   }
 
   static List<Node> nodes(List<CompiledQuery> queries) {
-    DataflowBuilder lowering = new DataflowBuilder(queries);
-    for (; lowering.query < queries.size(); lowering.query++) {
-      lowering.connect(
-          queries.get(lowering.query).plan().root(),
-          new Node.Edge(List.of(), true, lowering.query, Port.ROW),
+    DataflowBuilder builder = new DataflowBuilder(queries);
+    for (; builder.query < queries.size(); builder.query++) {
+      builder.connect(
+          queries.get(builder.query).plan().root(),
+          new Node.Edge(List.of(), true, builder.query, Port.ROW),
           true);
     }
-    return lowering.nodes;
+    return builder.nodes;
   }
 
   /** Makes the query depend on the relation's nodes, and adds the edge to them if it is new. */
@@ -52,7 +52,7 @@ final class DataflowBuilder {
       connect(
           step.input(), new Node.Edge(steps, edge.toResult(), edge.target(), edge.port()), isNew);
     } else {
-      connect(relation, shape(relation).level, edge, isNew);
+      connect(relation, placement(relation).level, edge, isNew);
     }
   }
 
@@ -64,7 +64,7 @@ final class DataflowBuilder {
   }
 
   private int node(Relation relation, int level) {
-    String owner = shape(relation).shareable ? "" : queries.get(query).identity();
+    String owner = placement(relation).shareable ? "" : queries.get(query).identity();
     String identity = "node\0" + level + "\0" + owner + "\0" + fingerprints.of(relation);
     int index = made.computeIfAbsent(identity, unused -> nodes.size());
     boolean isNew = index == nodes.size();
@@ -94,19 +94,19 @@ final class DataflowBuilder {
     }
   }
 
-  private Shape shape(Relation relation) {
-    Shape shape = shapes.get(relation);
-    if (shape == null) {
-      List<Shape> inputs = relation.inputs().stream().map(this::shape).toList();
-      int below = inputs.stream().mapToInt(Shape::level).max().orElse(0);
-      shape =
-          new Shape(
+  private Placement placement(Relation relation) {
+    Placement placement = placements.get(relation);
+    if (placement == null) {
+      List<Placement> inputs = relation.inputs().stream().map(this::placement).toList();
+      int below = inputs.stream().mapToInt(Placement::level).max().orElse(0);
+      placement =
+          new Placement(
               isStateful(relation) ? below + 1 : below,
               (relation instanceof Relation.Join || !isStateful(relation))
-                  && inputs.stream().allMatch(Shape::shareable));
-      shapes.put(relation, shape);
+                  && inputs.stream().allMatch(Placement::shareable));
+      placements.put(relation, placement);
     }
-    return shape;
+    return placement;
   }
 
   private static boolean isStateful(Relation relation) {

@@ -12,9 +12,10 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
- * Names relations by their content, leaving out what a table has besides the columns read. One that
- * depends on a table of the JVM's is also named by that table's version. Under another JDK it is
- * then rebuilt, rather than asked to retract rows that it would now compute differently.
+ * Gives each relation a digest of what it computes, under which its state is stored. Columns that a
+ * table has besides those read do not count. If the relation uses the JDK's time zone or Unicode
+ * tables, their version counts. Under another JDK it is then rebuilt, rather than asked to retract
+ * rows that it would now compute differently.
  */
 final class Fingerprints {
   /**

@@ -7,8 +7,9 @@ import java.io.Serializable;
 import java.util.List;
 
 /**
- * The versions of the JVM's tables that queries were planned with. Fingerprints are made where the
- * job is submitted, so they describe the stored state only if every worker has the same tables.
+ * The versions of the JDK's time zone and Unicode tables that queries were planned with.
+ * Fingerprints are made where the job is submitted, so they describe the stored state only if every
+ * worker has the same tables.
  */
 public record JvmTableVersions(List<Use> uses) implements Serializable {
   /** One query's need of one table. */

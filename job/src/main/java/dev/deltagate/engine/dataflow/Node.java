@@ -14,7 +14,7 @@ public record Node(
     int level, long space, Relation relation, List<Integer> queries, List<Edge> edges)
     implements Serializable {
   /**
-   * A way out of a node. One from a join's side to the join stays within a worker.
+   * Where a node's rows go. An edge from a join's side to the join stays within a worker.
    *
    * @param steps the stateless relations on the way, first to last
    * @param target a node's index, or with {@code toResult} a query's

@@ -7,9 +7,9 @@ import java.util.Set;
 /**
  * Which queries a run is to send whole again.
  *
- * @param epoch names the request, and is the epoch of what follows; 0 if nothing is resent
- * @param awaited the sources that may yet bridge a gap with a snapshot. The resend waits for each
- *     to say, so that it is not of a past that the source has left.
+ * @param epoch identifies the request, and is the epoch of all later output; 0 if nothing is resent
+ * @param awaited the sources that may find their log gone and send a new snapshot. The resend waits
+ *     until each has shown whether it will, so that it never sends rows which the source has lost.
  * @param sinkEpochs the epoch that each query's sinks are in, for a query that has no state
  */
 public record ResendRequest(

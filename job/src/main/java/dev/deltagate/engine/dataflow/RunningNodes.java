@@ -12,10 +12,12 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * Which of a level's nodes have been running, and for which queries. From this each level works out
- * alone, and all alike, what an edit of the pipeline leaves: a node keeps its state if a query that
- * it served is still there unchanged, and an edge has carried its rows if such a query depends on
- * it. Every bucket holds a copy, so a worker finds one at any parallelism.
+ * Remembers which of a level's nodes were running before this start, and for which queries.
+ *
+ * <p>After an edit of the pipeline, every level uses this to reach the same answers without asking
+ * the others. A node keeps its state if one of the queries that it served is still there unchanged.
+ * Likewise an edge has already carried its rows if such a query depends on it. Every bucket holds a
+ * copy of the list, so a worker finds one at any parallelism.
  */
 public final class RunningNodes {
   private static final long SPACE = Digest.of("roster");

@@ -83,8 +83,8 @@ public final class Mirror {
   }
 
   /**
-   * Starts each scan that can start: one that ran before, or whose table either has the columns
-   * that it reads, or has no rows yet and will be sent to it as it loads.
+   * Starts each scan that is ready. That is one that ran before, one whose table has the columns
+   * that it reads, or one whose table is not loaded yet, since it will get the rows as they arrive.
    */
   public void startScans() {
     for (Iterator<Node> nodes = waiting.iterator(); nodes.hasNext(); ) {

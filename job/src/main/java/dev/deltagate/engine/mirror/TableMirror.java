@@ -26,9 +26,12 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One table's rows. Each is stored with the generation of the load that last saw it, so a load is
- * just upserts followed by removing older generations, and readers see only the difference. That
- * one mechanism is the first snapshot, its retry, a new column and a resync.
+ * One table's rows.
+ *
+ * <p>A load reads the table again from its source. Each row is stored with the generation of the
+ * load that last saw it, so a load overwrites rows and then removes those of older generations.
+ * Readers see only the difference. The first snapshot, its retry, a new column and a resync all
+ * work so.
  */
 final class TableMirror {
   static final int BUCKET = 0;
@@ -153,7 +156,7 @@ final class TableMirror {
     loading = false;
   }
 
-  /** Stored rows keep the columns that were dropped, unless those are part of their key. */
+  /** Stops keeping some columns. Stored rows are rewritten only if the whole row is their key. */
   void narrow(TableLayout narrower) {
     boolean rekey = identity == null && !narrower.equals(layout);
     setLayout(narrower);

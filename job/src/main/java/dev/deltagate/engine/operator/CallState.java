@@ -16,7 +16,10 @@ import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps one aggregate call for a group: in a summary if it runs, else in a sorted bag. */
+/**
+ * Keeps one aggregate call for a group. A function such as sum needs only a running summary. One
+ * such as min or array_agg keeps its inputs in a sorted bag.
+ */
 final class CallState {
   private static final byte[] NOTHING = new byte[0];
   private static final int MOST_COLLECTED = 10_000_000;
@@ -72,7 +75,9 @@ final class CallState {
     this.items = new SortedItems(order, types);
   }
 
-  /** Documents sort by their bytes instead, which costs nothing. */
+  /**
+   * Whether inputs that tie on ORDER BY are sorted by this argument. If not, their bytes decide.
+   */
   private static boolean breaksTies(SqlType type) {
     return switch (type.kind()) {
       case JSON, JSONB, COMPOSITE, ARRAY, ENUM -> false;
@@ -98,12 +103,13 @@ final class CallState {
         distinct == null ? NOTHING : distinct.encode(row));
   }
 
-  /** Returns the new summary. */
+  /** Adds an input to a group, or with a negative weight removes it. Returns the new summary. */
   Row add(Bags bags, Row summary, Input input, long weight) {
     if (distinct == null) {
       return count(bags, summary, input.arguments, input.item, weight);
     }
-    // Of equal values, the least spelling stands for them all.
+    // Under DISTINCT, 1.0 and 1.00 count once. The first in byte order stands for both, so that the
+    // answer does not depend on which came first.
     SortedBag equals = bags.bag(-2 - number, input.distinctKey);
     byte[] before = equals.isEmpty() ? null : equals.first();
     equals.add(input.item, weight);

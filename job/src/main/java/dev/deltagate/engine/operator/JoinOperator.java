@@ -106,7 +106,9 @@ public final class JoinOperator {
         });
   }
 
-  /** Pairs and their errors come from the left rows alone. */
+  /**
+   * Replays one stored row. Only left rows emit pairs and their errors, so that each comes once.
+   */
   private void replay(int side, int bucket, Row row, long copies, SortedBag others) {
     long weight = side == LEFT ? copies : 0;
     if (condition == null && side == LEFT) {
@@ -204,7 +206,9 @@ public final class JoinOperator {
     emitUnpaired(side, row, !matched, -copies);
   }
 
-  /** Emits what a row yields apart from its pairs. */
+  /**
+   * Emits the output that depends only on whether a row has a match, such as its NULL-padded form.
+   */
   void emitUnpaired(int side, Row row, boolean matched, long weight) {
     switch (kind) {
       case LEFT, FULL -> {

@@ -7,7 +7,10 @@ import dev.deltagate.model.value.ValueKeys;
 import java.util.Arrays;
 import java.util.List;
 
-/** Turns some columns of a row into bytes that are equal when the columns are. Prefix-free. */
+/**
+ * Turns some columns of a row into bytes that are equal when the columns are. No key is a prefix of
+ * another.
+ */
 public final class KeyEncoder {
   private final int[] columns;
   private final SqlType[] types;
@@ -30,7 +33,7 @@ public final class KeyEncoder {
     return new KeyEncoder(columns, rowTypes, false);
   }
 
-  /** Equal as a reader of the records has it. */
+  /** Equal when the columns give the same JSON in records. */
   public static KeyEncoder byJson(List<Integer> columns, List<SqlType> rowTypes) {
     return new KeyEncoder(columns, rowTypes, true);
   }

@@ -10,6 +10,7 @@ import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.config.PipelineFile;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.testing.Project;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,9 +21,11 @@ import java.util.TreeSet;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import picocli.CommandLine;
 
 /** The pipeline files, commands and links in the manual, and the JSON Schema, match the product. */
@@ -80,6 +83,23 @@ class ManualTest {
                     .isTrue());
     matches(page, "]\\((?!http|#)([^)#]+)")
         .forEach(link -> assertThat(page.resolveSibling(link)).exists());
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"architecture.md", "contributing.md", "glossary.md"})
+  void theClassesThatTheManualNamesExist(String page) throws IOException {
+    Stream<Path> files =
+        Stream.of("connectors", "savepoints", "job").flatMap(ManualTest::sourceFiles);
+    assertThat(matches(ROOT.resolve("docs").resolve(page), "`([A-Z][a-z]\\w*)[`.]"))
+        .isNotEmpty()
+        .isSubsetOf(files.map(file -> file.getFileName().toString().replace(".java", "")).toList());
+  }
+
+  private static Stream<Path> sourceFiles(String module) {
+    return FileUtils.listFiles(
+            ROOT.resolve(module).resolve("src").toFile(), new String[] {"java"}, true)
+        .stream()
+        .map(File::toPath);
   }
 
   @Test

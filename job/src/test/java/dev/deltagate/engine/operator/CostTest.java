@@ -58,7 +58,7 @@ class CostTest {
             window,
             InMemoryEngine.Checkpoint.empty(),
             InMemoryEngine.roomy(),
-            (query, outlet, delta) -> deltas.add(delta));
+            (query, querySink, delta) -> deltas.add(delta));
     long table = a.keyed.name().id();
     List<Change> load = new ArrayList<>(List.of(new Change.Load(a.layouts(), rows)));
     for (int id = 1; id <= rows; id++) {

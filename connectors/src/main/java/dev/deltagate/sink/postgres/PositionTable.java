@@ -11,7 +11,7 @@ import java.sql.SQLException;
 import java.util.Optional;
 
 /** A sink's row in {@code deltagate_positions}, which lies in the schema of the table it writes. */
-final class Positions {
+final class PositionTable {
   private static final int FORMAT = 1;
 
   private static final String CREATE =
@@ -23,12 +23,12 @@ final class Positions {
 
   private static final String MINE = " WHERE target = ? AND pipeline = ? AND query = ?";
 
-  private final Destination destination;
+  private final SinkTable destination;
   private final Connection connection;
   private final SinkQuery sinkQuery;
   private String epoch = "";
 
-  Positions(Destination destination, SinkQuery sinkQuery) {
+  PositionTable(SinkTable destination, SinkQuery sinkQuery) {
     this.destination = destination;
     this.connection = destination.connection();
     this.sinkQuery = sinkQuery;
@@ -79,7 +79,9 @@ final class Positions {
         sinkQuery.query());
   }
 
-  /** Fences off every earlier writer. It waits for one that is just committing. */
+  /**
+   * Takes a new epoch, so that no earlier writer can commit. It waits for one that is committing.
+   */
   void claim() throws SQLException {
     if (!destination.has(name())) {
       Sql.execute(connection, CREATE.formatted(name()));

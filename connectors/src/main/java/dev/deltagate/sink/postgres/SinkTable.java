@@ -13,7 +13,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /** The table that a sink writes, whether or not it exists yet. */
-record Destination(Connection connection, String schema, String table, boolean outbox) {
+record SinkTable(Connection connection, String schema, String table, boolean outbox) {
   private static final String NAME =
       """
       SELECT coalesce(n.nspname, parts[cardinality(parts) - 1], current_schema(), 'public'),
@@ -28,9 +28,9 @@ record Destination(Connection connection, String schema, String table, boolean o
       WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped
       """;
 
-  static Destination find(Connection connection, PostgresSink sink) throws SQLException {
-    Sql.RowReader<Destination> reader =
-        row -> new Destination(connection, row.getString(1), row.getString(2), sink.outbox());
+  static SinkTable find(Connection connection, PostgresSink sink) throws SQLException {
+    Sql.RowReader<SinkTable> reader =
+        row -> new SinkTable(connection, row.getString(1), row.getString(2), sink.outbox());
     return Sql.first(connection, NAME, reader, sink.table(), sink.table()).orElseThrow();
   }
 
@@ -62,7 +62,7 @@ record Destination(Connection connection, String schema, String table, boolean o
               "schema " + schema + " does not exist",
               "run: CREATE SCHEMA " + Sql.identifier(schema) + ";"));
     }
-    Positions positions = new Positions(this, sinkQuery);
+    PositionTable positions = new PositionTable(this, sinkQuery);
     List<Problem> problems = privileges(positions);
     if (!problems.isEmpty() || !exists()) {
       return problems;
@@ -94,7 +94,7 @@ record Destination(Connection connection, String schema, String table, boolean o
     return problems;
   }
 
-  private List<Problem> privileges(Positions positions) throws SQLException {
+  private List<Problem> privileges(PositionTable positions) throws SQLException {
     List<Problem> problems = new ArrayList<>();
     String role = Sql.text(connection, "SELECT quote_ident(current_user)");
     if (Sql.holds(connection, "SELECT current_setting('transaction_read_only')::bool")) {

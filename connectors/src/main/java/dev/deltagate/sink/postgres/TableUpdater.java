@@ -5,7 +5,7 @@ import java.io.IOException;
 import java.sql.SQLException;
 
 /** Turns deltas into statements of the open transaction. */
-interface Target {
+interface TableUpdater {
   /** How many rows, and how many of their bytes, may wait for one statement. */
   int PENDING_ROWS = 10_000;
 
