@@ -96,7 +96,17 @@ abstract class SourceTest {
 
   /** Starts an endless run, and waits until it has caught up. */
   void follow() {
+    long announced =
+        SourceJob.only(Change.Mark.class, job.changes()).stream()
+            .mapToLong(Change.Mark::cursor)
+            .max()
+            .orElse(0);
     start(null);
+    // A source does not announce a cursor twice. If the log has not grown since the last run, this
+    // run sends nothing until the server writes a record of its own, which takes up to 15 s.
+    if (announced != 0 && now() == announced) {
+      database.execute("SELECT pg_logical_emit_message(true, 'test', '')");
+    }
     catchUp();
   }
 
