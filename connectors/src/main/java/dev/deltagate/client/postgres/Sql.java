@@ -93,8 +93,8 @@ public final class Sql {
     return array == null ? List.of() : List.of((String[]) array.getArray());
   }
 
-  /** Numbers as the text of an array, to be passed as a parameter. */
-  public static String numbers(Collection<? extends Number> numbers) {
+  /** Numbers, or their digits, as the text of an array to be passed as a parameter. */
+  public static String numbers(Collection<?> numbers) {
     return numbers.stream().map(String::valueOf).collect(Collectors.joining(",", "{", "}"));
   }
 

@@ -19,48 +19,70 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tells the job what a pass reads. A load is a pass from the beginning whose marks are held back
- * until it has caught up with what the job was last told.
+ * Turns what the {@link TransactionAssembler} reads into the source's stream of changes, and
+ * decides when tables must be loaded.
+ *
+ * <p>To load a table, it reads the events again from the beginning: Debezium's snapshot, and then
+ * every transaction up to the cursor that the job was last sent. The writes to that table are sent
+ * as one load, without the commits between them.
  */
 final class DebeziumReader implements Closeable {
   private static final int FORMAT = 2;
   private static final int STEPS_PER_BATCH = 512;
   private static final long ASK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  /** No position is after this one. */
-  private static final long FOREVER = -1;
+  /** A limit that is never reached: as an unsigned number, it is after every position. */
+  private static final long NO_LIMIT = -1;
+
+  private enum Phase {
+    /** The restored state has not yet been compared with what the queries read. */
+    STARTING,
+    /** The events are being read from their beginning, and sent as one load. */
+    LOADING,
+    /** Each transaction is sent as it is read. */
+    STREAMING,
+    /** The run's {@code until} has been reached. No phase follows. */
+    EXHAUSTED
+  }
 
   private final DebeziumSource source;
   private final Subscription subscription;
   private final List<TableLayout> wanted;
+
+  // These fields are stored in checkpoints.
+
+  /** The {@link DebeziumInput#origin} that the offsets refer to. */
   private String origin;
+
+  /** The tables and columns that the job has, or is being sent. */
   private List<TableLayout> layouts = List.of();
 
-  /** The tables of an unfinished load. */
-  private List<TableLayout> loading = List.of();
+  /** Only its tables are stored. A load is never resumed, but started again after a restore. */
+  private PendingLoad load = PendingLoad.NONE;
 
   private boolean everLoaded;
+
+  /** The latest cursor that the job was sent. During a load, {@link #state} is behind it. */
   private long sentCursor;
+
   private ReadState state = new ReadState();
+
+  // These last for one attempt.
+
+  private Phase phase = Phase.STARTING;
   private @Nullable TransactionAssembler assembler;
-  private boolean exhausted;
-  private boolean resynced;
-
-  /** Tables and columns that are newly read, and wait for the open transaction to end. */
-  private List<TableLayout> fresh = List.of();
-
-  private Set<Long> loadingIds = Set.of();
-
-  /** Where a load ends if ENDs have no LSN, since cursors then depend on which tables are read. */
-  private long endsToReplay;
-
   private Map<String, TableDecoder> tables = Map.of();
 
-  /** What the latest look at the snapshot found. */
+  /** Tables that an edit needs loaded. The load waits until no transaction is partly sent. */
+  private List<TableLayout> unloaded = List.of();
+
+  /** An attempt resyncs only once, since the same events would otherwise be refused for ever. */
+  private boolean resynced;
+
+  /** What the latest search of the snapshot found. */
   private SnapshotOverlap overlap = SnapshotOverlap.NONE;
 
   private long knownEnd;
@@ -76,12 +98,12 @@ final class DebeziumReader implements Closeable {
   /** Takes some events, and says whether there may be more at once. */
   boolean advance(List<Change> out) throws IOException {
     try {
-      if (assembler == null) {
+      if (phase == Phase.STARTING) {
         start(out);
       }
       requireNonNull(assembler).refresh();
       for (int i = 0; i < STEPS_PER_BATCH; i++) {
-        if (exhausted || !step(out)) {
+        if (!step(out)) {
           return i > 0;
         }
       }
@@ -91,11 +113,12 @@ final class DebeziumReader implements Closeable {
         throw e;
       }
       resynced = true;
-      load(wanted, out);
+      beginLoad(wanted, 0, out);
       return true;
     }
   }
 
+  /** Drops what the queries no longer read, and finds what must be loaded. */
   private void start(List<Change> out) throws IOException {
     List<TableLayout> kept = new ArrayList<>();
     boolean rekeyed = false;
@@ -111,7 +134,7 @@ final class DebeziumReader implements Closeable {
       out.add(new Change.Narrow(kept));
       layouts = kept;
     }
-    fresh =
+    unloaded =
         wanted.stream()
             .filter(now -> kept.stream().noneMatch(layout -> layout.covers(now)))
             .toList();
@@ -123,24 +146,28 @@ final class DebeziumReader implements Closeable {
               + source.input().origin(),
           "run with --resync to read the new events from their beginning");
     }
-    if (!everLoaded || !loading.isEmpty() || rekeyed) {
-      load(wanted, out);
+    if (!everLoaded || !load.tables().isEmpty() || rekeyed) {
+      beginLoad(wanted, 0, out);
     } else {
       open();
+      phase = Phase.STREAMING;
     }
   }
 
-  private void load(List<TableLayout> needed, List<Change> out) throws IOException {
+  /** Goes back to the first event, to load these tables. */
+  private void beginLoad(List<TableLayout> needed, long endsToReplay, List<Change> out)
+      throws IOException {
     out.add(new Change.Load(needed, 0));
     overlap = SnapshotOverlap.NONE;
     layouts = wanted;
-    loading = needed;
-    loadingIds = needed.stream().map(TableLayout::id).collect(Collectors.toSet());
-    fresh = List.of();
-    endsToReplay = 0;
+    load = new PendingLoad(needed, endsToReplay);
+    unloaded = List.of();
     origin = source.input().origin();
     state = new ReadState();
     open();
+    if (phase != Phase.EXHAUSTED) {
+      phase = needed.isEmpty() && everLoaded ? Phase.STREAMING : Phase.LOADING;
+    }
   }
 
   private void open() throws IOException {
@@ -159,19 +186,24 @@ final class DebeziumReader implements Closeable {
         new TransactionAssembler(source.input(), tables, state, subscription.until() != null);
   }
 
+  /** Takes at most one event, and says whether another step may get further at once. */
   private boolean step(List<Change> out) throws IOException {
-    if (!loading.isEmpty() || !everLoaded) {
-      return stepLoad(out);
-    }
-    if (!fresh.isEmpty() && state.openCursor == 0) {
-      long ends = state.endsLackLsn ? state.ends : 0;
-      load(fresh, out);
-      endsToReplay = ends;
+    return switch (phase) {
+      case LOADING -> stepLoad(out);
+      case STREAMING -> stepStream(out);
+      case STARTING, EXHAUSTED -> false;
+    };
+  }
+
+  private boolean stepStream(List<Change> out) throws IOException {
+    if (!unloaded.isEmpty() && state.openCursor == 0) {
+      beginLoad(unloaded, state.endsLackLsn ? state.ends : 0, out);
       return true;
     }
     Long until = subscription.until();
     TransactionAssembler.Step step =
-        requireNonNull(assembler).step(out, until == null ? FOREVER : until);
+        requireNonNull(assembler).step(out, until == null ? NO_LIMIT : until);
+    // A write that committed while Debezium's snapshot was being taken may be in the snapshot too.
     if (state.wrote
         && state.commitMicros <= state.snapshotMicros
         && (overlap.found() || state.commitMicros > overlap.lastMicros())) {
@@ -184,56 +216,59 @@ final class DebeziumReader implements Closeable {
     if (until != null
         && step != TransactionAssembler.Step.MOVED
         && step != TransactionAssembler.Step.WAITING) {
-      finish(step == TransactionAssembler.Step.AT_LIMIT, until, out);
+      finishIfAtLimit(step == TransactionAssembler.Step.AT_LIMIT, until, out);
     }
     return step == TransactionAssembler.Step.MOVED;
   }
 
   private boolean stepLoad(List<Change> out) throws IOException {
     List<Change> read = new ArrayList<>();
-    TransactionAssembler current = requireNonNull(assembler);
-    boolean folding = isFolding();
+    boolean inOverlap = isInOverlap();
+    boolean counting = load.endsToReplay() > 0;
     TransactionAssembler.Step step =
-        current.step(read, endsToReplay > 0 || folding ? FOREVER : sentCursor);
+        requireNonNull(assembler).step(read, counting || inOverlap ? NO_LIMIT : sentCursor);
     if (step == TransactionAssembler.Step.LOADED) {
       overlap = findOverlap();
     }
-    // Only a first load or a resync may end later than the job's cursor.
-    if (folding
+    // Taking in the overlap has carried the load past the job's cursor, and would merge
+    // transactions
+    // that the job expects one by one. Only a first load or a resync may do that.
+    if (inOverlap
         && everLoaded
         && !resynced
-        && endsToReplay == 0
+        && !counting
         && Lsn.isAfter(state.cursor, sentCursor)) {
       throw overlapping();
     }
-    for (Change change : read) {
-      if (!(change instanceof Change.Mark) && loadingIds.contains(table(change))) {
-        out.addAll(
-            folding && hasKey(table(change)) ? SnapshotOverlap.overwrite(change) : List.of(change));
-      }
-    }
+    load.forward(read, inOverlap, out);
     if (step == TransactionAssembler.Step.RESTARTED) {
-      out.add(new Change.Load(loading, 0));
+      out.add(new Change.Load(load.tables(), 0));
     }
-    boolean done =
-        endsToReplay > 0
-            ? state.ends == endsToReplay
-            : !state.inSnapshot
-                && (step == TransactionAssembler.Step.AT_LIMIT
-                    || (state.openCursor == 0
-                        && !Lsn.isAfter(sentCursor, state.cursor)
-                        && !isFolding())
-                    || (step == TransactionAssembler.Step.IDLE && current.isDrained()));
-    if (done) {
-      requireUsable(step);
-      sentCursor = Lsn.max(sentCursor, state.cursor);
-      state.cursor = sentCursor;
-      out.add(new Change.Loaded(sentCursor));
-      loading = List.of();
-      everLoaded = true;
+    if (counting ? state.ends == load.endsToReplay() : hasLoadCaughtUp(step)) {
+      endLoad(step, out);
+      return true;
     }
-    return done
-        || (step != TransactionAssembler.Step.WAITING && step != TransactionAssembler.Step.IDLE);
+    return step != TransactionAssembler.Step.WAITING && step != TransactionAssembler.Step.IDLE;
+  }
+
+  /** Whether the load is back at the job's cursor, or as near to it as the events go. */
+  private boolean hasLoadCaughtUp(TransactionAssembler.Step step) throws IOException {
+    if (state.inSnapshot) {
+      return false;
+    }
+    return step == TransactionAssembler.Step.AT_LIMIT
+        || (state.openCursor == 0 && !Lsn.isAfter(sentCursor, state.cursor) && !isInOverlap())
+        || (step == TransactionAssembler.Step.IDLE && requireNonNull(assembler).isDrained());
+  }
+
+  private void endLoad(TransactionAssembler.Step step, List<Change> out) throws IOException {
+    requireUsable(step);
+    sentCursor = Lsn.max(sentCursor, state.cursor);
+    state.cursor = sentCursor;
+    out.add(new Change.Loaded(sentCursor));
+    load = PendingLoad.NONE;
+    everLoaded = true;
+    phase = Phase.STREAMING;
   }
 
   private SnapshotOverlap findOverlap() throws IOException {
@@ -243,16 +278,11 @@ final class DebeziumReader implements Closeable {
   }
 
   /** Whether the load has yet to take transactions that the snapshot may hold. */
-  private boolean isFolding() {
+  private boolean isInOverlap() {
     if (overlap.found() && overlap.last().stream().allMatch(state.completed::has)) {
       overlap = new SnapshotOverlap(false, overlap.lastMicros(), Set.of());
     }
     return overlap.found();
-  }
-
-  private boolean hasKey(long table) {
-    return loading.stream()
-        .anyMatch(layout -> layout.id() == table && !layout.identity().isEmpty());
   }
 
   private static DeltagateException overlapping() {
@@ -281,20 +311,13 @@ final class DebeziumReader implements Closeable {
     }
   }
 
-  private static long table(Change change) {
-    if (change instanceof Change.Insert insert) {
-      return insert.table();
-    } else if (change instanceof Change.Update update) {
-      return update.table();
-    } else if (change instanceof Change.Delete delete) {
-      return delete.table();
-    }
-    return ((Change.Truncate) change).table();
-  }
-
-  /** Ends a bounded run if nothing more can come before its limit. Files end where they end. */
-  private void finish(boolean beyond, long until, List<Change> out) throws IOException {
-    boolean reached = beyond || !Lsn.isAfter(until, sentCursor);
+  /**
+   * Ends a run that has an {@code until}, if no further transaction can come before it. With files,
+   * the run also ends when they have been read to their end.
+   */
+  private void finishIfAtLimit(boolean nextIsPastLimit, long until, List<Change> out)
+      throws IOException {
+    boolean reached = nextIsPastLimit || !Lsn.isAfter(until, sentCursor);
     if (!reached) {
       reached = !Lsn.isAfter(until, inputEnd(until));
       if (!(reached || source.input().isFileBased()) || !requireNonNull(assembler).isDrained()) {
@@ -307,11 +330,12 @@ final class DebeziumReader implements Closeable {
       state.cursor = until;
     }
     out.add(new Change.Exhausted());
-    exhausted = true;
+    phase = Phase.EXHAUSTED;
   }
 
   /**
-   * Asking is costly, so the answer is kept for a second, or for good once it reaches the limit.
+   * Where the input ends. Finding out is costly, so the answer is kept for a second, or for good
+   * once it has reached {@code until}.
    */
   private long inputEnd(long until) throws IOException {
     if (Lsn.isAfter(until, knownEnd) && System.nanoTime() - askedNanos >= ASK_NANOS) {
@@ -324,7 +348,7 @@ final class DebeziumReader implements Closeable {
   byte[] encode() {
     ByteWriter out = new ByteWriter().writeByte(FORMAT);
     Codec.writeList(layouts, out, TableLayout::write);
-    Codec.writeList(loading, out, TableLayout::write);
+    Codec.writeList(load.tables(), out, TableLayout::write);
     out.writeBoolean(everLoaded).writeUnsigned(sentCursor).writeString(origin);
     state.write(out);
     return out.toArray();
@@ -339,7 +363,7 @@ final class DebeziumReader implements Closeable {
           "run the version of Deltagate that wrote it, or a later one");
     }
     layouts = Codec.readList(in, TableLayout::read);
-    loading = Codec.readList(in, TableLayout::read);
+    load = new PendingLoad(Codec.readList(in, TableLayout::read), 0);
     everLoaded = in.readBoolean();
     sentCursor = in.readUnsigned();
     origin = in.readString();

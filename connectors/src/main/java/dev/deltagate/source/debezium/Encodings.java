@@ -1,6 +1,7 @@
 package dev.deltagate.source.debezium;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Decimals;
 import dev.deltagate.model.value.SqlType;
@@ -93,7 +94,8 @@ record Encodings(String decimals, String binary, String times, String placeholde
     // An hstore that is written as JSON has the placeholder as its one key and value.
     return text.equals(placeholder)
         || (text.length() == 2 * placeholder.length() + 7
-            && text.equals("{\"" + placeholder + "\":\"" + placeholder + "\"}"));
+            && text.equals(
+                JsonNodeFactory.instance.objectNode().put(placeholder, placeholder).toString()));
   }
 
   /** Throws {@link DataException} if the node is no value of the type. */

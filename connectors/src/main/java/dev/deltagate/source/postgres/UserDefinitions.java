@@ -9,10 +9,11 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -166,8 +167,8 @@ final class UserDefinitions {
 
   /** Describes the user-defined functions and operators in the text of a parse tree. */
   List<String> inTree(String tree) throws SQLException {
-    List<String> functions = new ArrayList<>();
-    List<String> operators = new ArrayList<>();
+    Set<String> functions = new LinkedHashSet<>();
+    Set<String> operators = new LinkedHashSet<>();
     Matcher field = CALLED.matcher(tree);
     while (field.find()) {
       Pattern.compile("\\s+")
@@ -177,10 +178,6 @@ final class UserDefinitions {
     }
     return functions.isEmpty() && operators.isEmpty()
         ? List.of()
-        : Sql.texts(connection, BY_OID, array(functions), array(operators));
-  }
-
-  private static String array(List<String> oids) {
-    return oids.stream().distinct().collect(Collectors.joining(",", "{", "}"));
+        : Sql.texts(connection, BY_OID, Sql.numbers(functions), Sql.numbers(operators));
   }
 }

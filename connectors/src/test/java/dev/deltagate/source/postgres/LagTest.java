@@ -23,7 +23,7 @@ class LagTest extends SourceTest {
     read("t");
     AtomicBoolean taking = new AtomicBoolean(true);
     AtomicLong cursor = new AtomicLong();
-    BatchQueue outlet =
+    BatchQueue queue =
         new BatchQueue() {
           @Override
           public boolean offer(ChangeBatch batch, SourceOffset after, long timeoutMillis)
@@ -46,7 +46,7 @@ class LagTest extends SourceTest {
             SourceOptions.from(database.name(), "db", Settings.of(settings)),
             new Subscription(captures, null, null, false, 1),
             SourceOffset.START,
-            outlet);
+            queue);
     FutureTask<ChangeReader> running =
         new FutureTask<>(
             () -> {

@@ -15,6 +15,7 @@ import dev.deltagate.source.postgres.reader.offset.LoadedTable;
 import dev.deltagate.source.postgres.reader.offset.SourceOffset;
 import dev.deltagate.source.postgres.reader.shared.BatchQueue;
 import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
+import dev.deltagate.source.postgres.reader.shared.OffsetTracker;
 import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import dev.deltagate.source.postgres.reader.snapshot.SnapshotLoader;
@@ -35,24 +36,44 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One attempt at reading a source. One thread runs it; any other may call the rest. */
+/**
+ * One attempt at reading a source: it loads the tables if need be, and then streams from the slot.
+ * After a failure, Flink makes a new one from the checkpointed offset.
+ *
+ * <p>One thread calls {@link #run}. The other methods may be called from any thread.
+ */
 public final class ChangeReader {
   private static final Logger LOG = LoggerFactory.getLogger(ChangeReader.class);
+
+  /** What the reader has to go on from. */
+  private enum Start {
+    /** The tables are loaded, so the stream resumes at the offset. */
+    STORED_OFFSET,
+    /** This is the first run, or a load was cut short. All tables are loaded first. */
+    UNFINISHED_LOAD,
+    /** The log does not lead on from the offset, and a resync is allowed. All tables are loaded. */
+    GAP
+  }
 
   private final SourceOptions options;
   private final Subscription subscription;
   private final PeriodicTasks periodic;
   private final ChangeBatcher batcher;
+  private final OffsetTracker tracker;
   private volatile @Nullable SnapshotLoader loader;
+
+  /** An offset that counts fewer gaps than this is from before the latest one. */
   private long gaps;
+
   private SourceOffset checkpointed = SourceOffset.START;
 
   public ChangeReader(
-      SourceOptions options, Subscription subscription, SourceOffset start, BatchQueue outlet) {
+      SourceOptions options, Subscription subscription, SourceOffset start, BatchQueue queue) {
     this.options = options;
     this.subscription = subscription;
     this.periodic = new PeriodicTasks(options);
-    this.batcher = new ChangeBatcher(options, start, outlet, periodic);
+    this.batcher = new ChangeBatcher(options, start, queue, periodic);
+    this.tracker = batcher.tracker();
     periodic.sentUpTo(start.position.resume());
   }
 
@@ -65,9 +86,10 @@ public final class ChangeReader {
     try {
       connectAndRead();
     } catch (IOException | DeltagateException e) {
-      // Sinks may hold what has been sent. If the log cannot be read again, a resync starts from
-      // the state, which must then not be behind them.
-      periodic.awaitCheckpoint(batcher.sentCommit());
+      // Sinks may already have written the transactions that were sent. If the log turns out to be
+      // lost, a resync emits its difference from the checkpointed state, which must therefore
+      // include them. So give a checkpoint time to complete before failing.
+      periodic.awaitCheckpoint(batcher.lastSentCommit());
       throw e;
     }
   }
@@ -99,94 +121,97 @@ public final class ChangeReader {
   }
 
   private void read(ReaderContext context) throws SQLException, IOException, InterruptedException {
-    SnapshotLoader current = new SnapshotLoader(context, batcher);
-    loader = current;
-    boolean bridging = false;
+    SnapshotLoader snapshots = new SnapshotLoader(context, batcher);
+    loader = snapshots;
+    Start start = tracker.offset().loading ? Start.UNFINISHED_LOAD : Start.STORED_OFFSET;
     while (true) {
       try {
-        if (bridging || batcher.offset().loading) {
-          if (!bridging && batcher.cursor() != 0) {
-            requireSameHistory(context);
-          }
-          forgetCheckpoints(batcher.beginGap());
-          narrow(context);
-          current.loadAll();
+        if (start == Start.UNFINISHED_LOAD && tracker.cursor() != 0) {
+          requireSameHistory(context);
         }
-        resume(context, current);
+        if (start != Start.STORED_OFFSET) {
+          ignoreCheckpointsBefore(batcher.beginGap());
+          narrow(context);
+          snapshots.loadAll();
+        }
+        resume(context, snapshots);
       } catch (Gap gap) {
         if (!subscription.resync() && !options.resync()) {
           throw gap.refusal();
         }
         LOG.warn("{}: taking a new snapshot, because {}", options.subject(), gap.getMessage());
-        bridging = true;
+        start = Start.GAP;
       }
     }
   }
 
-  /** Goes on from the bookmark. Returns only by throwing. */
-  private void resume(ReaderContext context, SnapshotLoader current)
+  /** Checks that the slot leads on from the offset, and streams. It ends only by throwing. */
+  private void resume(ReaderContext context, SnapshotLoader snapshots)
       throws SQLException, IOException, InterruptedException {
-    CatalogWatcher watcher = new CatalogWatcher(context, batcher);
+    CatalogWatcher watcher = new CatalogWatcher(context, tracker);
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint())) {
-      batcher.setOrigin(ResumeChecks.requireSameHistory(context, replication, batcher.offset()));
-      Slot slot = ResumeChecks.requireSlot(context, context.idleSlot(), batcher.resume());
+      tracker.setOrigin(ResumeChecks.requireSameHistory(context, replication, tracker.offset()));
+      Slot slot = ResumeChecks.requireSlot(context, context.idleSlot(), tracker.resume());
       watcher.check();
-      ForkCheck.run(context, batcher.offset(), slot);
+      ForkCheck.run(context, tracker.offset(), slot);
       if (subscription.resend() != Subscription.Resend.NONE) {
-        batcher.confirmCursor();
+        batcher.repeatCursor();
       }
       narrow(context);
-      List<CapturedTable> fresh =
-          context.captures().stream()
-              .filter(
-                  capture ->
-                      batcher.tables().stream()
-                          .noneMatch(table -> table.layout().covers(capture.layout())))
-              .toList();
-      if (!fresh.isEmpty()) {
-        current.loadAdditional(fresh, position -> catchUp(context, watcher, position));
+      List<CapturedTable> unloaded = context.captures().stream().filter(this::needsLoad).toList();
+      if (!unloaded.isEmpty()) {
+        snapshots.loadAdditional(unloaded, position -> catchUp(context, watcher, position));
         watcher.forceFullCheck();
       }
       try (StreamReader stream = new StreamReader(context, batcher, watcher, replication)) {
         Long until = subscription.until();
-        stream.follow(until == null ? StreamReader.FOREVER : until);
+        stream.readUntil(until == null ? StreamReader.NO_LIMIT : until);
         batcher.exhausted();
         stream.idle();
       }
     }
   }
 
+  /** Whether an edit has made the queries read a table, or a column of it, that was not loaded. */
+  private boolean needsLoad(CapturedTable capture) {
+    return tracker.tables().stream().noneMatch(table -> table.layout().covers(capture.layout()));
+  }
+
   private void catchUp(ReaderContext context, CatalogWatcher watcher, long position)
       throws SQLException, IOException, InterruptedException {
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint());
         StreamReader stream = new StreamReader(context, batcher, watcher, replication)) {
-      stream.follow(position);
+      stream.readUntil(position);
     }
   }
 
   private void requireSameHistory(ReaderContext context) throws SQLException {
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint())) {
-      ResumeChecks.requireSameHistory(context, replication, batcher.offset());
+      ResumeChecks.requireSameHistory(context, replication, tracker.offset());
     }
   }
 
+  /** Stops sending the tables and columns that no query reads any longer. */
   private void narrow(ReaderContext context) throws SQLException, InterruptedException {
     List<LoadedTable> kept = new ArrayList<>();
-    for (LoadedTable table : batcher.tables()) {
+    for (LoadedTable table : tracker.tables()) {
       context.capture(table.name()).ifPresent(capture -> kept.add(table.narrowedTo(capture)));
     }
     batcher.narrow(kept);
     batcher.flush();
   }
 
-  /** Lets the slot move up to a bookmark that a completed checkpoint holds. */
+  /** Lets the slot move up to an offset that a completed checkpoint holds. */
   public synchronized void checkpointed(SourceOffset offset) {
     checkpointed = offset;
     periodic.checkpointed(offset.gaps >= gaps ? offset : offset.unconfirmable());
   }
 
-  /** Moving the slot to a position from before a gap would make that gap look like none. */
-  private synchronized void forgetCheckpoints(long gapsNow) {
+  /**
+   * Stops offsets from before a gap from being confirmed to the slot. If the slot were moved to
+   * one, a restore from that offset would find the slot where it expects it, and miss the gap.
+   */
+  private synchronized void ignoreCheckpointsBefore(long gapsNow) {
     gaps = gapsNow;
     checkpointed(checkpointed);
   }

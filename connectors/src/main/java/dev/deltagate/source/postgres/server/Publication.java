@@ -105,13 +105,6 @@ public final class Publication {
         Long.toString(table));
   }
 
-  /**
-   * Notes, where it outlives the pipeline's state, that all ids before one had ended by a position.
-   */
-  public void noteHorizon(long xid, long position) throws SQLException {
-    comment().recordHorizon(xid, position);
-  }
-
   public PublicationComment comment() {
     return new PublicationComment(catalog);
   }

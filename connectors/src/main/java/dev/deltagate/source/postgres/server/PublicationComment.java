@@ -28,7 +28,7 @@ public final class PublicationComment {
   }
 
   /** Records that all transactions before an id had ended by a snapshot's position. */
-  void recordHorizon(long xid, long position) throws SQLException {
+  public void recordHorizon(long xid, long position) throws SQLException {
     if (isKept()) {
       write(
           "Managed by Deltagate. Transactions before %s ended by %s."

@@ -5,7 +5,7 @@ import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.source.postgres.reader.offset.Gap;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
-import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
+import dev.deltagate.source.postgres.reader.shared.OffsetTracker;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import dev.deltagate.source.postgres.server.TableInspection;
 import dev.deltagate.source.postgres.server.TableInspector;
@@ -56,7 +56,7 @@ public final class CatalogWatcher {
       """;
 
   private final ReaderContext context;
-  private final ChangeBatcher batcher;
+  private final OffsetTracker tracker;
   private final String query;
   private String watched = "{}";
   private Poll last = Poll.NONE;
@@ -81,9 +81,9 @@ public final class CatalogWatcher {
     }
   }
 
-  public CatalogWatcher(ReaderContext context, ChangeBatcher batcher) throws SQLException {
+  public CatalogWatcher(ReaderContext context, OffsetTracker tracker) throws SQLException {
     this.context = context;
-    this.batcher = batcher;
+    this.tracker = tracker;
     this.query =
         CHECKSUM.formatted(
             Sql.majorVersion(context.control()) >= 15
@@ -125,7 +125,7 @@ public final class CatalogWatcher {
           .publication()
           .comment()
           .recordPartitions(
-              batcher.tables().stream()
+              tracker.tables().stream()
                   .filter(table -> context.capture(table.name()).isPresent())
                   .map(LoadedTable::version)
                   .toList());
@@ -145,15 +145,15 @@ public final class CatalogWatcher {
       oids.addAll(
           Sql.texts(context.control(), ANCESTORS, Long.toString(inspection.version().oid())));
     }
-    for (LoadedTable table : batcher.tables()) {
+    for (LoadedTable table : tracker.tables()) {
       TableInspection inspection = inspections.get(table.name());
       if (inspection != null) {
         DdlChecks.requireAsLoaded(
             context.control(), table, context.capture(table.name()).orElseThrow(), inspection);
-        batcher.replace(table.refreshed(inspection.version()));
+        tracker.replace(table.refreshed(inspection.version()));
       }
     }
-    watched = "{" + String.join(",", oids) + "}";
+    watched = Sql.numbers(oids);
     return poll();
   }
 

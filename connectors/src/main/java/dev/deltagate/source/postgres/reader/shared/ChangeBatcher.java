@@ -1,7 +1,6 @@
 package dev.deltagate.source.postgres.reader.shared;
 
 import dev.deltagate.client.postgres.Sql;
-import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.change.TableLayout;
@@ -11,231 +10,195 @@ import dev.deltagate.model.value.Row;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.reader.offset.HistoryMarker;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
-import dev.deltagate.source.postgres.reader.offset.PastPositions;
 import dev.deltagate.source.postgres.reader.offset.SourceOffset;
 import dev.deltagate.source.postgres.server.SourceOptions;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Stream;
 
-/** Gathers changes into batches, and keeps the bookmark in step with them. */
+/**
+ * Gathers changes into batches, and sends each batch with the offset from which to resume after it.
+ * Every method that adds a change also moves the {@link OffsetTracker}, so the two always agree.
+ *
+ * <p>A batch may hold many small transactions, or a part of a large one. Nothing here waits for a
+ * whole transaction, so its size is not limited by memory.
+ */
 public final class ChangeBatcher {
+  /** A batch is sent as soon as it reaches this size. */
   public static final int BATCH_BYTES = 128 * 1024;
 
-  /** What a change costs besides its rows. */
-  static final int CHANGE_BYTES = 24;
+  /** The estimated size of a change without its rows. */
+  private static final int CHANGE_BYTES = 24;
+
+  /**
+   * Where the changes of the open transaction are. A transaction opens at its first write to a
+   * table that is read, so one that writes only other tables never opens.
+   */
+  private enum OpenChanges {
+    /** No transaction is open. */
+    NONE,
+    /** All are in the unsent batch, from {@link #openIndex} on, so they can still be discarded. */
+    BUFFERED,
+    /** The job has some of them. Only the rest of this transaction, or a load, may follow. */
+    PARTLY_SENT
+  }
 
   private final SourceOptions options;
-  private final BatchQueue outlet;
+  private final BatchQueue queue;
   private final PeriodicTasks periodic;
+  private final OffsetTracker tracker;
+
   private List<Change> changes = new ArrayList<>();
   private int sizeBytes;
+  private OpenChanges open;
+  private int openIndex;
 
-  private ReplicationConnection.Origin origin;
-  private List<LoadedTable> tables;
-  private boolean loading;
-  private long cursor;
-  private long resume;
-  private long openCommit;
-  private long sent;
-  private PastPositions pastPositions;
-  private HistoryMarker marker;
-  private long gaps;
-  private long gapsAfterLoad;
-  private long lastCommit;
-  private long sentCommit;
-
-  /** Where the open transaction starts in this batch, or -1 if some of it has left. */
-  private int openIndex = -1;
-
-  private List<LoadedTable> tablesBeforeOpen = List.of();
-  private HistoryMarker landmarkBeforeOpen = HistoryMarker.NONE;
+  private long lastBatchedCommit;
+  private long lastSentCommit;
 
   public ChangeBatcher(
-      SourceOptions options, SourceOffset start, BatchQueue outlet, PeriodicTasks periodic) {
+      SourceOptions options, SourceOffset start, BatchQueue queue, PeriodicTasks periodic) {
     this.options = options;
-    this.outlet = outlet;
+    this.queue = queue;
     this.periodic = periodic;
-    origin = start.origin;
-    tables = start.tables;
-    loading = start.loading;
-    cursor = start.position.cursor();
-    resume = start.position.resume();
-    openCommit = start.position.openCommit();
-    sent = start.position.openWrites();
-    pastPositions = start.pastPositions;
-    marker = start.marker;
-    gaps = start.gaps;
-    gapsAfterLoad = gaps;
+    this.tracker = new OffsetTracker(start);
+    this.open = start.position.openCommit() == 0 ? OpenChanges.NONE : OpenChanges.PARTLY_SENT;
   }
 
-  public SourceOffset offset() {
-    return new SourceOffset(
-        origin,
-        tables,
-        loading,
-        new SourceOffset.LogPosition(cursor, resume, openCommit, sent),
-        pastPositions,
-        marker,
-        gaps);
+  public OffsetTracker tracker() {
+    return tracker;
   }
 
-  public long cursor() {
-    return cursor;
+  /** The end LSN of the last transaction that this batcher has sent, or 0. */
+  public long lastSentCommit() {
+    return lastSentCommit;
   }
 
-  public long resume() {
-    return resume;
+  /** Whether the batch has changes outside the open transaction, which the job could use now. */
+  public boolean hasCompletedChanges() {
+    return switch (open) {
+      case NONE -> !changes.isEmpty();
+      case BUFFERED -> openIndex > 0;
+      case PARTLY_SENT -> false;
+    };
   }
 
-  /** The commit LSN of the transaction whose writes await their mark, or 0. */
-  public long openCommit() {
-    return openCommit;
+  public boolean isQueueBusy() {
+    return queue.isBusy();
   }
 
-  /** How many messages of that transaction are accounted for. */
-  public long sent() {
-    return sent;
-  }
-
-  /** The end of the last transaction that this outbox has sent, or 0. */
-  public long sentCommit() {
-    return sentCommit;
-  }
-
-  public List<LoadedTable> tables() {
-    return tables;
-  }
-
-  /** Whether the batch holds anything that the job can act on without waiting for more. */
-  public boolean hasMarks() {
-    return openCommit == 0 ? !changes.isEmpty() : openIndex > 0;
-  }
-
-  public boolean isOutletBusy() {
-    return outlet.isBusy();
-  }
-
-  public void setOrigin(ReplicationConnection.Origin current) {
-    origin = current;
-  }
-
-  public void replace(LoadedTable table) {
-    tables = tables.stream().map(old -> old.name().equals(table.name()) ? table : old).toList();
-  }
-
-  /** Adds what the {@code ordinal}th write of a transaction, counted from 1, came to. */
+  /**
+   * Adds the changes of one write.
+   *
+   * @param ordinal the write's number within its transaction, counted from 1
+   * @param translation makes the changes. It is run here because it may update the tracker's
+   *     tables, and that must be undone if the transaction is discarded.
+   */
   public void write(Transaction transaction, long ordinal, Sql.Work<List<Change>> translation)
       throws SQLException, InterruptedException {
-    List<LoadedTable> before = tables;
+    List<LoadedTable> tablesBefore = tracker.tables();
     List<Change> written = translation.run();
-    if (openCommit == 0 && !written.isEmpty()) {
-      openCommit = transaction.commitLsn();
+    if (open == OpenChanges.NONE && !written.isEmpty()) {
+      open = OpenChanges.BUFFERED;
       openIndex = changes.size();
-      tablesBeforeOpen = before;
-      landmarkBeforeOpen = marker;
-      marker = HistoryMarker.of(transaction, openCommit);
+      tracker.openTransaction(transaction, tablesBefore);
     }
-    sent = openCommit == 0 ? 0 : ordinal;
+    if (open != OpenChanges.NONE) {
+      tracker.setOpenWrites(ordinal);
+    }
     addAll(written);
   }
 
-  /** Ends a transaction. One that wrote nothing of interest is only passed. */
+  /** Ends a transaction. If it never opened, the job is sent nothing for it. */
   public void commit(long endLsn, Transaction transaction) {
-    if (openCommit != 0) {
+    if (open != OpenChanges.NONE) {
       changes.add(new Change.Commit(endLsn, transaction));
       sizeBytes += CHANGE_BYTES;
-      cursor = endLsn;
-      lastCommit = endLsn;
-      marker = HistoryMarker.of(transaction, endLsn);
-      close();
+      lastBatchedCommit = endLsn;
+      tracker.commitTransaction(transaction, endLsn);
+      open = OpenChanges.NONE;
     }
-    pass(endLsn);
+    skipTo(endLsn);
   }
 
-  /** Takes the open transaction back, unless some of it has left. */
-  public void retract() {
-    if (openIndex >= 0) {
-      changes.subList(openIndex, changes.size()).clear();
-      tables = tablesBeforeOpen;
-      marker = landmarkBeforeOpen;
-      close();
+  /** Removes the open transaction from the batch, unless part of it has been sent. */
+  public void discardOpenTransaction() {
+    if (open == OpenChanges.BUFFERED) {
+      openChanges().clear();
+      tracker.rollBackTransaction();
+      open = OpenChanges.NONE;
     }
   }
 
-  /** Notes that no transaction of interest commits before a record's end. */
-  public void pass(long position) {
-    if (openCommit == 0) {
-      resume = Lsn.max(resume, position);
+  /** Notes that the log has been read up to the end of a record, with nothing more to send. */
+  public void skipTo(long position) {
+    if (open == OpenChanges.NONE) {
+      tracker.advanceResume(position);
     }
   }
 
-  /** Announces a cursor, if it is news and no transaction is open. */
+  /**
+   * Tells the job of a later cursor. It does nothing inside a transaction, or for an old cursor.
+   */
   public void progress(long position) {
-    if (openCommit == 0 && Lsn.isAfter(position, cursor)) {
+    if (open == OpenChanges.NONE && Lsn.isAfter(position, tracker.cursor())) {
       changes.add(new Change.Progress(position));
-      cursor = position;
+      tracker.setCursor(position);
     }
   }
 
-  /** Says that the log goes on from the cursor, though the cursor has not moved. */
-  public void confirmCursor() {
-    if (openCommit == 0) {
-      changes.add(new Change.Progress(cursor));
+  /** Sends the cursor again, which tells the job that the stream goes on from it with no load. */
+  public void repeatCursor() {
+    if (open == OpenChanges.NONE) {
+      changes.add(new Change.Progress(tracker.cursor()));
     }
   }
 
-  /** Gives up the log that was being read. Returns how many gaps the next load will make it. */
+  /**
+   * Stops following the log, in preparation for a load of all tables.
+   *
+   * @return what {@link SourceOffset#gaps} will be after that load
+   */
   public long beginGap() {
-    retract();
-    pastPositions = PastPositions.EMPTY;
-    gapsAfterLoad = gaps + 1;
-    return gapsAfterLoad;
+    discardOpenTransaction();
+    return tracker.beginGap();
   }
 
+  /** Goes on with only these tables and their columns, and tells the job if that is a change. */
   public void narrow(List<LoadedTable> narrowed) {
-    List<TableLayout> layouts = narrowed.stream().map(LoadedTable::layout).toList();
-    if (!layouts.equals(tables.stream().map(LoadedTable::layout).toList())) {
+    List<TableLayout> layouts = layouts(narrowed);
+    if (!layouts.equals(layouts(tracker.tables()))) {
       changes.add(new Change.Narrow(layouts));
     }
-    tables = narrowed;
+    tracker.setTables(narrowed);
   }
 
+  /** Starts a load of these tables. A transaction that was partly sent is abandoned. */
   public void beginLoad(List<LoadedTable> loaded, long estimatedRows)
       throws SQLException, InterruptedException {
-    Map<TableName, LoadedTable> merged = new LinkedHashMap<>();
-    Stream.concat(tables.stream(), loaded.stream())
-        .forEach(table -> merged.put(table.name(), table));
-    tables = List.copyOf(merged.values());
-    loading = true;
-    close();
-    changes.add(new Change.Load(loaded.stream().map(LoadedTable::layout).toList(), estimatedRows));
+    tracker.beginLoad(loaded);
+    open = OpenChanges.NONE;
+    changes.add(new Change.Load(layouts(loaded), estimatedRows));
     flush();
   }
 
+  /** Ends a load, whose tables are as they were at {@code position}. */
   public void endLoad(
-      ReplicationConnection.Origin from, long position, long resumeAt, HistoryMarker proof)
+      ReplicationConnection.Origin from, long position, long resumeAt, HistoryMarker marker)
       throws SQLException, InterruptedException {
     changes.add(new Change.Loaded(position));
-    origin = from;
-    loading = false;
-    cursor = position;
-    resume = resumeAt;
-    marker = proof;
-    gaps = gapsAfterLoad;
-    lastCommit = Lsn.min(lastCommit, position);
+    tracker.endLoad(from, position, resumeAt, marker);
+    lastBatchedCommit = Lsn.min(lastBatchedCommit, position);
     flush();
   }
 
+  /** Tells the job that everything up to the run's {@code until} has been sent. */
   public void exhausted() throws SQLException, InterruptedException {
     changes.add(new Change.Exhausted());
     flush();
   }
 
-  /** Adds writes that belong in the same batch. */
+  /** Adds changes that must not be split between batches, and sends the batch if it is full. */
   public void addAll(List<Change> written) throws SQLException, InterruptedException {
     for (Change change : written) {
       changes.add(change);
@@ -246,48 +209,49 @@ public final class ChangeBatcher {
     }
   }
 
-  /** Sends the batch, however long that takes. */
+  /** Sends the whole batch, even an empty one. It blocks until the queue has room. */
   public void flush() throws SQLException, InterruptedException {
-    pastPositions = pastPositions.with(System.currentTimeMillis(), resume, options.retain());
-    ChangeBatch batch = new ChangeBatch(options.name(), changes);
-    SourceOffset after = offset();
-    do {
-      periodic.runDue();
-    } while (!outlet.offer(batch, after, PeriodicTasks.MAX_WAIT_MILLIS));
-    periodic.sentUpTo(resume);
-    sentCommit = lastCommit;
-    changes = new ArrayList<>();
-    sizeBytes = 0;
-    openIndex = -1;
+    tracker.samplePosition(options.retain());
+    send(tracker.offset());
+    if (open == OpenChanges.BUFFERED) {
+      open = OpenChanges.PARTLY_SENT;
+    }
   }
 
-  /** Sends the whole transactions, and keeps the open one so that it can still be taken back. */
-  public void flushMarked() throws SQLException, InterruptedException {
-    if (openIndex < 0) {
+  /** As {@link #flush}, but an open transaction that can still be discarded is kept back. */
+  public void flushCompleted() throws SQLException, InterruptedException {
+    if (open != OpenChanges.BUFFERED) {
       flush();
       return;
     }
-    List<Change> open = List.copyOf(changes.subList(openIndex, changes.size()));
-    List<LoadedTable> current = tables;
-    long commit = openCommit;
-    long count = sent;
-    HistoryMarker partlyRead = marker;
-    retract();
-    flush();
-    tables = current;
-    openCommit = commit;
-    sent = count;
-    marker = partlyRead;
+    List<Change> kept = List.copyOf(openChanges());
+    openChanges().clear();
+    tracker.samplePosition(options.retain());
+    send(tracker.offsetBeforeOpenTransaction());
     openIndex = 0;
-    addAll(open);
+    addAll(kept);
   }
 
-  private void close() {
-    openCommit = 0;
-    sent = 0;
-    openIndex = -1;
+  private void send(SourceOffset after) throws SQLException, InterruptedException {
+    ChangeBatch batch = new ChangeBatch(options.name(), changes);
+    do {
+      periodic.runDue();
+    } while (!queue.offer(batch, after, PeriodicTasks.MAX_WAIT_MILLIS));
+    periodic.sentUpTo(tracker.resume());
+    lastSentCommit = lastBatchedCommit;
+    changes = new ArrayList<>();
+    sizeBytes = 0;
   }
 
+  private List<Change> openChanges() {
+    return changes.subList(openIndex, changes.size());
+  }
+
+  private static List<TableLayout> layouts(List<LoadedTable> tables) {
+    return tables.stream().map(LoadedTable::layout).toList();
+  }
+
+  /** An estimate of the change's size in a batch. */
   public static int sizeBytes(Change change) {
     int rows = 0;
     if (change instanceof Change.Insert insert) {

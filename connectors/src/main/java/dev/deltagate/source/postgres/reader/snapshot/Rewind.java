@@ -35,6 +35,15 @@ import java.util.function.LongPredicate;
  * cursor, is what the tables held at that cursor.
  */
 final class Rewind {
+  /** Where in the stream the search for changes to undo is. */
+  private enum Place {
+    BETWEEN_TRANSACTIONS,
+    /** In a transaction from before the target, whose changes stay. */
+    IN_KEPT_TRANSACTION,
+    /** In one between the target and the snapshot. */
+    IN_UNDONE_TRANSACTION
+  }
+
   private final ReaderContext context;
   private final Snapshot snapshot;
   private final long target;
@@ -166,8 +175,7 @@ final class Rewind {
     try (ReplicationConnection replication =
         ReplicationConnection.open(context.options().endpoint())) {
       ReplicationStream stream = ResumeChecks.openStream(context, replication, slot.confirmed());
-      boolean inside = false;
-      boolean undoing = false;
+      Place place = Place.BETWEEN_TRANSACTIONS;
       while (true) {
         context.periodic().runDue();
         ReplicationMessage message = stream.poll();
@@ -178,21 +186,24 @@ final class Rewind {
           if (!Lsn.isAfter(snapshot.position(), commitLsn)) {
             return from;
           }
-          inside = true;
-          undoing = !Lsn.isAfter(from, commitLsn);
+          place =
+              Lsn.isAfter(from, commitLsn)
+                  ? Place.IN_KEPT_TRANSACTION
+                  : Place.IN_UNDONE_TRANSACTION;
         } else if (message instanceof ReplicationMessage.Commit commit) {
-          if (!undoing && Lsn.isAfter(commit.endLsn(), target)) {
+          if (place != Place.IN_UNDONE_TRANSACTION && Lsn.isAfter(commit.endLsn(), target)) {
             return commit.commitLsn();
           }
-          inside = false;
+          place = Place.BETWEEN_TRANSACTIONS;
         } else if (message instanceof ReplicationMessage.Relation relation) {
           relations.describe(relation);
-        } else if (message instanceof ReplicationMessage.Write write && undoing) {
+        } else if (message instanceof ReplicationMessage.Write write
+            && place == Place.IN_UNDONE_TRANSACTION) {
           invert(write, relations, undoStack);
         } else if (message instanceof ReplicationMessage.RowWrite earlier) {
           relations.requirePresent(earlier.relation(), snapshot.tables());
         } else if (message instanceof ReplicationMessage.Keepalive keepalive
-            && !inside
+            && place == Place.BETWEEN_TRANSACTIONS
             && Wal.reaches(keepalive.position(), snapshot.position())) {
           return from;
         }

@@ -46,7 +46,7 @@ public final class SnapshotLoader {
 
   /** Loads every table, making a slot if there is none that can be read. */
   public void loadAll() throws SQLException, IOException, InterruptedException {
-    Long startAfter = batcher.cursor() == 0 ? context.subscription().startAfter() : null;
+    Long startAfter = batcher.tracker().cursor() == 0 ? context.subscription().startAfter() : null;
     Optional<Slot> found = context.idleSlot();
     Slot slot = found.filter(existing -> existing.invalidation().isEmpty()).orElse(null);
     long earliest = slot == null ? Wal.end(context.control()) : slot.confirmed();
@@ -82,7 +82,10 @@ public final class SnapshotLoader {
     try (Snapshot snapshot = taken.snapshot) {
       catchUp.to(snapshot.position());
       // Catching up to a snapshot may pass it, and a checkpoint may have recorded that.
-      send(taken, Lsn.max(batcher.resume(), snapshot.position()), writeMarker(snapshot.position()));
+      send(
+          taken,
+          Lsn.max(batcher.tracker().resume(), snapshot.position()),
+          writeMarker(snapshot.position()));
     }
   }
 
@@ -102,7 +105,7 @@ public final class SnapshotLoader {
     context.publication().cover(captures);
   }
 
-  private OpenSnapshot take(List<CapturedTable> captures, boolean lasting) throws SQLException {
+  private OpenSnapshot take(List<CapturedTable> captures, boolean permanent) throws SQLException {
     // Making a slot waits for every transaction that has an id, so all before this one will have
     // ended.
     long horizon = Wal.nextXid(context.control());
@@ -113,7 +116,7 @@ public final class SnapshotLoader {
       context.periodic().runDue();
       ReplicationConnection.Origin origin = replication.origin();
       ReplicationConnection.ExportedSnapshot exported =
-          lasting
+          permanent
               ? replication.createSlot(context.options().slot())
               : replication.createTemporarySlot();
       return new OpenSnapshot(Snapshot.open(context, exported, captures), origin, horizon);
@@ -136,7 +139,7 @@ public final class SnapshotLoader {
   private void send(OpenSnapshot taken, long resume, HistoryMarker marker)
       throws SQLException, InterruptedException {
     long position = taken.snapshot.position();
-    context.publication().noteHorizon(taken.horizon, position);
+    context.publication().comment().recordHorizon(taken.horizon, position);
     taken.snapshot.copyTo(batcher);
     batcher.endLoad(taken.origin, position, resume, marker);
   }
@@ -166,11 +169,11 @@ public final class SnapshotLoader {
   }
 
   private void requireCursorWouldRise(long end) {
-    if (!Wal.reaches(end, batcher.cursor())
+    if (!Wal.reaches(end, batcher.tracker().cursor())
         && context.subscription().resend() != Subscription.Resend.ALL) {
       throw DeltagateException.refused(
           "the state is at %s and the server's log ends at %s, so a resync would make cursors fall"
-              .formatted(Lsn.format(batcher.cursor()), Lsn.format(end)),
+              .formatted(Lsn.format(batcher.tracker().cursor()), Lsn.format(end)),
           "run with --resync, and with --resend for every query; or resync once the log has passed the"
               + " state (SELECT pg_switch_wal() moves it on)");
     }

@@ -25,18 +25,31 @@ import java.util.Collections;
  * Nothing is confirmed to the slot meanwhile, since that would destroy the evidence.
  */
 public final class ForkCheck {
+  /** Where in the stream the check is. */
+  private enum Place {
+    BETWEEN_TRANSACTIONS,
+    /**
+     * In the marker's own transaction, or one that commits after the offset. It may write anything.
+     */
+    IN_UNCHECKED_TRANSACTION,
+    /** In one that the source must have skipped, so it cannot have written to a loaded table. */
+    IN_SKIPPED_TRANSACTION
+  }
+
   private final ReaderContext context;
   private final SourceOffset offset;
   private final HistoryMarker marker;
   private final long resume;
-  private boolean found;
+
+  /** Whether the marker has been seen, or the slot was confirmed past it, which proves as much. */
+  private boolean markerFound;
 
   private ForkCheck(ReaderContext context, SourceOffset offset, Slot slot) {
     this.context = context;
     this.offset = offset;
     this.marker = offset.marker;
     this.resume = offset.position.resume();
-    this.found = Lsn.isAfter(slot.confirmed(), marker.from());
+    this.markerFound = Lsn.isAfter(slot.confirmed(), marker.from());
   }
 
   /** Throws a {@link Gap} if the history has forked. It reads nothing after a clean stop. */
@@ -50,15 +63,14 @@ public final class ForkCheck {
 
   private void read(long from) throws SQLException, IOException {
     SourceOptions options = context.options();
-    if (!found && Lsn.isAfter(marker.until(), Wal.end(context.control()))) {
+    if (!markerFound && Lsn.isAfter(marker.until(), Wal.end(context.control()))) {
       throw forked();
     }
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint())) {
       ReplicationStream stream =
           replication.stream(options.slot(), options.publication(), from, true);
       long position = from;
-      boolean inside = false;
-      boolean unread = false;
+      Place place = Place.BETWEEN_TRANSACTIONS;
       while (!isProvedAt(position)) {
         context.periodic().runDue();
         stream.sendStatusIfDue();
@@ -67,25 +79,27 @@ public final class ForkCheck {
           stream.await(PeriodicTasks.MAX_WAIT_MILLIS);
           stream.requestKeepalive();
         } else if (marker.matches(message)) {
-          found = true;
-          inside = true;
+          markerFound = true;
+          place = place == Place.BETWEEN_TRANSACTIONS ? Place.IN_UNCHECKED_TRANSACTION : place;
           position = message instanceof ReplicationMessage.Begin ? marker.until() : position;
         } else if (message instanceof ReplicationMessage.Begin begin) {
           position = begin.transaction().commitLsn();
-          inside = true;
-          unread = Lsn.isAfter(resume, position);
+          place =
+              Lsn.isAfter(resume, position)
+                  ? Place.IN_SKIPPED_TRANSACTION
+                  : Place.IN_UNCHECKED_TRANSACTION;
         } else if (message instanceof ReplicationMessage.Write write
-            && unread
+            && place == Place.IN_SKIPPED_TRANSACTION
             && changesRows(write)) {
           throw forked();
         } else if (message instanceof ReplicationMessage.Commit commit) {
           position = commit.endLsn();
-          inside = false;
-          unread = false;
-        } else if (message instanceof ReplicationMessage.Keepalive keepalive && !inside) {
+          place = Place.BETWEEN_TRANSACTIONS;
+        } else if (message instanceof ReplicationMessage.Keepalive keepalive
+            && place == Place.BETWEEN_TRANSACTIONS) {
           position = Lsn.max(position, keepalive.position());
         }
-        if (!found
+        if (!markerFound
             && Lsn.isAfter(position, marker.from())
             && !Lsn.isAfter(marker.until(), position)) {
           throw forked();
@@ -95,7 +109,7 @@ public final class ForkCheck {
   }
 
   private boolean isProvedAt(long position) {
-    return found && Wal.reaches(position, resume);
+    return markerFound && Wal.reaches(position, resume);
   }
 
   private boolean changesRows(ReplicationMessage.Write write) {

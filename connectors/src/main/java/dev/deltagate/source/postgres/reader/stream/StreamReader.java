@@ -3,7 +3,6 @@ package dev.deltagate.source.postgres.reader.stream;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.client.postgres.ServerErrors;
-import dev.deltagate.model.change.Change;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.value.DataException;
@@ -13,56 +12,54 @@ import dev.deltagate.source.postgres.protocol.ReplicationStream;
 import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.reader.catalog.CatalogWatcher;
 import dev.deltagate.source.postgres.reader.offset.Gap;
-import dev.deltagate.source.postgres.reader.offset.LoadedTable;
 import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
+import dev.deltagate.source.postgres.reader.shared.OffsetTracker;
 import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import dev.deltagate.source.postgres.server.Wal;
 import java.io.IOException;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.HashSet;
-import java.util.List;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** Reads the slot from the bookmark on, and puts its transactions in the outbox. */
+/**
+ * Reads the slot's messages from the stored offset on, checks that they come in the expected order,
+ * and gives each transaction to the {@link ChangeBatcher}.
+ *
+ * <p>The server can only send a transaction from its beginning. If an earlier attempt sent part of
+ * one to the job, it is read again here, and the writes that the offset has counted are skipped.
+ */
 public final class StreamReader implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(StreamReader.class);
+  /** A limit that is never reached: as an unsigned number, it is after every position. */
+  public static final long NO_LIMIT = -1;
 
-  /** No position is after this one. */
-  public static final long FOREVER = -1;
-
-  private static final long PROGRESS_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
-  private static final int MESSAGES_PER_CHORE = 512;
-
-  /**
-   * A transaction this old is backlog: more will follow, and nobody is waiting for just this one.
-   */
-  private static final long BACKLOG_MICROS = 250_000;
+  /** While messages keep coming, the periodic work is done after this many. */
+  private static final int MESSAGES_PER_ROUND = 512;
 
   private static final long LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
+  /** Where a message leaves the reader. */
+  private enum Outcome {
+    WITHIN_LIMIT,
+    /** The message belongs to a transaction that ends after the limit, so reading is over. */
+    PAST_LIMIT
+  }
+
   private final ReaderContext context;
   private final ChangeBatcher batcher;
+  private final OffsetTracker tracker;
   private final CatalogWatcher watcher;
-  private final RelationCache relations;
+  private final WriteTranslator translator;
+  private final FlushPolicy flushPolicy;
+  private final PublicationPruner pruner;
   private final ReplicationStream stream;
-  private final long start;
 
-  /** The leaves that every table over them already counts as occupied. */
-  private final Set<Long> occupied = new HashSet<>();
+  /** The transaction whose Begin has come and whose Commit has not; null between transactions. */
+  private @Nullable Transaction current;
 
-  private @Nullable Transaction transaction;
-  private long ordinal;
-  private boolean backlog;
-  private long markedNanos = System.nanoTime();
-  private boolean pruned;
+  /** How many writes of the current transaction have come, skipped ones included. */
+  private long writes;
 
   public StreamReader(
       ReaderContext context,
@@ -72,26 +69,31 @@ public final class StreamReader implements AutoCloseable {
       throws SQLException {
     this.context = context;
     this.batcher = batcher;
+    this.tracker = batcher.tracker();
     this.watcher = watcher;
-    this.relations = new RelationCache(context);
-    this.start = batcher.resume();
-    this.stream = ResumeChecks.openStream(context, replication, start);
+    this.translator = new WriteTranslator(context, tracker);
+    this.flushPolicy = new FlushPolicy(batcher, context.subscription().startAfter());
+    this.pruner = new PublicationPruner(context, tracker);
+    this.stream = ResumeChecks.openStream(context, replication, tracker.resume());
   }
 
-  /** Sends every transaction that ends at or before {@code limit}, then progress up to it. */
-  public void follow(long limit) throws SQLException, IOException, InterruptedException {
+  /** Batches every transaction that ends at or before {@code limit}, then progress up to it. */
+  public void readUntil(long limit) throws SQLException, IOException, InterruptedException {
     try {
-      read(limit);
+      readMessages(limit);
     } catch (RowDecoder.UnknownLabelException e) {
-      watcher.checkAfter(requireNonNull(transaction).xid());
+      // If the label was simply added, the catalog check says so, and no new snapshot is needed.
+      watcher.checkAfter(requireNonNull(current).xid());
       throw new Gap(requireNonNull(e.getMessage()));
     } catch (SQLException | DataException e) {
-      // DDL can break the stream before it is noticed, and the catalog tells a better story.
+      // The cause may be DDL that has not been noticed yet, such as a dropped publication. The
+      // catalog check then throws an error that names it, which helps more than the stream's.
       if (!(e instanceof SQLException error && ServerErrors.isOutage(error))) {
         watcher.check();
       }
       if (e instanceof SQLException error && ServerErrors.isUnconvertibleText(error)) {
-        // The server would stop at this write each time, even once the value has been corrected.
+        // The bad value stays in the log even after the row is corrected, so the server would fail
+        // here on every attempt. Only a new snapshot gets past it.
         throw new Gap(
             "the log holds a value that must first be corrected: " + ServerErrors.message(error));
       }
@@ -101,7 +103,7 @@ public final class StreamReader implements AutoCloseable {
       throw e;
     }
     watcher.check();
-    batcher.retract();
+    batcher.discardOpenTransaction();
     batcher.progress(limit);
   }
 
@@ -109,171 +111,118 @@ public final class StreamReader implements AutoCloseable {
   public void idle() throws SQLException, InterruptedException {
     while (true) {
       context.periodic().runDue();
-      prune();
+      pruner.pruneIfDue();
       TimeUnit.MILLISECONDS.sleep(PeriodicTasks.MAX_WAIT_MILLIS / 4);
     }
   }
 
-  private void read(long limit) throws SQLException, IOException, InterruptedException {
-    int unattended = 0;
-    while (transaction != null || limit == FOREVER || !Wal.reaches(batcher.resume(), limit)) {
-      ReplicationMessage message = stream.poll();
-      if (message == null && batcher.hasMarks() && (backlog || batcher.isOutletBusy())) {
-        LockSupport.parkNanos(LINGER_NANOS);
-        message = stream.poll();
-      }
-      if (message != null && !accept(message, limit)) {
-        return;
-      }
-      if (message == null || ++unattended == MESSAGES_PER_CHORE) {
-        unattended = 0;
-        chores(message == null, limit);
-      }
+  private void readMessages(long limit) throws SQLException, IOException, InterruptedException {
+    int messagesInRound = 0;
+    while (current != null || limit == NO_LIMIT || !Wal.reaches(tracker.resume(), limit)) {
+      ReplicationMessage message = poll();
       if (message == null) {
+        messagesInRound = 0;
+        doPeriodicWork(FlushPolicy.Traffic.QUIET, limit);
         stream.await(PeriodicTasks.MAX_WAIT_MILLIS);
+      } else if (handle(message, limit) == Outcome.PAST_LIMIT) {
+        return;
+      } else if (++messagesInRound == MESSAGES_PER_ROUND) {
+        messagesInRound = 0;
+        doPeriodicWork(FlushPolicy.Traffic.FLOWING, limit);
       }
     }
   }
 
-  /** Returns false at the first transaction that ends after the limit. */
-  private boolean accept(ReplicationMessage message, long limit)
+  private @Nullable ReplicationMessage poll() throws SQLException, IOException {
+    ReplicationMessage message = stream.poll();
+    if (message == null && flushPolicy.shouldLinger()) {
+      LockSupport.parkNanos(LINGER_NANOS);
+      return stream.poll();
+    }
+    return message;
+  }
+
+  private void doPeriodicWork(FlushPolicy.Traffic traffic, long limit)
+      throws SQLException, InterruptedException {
+    flushPolicy.flushIfDue(traffic, limit);
+    context.periodic().runDue();
+    watcher.checkIfDue();
+    pruner.pruneIfDue();
+  }
+
+  private Outcome handle(ReplicationMessage message, long limit)
       throws SQLException, InterruptedException {
     if (message instanceof ReplicationMessage.Write write) {
-      Transaction writer = open();
-      if (++ordinal > batcher.sent()) {
-        batcher.write(writer, ordinal, () -> translate(write));
-      }
+      onWrite(write);
     } else if (message instanceof ReplicationMessage.Begin begin) {
-      begin(begin);
-      return Lsn.isAfter(limit, begin.transaction().commitLsn());
+      return onBegin(begin, limit);
     } else if (message instanceof ReplicationMessage.Commit commit) {
-      if (commit.commitLsn() != open().commitLsn() || ordinal < batcher.sent()) {
-        throw new Gap("transaction " + open().xid() + " is not as it was when it was first read");
-      }
-      if (Lsn.isAfter(commit.endLsn(), limit)) {
-        return false;
-      }
-      batcher.commit(commit.endLsn(), open());
-      transaction = null;
+      return onCommit(commit, limit);
     } else if (message instanceof ReplicationMessage.Relation relation) {
-      watcher.checkAfter(open().xid());
-      relations.describe(relation);
-    } else if (message instanceof ReplicationMessage.Keepalive keepalive && transaction == null) {
-      if (batcher.openCommit() != 0 && Lsn.isAfter(keepalive.position(), batcher.openCommit())) {
-        throw lostOpenTransaction();
-      }
-      batcher.pass(keepalive.position());
+      // The server describes a table before its first write, and again after any DDL on it.
+      watcher.checkAfter(requireCurrent().xid());
+      translator.describe(relation);
+    } else if (message instanceof ReplicationMessage.Keepalive keepalive && current == null) {
+      onKeepalive(keepalive);
     }
-    return true;
+    return Outcome.WITHIN_LIMIT;
   }
 
-  private void begin(ReplicationMessage.Begin begin) {
+  private Outcome onBegin(ReplicationMessage.Begin begin, long limit) {
     long commitLsn = begin.transaction().commitLsn();
-    if (transaction != null || Lsn.isAfter(batcher.resume(), commitLsn)) {
+    if (current != null || Lsn.isAfter(tracker.resume(), commitLsn)) {
       throw new DataException("the transaction at " + Lsn.format(commitLsn) + " came out of order");
     }
-    if (batcher.openCommit() != 0 && batcher.openCommit() != commitLsn) {
+    if (tracker.openCommit() != 0 && tracker.openCommit() != commitLsn) {
       throw lostOpenTransaction();
     }
-    transaction = begin.transaction();
-    ordinal = 0;
-    backlog = begin.ageMicros() > BACKLOG_MICROS;
+    current = begin.transaction();
+    writes = 0;
+    flushPolicy.onBegin(begin);
+    return Lsn.isAfter(limit, commitLsn) ? Outcome.WITHIN_LIMIT : Outcome.PAST_LIMIT;
+  }
+
+  private void onWrite(ReplicationMessage.Write write) throws SQLException, InterruptedException {
+    Transaction transaction = requireCurrent();
+    if (++writes > tracker.openWrites()) {
+      batcher.write(transaction, writes, () -> translator.translate(write));
+    }
+  }
+
+  private Outcome onCommit(ReplicationMessage.Commit commit, long limit) {
+    Transaction transaction = requireCurrent();
+    if (commit.commitLsn() != transaction.commitLsn() || writes < tracker.openWrites()) {
+      throw new Gap(
+          "transaction " + transaction.xid() + " is not as it was when it was first read");
+    }
+    // Begin gives only the start of the commit record, and the limit may lie inside that record.
+    if (Lsn.isAfter(commit.endLsn(), limit)) {
+      return Outcome.PAST_LIMIT;
+    }
+    batcher.commit(commit.endLsn(), transaction);
+    current = null;
+    return Outcome.WITHIN_LIMIT;
+  }
+
+  private void onKeepalive(ReplicationMessage.Keepalive keepalive) {
+    if (tracker.openCommit() != 0 && Lsn.isAfter(keepalive.position(), tracker.openCommit())) {
+      throw lostOpenTransaction();
+    }
+    batcher.skipTo(keepalive.position());
   }
 
   private Gap lostOpenTransaction() {
     return new Gap(
         "the slot did not send the partly read transaction at "
-            + Lsn.format(batcher.openCommit())
+            + Lsn.format(tracker.openCommit())
             + " again");
   }
 
-  private Transaction open() {
-    if (transaction == null) {
+  private Transaction requireCurrent() {
+    if (current == null) {
       throw new DataException("a replication message came outside a transaction");
     }
-    return transaction;
-  }
-
-  private List<Change> translate(ReplicationMessage.Write write) throws SQLException {
-    if (write instanceof ReplicationMessage.Truncate truncate) {
-      return truncate(truncate.relations());
-    }
-    ReplicationMessage.RowWrite row = (ReplicationMessage.RowWrite) write;
-    List<RelationMapping> bindings = relations.of(row.relation(), batcher.tables());
-    if (occupied.add(row.relation())) {
-      for (LoadedTable table : batcher.tables()) {
-        if (table.version().leaves().contains(row.relation())) {
-          batcher.replace(table.occupying(row.relation()));
-        }
-      }
-    }
-    return bindings.size() == 1
-        ? List.of(bindings.get(0).translate(row))
-        : bindings.stream().map(mapping -> mapping.translate(row)).toList();
-  }
-
-  private List<Change> truncate(List<Long> truncated) {
-    List<Change> changes = new ArrayList<>();
-    for (LoadedTable table : batcher.tables()) {
-      if (Collections.disjoint(table.occupied(), truncated)) {
-        continue;
-      }
-      if (!truncated.containsAll(table.occupied())) {
-        throw new Gap(
-            "a partition of "
-                + table.name()
-                + " was truncated, and the log does not say which rows it held");
-      }
-      changes.add(new Change.Truncate(table.layout().id()));
-      batcher.replace(new LoadedTable(table.layout(), table.version(), Set.of()));
-    }
-    occupied.clear();
-    return changes;
-  }
-
-  private void chores(boolean quiet, long limit) throws SQLException, InterruptedException {
-    boolean due = System.nanoTime() - markedNanos >= PROGRESS_NANOS;
-    Long gate = context.subscription().startAfter();
-    if (due || (gate != null && Lsn.isAfter(gate, batcher.cursor()))) {
-      long passed = Lsn.min(batcher.resume(), limit);
-      boolean opens = gate != null && Wal.reaches(passed, gate);
-      if (due || opens) {
-        batcher.progress(opens ? Lsn.min(Lsn.max(passed, requireNonNull(gate)), limit) : passed);
-      }
-    }
-    if ((quiet || due) && batcher.hasMarks()) {
-      batcher.flushMarked();
-      markedNanos = System.nanoTime();
-    }
-    context.periodic().runDue();
-    watcher.checkIfDue();
-    prune();
-  }
-
-  /**
-   * Tables that are no longer read leave the publication only when the slot has passed the point
-   * where they last were. Until then, a savepoint that reads them can still be restored.
-   */
-  private void prune() throws SQLException {
-    if (pruned
-        || !Lsn.isAfter(context.periodic().confirmed(), start)
-        || batcher.tables().size() < context.captures().size()) {
-      return;
-    }
-    pruned = true;
-    try {
-      context
-          .publication()
-          .keepOnly(batcher.tables().stream().map(table -> table.version().oid()).toList());
-    } catch (SQLException e) {
-      if (context.control().isClosed()) {
-        throw e;
-      }
-      LOG.warn(
-          "{}: unread tables stay published until the next run: {}",
-          context.options().subject(),
-          ServerErrors.message(e));
-    }
+    return current;
   }
 
   @Override

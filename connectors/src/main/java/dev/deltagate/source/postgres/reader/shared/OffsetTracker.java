@@ -1,0 +1,181 @@
+package dev.deltagate.source.postgres.reader.shared;
+
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.source.postgres.protocol.ReplicationConnection;
+import dev.deltagate.source.postgres.reader.offset.HistoryMarker;
+import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.offset.PastPositions;
+import dev.deltagate.source.postgres.reader.offset.SourceOffset;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * The mutable form of a {@link SourceOffset}: where the source would resume after all the changes
+ * that have been batched so far, sent or not.
+ *
+ * <p>The position must move in step with the changes, so only {@link ChangeBatcher} moves it. Other
+ * classes read it, and update what it says about the server and the tables.
+ */
+public final class OffsetTracker {
+  private ReplicationConnection.Origin origin;
+  private List<LoadedTable> tables;
+  private boolean loading;
+  private long cursor;
+  private long resume;
+  private long openCommit;
+  private long openWrites;
+  private PastPositions pastPositions;
+  private HistoryMarker marker;
+  private long gaps;
+
+  /** A gap is counted only when the load that repairs it ends. This is the count from then on. */
+  private long gapsAfterLoad;
+
+  private List<LoadedTable> tablesBeforeOpen = List.of();
+  private HistoryMarker markerBeforeOpen = HistoryMarker.NONE;
+
+  OffsetTracker(SourceOffset start) {
+    origin = start.origin;
+    tables = start.tables;
+    loading = start.loading;
+    cursor = start.position.cursor();
+    resume = start.position.resume();
+    openCommit = start.position.openCommit();
+    openWrites = start.position.openWrites();
+    pastPositions = start.pastPositions;
+    marker = start.marker;
+    gaps = start.gaps;
+    gapsAfterLoad = gaps;
+  }
+
+  public SourceOffset offset() {
+    return offset(
+        tables, new SourceOffset.LogPosition(cursor, resume, openCommit, openWrites), marker);
+  }
+
+  /** The offset as if the open transaction had not begun. */
+  SourceOffset offsetBeforeOpenTransaction() {
+    return offset(
+        tablesBeforeOpen, new SourceOffset.LogPosition(cursor, resume, 0, 0), markerBeforeOpen);
+  }
+
+  private SourceOffset offset(
+      List<LoadedTable> loaded, SourceOffset.LogPosition position, HistoryMarker lastMarker) {
+    return new SourceOffset(origin, loaded, loading, position, pastPositions, lastMarker, gaps);
+  }
+
+  /** See {@link SourceOffset.LogPosition#cursor}. */
+  public long cursor() {
+    return cursor;
+  }
+
+  /** See {@link SourceOffset.LogPosition#resume}. */
+  public long resume() {
+    return resume;
+  }
+
+  /** See {@link SourceOffset.LogPosition#openCommit}. */
+  public long openCommit() {
+    return openCommit;
+  }
+
+  /** See {@link SourceOffset.LogPosition#openWrites}. */
+  public long openWrites() {
+    return openWrites;
+  }
+
+  public List<LoadedTable> tables() {
+    return tables;
+  }
+
+  /** Records the server that is now being read, whose timeline is new after a failover. */
+  public void setOrigin(ReplicationConnection.Origin current) {
+    origin = current;
+  }
+
+  /** Replaces the table that has the same name. */
+  public void replace(LoadedTable table) {
+    tables = tables.stream().map(old -> old.name().equals(table.name()) ? table : old).toList();
+  }
+
+  void setTables(List<LoadedTable> kept) {
+    tables = kept;
+  }
+
+  void setCursor(long position) {
+    cursor = position;
+  }
+
+  void advanceResume(long position) {
+    resume = Lsn.max(resume, position);
+  }
+
+  /** Remembers the present position, so that the slot can be moved here after {@code retain}. */
+  void samplePosition(Duration retain) {
+    pastPositions = pastPositions.with(System.currentTimeMillis(), resume, retain);
+  }
+
+  /**
+   * Opens a transaction at its first change.
+   *
+   * @param tablesBefore the tables before that change was translated, which may have updated them
+   */
+  void openTransaction(Transaction transaction, List<LoadedTable> tablesBefore) {
+    openCommit = transaction.commitLsn();
+    tablesBeforeOpen = tablesBefore;
+    markerBeforeOpen = marker;
+    marker = HistoryMarker.of(transaction, openCommit);
+  }
+
+  void setOpenWrites(long count) {
+    openWrites = count;
+  }
+
+  void commitTransaction(Transaction transaction, long endLsn) {
+    cursor = endLsn;
+    marker = HistoryMarker.of(transaction, endLsn);
+    closeTransaction();
+  }
+
+  void rollBackTransaction() {
+    tables = tablesBeforeOpen;
+    marker = markerBeforeOpen;
+    closeTransaction();
+  }
+
+  /** Returns what {@link SourceOffset#gaps} will be after the next load. */
+  long beginGap() {
+    pastPositions = PastPositions.EMPTY;
+    gapsAfterLoad = gaps + 1;
+    return gapsAfterLoad;
+  }
+
+  void beginLoad(List<LoadedTable> loaded) {
+    Map<TableName, LoadedTable> merged = new LinkedHashMap<>();
+    Stream.concat(tables.stream(), loaded.stream())
+        .forEach(table -> merged.put(table.name(), table));
+    tables = List.copyOf(merged.values());
+    loading = true;
+    closeTransaction();
+  }
+
+  void endLoad(
+      ReplicationConnection.Origin from, long position, long resumeAt, HistoryMarker loadMarker) {
+    origin = from;
+    loading = false;
+    cursor = position;
+    resume = resumeAt;
+    marker = loadMarker;
+    gaps = gapsAfterLoad;
+  }
+
+  private void closeTransaction() {
+    openCommit = 0;
+    openWrites = 0;
+  }
+}
