@@ -26,7 +26,7 @@ public interface SourceSession extends AutoCloseable {
    */
   void prepare(Subscription subscription);
 
-  /** Refuses if it is plain already that the log cannot be read on from a state. */
+  /** Refuses early, before a job starts, if the log that a saved state needs is evidently gone. */
   default void requireLogKept() {}
 
   /** Where the log stands. */

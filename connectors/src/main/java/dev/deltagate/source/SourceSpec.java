@@ -12,7 +12,10 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 public interface SourceSpec extends Serializable {
   String name();
 
-  /** Whether the log can go back to an earlier point and then on in another way. */
+  /**
+   * Whether the log can be replaced by another with the same cursors, as when a database is
+   * restored from a backup and then written again.
+   */
   default boolean canFork() {
     return false;
   }

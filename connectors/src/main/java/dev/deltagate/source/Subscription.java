@@ -8,14 +8,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * What one run asks of one source.
  *
+ * @param captures the tables and columns to read
  * @param startAfter matters to a source only when it has no state: its first {@link
- *     dev.deltagate.model.change.Change.Loaded} must then be at or before this cursor. The gate
- *     itself is further on.
+ *     dev.deltagate.model.change.Change.Loaded} must then be at or before this cursor. The source
+ *     still sends the transactions up to the cursor; the engine holds back their output.
  * @param until send no commit that ends after this; then send {@link
  *     dev.deltagate.model.change.Change.Progress} up to it and {@link
  *     dev.deltagate.model.change.Change.Exhausted}, and idle. A load that is due is sent even if it
  *     ends later.
- * @param resync whether a gap in the log is bridged by a load rather than refused
+ * @param resync whether a gap in the log is repaired by a load rather than refused
  * @param parallelism how many connections may read a snapshot
  * @param resend which queries are to send their whole result again
  */

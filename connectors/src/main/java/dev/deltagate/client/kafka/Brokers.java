@@ -55,7 +55,7 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
     return new Brokers(servers, Secrets.of(settings.section("properties")));
   }
 
-  /** Refuses a name that Kafka would. */
+  /** Returns the name, or refuses it if Kafka does not allow it for a topic. */
   public static String topic(Settings settings, String key, String name) {
     if (!name.matches("[A-Za-z0-9._-]{1,249}") || name.matches("\\.\\.?")) {
       throw settings.error(
@@ -106,8 +106,9 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
 
   /** Whether trying again would meet the same error. */
   public static boolean isDefinite(Throwable error) {
-    // The client's types mislead for these two: a name that does not resolve may yet, and the
-    // broker's limit comes as a plain KafkaException.
+    // The exception's type misleads in two cases. A host name that does not resolve is a
+    // ConfigException, but may resolve later. A transaction timeout above the broker's limit is a
+    // plain KafkaException, but will never succeed.
     String cause = ExceptionUtils.getRootCauseMessage(error);
     if (cause.contains("No resolvable bootstrap urls")) {
       return false;

@@ -13,7 +13,10 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 
-/** Looks at the ends of partitions. It takes over the consumer's assignment. */
+/**
+ * Reads single partitions, such as for their first or last message. Each call replaces the
+ * consumer's assignment.
+ */
 public final class Partitions {
   private static final int FIRST_WINDOW = 16;
   private static final Duration POLL = Duration.ofMillis(20);
@@ -77,7 +80,10 @@ public final class Partitions {
         consumer, partition, start(consumer, partition), end(consumer, partition), reader, true);
   }
 
-  /** Likewise the last. Markers and aborted messages take up offsets, so the window grows. */
+  /**
+   * As {@link #first}, for the last message. Transaction markers and aborted messages take up
+   * offsets too, so it reads ever larger windows back from the end until it finds one.
+   */
   public static <T> Optional<T> last(
       KafkaConsumer<byte[], byte[]> consumer, TopicPartition partition, Reader<T> reader) {
     long start = start(consumer, partition);

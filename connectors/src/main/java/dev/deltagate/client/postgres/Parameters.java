@@ -45,7 +45,7 @@ final class Parameters {
   /**
    * Adds a parameter to the driver's properties.
    *
-   * @throws IllegalArgumentException with words that go on from the setting's name
+   * @throws IllegalArgumentException whose message completes a sentence that starts with "url"
    */
   static void put(String name, String value, Map<String, String> properties) {
     switch (name) {

@@ -12,12 +12,17 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
-/** Sorts the driver's errors into outages and definite ones, and words them for a user. */
+/**
+ * Sorts the driver's errors into outages, which are worth another try, and definite errors, which
+ * are not. It also words them for a user.
+ */
 public final class ServerErrors {
   /**
-   * Connection, rollback, resources, operator intervention, system error; in use, lock, standby.
+   * The SQLSTATEs of outages. The classes are connection exception, transaction rollback,
+   * insufficient resources, operator intervention and system error. The single codes are object in
+   * use, lock not available, and read-only transaction, which a standby gives during a failover.
    */
-  private static final List<String> PASSING =
+  private static final List<String> OUTAGE_STATES =
       List.of("08", "40", "53", "57", "58", "55006", "55P03", "25006");
 
   /** The server answered, and the connection's settings do not suit it. */
@@ -30,7 +35,7 @@ public final class ServerErrors {
     String state = state(error);
     return state.isEmpty()
         || error.getCause() instanceof IOException
-        || PASSING.stream().anyMatch(state::startsWith);
+        || OUTAGE_STATES.stream().anyMatch(state::startsWith);
   }
 
   /** Whether the server could not convert some text between its encoding and UTF8. */
@@ -88,7 +93,10 @@ public final class ServerErrors {
     return new Problem(lead + ": " + message, detail, hint);
   }
 
-  /** For planning, where nothing is retried. A server that is down is no fault of the file. */
+  /**
+   * The error to report before a job runs, when nothing is retried. A server that is down is a
+   * failure; anything else means that the settings are invalid.
+   */
   public static DeltagateException atStart(Endpoint endpoint, SQLException error) {
     boolean down =
         isOutage(error)

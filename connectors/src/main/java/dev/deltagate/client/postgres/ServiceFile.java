@@ -19,7 +19,7 @@ final class ServiceFile {
   /**
    * The service's parameters as the driver's properties, from the first file that has it.
    *
-   * @throws IllegalArgumentException with words that go on from the setting's name
+   * @throws IllegalArgumentException whose message completes a sentence that starts with "url"
    */
   static Map<String, String> read(String service, Map<String, String> environment) {
     List<Path> files = new ArrayList<>();

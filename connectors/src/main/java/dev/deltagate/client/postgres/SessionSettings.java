@@ -18,7 +18,10 @@ import org.postgresql.core.TransactionState;
  * transactions, so each transaction sets them for itself and no statement is prepared by name.
  */
 public final class SessionSettings {
-  /** One spelling for every value, and no time limit that a role's defaults would impose. */
+  /**
+   * These make the server print each value in one way, and turn off any time limits that the role's
+   * defaults impose.
+   */
   private static final Map<String, String> USUAL =
       Map.ofEntries(
           Map.entry("TimeZone", "'UTC'"),
@@ -47,8 +50,9 @@ public final class SessionSettings {
   private SessionSettings() {}
 
   /**
-   * Gives a new connection the usual settings. A pooler or proxy shows itself by announcing a
-   * process id of its own making. A WAL sender is never shared, whatever lies in between.
+   * Gives a new connection the usual settings, and finds out whether it may be pooled. A pooler or
+   * proxy gives the driver a made-up process id, which differs from {@code pg_backend_pid()}. A WAL
+   * sender is never shared, whatever lies in between.
    */
   static void establish(Connection connection, boolean replication) throws SQLException {
     PGConnection driver = connection.unwrap(PGConnection.class);

@@ -19,7 +19,7 @@ public final class Tls {
   /**
    * Adjusts the driver's properties.
    *
-   * @throws IllegalArgumentException with words that go on from the setting's name
+   * @throws IllegalArgumentException whose message completes a sentence that starts with "url"
    */
   static void configure(Map<String, String> properties) {
     String root = properties.get("sslrootcert");

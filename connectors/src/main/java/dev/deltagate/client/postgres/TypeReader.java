@@ -30,7 +30,7 @@ public final class TypeReader {
   private final Map<String, Resolved> known = new HashMap<>();
 
   /**
-   * A type with its domains looked through.
+   * A type in which each domain is replaced by its base type.
    *
    * @param modifier the one that a domain gives its base type, or -1
    */

@@ -28,7 +28,7 @@ final class Url {
    * Reads a URL. The hosts, ports and database are under {@code PGHOST}, {@code PGPORT} and {@code
    * PGDBNAME}.
    *
-   * @throws IllegalArgumentException with words that go on from the setting's name
+   * @throws IllegalArgumentException whose message completes a sentence that starts with "url"
    */
   static Map<String, String> parse(String url, Map<String, String> environment) {
     Map<String, String> properties = new HashMap<>();

@@ -16,10 +16,12 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /**
- * Refuses a column that is not declared, where its schema is shared by types that behave
- * differently and the values suggest another type than the one assumed. A plain string is taken for
- * text, but it is also a numeric under {@code decimal.handling.mode=string}, and a {@code char(n)}.
- * One value that only text could hold clears the column.
+ * Refuses an undeclared column whose values suggest another type than the one that was assumed.
+ *
+ * <p>Debezium gives several PostgreSQL types the same schema. A plain string is assumed to be text,
+ * but it may be a {@code char(n)}, or a numeric under {@code decimal.handling.mode=string}, and
+ * those compare differently. So a string column that holds only numbers is refused, while a single
+ * value such as {@code "abc"} proves that it is text.
  */
 final class AmbiguousTypes {
   private static final Pattern DECIMAL =
@@ -32,7 +34,9 @@ final class AmbiguousTypes {
   private final String collection;
   private final String decimals;
 
-  /** Columns, each with a doubt that has been cleared. */
+  /**
+   * Pairs of a column and a suspicion, "padded" or "decimal", that one of its values has disproved.
+   */
   private final Set<List<String>> cleared = new HashSet<>();
 
   AmbiguousTypes(DebeziumInput input, String collection, Encodings encodings) {
@@ -41,7 +45,7 @@ final class AmbiguousTypes {
     this.decimals = encodings.decimals();
   }
 
-  /** Takes a value of an undeclared column, or an element of one. */
+  /** Checks one value of an undeclared column. */
   void require(Envelope event, Column column, JsonNode field, JsonNode value) throws IOException {
     if (value.isNull() || value.isBoolean() || value.isIntegralNumber()) {
       return;

@@ -9,8 +9,9 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /**
- * The latest transactions that are done with. A restarted Debezium sends some of them again, and a
- * change does not say where its transaction ends, so repeats are known by transaction id.
+ * The latest transactions that have been read to their END. A restarted Debezium sends some of them
+ * again. A change event does not say where its transaction ends, so a repeat cannot be recognised
+ * by position, only by its transaction id.
  */
 final class CompletedTransactions {
   private static final int REMEMBERED = 20_000;
@@ -36,7 +37,10 @@ final class CompletedTransactions {
     return recent.containsKey(xid);
   }
 
-  /** Whether an END, or a change, belongs to a transaction that is done with. */
+  /**
+   * Whether an END, or a change, belongs to a completed transaction. One whose id is no longer
+   * remembered is judged by its position.
+   */
   boolean includes(Envelope event) {
     if (recent.containsKey(event.xid())) {
       return true;
@@ -48,7 +52,10 @@ final class CompletedTransactions {
     return before != 0 && Lsn.isAfter(horizon, before);
   }
 
-  /** Whether a change of such a transaction lies beyond all that it was seen to have. */
+  /**
+   * Whether a change of a completed transaction is after all that were taken from it, and so was
+   * missed rather than repeated.
+   */
   boolean lacks(Envelope change) {
     Done done = recent.get(change.xid());
     return done != null && Lsn.isAfter(change.lsn(), done.highestLsn);

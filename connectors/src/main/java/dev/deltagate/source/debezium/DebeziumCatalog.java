@@ -42,7 +42,8 @@ final class DebeziumCatalog implements Catalog {
     this.source = source;
     this.collation = collation;
     this.declared = declared;
-    // The earliest of a table's partitions, so that a later one never changes the table's columns.
+    // Kafka gives one sample for each partition of a topic. Keep the earliest, so that a partition
+    // that gets its first event later cannot change the table's columns.
     firsts.forEach(
         event ->
             samples.merge(
@@ -69,7 +70,10 @@ final class DebeziumCatalog implements Catalog {
         .toList();
   }
 
-  /** Before 3.6, Debezium lists labels as the server happens to store them. */
+  /**
+   * Before 3.6, Debezium lists an enum's labels in no particular order, so only a declaration gives
+   * it.
+   */
   @Override
   public boolean knowsOrder(SqlType type) {
     if (type.kind() != SqlType.Kind.ENUM

@@ -23,8 +23,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a {@link DebeziumReader} on the task's own thread, so its state always matches what was
- * emitted. Flink's Kafka source would mix the partitions as they arrive, and leave the sorting to
- * state.
+ * emitted.
+ *
+ * <p>Flink's Kafka source is not used, because it emits the partitions' records in whatever order
+ * they arrive. They would have to be buffered in state until their transaction's turn. The reader
+ * instead leaves them in Kafka, and takes from each partition only what is due.
  */
 record DebeziumFlinkSource(DebeziumSource source, Subscription subscription)
     implements Source<ChangeBatch, DebeziumFlinkSource.Split, DebeziumFlinkSource.Split> {
@@ -36,7 +39,7 @@ record DebeziumFlinkSource(DebeziumSource source, Subscription subscription)
   record Split(byte[] bytes) implements SourceSplit {
     @Override
     public String splitId() {
-      return "journal";
+      return "events";
     }
   }
 

@@ -181,7 +181,10 @@ public final class DebeziumSource implements SourceSpec {
     }
   }
 
-  /** The source makes nothing and holds nothing back, so there is little to prepare or drop. */
+  /**
+   * This source creates nothing and keeps no log on a server, so there is nothing to prepare or
+   * drop.
+   */
   private final class Session implements SourceSession {
     private final Catalog catalog;
 

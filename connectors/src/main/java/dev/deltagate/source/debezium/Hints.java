@@ -1,6 +1,6 @@
 package dev.deltagate.source.debezium;
 
-/** Ways out that several refusals share. */
+/** Hints that several refusals share. */
 final class Hints {
   /** A new slot, because a snapshot on an existing one is consistent at no position. */
   static final String NEW_SNAPSHOT =

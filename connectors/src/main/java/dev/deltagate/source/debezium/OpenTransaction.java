@@ -22,10 +22,12 @@ import java.util.concurrent.TimeUnit;
 /**
  * Finds the changes of the transaction whose END is next, in the order of their LSNs.
  *
- * <p>If Debezium began the transaction once, its END counts every change, and a change is due as
- * soon as its number follows. If it began it again after a restart, the END may count only what was
- * sent last, and numbers prove nothing. Then every lane is first read to its end or to a later
- * transaction, and the lowest LSN is taken.
+ * <p>Usually Debezium began the transaction once. Its END then counts every change, and a change is
+ * due as soon as its number is the next one for its table.
+ *
+ * <p>If Debezium was restarted and began it again, the END may count only what was sent last, and
+ * the numbers cannot be trusted. A change is then taken only when every queue shows its next event
+ * or has none, and the one with the lowest LSN goes first.
  */
 final class OpenTransaction {
   /** How long changes are given to arrive after their END, where no count says that they have. */
@@ -34,14 +36,17 @@ final class OpenTransaction {
   /** What to do next. */
   sealed interface Next {}
 
-  /** The lane's head is the next change. */
+  /** The queue's head is the next change. */
   record Due(EnvelopeQueue queue) implements Next {}
 
-  /** The lane's head has been taken before. */
+  /** The queue's head has been taken before. */
   record Repeat(EnvelopeQueue queue) implements Next {}
 
-  enum Rest implements Next {
+  /** No queue has a change to take. */
+  enum NoChange implements Next {
+    /** One is missing, and may still arrive. */
     WAITING,
+    /** All have been taken. */
     COMPLETE
   }
 
@@ -52,12 +57,20 @@ final class OpenTransaction {
   private final Map<String, TableDecoder> tables;
   private final ReadState state;
   private final boolean fileBased;
+
+  /**
+   * Whether more events may yet be written. It is false only for files in a run with an {@code
+   * until}.
+   */
   private final boolean mayArrive;
+
+  /** Whether Debezium wrote more than one BEGIN for this transaction. */
   private final boolean restarted;
+
   private final long openedNanos = System.nanoTime();
 
-  /** The lanes that were found to be at their end after the changes had time to arrive. */
-  private final Set<String> exhausted = new HashSet<>();
+  /** The queues that were still empty after the changes had had time to arrive. */
+  private final Set<String> drained = new HashSet<>();
 
   OpenTransaction(
       Envelope end,
@@ -120,8 +133,8 @@ final class OpenTransaction {
       if (!restarted && taken(collection).count() >= counts.getOrDefault(collection, 0L)) {
         throw uncounted(event);
       }
-      EnvelopeQueue rival = earliest.get(collection);
-      if (rival == null || precedes(event, requireNonNull(rival.peek()))) {
+      EnvelopeQueue candidate = earliest.get(collection);
+      if (candidate == null || precedes(event, requireNonNull(candidate.peek()))) {
         earliest.put(collection, queue);
       }
     }
@@ -138,10 +151,10 @@ final class OpenTransaction {
       }
     }
     if (isCounted()) {
-      return Rest.COMPLETE;
+      return NoChange.COMPLETE;
     }
     if ((restarted || renumbered != null) && !isSettled()) {
-      return Rest.WAITING;
+      return NoChange.WAITING;
     }
     if (renumbered != null) {
       return new Due(renumbered);
@@ -153,13 +166,16 @@ final class OpenTransaction {
       }
     }
     if (lacking.isEmpty()) {
-      return Rest.COMPLETE;
+      return NoChange.COMPLETE;
     }
     requireComing(lacking);
-    return Rest.WAITING;
+    return NoChange.WAITING;
   }
 
-  /** Adds what a change that is due comes to. */
+  /**
+   * Translates a change that is due. A delete is held back, since it may be the first half of a
+   * change of key.
+   */
   void take(Envelope event, List<Change> out) throws IOException {
     String collection = event.collection();
     TableDecoder table = requireNonNull(tables.get(collection));
@@ -256,7 +272,8 @@ final class OpenTransaction {
     if (!restarted || count == 0 || taken.endsWith(count)) {
       return true;
     }
-    // A partition can be ahead of the ENDs, so that what was sent again lies behind later changes.
+    // The change that the END counted last has not been seen under that number. If the partition
+    // has gone on to a later transaction, its repeat lies behind that, and cannot be waited for.
     for (EnvelopeQueue queue : reader.changes()) {
       if (!fileBased && queue.mayHold(collection) && queue.peek() != null) {
         return true;
@@ -265,7 +282,7 @@ final class OpenTransaction {
     return false;
   }
 
-  /** Whether each lane shows its next event, or has none to show. */
+  /** Whether each queue shows its next event, or is known to have none. */
   private boolean isSettled() throws IOException {
     if (!mayArrive) {
       return true;
@@ -274,13 +291,13 @@ final class OpenTransaction {
     if (empty.isEmpty() && tables.keySet().stream().allMatch(this::hasQueue)) {
       return true;
     }
-    if (!exhausted.isEmpty() && exhausted.containsAll(empty)) {
+    if (!drained.isEmpty() && drained.containsAll(empty)) {
       return true;
     }
-    // The END's own lane stands for the topics that are not known yet.
+    // Adding the END's queue keeps the set from being empty when a table has no topic yet.
     if (System.nanoTime() - openedNanos >= SETTLE_NANOS && reader.isCaughtUp()) {
-      exhausted.addAll(emptyQueues());
-      reader.ends().forEach(queue -> exhausted.add(queue.name()));
+      drained.addAll(emptyQueues());
+      reader.ends().forEach(queue -> drained.add(queue.name()));
     }
     return false;
   }
@@ -299,7 +316,10 @@ final class OpenTransaction {
     return empty;
   }
 
-  /** Fails if a table lacks a change, and every lane that could bring it has gone on or ended. */
+  /**
+   * Fails if a table lacks a change, and every queue that could bring it has gone on to another
+   * transaction or has ended.
+   */
   private void requireComing(List<String> lacking) throws IOException {
     for (String collection : lacking) {
       List<EnvelopeQueue> queues =

@@ -16,13 +16,15 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 
 /**
- * Notices a table whose changes come under another table's name.
+ * Notices a table whose changes Debezium sends under another table's name, so that it would
+ * silently stay as it was at the snapshot.
  *
- * <p>Debezium's snapshot reads a partitioned table and each of its partitions, but changes come
- * under only one of those names, which {@code publish.via.partition.root} chooses. No event says
- * how tables are related. So when a table changes before one that is read ever has, and it has the
- * same columns, the two are compared: they are related if one's snapshot has the other's rows or,
- * where one of them was empty, if one's name extends the other's.
+ * <p>The snapshot has the rows of a partitioned table under its own name and under each
+ * partition's. Changes come under only one of those names, which {@code publish.via.partition.root}
+ * chooses. No event says how tables are related, so this has to guess. When a table that is read
+ * has never changed, and another with the same columns does, they count as related if one's
+ * snapshot has the other's rows. If one was empty, they count as related if one's name extends the
+ * other's, as {@code orders_2030} does {@code orders}.
  */
 final class PartitionCheck {
   /** A table's first event can arrive after the END that counts it, or be in a topic not known. */

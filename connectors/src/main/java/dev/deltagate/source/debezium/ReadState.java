@@ -12,17 +12,28 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.LongStream;
 
-/** One reading of the journal from its beginning, and how far it has got. Stored in checkpoints. */
+/**
+ * How far the input has been read, counted from its beginning. It is stored in checkpoints, and a
+ * load starts a new one.
+ */
 final class ReadState {
-  /** Where each lane goes on. */
+  /** For each queue's name, where to resume. */
   final Map<String, EnvelopeQueue.Offset> offsets = new TreeMap<>();
 
-  /** The lanes that have shown a change, and so are past the snapshot. */
+  /** The queues that have had a transaction's change, and so are past the snapshot. */
   final Set<String> streaming = new TreeSet<>();
 
   CompletedTransactions completed = new CompletedTransactions();
+
+  /** True until every row of Debezium's snapshot has been taken. */
   boolean inSnapshot = true;
-  boolean snapshotEnded;
+
+  /**
+   * Whether the row that Debezium flags as the snapshot's last has been seen. Other partitions may
+   * still have rows.
+   */
+  boolean lastSnapshotRowSeen;
+
   long snapshotLsn;
 
   /** When Debezium began to read the last of the snapshot's tables, by its own clock. */
@@ -45,13 +56,16 @@ final class ReadState {
   boolean endsLackLsn;
 
   /**
-   * Of the open transaction: its cursor, or 0, and the changes of each table that have been taken.
+   * The cursor of the transaction that is partly taken, or 0. The fields below describe that
+   * transaction.
    */
   long openCursor;
 
   final Map<String, TakenChanges> taken = new TreeMap<>();
   long highestLsn;
   long commitMicros;
+
+  /** Whether it has had a change of a table that is read. */
   boolean wrote;
 
   /** Deletes that wait for their table's next event, which may be the rest of a change of key. */
@@ -83,7 +97,7 @@ final class ReadState {
         (table, o) -> table.getValue().write(o.writeString(table.getKey())));
     completed.write(out);
     out.writeBoolean(inSnapshot)
-        .writeBoolean(snapshotEnded)
+        .writeBoolean(lastSnapshotRowSeen)
         .writeBoolean(wrote)
         .writeBoolean(endsLackLsn);
     LongStream.of(snapshotLsn, cursor, openCursor, highestLsn, commitMicros, ends)
@@ -117,7 +131,7 @@ final class ReadState {
     }
     state.completed = CompletedTransactions.read(in);
     state.inSnapshot = in.readBoolean();
-    state.snapshotEnded = in.readBoolean();
+    state.lastSnapshotRowSeen = in.readBoolean();
     state.wrote = in.readBoolean();
     state.endsLackLsn = in.readBoolean();
     state.snapshotLsn = in.readUnsigned();

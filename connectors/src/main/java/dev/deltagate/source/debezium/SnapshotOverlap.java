@@ -18,15 +18,18 @@ import java.util.TreeMap;
 /**
  * Whether Debezium's snapshot already holds transactions that it also streamed.
  *
- * <p>On a new slot the snapshot is exactly at its LSN. On a slot that existed, as after a restart
- * during the snapshot, each table is read as it is at some later moment, and no event says which
- * kind it was. So the changes that were committed before the last table was read are looked for in
- * the snapshot. If one is there, all of them are made part of the load: applied in order, each over
- * whatever its key holds, they leave every table as it was after the last.
+ * <p>On a new slot, the snapshot is exactly at its LSN. On a slot that existed, as after a restart
+ * during the snapshot, each table is read as it is at some later moment. No event says which case
+ * it was. So the changes that committed before the last table was read are searched for in the
+ * snapshot.
+ *
+ * <p>If one is found, all of them become part of the load. Each is applied in order and overwrites
+ * whatever its key holds, so it does not matter which of them the snapshot had: every table ends up
+ * as it was after the last.
  *
  * @param found whether the snapshot has, or may have, one of those changes
  * @param lastMicros when the last of them was committed
- * @param last the transactions that were committed then
+ * @param last the ids of the transactions that were committed at that time
  */
 record SnapshotOverlap(boolean found, long lastMicros, Set<Long> last) {
   static final SnapshotOverlap NONE = new SnapshotOverlap(false, 0, Set.of());
@@ -79,7 +82,11 @@ record SnapshotOverlap(boolean found, long lastMicros, Set<Long> last) {
         : new SnapshotOverlap(found, latest.lastKey(), latest.lastEntry().getValue());
   }
 
-  /** The same write to a table with a key, in a form that a load takes whatever the key holds. */
+  /**
+   * Rewrites a change so that it is valid whether or not the snapshot already has it. A delete, for
+   * example, becomes an insert and then the delete, since the row may be gone already. The table
+   * must have a key.
+   */
   static List<Change> overwrite(Change change) {
     if (change instanceof Change.Delete delete) {
       return List.of(new Change.Insert(delete.table(), delete.before()), delete);

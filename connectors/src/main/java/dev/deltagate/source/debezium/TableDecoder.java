@@ -31,7 +31,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns one captured table's events into changes. */
 final class TableDecoder {
-  /** The first day that is the same in both calendars, however far one was moved. */
+  /**
+   * Debezium can move a date from before the Gregorian calendar, which began on 15 October 1582,
+   * forward by up to ten days. A date from this day on cannot be the result of that.
+   */
   private static final long GREGORIAN_DAY = LocalDate.of(1582, 10, 25).toEpochDay();
 
   private final TableLayout layout;
@@ -47,7 +50,10 @@ final class TableDecoder {
   private final AmbiguousTypes ambiguousTypes;
   private final RowBuilder row = new RowBuilder();
 
-  /** The columns in which NULL may stand for an unchanged value; known from the first event. */
+  /**
+   * The columns for which Debezium writes NULL in place of an unchanged TOAST value. Null until the
+   * first event, since it depends on Debezium's version.
+   */
   private @Nullable List<Column> withoutPlaceholder;
 
   TableDecoder(TableLayout layout, Table table, DebeziumSource source) {
@@ -113,32 +119,32 @@ final class TableDecoder {
     return parts;
   }
 
-  /** What tells a change from the others that have its LSN. */
+  /** The event's key as a row, which tells it from other changes that have the same LSN. */
   Row identify(Envelope event) {
     row.reset();
     row.add(Value.of(keyOf(image(event)).toString()));
     return row.build();
   }
 
-  /** Whether a value of any type is the placeholder. */
+  /** Whether a value of any type is Debezium's placeholder for an unchanged TOAST value. */
   boolean isPlaceholder(JsonNode value) {
     return encodings.isPlaceholder(SqlType.TEXT, value)
         || encodings.isPlaceholder(SqlType.BYTEA, value);
   }
 
   /**
-   * The change that an event is.
+   * Translates one event.
    *
-   * @param oldKey if the event is the second half of a change of key, the row that the first
-   *     deleted
+   * @param oldKey Debezium splits an update of the key into a delete and a create. If this event is
+   *     that create, the row that was deleted; otherwise null.
    */
-  Change translate(Envelope event, @Nullable Row oldKey, ToastedValues large) throws IOException {
+  Change translate(Envelope event, @Nullable Row oldKey, ToastedValues toasted) throws IOException {
     char operation = event.operation();
     if (operation == 't') {
       return new Change.Truncate(id);
     }
     if (hasKey()) {
-      watchLargeValues(event, oldKey != null, large);
+      trackToastedValues(event, oldKey != null, toasted);
     }
     if (operation == 'd') {
       requireRealKey(event);
@@ -160,8 +166,11 @@ final class TableDecoder {
     return new Change.Update(id, before, after, unchanged);
   }
 
-  /** Fails if a NULL may stand for a value that an update left alone. */
-  private void watchLargeValues(Envelope event, boolean changesKey, ToastedValues large) {
+  /**
+   * Tracks which rows may hold a TOAST value, and fails if a NULL may stand for one that an update
+   * left alone.
+   */
+  private void trackToastedValues(Envelope event, boolean changesKey, ToastedValues toasted) {
     if (withoutPlaceholder == null) {
       withoutPlaceholder =
           columns.stream()
@@ -177,17 +186,17 @@ final class TableDecoder {
       String name = collection + "." + column.name();
       JsonNode value = after.path(column.name());
       // With the old value in the event, Debezium takes an unchanged one from there.
-      boolean wasLarge =
-          !event.payload().path("before").hasNonNull(column.name()) && large.has(name, rowKey);
+      boolean wasToasted =
+          !event.payload().path("before").hasNonNull(column.name()) && toasted.has(name, rowKey);
       if (event.operation() == 'd') {
-        large.set(name, ToastedValues.LAST_DELETED, wasLarge);
-        large.set(name, rowKey, false);
+        toasted.set(name, ToastedValues.LAST_DELETED, wasToasted);
+        toasted.set(name, rowKey, false);
         continue;
       }
       boolean inDoubt =
           changesKey
-              ? large.has(name, ToastedValues.LAST_DELETED)
-              : event.operation() == 'u' && wasLarge;
+              ? toasted.has(name, ToastedValues.LAST_DELETED)
+              : event.operation() == 'u' && wasToasted;
       if (value.isNull() && inDoubt) {
         throw DeltagateException.refused(
             "column %s of the event at %s is NULL, which Debezium also writes for a large value that was left alone"
@@ -197,13 +206,14 @@ final class TableDecoder {
       }
       // A value that is out of line stays there, though the rest of its row may shrink.
       boolean stays = inDoubt && column.type().kind() != SqlType.Kind.NUMERIC;
-      large.set(name, rowKey, stays || ToastedValues.mayBeOutOfLine(column.type(), value, after));
+      toasted.set(name, rowKey, stays || ToastedValues.mayBeOutOfLine(column.type(), value, after));
     }
   }
 
   /**
-   * If the replica identity is an index on other columns, a delete has those, and Debezium fills in
-   * the key with 0 or an empty string.
+   * Refuses a delete whose key Debezium made up. If the replica identity is an index on other
+   * columns, a delete has only those, and Debezium fills in the key with 0 or an empty string. A
+   * real key may be 0 too, so the earlier events are searched for the row.
    */
   private void requireRealKey(Envelope event) throws IOException {
     JsonNode old = image(event);

@@ -12,13 +12,14 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * The changes that one table has had in the open transaction, and the rule that tells a new change
- * from a repeat.
+ * The changes of one table that have been taken in the open transaction, and the rule that tells a
+ * new change from a repeat.
  *
  * <p>Debezium numbers a table's changes from 1, but after a restart inside the transaction it may
- * number the rest from 1 again. So a change is known by its LSN, which never falls within a
- * transaction. The rows that a COPY puts on one page share an LSN, as do the delete and create of a
- * change of key. Those are told apart by their keys, or by their numbers if there is no key.
+ * number the rest from 1 again. So a change is recognised by its LSN, which never falls within a
+ * transaction. Some changes share an LSN: the rows that a COPY puts on one page, and the delete and
+ * create of a change of key. Those are told apart by their keys, or by their numbers if the table
+ * has no key.
  */
 final class TakenChanges {
   enum Verdict {
@@ -61,7 +62,10 @@ final class TakenChanges {
     return orders.contains(order);
   }
 
-  /** Whether the latest LSN has several inserts, so that it may have had more. */
+  /**
+   * Whether the latest LSN has several inserts. That is a page of a COPY, which may have had more
+   * rows.
+   */
   boolean endsInsideCopy() {
     return latest.size() > 1 && latest.get(0).operation == 'c';
   }

@@ -21,19 +21,25 @@ import java.util.TreeSet;
  * it to NULL. For any other row, NULL can only mean NULL.
  */
 final class ToastedValues {
-  /** In place of the key of the row last deleted, which a change of key goes on to create anew. */
+  /**
+   * Stands for the key of the row that was deleted last. If that was half of a change of key, the
+   * create that follows inherits its TOAST values.
+   */
   static final String LAST_DELETED = "-";
 
   private static final int MOST_ROWS = 10_000;
 
-  /** In place of a column's keys, once there are too many. No key is spelled so. */
+  /**
+   * Stands for all keys of a column, once there are too many to list. No real key is spelled like
+   * this.
+   */
   private static final String ANY_ROW = "*";
 
   private final Map<String, Set<String>> keysByColumn = new TreeMap<>();
 
-  void set(String column, String key, boolean large) {
+  void set(String column, String key, boolean toasted) {
     Set<String> keys = keysByColumn.computeIfAbsent(column, name -> new TreeSet<>());
-    if (!large) {
+    if (!toasted) {
       keys.remove(key);
     } else if (keys.size() >= MOST_ROWS) {
       keys.clear();
@@ -99,11 +105,11 @@ final class ToastedValues {
   }
 
   static ToastedValues read(ByteReader in) {
-    ToastedValues large = new ToastedValues();
+    ToastedValues toasted = new ToastedValues();
     for (int count = in.readCount(); count > 0; count--) {
-      large.keysByColumn.put(
+      toasted.keysByColumn.put(
           in.readString(), new TreeSet<>(Codec.readList(in, ByteReader::readString)));
     }
-    return large;
+    return toasted;
   }
 }

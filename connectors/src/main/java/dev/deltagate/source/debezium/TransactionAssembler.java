@@ -19,8 +19,9 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads one {@link ReadState} of the journal: the snapshot's rows, then whole transactions in
- * commit order. Each call takes at most one event, and leaves the pass fit to be stored.
+ * Puts Debezium's events back in order: the snapshot's rows, then whole transactions in commit
+ * order. All its progress is in a {@link ReadState}. Each step takes at most one event, so a
+ * checkpoint can be taken between any two.
  */
 final class TransactionAssembler implements Closeable {
   /** Debezium writes its partitions side by side, so one can be a moment behind another. */
@@ -30,12 +31,15 @@ final class TransactionAssembler implements Closeable {
   private final DebeziumInput.Reader reader;
   private final Map<String, TableDecoder> tables;
   private final ReadState state;
+
+  /** Whether the run has an {@code until}, so that files are taken to be complete. */
   private final boolean bounded;
+
   private long quietSinceNanos = System.nanoTime();
   private final PartitionCheck partitionCheck;
   private @Nullable OpenTransaction open;
 
-  /** What a step came to. */
+  /** The outcome of a step. */
   enum Step {
     /** Something was taken; there may be more. */
     MOVED,
@@ -43,7 +47,7 @@ final class TransactionAssembler implements Closeable {
     WAITING,
     /** Debezium began its snapshot again, so the rows so far count for nothing. */
     RESTARTED,
-    /** The snapshot is complete at the pass's cursor. */
+    /** The snapshot is complete, at the state's cursor. */
     LOADED,
     /** The next transaction ends after the limit. */
     AT_LIMIT,
@@ -66,12 +70,15 @@ final class TransactionAssembler implements Closeable {
     reader.refresh();
   }
 
-  /** Whether every transaction that has ended in the journal has been taken. */
+  /** Whether every transaction whose END is in the input has been taken. */
   boolean isDrained() throws IOException {
     return reader.isCaughtUp() && nextEnd() == null;
   }
 
-  /** Adds what the next event comes to: writes, and a Commit or Progress at a transaction's end. */
+  /**
+   * Takes the next event, and adds its changes: writes, or a Commit or Progress at a transaction's
+   * end.
+   */
   Step step(List<Change> out, long limit) throws IOException {
     if (state.inSnapshot) {
       return snapshot(out);
@@ -110,7 +117,7 @@ final class TransactionAssembler implements Closeable {
       }
       open.take(event, out);
       pop(due.queue());
-    } else if (next == OpenTransaction.Rest.COMPLETE) {
+    } else if (next == OpenTransaction.NoChange.COMPLETE) {
       open.finish(out);
       commit(end, out);
       pop(ends);
@@ -128,13 +135,13 @@ final class TransactionAssembler implements Closeable {
         if (Lsn.isAfter(event.lsn(), state.snapshotLsn)) {
           boolean again = state.snapshotLsn != 0;
           state.snapshotLsn = event.lsn();
-          state.snapshotEnded = false;
+          state.lastSnapshotRowSeen = false;
           state.snapshotted.clear();
           return again ? Step.RESTARTED : Step.MOVED;
         }
         TableDecoder table = tables.get(event.collection());
         if (event.lsn() == state.snapshotLsn) {
-          state.snapshotEnded |= event.endsSnapshot();
+          state.lastSnapshotRowSeen |= event.endsSnapshot();
           if (table != null) {
             if (state.snapshotted.add(event.collection())) {
               state.snapshotMicros = Math.max(state.snapshotMicros, event.processedMicros());
@@ -149,19 +156,23 @@ final class TransactionAssembler implements Closeable {
     return isSnapshotComplete() ? finishSnapshot() : Step.WAITING;
   }
 
-  /** No record counts a snapshot's rows. It is over when its end is known and no lane has more. */
+  /**
+   * Whether all of the snapshot's rows have been taken. No record counts them. So it is complete
+   * when its last row or a later END has been seen, and no queue has another row.
+   */
   private boolean isSnapshotComplete() throws IOException {
     if (!input.isFileBased() && System.nanoTime() - quietSinceNanos < SETTLE_NANOS) {
       return false;
     }
-    if (!state.snapshotEnded && nextEnd() == null) {
+    if (!state.lastSnapshotRowSeen && nextEnd() == null) {
       if (input.isFileBased()) {
         return requireWholeSnapshotInFiles();
       }
       // The last row may be in a table that is not read.
       Optional<Envelope> last = input.latest().stream().filter(Envelope::endsSnapshot).findAny();
-      state.snapshotEnded = last.isPresent() && !Lsn.isAfter(state.snapshotLsn, last.get().lsn());
-      if (state.snapshotEnded && state.snapshotLsn == 0) {
+      state.lastSnapshotRowSeen =
+          last.isPresent() && !Lsn.isAfter(state.snapshotLsn, last.get().lsn());
+      if (state.lastSnapshotRowSeen && state.snapshotLsn == 0) {
         state.snapshotLsn = last.orElseThrow().lsn();
       }
       quietSinceNanos = System.nanoTime();
@@ -237,7 +248,10 @@ final class TransactionAssembler implements Closeable {
     state.closeTransaction();
   }
 
-  /** Drops one head that is of no use: a repeat, or a change of a table that is not read. */
+  /**
+   * Drops one event from the head of a queue, if it is a repeat or belongs to a table that is not
+   * read. It would otherwise hide the events behind it.
+   */
   private boolean dropUnusableHead() throws IOException {
     for (EnvelopeQueue queue : reader.changes()) {
       Envelope event = queue.peek();

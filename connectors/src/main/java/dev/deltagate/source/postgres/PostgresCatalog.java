@@ -34,7 +34,10 @@ import org.postgresql.core.Tuple;
 import org.postgresql.util.PSQLWarning;
 import org.postgresql.util.ServerErrorMessage;
 
-/** A live database's names. It borrows the connection, and changes nothing. */
+/**
+ * The tables, views and types of a live database, for the planner. It borrows the connection, and
+ * changes nothing.
+ */
 public final class PostgresCatalog implements Catalog {
   private static final String RELATION =
       """
@@ -58,7 +61,10 @@ public final class PostgresCatalog implements Catalog {
         AND coalesce(n.nspname = nullif(?::name, ''), pg_type_is_visible(t.oid))
       """;
 
-  /** Any role may ask for this. The tree comes as a notice, and also goes to the server's log. */
+  /**
+   * Makes the server send each statement's parse tree as a notice, which shows the functions and
+   * operators that it chose. Any role may set these. The tree also goes to the server's log.
+   */
   private static final String PRINT_PARSE_TREES =
       """
       SELECT set_config('debug_pretty_print', 'off', true), set_config('client_min_messages', 'log', true),
@@ -177,7 +183,10 @@ public final class PostgresCatalog implements Catalog {
             }));
   }
 
-  /** JDBC would take the jsonb operator {@code ?} for a parameter, so this goes beneath it. */
+  /**
+   * Has the server parse and describe a query without running it. This calls the driver's executor
+   * directly, since JDBC would take the jsonb operator {@code ?} for a parameter.
+   */
   private List<Field> parse(String sql, Consumer<String> noticeDetails) throws SQLException {
     QueryExecutor executor = connection.unwrap(BaseConnection.class).getQueryExecutor();
     List<Field> described = new ArrayList<>();

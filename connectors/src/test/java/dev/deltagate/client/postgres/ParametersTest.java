@@ -130,7 +130,7 @@ class ParametersTest {
     }
     assertThat(ask(url, "SHOW application_name")).isEqualTo("spare");
     try (ReplicationConnection replication = ReplicationConnection.open(Endpoint.of(url))) {
-      assertThat(replication.origin().timeline()).isOne();
+      assertThat(replication.identifySystem().timeline()).isOne();
     }
   }
 

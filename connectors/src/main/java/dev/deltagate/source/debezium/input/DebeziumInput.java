@@ -12,7 +12,9 @@ import java.util.function.Predicate;
 
 /** Everything that one Debezium connector has written. */
 public interface DebeziumInput extends Serializable {
-  /** Names the journal. Places in one say nothing about another. */
+  /**
+   * Names the input. It is stored with the offsets, which mean nothing in an input of another name.
+   */
   String origin();
 
   /** For each table that has events, the first of them. */
@@ -22,7 +24,7 @@ public interface DebeziumInput extends Serializable {
   List<Envelope> latest() throws IOException;
 
   /**
-   * Shows the events that these tables have so far, a lane at a time, until one passes the test.
+   * Tests the events that these tables have so far, one queue after another, until one passes.
    *
    * @return whether one did
    */
@@ -31,18 +33,21 @@ public interface DebeziumInput extends Serializable {
   /** What would keep these tables from being read. */
   List<Problem> check(List<String> collections) throws IOException;
 
-  /** Whether it is a finished record in one order, as files are, rather than live topics. */
+  /**
+   * Whether the input is files, in which all that has been written can be seen at once. Kafka's
+   * partitions can each be behind by a different amount.
+   */
   boolean isFileBased();
 
   /**
-   * Opens the lanes at these places; one without a place starts at its beginning.
+   * Opens the queues at these offsets. One without an offset starts at its beginning.
    *
-   * @param growing whether to expect that an event is still being written
+   * @param growing whether a file's last line may still be being written
    */
   Reader open(List<String> collections, Map<String, EnvelopeQueue.Offset> offsets, boolean growing)
       throws IOException;
 
-  /** A cursor at or after every transaction that is in the journal. */
+  /** A cursor at or after every transaction that is in the input. */
   default long now() throws IOException {
     List<Envelope> latest = latest();
     boolean exact = latest.stream().noneMatch(event -> event.isEnd() && event.endLsn().isEmpty());
@@ -59,18 +64,18 @@ public interface DebeziumInput extends Serializable {
     return now;
   }
 
-  /** Open lanes. One thread may use them. */
+  /** The open queues. One thread may use them. */
   interface Reader extends Closeable {
-    /** The lanes of changes. */
+    /** The queues of change events. */
     List<EnvelopeQueue> changes();
 
-    /** The lanes of END records, earliest first. */
+    /** The queues of END records, earliest first. */
     List<EnvelopeQueue> ends();
 
-    /** Takes in what has arrived, new lanes too, without waiting. */
+    /** Takes in what has arrived, new queues too, without waiting. */
     void refresh() throws IOException;
 
-    /** Whether every lane that has no event to show is really at its end. */
+    /** Whether every queue that seems empty is really at its end, rather than not fetched yet. */
     boolean isCaughtUp() throws IOException;
   }
 }

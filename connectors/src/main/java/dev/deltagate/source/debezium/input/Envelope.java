@@ -141,7 +141,7 @@ public record Envelope(
     return node.isTextual() ? parse(where, node.asText().getBytes(StandardCharsets.UTF_8)) : node;
   }
 
-  /** Whether a line that has no end yet is complete all the same. */
+  /** Whether a line that lacks its line break is nevertheless a complete JSON object. */
   static boolean isJson(byte[] line) {
     try {
       return JSON.readTree(line).isObject();
@@ -207,7 +207,8 @@ public record Envelope(
   }
 
   /**
-   * For want of an END's LSN: the first position after what came before this change's transaction.
+   * The cursor of this change's transaction when its END has no LSN: one past the end of the
+   * transaction before, or else one past the change itself.
    */
   public long fallbackCursor() {
     return (previousCommit() != 0 ? previousCommit() : lsn()) + 1;

@@ -7,9 +7,9 @@ import org.jspecify.annotations.Nullable;
 /** Events in the order that Debezium wrote them: a partition, or a file. */
 public interface EnvelopeQueue {
   /**
-   * Where a lane goes on.
+   * Where to resume reading a queue.
    *
-   * @param value Kafka's, or a file's in bytes
+   * @param value a Kafka offset, or a number of bytes of a file
    * @param line how many lines of a file come before
    */
   record Offset(long value, long line) {
@@ -24,12 +24,12 @@ public interface EnvelopeQueue {
   /** Moves past the event that {@link #peek} gave. */
   void pop();
 
-  /** The place after the last event that was popped. */
+  /** The offset after the last event that was popped. */
   Offset offset();
 
-  /** The transaction ids of the BEGIN records that {@link #peek} has passed since that place. */
+  /** The transaction ids of the BEGIN records that {@link #peek} has passed since that offset. */
   List<Long> begun();
 
-  /** Whether the lane can have events of this schema and table. */
+  /** Whether the queue can have events of this table. */
   boolean mayHold(String collection);
 }

@@ -54,7 +54,10 @@ public record FileInput(String path) implements DebeziumInput {
     return List.copyOf(highestLsn.values());
   }
 
-  /** One transaction may still be open, but of two, the first has ended. */
+  /**
+   * Finds files that lack END records. The changes of one transaction without an END are normal,
+   * since it may still be open. With two, the first must have ended.
+   */
   @Override
   public List<Problem> check(List<String> collections) throws IOException {
     if (latest().stream().anyMatch(Envelope::isEnd)) {

@@ -14,7 +14,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The changes, or else the END records, of one JSON Lines file. It is open only while it has more.
+ * Either the changes or the END records of one JSON Lines file. The file is closed whenever its end
+ * is reached, so a folder of many files holds few open.
  */
 final class FileQueue implements EnvelopeQueue, Closeable {
   private final Path file;
@@ -67,7 +68,8 @@ final class FileQueue implements EnvelopeQueue, Closeable {
           Envelope.ofLine(file + ":" + (afterHead.line() + 1), line.toByteArray(), begun::add)
               .filter(wanted)
               .orElse(null);
-      // Without its line break the line is not counted: the break will come as a line of its own.
+      // A line without its break is not counted yet. When the break arrives, it is read as an empty
+      // line, and counted then.
       afterHead =
           new Offset(
               afterHead.value() + line.size() + (ended ? 1 : 0),

@@ -24,7 +24,10 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
-/** One consumer for all partitions. A partition that is not being taken from is paused. */
+/**
+ * Reads all partitions with one consumer. A partition whose buffer is full is paused, which bounds
+ * memory while the assembler waits for another.
+ */
 final class KafkaInputReader implements DebeziumInput.Reader {
   private static final int BUFFERED_RECORDS = 500;
   private static final long DISCOVERY_NANOS = TimeUnit.MILLISECONDS.toNanos(500);

@@ -20,7 +20,10 @@ import org.apache.flink.cdc.connectors.postgres.source.PostgresDialect;
 import org.apache.flink.cdc.connectors.postgres.source.config.PostgresSourceConfig;
 import org.jspecify.annotations.Nullable;
 
-/** Has the connector run a {@link ChangeReader} as its stream task. */
+/**
+ * Makes Flink CDC run a {@link ChangeReader} in place of its own stream task, and tells that reader
+ * of completed checkpoints.
+ */
 final class BatchDialect extends PostgresDialect {
   private static final long serialVersionUID = 1L;
 
@@ -35,10 +38,10 @@ final class BatchDialect extends PostgresDialect {
     this.subscription = subscription;
   }
 
-  /** A figure of the running reader, or 0 before there is one. */
-  long measure(ToLongFunction<ChangeReader> figure) {
+  /** A gauge's value from the running reader, or 0 before there is one. */
+  long measure(ToLongFunction<ChangeReader> gauge) {
     ChangeReader current = reader;
-    return current == null ? 0 : figure.applyAsLong(current);
+    return current == null ? 0 : gauge.applyAsLong(current);
   }
 
   @Override
@@ -89,7 +92,8 @@ final class BatchDialect extends PostgresDialect {
       try {
         reader.run();
       } catch (Error e) {
-        // The connector reports only exceptions, and would leave the job waiting forever.
+        // Flink CDC catches only exceptions on this thread. An error would end the thread
+        // unnoticed, and leave the job waiting for ever.
         throw new IllegalStateException(e);
       } finally {
         running = false;

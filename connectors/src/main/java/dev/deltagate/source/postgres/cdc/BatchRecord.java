@@ -7,7 +7,9 @@ import org.apache.flink.api.connector.source.SourceOutput;
 import org.apache.flink.cdc.connectors.base.source.meta.split.StreamSplitState;
 import org.apache.kafka.connect.source.SourceRecord;
 
-/** A batch on its way through the connector's queues. */
+/**
+ * A batch and the offset after it, in the record type that Debezium's and Flink CDC's queues carry.
+ */
 final class BatchRecord extends SourceRecord {
   private final ChangeBatch batch;
   private final SourceOffset after;
@@ -20,7 +22,10 @@ final class BatchRecord extends SourceRecord {
     this.delivered = delivered;
   }
 
-  /** Runs on the task's thread, so no checkpoint falls between the batch and its bookmark. */
+  /**
+   * Runs on the task's thread, which also takes checkpoints, so none can fall between emitting the
+   * batch and storing its offset.
+   */
   void emit(SourceOutput<ChangeBatch> output, StreamSplitState state) {
     if (!batch.changes().isEmpty()) {
       output.collect(batch);

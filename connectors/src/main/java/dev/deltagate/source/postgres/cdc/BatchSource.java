@@ -40,12 +40,15 @@ public final class BatchSource
 
   public static BatchSource of(SourceOptions options, Subscription subscription) {
     PostgresSourceConfigFactory configs = new PostgresSourceConfigFactory();
+    // The configuration insists on these, but Flink CDC never connects with them.
     configs.hostname("").username("").password("");
     configs.startupOptions(
         StartupOptions.specificOffset(new CdcOffset(SourceOffset.START).getOffset()));
     configs.database("");
     configs.slotName(options.slot());
     configs.decodingPluginName("pgoutput");
+    // Flink CDC can hold back the notice of a completed checkpoint for several more. The slot
+    // should move at once.
     configs.setLsnCommitCheckpointsDelay(0);
     return new BatchSource(configs, new BatchDialect(configs.create(0), options, subscription));
   }
@@ -86,7 +89,10 @@ public final class BatchSource
         new StreamSplitAssigner(
             config, (StreamPendingSplitsState) state, dialect, offsetFactory, context);
     return new PostgresSourceEnumerator(context, config, assigner, dialect, getBoundedness()) {
-      /** The connector's own would create a missing slot, and so hide the changes it lost. */
+      /**
+       * Flink CDC's version creates the slot if it is missing, which would hide that changes were
+       * lost.
+       */
       @Override
       public void start() {
         assigner.open();

@@ -8,9 +8,14 @@ import org.apache.flink.cdc.connectors.base.source.meta.offset.Offset;
 import org.apache.flink.cdc.connectors.postgres.source.offset.PostgresOffsetFactory;
 import org.jspecify.annotations.Nullable;
 
-/** A bookmark as the connector stores it. It is encoded only when a checkpoint asks. */
+/**
+ * A {@link SourceOffset} in the form that Flink CDC stores, a map of strings. One is made for every
+ * batch, so it is encoded only when a checkpoint asks for the map.
+ */
 final class CdcOffset extends Offset {
   private static final long serialVersionUID = 1L;
+
+  /** Savepoints hold this key, so it cannot change. */
   private static final String KEY = "bookmark";
 
   private final transient SourceOffset sourceOffset;
@@ -49,7 +54,8 @@ final class CdcOffset extends Offset {
   }
 
   /**
-   * Reads stored bookmarks. The split's ending offset, which is never reached, is the connector's.
+   * Reads stored offsets. A map without our key is the split's ending offset, which Flink CDC made
+   * and which is never reached.
    */
   static final class Factory extends PostgresOffsetFactory {
     private static final long serialVersionUID = 1L;

@@ -14,14 +14,25 @@ import org.apache.flink.cdc.connectors.base.source.meta.split.SourceSplitBase;
 import org.apache.flink.cdc.connectors.postgres.source.fetch.PostgresSourceFetchTaskContext;
 import org.apache.kafka.connect.source.SourceRecord;
 
-/** The connector's task context, less its connections and schemas: only the queue is left. */
+/**
+ * Flink CDC's task context, reduced to Debezium's queue. The stock one also opens connections and
+ * reads schemas.
+ */
 final class QueueContext extends PostgresSourceFetchTaskContext implements BatchQueue {
   private static final int BATCHES = 8;
 
-  /** A batch ends a poll at once, so this only bounds how soon a failure or a close is seen. */
+  /**
+   * A poll returns as soon as a batch arrives, so this adds no latency. It only bounds how soon a
+   * failure or a close is noticed.
+   */
   private static final Duration POLL = Duration.ofMillis(100);
 
+  /**
+   * Counts batches until they are emitted. Debezium's queue would block the reader without a time
+   * limit when it is full, and the reader must go on sending status updates.
+   */
   private final Semaphore room = new Semaphore(BATCHES);
+
   private final ChangeEventQueue<DataChangeEvent> batches =
       new ChangeEventQueue.Builder<DataChangeEvent>()
           .maxBatchSize(1)
@@ -55,7 +66,10 @@ final class QueueContext extends PostgresSourceFetchTaskContext implements Batch
     return batches;
   }
 
-  /** The connector filters what it takes for data changes by row LSN, which loses rows. */
+  /**
+   * Flink CDC filters data change records by their LSN and table. A batch has neither, and must
+   * always pass.
+   */
   @Override
   public boolean isDataChangeRecord(SourceRecord record) {
     return false;

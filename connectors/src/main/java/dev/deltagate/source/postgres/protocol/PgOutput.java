@@ -12,6 +12,10 @@ import java.util.List;
 
 /**
  * Parses the messages of a logical replication stream, in {@code pgoutput}'s protocol version 1.
+ *
+ * <p>Debezium's decoder is not used, because it completes each Relation message with the key and
+ * column details that the catalog has now, which may be later than the write. This one reads only
+ * the message.
  */
 final class PgOutput {
   /** The server's clock counts from 2000. */
@@ -24,7 +28,7 @@ final class PgOutput {
   static ReplicationMessage parse(byte[] bytes) {
     ByteBuffer in = ByteBuffer.wrap(bytes);
     try {
-      ReplicationMessage message = envelope(in);
+      ReplicationMessage message = frame(in);
       if (in.hasRemaining()) {
         throw malformed("it goes on past its end");
       }
@@ -34,7 +38,7 @@ final class PgOutput {
     }
   }
 
-  private static ReplicationMessage envelope(ByteBuffer in) {
+  private static ReplicationMessage frame(ByteBuffer in) {
     byte kind = in.get();
     long position = in.getLong();
     in.getLong();
@@ -145,8 +149,8 @@ final class PgOutput {
       throw malformed("its content has another length than it says");
     }
     String content = StandardCharsets.UTF_8.decode(in).toString();
-    return prefix.equals(ReplicationMessage.Marker.PREFIX)
-        ? new ReplicationMessage.Marker(content)
+    return prefix.equals(ReplicationMessage.LogicalMessage.PREFIX)
+        ? new ReplicationMessage.LogicalMessage(content)
         : IGNORED;
   }
 

@@ -18,9 +18,10 @@ public final class ReplicationConnection implements AutoCloseable {
   private final WaitingSocket socket;
 
   /**
-   * One history of one database. Positions of different origins have nothing to do with each other.
+   * What identifies a server's log and a database in it. LSNs from different clusters have nothing
+   * to do with each other, and those of two timelines agree only up to where they part.
    */
-  public record Origin(String cluster, long database, long timeline) {}
+  public record SystemIdentity(String cluster, long database, long timeline) {}
 
   /**
    * A new slot. The snapshot can be imported until this connection is next used.
@@ -46,13 +47,13 @@ public final class ReplicationConnection implements AutoCloseable {
     return new ReplicationConnection(connection, WaitingSocket.claim());
   }
 
-  public Origin origin() throws SQLException {
+  public SystemIdentity identifySystem() throws SQLException {
     long database =
         Long.parseLong(
             Sql.text(connection, "SELECT oid FROM pg_database WHERE datname = current_database()"));
     return command(
         "IDENTIFY_SYSTEM",
-        row -> new Origin(row.getString("systemid"), database, row.getLong("timeline")));
+        row -> new SystemIdentity(row.getString("systemid"), database, row.getLong("timeline")));
   }
 
   /** Where the server's history leaves an earlier timeline; empty if it was never on it. */
@@ -93,7 +94,8 @@ public final class ReplicationConnection implements AutoCloseable {
 
   /**
    * Streams the transactions whose commit record starts at or after {@code from}. If the slot has
-   * passed it, the server starts later without a word, so the caller must look at the slot again.
+   * passed that, the server silently starts later, so the caller must check the slot again
+   * afterwards.
    */
   public ReplicationStream stream(String slot, String publication, long from, boolean messages)
       throws SQLException {
@@ -110,7 +112,8 @@ public final class ReplicationConnection implements AutoCloseable {
                 Lsn.format(from),
                 Sql.literal(Sql.identifier(publication)),
                 messages);
-    // A busy server answers within half its time-out; without one, it may say nothing for hours.
+    // A live server sends something within half of wal_sender_timeout, so a longer silence means a
+    // dead connection. With that setting off, silence proves nothing.
     int silenceLimitMillis =
         timeoutMillis == 0
             ? 0
@@ -137,7 +140,10 @@ public final class ReplicationConnection implements AutoCloseable {
     connection.abort(Runnable::run);
   }
 
-  /** A stream is not ended first, since that would read all that the server has queued. */
+  /**
+   * Closes without ending a running stream first, since that would read all that the server has
+   * queued.
+   */
   @Override
   public void close() throws SQLException {
     connection.close();

@@ -16,7 +16,9 @@ public sealed interface ReplicationMessage {
    */
   record Begin(Transaction transaction, long ageMicros) implements ReplicationMessage {}
 
-  /** Closes it. */
+  /**
+   * Ends the transaction. Its commit record starts at {@code commitLsn} and ends at {@code endLsn}.
+   */
   record Commit(long commitLsn, long endLsn) implements ReplicationMessage {}
 
   /**
@@ -45,8 +47,11 @@ public sealed interface ReplicationMessage {
   /** One {@code TRUNCATE} statement. */
   record Truncate(List<Long> relations) implements Write {}
 
-  /** A message that a pipeline wrote to the log. Only a stream that asks for them has any. */
-  record Marker(String content) implements ReplicationMessage {
+  /**
+   * What a pipeline wrote with {@code pg_logical_emit_message}. Only a stream that asks for
+   * messages has any.
+   */
+  record LogicalMessage(String content) implements ReplicationMessage {
     public static final String PREFIX = "deltagate";
   }
 

@@ -10,10 +10,11 @@ import org.postgresql.copy.CopyDual;
 /**
  * A slot's messages, and the status updates that go back. One thread may use it.
  *
- * <p>The server never takes a client for a synchronous standby while that client's last update has
- * no flush position. So only {@link #confirm} sends one, and it withdraws it in the same packet.
- * Commits therefore cannot wait for a reader that is blocked, whatever the server's settings
- * become. A server that is shutting down likewise waits only for what was received.
+ * <p>If {@code synchronous_standby_names} matches this client, the application's commits could wait
+ * for a reader that is blocked. But the server ignores a client whose last update has no flush
+ * position. So only {@link #confirm} sends one, and it follows it in the same packet with an update
+ * that has none. For the same reason, a server that is shutting down waits only until the client
+ * has received the log, and not until it has confirmed it.
  */
 public final class ReplicationStream {
   private static final long STATUS_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
@@ -22,7 +23,10 @@ public final class ReplicationStream {
   private final WaitingSocket socket;
   private final boolean encrypted;
   private final int silenceLimitMillis;
+
+  /** Whether the last {@link #await} ended because a byte arrived. */
   private boolean readable;
+
   private long silentMillis;
   private long received;
   private long confirmed;
@@ -39,7 +43,8 @@ public final class ReplicationStream {
   /** The next message, or null if none has arrived. */
   public @Nullable ReplicationMessage poll() throws SQLException, IOException {
     byte[] bytes = copy.readFromCopy(false);
-    // The driver does not see bytes that are still encrypted.
+    // The driver's non-blocking read misses bytes that TLS has not decrypted yet. If the socket has
+    // some, a message is on its way, and a blocking read is safe.
     if (bytes == null && encrypted && (readable || socket.getInputStream().available() > 0)) {
       bytes = copy.readFromCopy(true);
     }
@@ -71,8 +76,9 @@ public final class ReplicationStream {
   }
 
   /**
-   * Lets the server forget the log before {@code position}. A server that accepts this client as a
-   * synchronous standby would also release the commits up to there, so rule that out first.
+   * Lets the server remove the log before {@code position}. The caller must first check that the
+   * server does not take this client for a synchronous standby, or this would also acknowledge the
+   * commits up to there.
    */
   public void confirm(long position) throws SQLException {
     confirmed = position;

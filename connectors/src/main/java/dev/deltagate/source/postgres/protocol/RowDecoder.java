@@ -127,6 +127,10 @@ public final class RowDecoder {
     };
   }
 
+  /**
+   * Adds a NULL for each column before this one that is not read, so that values keep their
+   * positions.
+   */
   private void pad(int column) {
     int next = column == 0 ? 0 : columns[column - 1].position() + 1;
     for (; next < columns[column].position(); next++) {
@@ -157,7 +161,10 @@ public final class RowDecoder {
         || type.fields().stream().anyMatch(RowDecoder::hasLabels);
   }
 
-  /** Queries order labels by their place in the type, so they would misplace a new one. */
+  /**
+   * Queries sort an enum by the order of the labels that they were planned with, so they would
+   * misplace a new one.
+   */
   private void requireKnownLabels(SqlType type, Value value) {
     if (value instanceof Value.Array array) {
       array.elements().forEach(element -> requireKnownLabels(type.elementType(), element));

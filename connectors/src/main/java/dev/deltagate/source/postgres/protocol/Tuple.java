@@ -26,7 +26,7 @@ public final class Tuple {
     return ranges.length / 2;
   }
 
-  /** Whether both have the same text in a column, or the other has it unchanged. */
+  /** Whether an update from this row to {@code after} kept a column's value. */
   public boolean carriesOver(int column, Tuple after) {
     int from = ranges[2 * column];
     int to = after.ranges[2 * column];

@@ -24,7 +24,10 @@ public final class WaitingSocket extends ConfiguredSocket {
   private @Nullable InputStream input;
   private boolean peeking;
 
-  /** Has no stack trace, which would cost more than the read. */
+  /**
+   * The timeout of such a read. It has no stack trace, since making one would cost more than the
+   * read.
+   */
   private static final class NothingYet extends SocketTimeoutException {
     private static final long serialVersionUID = 1L;
 
@@ -38,7 +41,10 @@ public final class WaitingSocket extends ConfiguredSocket {
     super(properties);
   }
 
-  /** Takes the socket that the driver last made on this thread. */
+  /**
+   * The socket that the driver last made on this thread. The driver offers no other way to reach a
+   * connection's socket.
+   */
   static WaitingSocket claim() {
     WaitingSocket socket = requireNonNull(LAST.get());
     LAST.remove();
@@ -63,8 +69,9 @@ public final class WaitingSocket extends ConfiguredSocket {
   }
 
   /**
-   * The driver looks for a message with a timeout of 1 ms. That would delay every transaction, and
-   * under steady writes would never find the stream quiet, so such a read does not wait at all.
+   * The driver's non-blocking read is really a read with a timeout of 1 ms. That would delay every
+   * transaction by as much, and under steady writes the stream would never seem quiet. So a read
+   * with that timeout fails at once if no byte is there.
    */
   @Override
   public synchronized void setSoTimeout(int millis) throws SocketException {

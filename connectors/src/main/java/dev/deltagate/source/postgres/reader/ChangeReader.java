@@ -150,7 +150,7 @@ public final class ChangeReader {
       throws SQLException, IOException, InterruptedException {
     CatalogWatcher watcher = new CatalogWatcher(context, tracker);
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint())) {
-      tracker.setOrigin(ResumeChecks.requireSameHistory(context, replication, tracker.offset()));
+      tracker.setSystem(ResumeChecks.requireSameHistory(context, replication, tracker.offset()));
       Slot slot = ResumeChecks.requireSlot(context, context.idleSlot(), tracker.resume());
       watcher.check();
       ForkCheck.run(context, tracker.offset(), slot);

@@ -14,10 +14,11 @@ import java.util.Set;
 /**
  * A table or one of its descendants, and what keeps it from being read.
  *
- * @param key the columns by which the log names its rows, unless it is {@code full}
+ * @param full whether it has {@code REPLICA IDENTITY FULL}
+ * @param key the columns by which the log identifies its rows, unless it is {@code full}
  * @param virtual whether it has a virtual generated column
- * @param unsupported why nothing can make it readable
- * @param others its obstacles apart from that and its replica identity
+ * @param unsupported why it can never be read, as with a materialized view
+ * @param others its setup problems apart from that and its replica identity
  */
 record InspectedPart(
     TableInspection.Member member,
@@ -25,9 +26,12 @@ record InspectedPart(
     List<String> key,
     boolean virtual,
     Optional<Problem> unsupported,
-    List<Obstacle> others) {
+    List<SetupProblem> others) {
 
-  /** The publications of its updates that leave out a column, and so rule out a FULL identity. */
+  /**
+   * The publications that send its updates or deletes without all its columns. With one of those,
+   * {@code REPLICA IDENTITY FULL} would make the application's updates fail.
+   */
   private static final String NARROW =
       """
       SELECT t.pubname FROM pg_publication_tables t JOIN pg_publication p USING (pubname), pg_class c
@@ -50,14 +54,14 @@ record InspectedPart(
             row.getLong("reltoastrelid"),
             row.getLong("columns"),
             0);
-    List<Obstacle> others = new ArrayList<>();
+    List<SetupProblem> others = new ArrayList<>();
     if (!row.getString("relpersistence").equals("p")) {
       others.add(
-          new Obstacle(
+          new SetupProblem(
               new Problem(
                   "table " + name + " is unlogged, so its changes are not in the log",
                   "if the pipeline has read it before, drop its slot afterwards and run with --resync",
-                  Obstacle.RUN),
+                  SetupProblem.RUN),
               List.of("ALTER TABLE " + name + " SET LOGGED;")));
     }
     if (part.parent() == 0) {
@@ -73,7 +77,7 @@ record InspectedPart(
         others);
   }
 
-  /** Whether it holds rows that only a FULL identity names. */
+  /** Whether it holds rows, and has or needs {@code REPLICA IDENTITY FULL} to identify them. */
   boolean needsWholeRows(Table table) {
     return member.part().filenode() != 0
         && (full
@@ -81,15 +85,18 @@ record InspectedPart(
             || !Set.copyOf(table.identity()).equals(Set.copyOf(key)));
   }
 
-  /** The identity comes first, since making a table logged can publish it. */
-  List<Obstacle> obstacles(Connection connection, Table table) throws SQLException {
+  /**
+   * What must be fixed, in order. The replica identity comes first: making a table logged can put
+   * it in a publication, and its updates would then fail without one.
+   */
+  List<SetupProblem> setupProblems(Connection connection, Table table) throws SQLException {
     if (unsupported.isPresent()) {
-      return List.of(Obstacle.manual(unsupported.get()));
+      return List.of(SetupProblem.manual(unsupported.get()));
     }
-    List<Obstacle> obstacles = new ArrayList<>();
+    List<SetupProblem> setupProblems = new ArrayList<>();
     if (virtual && needsWholeRows(table)) {
-      obstacles.add(
-          Obstacle.manual(
+      setupProblems.add(
+          SetupProblem.manual(
               new Problem(
                   "table " + member.name() + " has no replica identity that can be published",
                   "with REPLICA IDENTITY FULL and a virtual generated column, PostgreSQL would"
@@ -97,16 +104,17 @@ record InspectedPart(
                   "give %s a primary key and the default replica identity"
                       .formatted(table.name().table()))));
     } else if (!full && needsWholeRows(table)) {
-      obstacles.add(withoutIdentity(connection, table));
+      setupProblems.add(withoutIdentity(connection, table));
     }
-    boolean safe = obstacles.stream().noneMatch(obstacle -> obstacle.statements().isEmpty());
+    boolean safe =
+        setupProblems.stream().noneMatch(setupProblem -> setupProblem.statements().isEmpty());
     if (safe) {
-      obstacles.addAll(others);
+      setupProblems.addAll(others);
     }
-    return obstacles;
+    return setupProblems;
   }
 
-  private Obstacle withoutIdentity(Connection connection, Table table) throws SQLException {
+  private SetupProblem withoutIdentity(Connection connection, Table table) throws SQLException {
     String subject = "table " + member.name();
     List<String> statements = List.of("ALTER TABLE " + member.name() + " REPLICA IDENTITY FULL;");
     String message = subject + " has no replica identity that names its rows";
@@ -115,7 +123,7 @@ record InspectedPart(
             ? List.of()
             : Sql.texts(connection, NARROW, Long.toString(member.part().oid()));
     if (!narrow.isEmpty()) {
-      return Obstacle.manual(
+      return SetupProblem.manual(
           new Problem(
               message,
               "a FULL one would make its updates fail, as the publications %s leave out columns"
@@ -123,19 +131,19 @@ record InspectedPart(
               "make those publications include every column, then check again"));
     }
     if (table.primaryKey().isEmpty() && table.identity().isEmpty()) {
-      return new Obstacle(
+      return new SetupProblem(
           Problem.of(
               subject + " has no replica identity, so the log cannot say which row changed",
-              "give " + table.name().table() + " a primary key, or " + Obstacle.RUN),
+              "give " + table.name().table() + " a primary key, or " + SetupProblem.RUN),
           statements);
     }
-    return new Obstacle(
+    return new SetupProblem(
         new Problem(
             message,
             table.identity().isEmpty()
                 ? "a primary key that is deferrable, or has a generated column, cannot serve"
                 : "it must be FULL, or the key " + table.identity(),
-            Obstacle.RUN),
+            SetupProblem.RUN),
         statements);
   }
 
@@ -168,25 +176,25 @@ record InspectedPart(
     return Optional.ofNullable(problem);
   }
 
-  private static List<Obstacle> unreadable(ResultSet row, String name) throws SQLException {
-    List<Obstacle> obstacles = new ArrayList<>();
+  private static List<SetupProblem> unreadable(ResultSet row, String name) throws SQLException {
+    List<SetupProblem> setupProblems = new ArrayList<>();
     String role = row.getString("role");
     if (!row.getBoolean("readable")) {
-      obstacles.add(
-          Obstacle.fixedBy(
+      setupProblems.add(
+          SetupProblem.fixedBy(
               "role " + role + " may not read table " + name,
               "GRANT USAGE ON SCHEMA " + row.getString("schema") + " TO " + role + ";",
               "GRANT SELECT ON " + name + " TO " + role + ";"));
     }
     if (row.getBoolean("hides_rows")) {
-      obstacles.add(
-          new Obstacle(
+      setupProblems.add(
+          new SetupProblem(
               Problem.of(
                   "row security hides rows of %s from role %s, but not from the log"
                       .formatted(name, role),
-                  "put the filter in the query, and " + Obstacle.RUN),
+                  "put the filter in the query, and " + SetupProblem.RUN),
               List.of("ALTER ROLE " + role + " BYPASSRLS;")));
     }
-    return obstacles;
+    return setupProblems;
   }
 }

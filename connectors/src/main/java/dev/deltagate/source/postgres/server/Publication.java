@@ -13,7 +13,10 @@ import java.util.Optional;
 
 /** The publication that a source reads. A managed one is made, altered and dropped here. */
 public final class Publication {
-  /** A partition of a table that is still read stays, since losing an entry counts as a gap. */
+  /**
+   * The entries of tables that are no longer read. That of a partition stays while an ancestor is
+   * read, since the catalog check would take its removal for a gap.
+   */
   private static final String UNREAD =
       """
       SELECT prrelid::regclass FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
@@ -46,10 +49,10 @@ public final class Publication {
         () -> {
           Sql.texts(connection, "SELECT pg_advisory_xact_lock(?)", Long.toString(Digest.of(name)));
           List<TableInspection> inspections = new ArrayList<>();
-          List<Obstacle> obstacles = check(captures, inspections);
-          if (!obstacles.isEmpty()) {
+          List<SetupProblem> setupProblems = check(captures, inspections);
+          if (!setupProblems.isEmpty()) {
             throw new DeltagateException(
-                DeltagateException.Kind.INVALID, Obstacle.explain(obstacles));
+                DeltagateException.Kind.INVALID, SetupProblem.explain(setupProblems));
           }
           for (String statement : new PublicationRepair(catalog, inspections).ownStatements()) {
             Sql.execute(connection, statement);
@@ -59,27 +62,27 @@ public final class Publication {
   }
 
   /**
-   * Everything that keeps these tables from being read, the tables' own obstacles first. Adds the
-   * tables that exist to {@code surveys}.
+   * Everything that keeps these tables from being read, the tables' own problems first. It also
+   * adds each table that exists to {@code inspections}.
    */
-  List<Obstacle> check(List<CapturedTable> captures, List<TableInspection> inspections)
+  List<SetupProblem> check(List<CapturedTable> captures, List<TableInspection> inspections)
       throws SQLException {
     TableInspector inspector = new TableInspector(connection, options);
-    List<Obstacle> obstacles = new ArrayList<>();
+    List<SetupProblem> setupProblems = new ArrayList<>();
     for (CapturedTable capture : captures) {
       Optional<TableInspection> inspection = inspector.inspect(capture);
       if (inspection.isEmpty()) {
-        obstacles.add(
-            Obstacle.manual(
+        setupProblems.add(
+            SetupProblem.manual(
                 Problem.of(
                     "table " + capture.table().name() + " does not exist",
                     "create it, or edit the queries")));
       }
-      inspection.ifPresent(found -> obstacles.addAll(found.obstacles()));
+      inspection.ifPresent(found -> setupProblems.addAll(found.setupProblems()));
       inspection.ifPresent(inspections::add);
     }
-    obstacles.addAll(new PublicationRepair(catalog, inspections).obstacles());
-    return obstacles;
+    setupProblems.addAll(new PublicationRepair(catalog, inspections).setupProblems());
+    return setupProblems;
   }
 
   /** Takes every other table out of a managed publication. */

@@ -19,7 +19,10 @@ record PublicationCatalog(Connection connection, SourceOptions options) {
       FROM pg_publication p WHERE pubname = ?
       """;
 
-  /** A table and its ancestors, each with the versions of the links that lead up to it. */
+  /**
+   * A table and its ancestors, each with the {@code xmin}s of the {@code pg_inherits} rows that
+   * lead up to it.
+   */
   private static final String LINEAGE =
       """
       WITH RECURSIVE lineage (oid, links) AS (
@@ -43,7 +46,11 @@ record PublicationCatalog(Connection connection, SourceOptions options) {
           WHERE r.prpubid = ? AND (l.oid IS NOT NULL OR r.prrelid = ANY (?::oid[])) ORDER BY r.oid
           """;
 
-  /** A table's dependency on its schema is written again by SET SCHEMA, and by nothing else. */
+  /**
+   * The schemas through which the publication includes a table. Only {@code SET SCHEMA} updates a
+   * table's {@code pg_depend} row for its schema, so that row's {@code xmin} shows a move even
+   * after it was undone.
+   */
   private static final String SCHEMAS =
       LINEAGE
           + """
@@ -100,7 +107,7 @@ record PublicationCatalog(Connection connection, SourceOptions options) {
         options.publication());
   }
 
-  /** Whether the pipeline keeps the publication itself, which it cannot if another role made it. */
+  /** Whether the pipeline manages the publication. It cannot if another role owns it. */
   boolean isOurs() throws SQLException {
     return options.managed() && header().map(Header::owned).orElse(true);
   }
@@ -109,7 +116,10 @@ record PublicationCatalog(Connection connection, SourceOptions options) {
     return Sql.holds(connection, "SELECT current_setting('transaction_read_only')::bool");
   }
 
-  /** The entries for a table, its ancestors and its partitions. The table comes first in parts. */
+  /**
+   * The entries for a table, its ancestors and its partitions. {@code parts} has the table's object
+   * id, and then those of its partitions.
+   */
   List<Entry> entries(Header header, List<Long> parts) throws SQLException {
     return Sql.list(
         connection,

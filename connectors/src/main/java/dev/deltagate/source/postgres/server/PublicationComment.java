@@ -13,8 +13,13 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
- * What a pipeline records in the comment of a publication that it keeps, where it outlives the
- * state: the time of the last snapshot, and the partitions that each table has had since.
+ * Facts that a pipeline writes in the comment of its managed publication, so that {@code
+ * start-after} can still use them when the state is lost: which transactions had ended by the last
+ * snapshot, and which partitions each table has had since. For example:
+ *
+ * <pre>
+ * Managed by Deltagate. Transactions before 750 ended by 0/1A2B3C8. Partitions of 16390: {16395,16400}
+ * </pre>
  */
 public final class PublicationComment {
   private static final Pattern TEXT =
@@ -27,9 +32,11 @@ public final class PublicationComment {
     this.catalog = catalog;
   }
 
-  /** Records that all transactions before an id had ended by a snapshot's position. */
+  /**
+   * Records that all transactions with an id below {@code xid} had ended by a snapshot's position.
+   */
   public void recordHorizon(long xid, long position) throws SQLException {
-    if (isKept()) {
+    if (isWritable()) {
       write(
           "Managed by Deltagate. Transactions before %s ended by %s."
               .formatted(xid, Lsn.format(position)));
@@ -49,7 +56,7 @@ public final class PublicationComment {
             .map(table -> heading(table) + Sql.numbers(table.leaves().stream().sorted().toList()))
             .collect(Collectors.joining());
     Optional<Matcher> text = read().filter(found -> !found.group(4).equals(partitions));
-    if (text.isPresent() && isKept()) {
+    if (text.isPresent() && isWritable()) {
       write(text.get().group(1) + partitions);
     }
   }
@@ -58,7 +65,7 @@ public final class PublicationComment {
   public Optional<Set<Long>> partitionsSince(long position, TableVersion table)
       throws SQLException {
     Pattern list = Pattern.compile(heading(table) + "\\{([\\d,]*)}");
-    return (isKept() ? readSince(position) : Optional.<Matcher>empty())
+    return (isWritable() ? readSince(position) : Optional.<Matcher>empty())
         .map(text -> list.matcher(text.group(4)))
         .filter(Matcher::find)
         .map(
@@ -73,7 +80,7 @@ public final class PublicationComment {
     return " Partitions of " + table.oid() + ": ";
   }
 
-  private boolean isKept() throws SQLException {
+  private boolean isWritable() throws SQLException {
     return catalog.isOurs() && !catalog.isReadOnly();
   }
 

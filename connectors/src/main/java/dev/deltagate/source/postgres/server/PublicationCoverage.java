@@ -24,7 +24,10 @@ public record PublicationCoverage(
     boolean wrongOptions,
     List<String> faults) {
 
-  /** Where the whole row is the identity, or will have to be, its generated columns are needed. */
+  /**
+   * Whether the table is partitioned or a partition, and whether its stored generated columns must
+   * be published. They must if one is read, or if the whole row is the replica identity.
+   */
   private static final String NEEDS =
       """
       SELECT c.relkind = 'p' OR c.relispartition AS partitioned,

@@ -43,7 +43,10 @@ final class PublicationRepair {
     publishable.forEach(this::include);
   }
 
-  /** A managed publication lists each table by name, since its other entries may be pruned. */
+  /**
+   * Works out which entries a table needs. A managed publication lists each table by name, even if
+   * an ancestor's entry covers it, since that entry is removed once the ancestor is no longer read.
+   */
   private void include(TableInspection inspection) {
     PublicationCoverage coverage = inspection.coverage();
     for (PublicationCatalog.Entry entry : coverage.entries()) {
@@ -58,24 +61,24 @@ final class PublicationRepair {
     }
   }
 
-  /** What the run must execute: nothing, unless the pipeline keeps the publication. */
+  /** What the run must execute: nothing, unless the pipeline manages the publication. */
   List<String> ownStatements() throws SQLException {
     return ours ? statements() : List.of();
   }
 
   /** What the run cannot repair by itself. */
-  List<Obstacle> obstacles() throws SQLException {
+  List<SetupProblem> setupProblems() throws SQLException {
     if (ours) {
       List<String> missing = missingRights();
       return missing.isEmpty()
           ? List.of()
           : List.of(
-              new Obstacle(
+              new SetupProblem(
                   new Problem(
                       "role %s may not set up publication %s"
                           .formatted(options.endpoint().user(), options.publication()),
                       "it lacks " + String.join(", and ", missing),
-                      "have an administrator " + Obstacle.RUN),
+                      "have an administrator " + SetupProblem.RUN),
                   statements()));
     }
     boolean separate = wouldDisturbOthers();
@@ -83,22 +86,25 @@ final class PublicationRepair {
     String hint =
         separate
             ? "it serves other tables too, so set publication: %s on the source, and %s"
-                .formatted(options.slot(), Obstacle.RUN)
-            : Obstacle.RUN;
-    List<Obstacle> obstacles = new ArrayList<>();
+                .formatted(options.slot(), SetupProblem.RUN)
+            : SetupProblem.RUN;
+    List<SetupProblem> setupProblems = new ArrayList<>();
     for (TableInspection inspection : inspections) {
       for (String fault : inspection.faults()) {
-        obstacles.add(
+        setupProblems.add(
             inspection.isPublishable()
-                ? new Obstacle(Problem.of(fault, hint), statements)
-                : Obstacle.manual(
+                ? new SetupProblem(Problem.of(fault, hint), statements)
+                : SetupProblem.manual(
                     Problem.of(fault, "first fix " + inspection.name() + ", then check again")));
       }
     }
-    return obstacles;
+    return setupProblems;
   }
 
-  /** Publishing updates, for example, would make them fail on any other table without a key. */
+  /**
+   * Whether the repair would affect tables that the pipeline does not read. For example, turning on
+   * the publishing of updates makes them fail on any other table that has no replica identity.
+   */
   private boolean wouldDisturbOthers() throws SQLException {
     List<Long> tables =
         publishable.stream()

@@ -28,28 +28,28 @@ public final class Readiness {
               "the server is PostgreSQL " + version,
               "use PostgreSQL " + OLDEST_VERSION + " or later"));
     }
-    List<Obstacle> obstacles = new ArrayList<>();
+    List<SetupProblem> setupProblems = new ArrayList<>();
     String level = Sql.text(connection, "SHOW wal_level");
     if (!level.equals("logical")) {
-      obstacles.add(
-          new Obstacle(
+      setupProblems.add(
+          new SetupProblem(
               Problem.of(
                   "wal_level is " + level + ", and must be logical",
-                  Obstacle.RUN + "\nthen restart the server"),
+                  SetupProblem.RUN + "\nthen restart the server"),
               List.of("ALTER SYSTEM SET wal_level = logical;")));
     }
     if (Wal.isStandby(connection)) {
-      obstacles.add(
-          Obstacle.manual(Problem.of("the server is a standby", "connect to the primary")));
+      setupProblems.add(
+          SetupProblem.manual(Problem.of("the server is a standby", "connect to the primary")));
     }
-    StandbyNames.problem(connection).map(Obstacle::manual).ifPresent(obstacles::add);
-    slot(connection, options).map(Obstacle::manual).ifPresent(obstacles::add);
-    connections(options.endpoint()).ifPresent(obstacles::add);
-    obstacles.addAll(new Publication(connection, options).check(captures, new ArrayList<>()));
-    return Obstacle.explain(obstacles);
+    StandbyNames.problem(connection).map(SetupProblem::manual).ifPresent(setupProblems::add);
+    slot(connection, options).map(SetupProblem::manual).ifPresent(setupProblems::add);
+    connections(options.endpoint()).ifPresent(setupProblems::add);
+    setupProblems.addAll(new Publication(connection, options).check(captures, new ArrayList<>()));
+    return SetupProblem.explain(setupProblems);
   }
 
-  /** The way out when the server has no slot or sender left. */
+  /** The hint for a server that has no slot or WAL sender left. */
   public static String raise(String setting) {
     return "free one, or raise " + setting + " with ALTER SYSTEM and restart the server";
   }
@@ -69,20 +69,21 @@ public final class Readiness {
   }
 
   /**
-   * Hosted servers grant replication in their own ways, so the only sure test is to connect. With
-   * the caller's own, these are the connections that a snapshot cannot do without.
+   * Tries the connections that a snapshot needs besides the caller's: one for replication and one
+   * for reading. Hosted servers grant replication in their own ways, so the only sure test is to
+   * connect.
    */
-  private static Optional<Obstacle> connections(Endpoint endpoint) {
+  private static Optional<SetupProblem> connections(Endpoint endpoint) {
     try (ReplicationConnection connection = ReplicationConnection.open(endpoint)) {
-      connection.origin();
-      return snapshotConnection(endpoint).map(Obstacle::manual);
+      connection.identifySystem();
+      return snapshotConnection(endpoint).map(SetupProblem::manual);
     } catch (SQLException e) {
       return Optional.of(
           ServerErrors.state(e).equals("42501")
-              ? Obstacle.fixedBy(
+              ? SetupProblem.fixedBy(
                   "role " + endpoint.user() + " may not read the log",
                   "ALTER ROLE " + Sql.identifier(endpoint.user()) + " REPLICATION;")
-              : Obstacle.manual(withoutSender(endpoint, e)));
+              : SetupProblem.manual(withoutSender(endpoint, e)));
     }
   }
 

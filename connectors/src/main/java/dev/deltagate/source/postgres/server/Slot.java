@@ -14,7 +14,8 @@ import java.util.Optional;
  * @param ours whether it is a {@code pgoutput} slot of the connected database
  * @param activePid the server process that is reading it, or 0
  * @param invalidation why the server has invalidated it, or empty
- * @param confirmed it can send the transactions that end after this
+ * @param confirmed its {@code confirmed_flush_lsn}: it can send the transactions that end after
+ *     this
  * @param heldBytes the log that the server keeps for it
  * @param oldestXid every transaction with an older id ended before {@code confirmed}
  */
@@ -38,7 +39,7 @@ public record Slot(
       """
           .formatted(Wal.END);
 
-  /** How long a run that was killed may take to let go. */
+  /** How long to wait for the server to release the slot of a run that was killed. */
   private static final Duration RELEASE = Duration.ofSeconds(10);
 
   public static Optional<Slot> find(Connection connection, String name) throws SQLException {

@@ -6,16 +6,16 @@ import java.util.List;
 /**
  * A captured table as the catalog now has it.
  *
- * @param members one for each of the imprint's parts
+ * @param members one for each of the version's parts
  * @param types the object ids that the captured columns' types depend on
- * @param obstacles why the table cannot be read exactly
+ * @param setupProblems why the table cannot be read exactly
  */
 public record TableInspection(
     Table table,
     TableVersion version,
     List<Member> members,
     List<String> types,
-    List<Obstacle> obstacles,
+    List<SetupProblem> setupProblems,
     PublicationCoverage coverage) {
 
   /**
@@ -47,9 +47,9 @@ public record TableInspection(
     return coverage.viaRoot();
   }
 
-  /** Whether it can be published without harm, once the SQL of its obstacles has run. */
+  /** Whether it can be published without harm, once the SQL of its setup problems has run. */
   boolean isPublishable() {
-    return obstacles.stream().noneMatch(obstacle -> obstacle.statements().isEmpty());
+    return setupProblems.stream().noneMatch(setupProblem -> setupProblem.statements().isEmpty());
   }
 
   /** The table's name, qualified and quoted for SQL. */

@@ -11,11 +11,17 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Surveys tables. It remembers types, so it serves one look at the catalog. It locks no table. */
+/**
+ * Reads from the catalog all that the source needs to know of a table. It locks no table. It caches
+ * types, so make a new one for each catalog check.
+ */
 public final class TableInspector {
   /**
-   * Attaching a table rewrites all its {@code pg_attribute} rows in the command that links it to
-   * its parent. One that was created as a partition has a row from an earlier command.
+   * A table and its partitions at every level.
+   *
+   * <p>{@code born} tells a table that was created as a partition from one that was attached.
+   * Attaching updates all its {@code pg_attribute} rows in the same command that adds the {@code
+   * pg_inherits} row. Creating it leaves some from an earlier command of that transaction.
    *
    * <p>The privilege functions read the present catalog rather than the transaction's snapshot, and
    * give NULL for a table that was dropped in between. Such a table counts as gone.
@@ -121,12 +127,14 @@ public final class TableInspector {
             ATTRIBUTES,
             row -> new TableVersion.Attribute(row.getLong(1), row.getLong(2), row.getLong(3)),
             oid);
-    List<Obstacle> obstacles = new ArrayList<>();
+    List<SetupProblem> setupProblems = new ArrayList<>();
     for (InspectedPart part : tree) {
-      obstacles.addAll(part.obstacles(connection, table));
+      setupProblems.addAll(part.setupProblems(connection, table));
     }
     for (TableName view : capture.views()) {
-      ViewPolicies.hiddenRows(connection, view).map(Obstacle::manual).ifPresent(obstacles::add);
+      ViewPolicies.hiddenRows(connection, view)
+          .map(SetupProblem::manual)
+          .ifPresent(setupProblems::add);
     }
     return Optional.of(
         new TableInspection(
@@ -138,7 +146,7 @@ public final class TableInspector {
                 attributes),
             members,
             types,
-            obstacles,
+            setupProblems,
             coverage));
   }
 }

@@ -6,14 +6,17 @@ import java.sql.SQLException;
 import java.util.List;
 
 /**
- * The last command that gave a table or partition a new file. {@code SET LOGGED} is one, and what
- * was written before it is in no log. So are {@code VACUUM FULL} and {@code TRUNCATE}, which hide
- * nothing. The catalog does not name the command, so it is told by its side effects.
+ * The last command that gave a table or partition a new file.
  *
- * @param transaction the oldest version among the catalog rows that it wrote
+ * <p>It matters because {@code SET LOGGED} is such a command, and what was written while the table
+ * was unlogged is in no log. {@code VACUUM FULL} and {@code TRUNCATE} also make a new file, but are
+ * harmless. The catalog does not say which command it was, so that is inferred from its side
+ * effects.
+ *
+ * @param transaction the oldest {@code xmin} among the catalog rows that it wrote
  * @param command the first command of that transaction to write one of them
- * @param altered whether the catalog alone shows an {@code ALTER TABLE}, as it must if no row is
- *     left
+ * @param altered whether the catalog alone shows that it was an {@code ALTER TABLE}. For an empty
+ *     table there is no other evidence.
  */
 public record TableRewrite(long transaction, long command, boolean altered) {
   /**
@@ -37,7 +40,10 @@ public record TableRewrite(long transaction, long command, boolean altered) {
       FROM leaf, rebuilt r ORDER BY age(r.version) DESC, r.command LIMIT 1
       """;
 
-  /** The role may read only the whole table, and the partition's bounds lead to the partition. */
+  /**
+   * Finds a row that the rewrite copied. The role may have rights only on the parent table, so the
+   * query reads that, and the partition's bounds let the planner skip the other partitions.
+   */
   private static final String COPIED =
       """
       SELECT true FROM %s WHERE tableoid = ? AND ctid < '(64,0)' AND xmin = ?::xid

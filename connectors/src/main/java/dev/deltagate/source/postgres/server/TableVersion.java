@@ -11,9 +11,12 @@ import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
 /**
- * The catalog's traces of a table, which change when its content does so outside the log. A version
- * is the id of the transaction that last wrote a catalog row.
+ * The object ids and {@code xmin}s of the catalog rows that describe a table. An {@code xmin} is
+ * the id of the transaction that last wrote the row, so it changes even if DDL is undone again.
+ * Comparing two versions shows whether the table's content may have changed without a write in the
+ * log.
  *
+ * @param columns the columns that are read
  * @param parts the table itself, then its partitions at every level
  * @param routes the ways in which the publication includes it
  * @param attributes all its columns by position, dropped and unread ones too
@@ -42,10 +45,11 @@ public record TableVersion(
   /**
    * A table or partition.
    *
-   * @param linkXmin the version of its link to its parent; both are 0 for the table itself
+   * @param linkXmin the {@code xmin} of its {@code pg_inherits} row; this and {@code parent} are 0
+   *     for the table itself
    * @param filenode its storage, or 0 if it has partitions in place of rows
    * @param toast its TOAST table, or 0
-   * @param columnXminSum the sum of its columns' versions
+   * @param columnXminSum the sum of the {@code xmin}s of its {@code pg_attribute} rows
    * @param entry the object id of the publication's entry that names it, or 0
    */
   public record Part(
@@ -60,18 +64,22 @@ public record TableVersion(
       return new Part(oid, parent, linkXmin, filenode, toast, columnXminSum, listing);
     }
 
-    /** Whether its rows were written anew. VACUUM FULL and TRUNCATE keep the TOAST table. */
+    /**
+     * Whether {@code ALTER TABLE} may have rewritten its rows. {@code VACUUM FULL} and {@code
+     * TRUNCATE} also give it a new file, but keep its TOAST table's object id.
+     */
     public boolean replaces(Part earlier) {
       return filenode != earlier.filenode && (toast == 0 || toast != earlier.toast);
     }
   }
 
   /**
-   * A publication's entry for the table, for an ancestor or for a schema.
+   * One way in which a publication includes the table: by an entry for the table itself, for an
+   * ancestor or for a schema, or as a publication for all tables.
    *
-   * @param entry its object id, or the publication's own if that is for all tables
-   * @param path the versions of the links from the table up to the ancestor, and then of its
-   *     membership of the schema
+   * @param entry the entry's object id, or the publication's own if that is for all tables
+   * @param path the {@code xmin}s of the {@code pg_inherits} rows from the table up to the
+   *     ancestor, and then of the row that puts it in the schema
    */
   public record Route(long entry, long entryXmin, long publicationXmin, List<Long> path) {
     public boolean hasSameEntry(Route other) {
@@ -138,7 +146,7 @@ public record TableVersion(
         (a, o) -> LongStream.of(a.type, a.modifier, a.xmin).forEach(o::writeUnsigned));
   }
 
-  /** Reads one that a bookmark of this format holds. */
+  /** Reads one from an offset of this format. */
   public static TableVersion read(ByteReader in, int format) {
     return new TableVersion(
         Codec.readList(

@@ -29,16 +29,18 @@ public final class Wal {
     }
     long inserted = Lsn.parse(Sql.text(connection, "SELECT pg_current_wal_insert_lsn()"));
     if (!reaches(end(connection), inserted)) {
-      // The server may sit on a part-filled page until something commits, so something does.
+      // The server may not flush a partly filled page until something commits. Taking a transaction
+      // id makes this statement a commit.
       Sql.execute(connection, "SELECT txid_current()");
     }
     return inserted;
   }
 
   /**
-   * Whether no record can end after {@code recordEnd} and at or before {@code position}. When a
-   * page is exactly full, the server's insert position is past the next page's header, where
-   * nothing ends.
+   * Whether a reader that is at {@code recordEnd} has read everything up to {@code position}. This
+   * is a plain comparison, except when a record exactly fills a page. The server then reports its
+   * position as just past the next page's header, where no record ends, and a reader could wait for
+   * it for ever.
    */
   public static boolean reaches(long recordEnd, long position) {
     int header =

@@ -18,9 +18,14 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Compares the catalog with the plan and with the loaded tables. The catalog is always ahead of the
- * log, so a look at it finds every change up to the log's present. A look is one small query unless
- * a catalog row of interest has a new version.
+ * Decides when to compare the catalog with the tables that the queries were planned for, and with
+ * the {@link dev.deltagate.source.postgres.server.TableVersion}s in the offset.
+ *
+ * <p>The catalog shows the present, while the stream may be behind it. So one check finds all DDL
+ * up to the point that is being read, and perhaps some later DDL too.
+ *
+ * <p>A check is usually one small query, for a checksum of the {@code xmin}s of the catalog rows
+ * that matter. The tables are inspected only when that checksum has changed.
  */
 public final class CatalogWatcher {
   private static final long INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -47,7 +52,7 @@ public final class CatalogWatcher {
         UNION ALL SELECT 9, xmin FROM pg_publication_rel %s) AS versions (kind, version)
       """;
 
-  /** A partition that is read by itself may be published through these. */
+  /** A table and its ancestors, through any of which a partition may be published. */
   private static final String ANCESTORS =
       """
       WITH RECURSIVE lineage (oid) AS (
@@ -58,21 +63,24 @@ public final class CatalogWatcher {
   private final ReaderContext context;
   private final OffsetTracker tracker;
   private final String query;
+
+  /** The object ids of the tables and types that the checksum covers, as an array's text. */
   private String watched = "{}";
+
   private Poll last = Poll.NONE;
   private long checkedNanos;
 
   /**
-   * What a look found.
+   * The result of the checksum query.
    *
-   * @param snapshot which transactions it saw, as {@code xmin:xmax:running,...}
+   * @param snapshot which transactions were visible to it, as {@code xmin:xmax:running,...}
    */
   private record Poll(String snapshot, String checksum) {
     static final Poll NONE = new Poll("", "");
 
     boolean saw(long xid) {
       String[] parts = snapshot.split("[:,]", -1);
-      // The log has only the low 32 bits of an id.
+      // The log has only the low 32 bits of a transaction id, so compare them modulo 2^32.
       return parts.length > 2
           && (int) (xid - Long.parseLong(parts[1])) < 0
           && Arrays.stream(parts, 2, parts.length)
@@ -91,7 +99,7 @@ public final class CatalogWatcher {
                 : "");
   }
 
-  /** Makes the next look a full one, as it must be after a load. */
+  /** Makes the next check inspect the tables, as it must after a load has added some. */
   public void forceFullCheck() {
     last = Poll.NONE;
   }
@@ -102,7 +110,11 @@ public final class CatalogWatcher {
     }
   }
 
-  /** Checks with a transaction's own DDL in sight. The log can have it before other sessions do. */
+  /**
+   * Makes sure that a check has seen the DDL of this transaction. The slot can send a transaction
+   * before it is visible to other sessions, for example while its commit waits for a synchronous
+   * standby. This waits until it is visible.
+   */
   public void checkAfter(long xid) throws SQLException {
     while (!last.saw(xid)) {
       check();
@@ -113,7 +125,10 @@ public final class CatalogWatcher {
     }
   }
 
-  /** Throws a {@link Gap} or a refusal, or brings the imprints up to date. */
+  /**
+   * Throws a {@link Gap} or a refusal if DDL has made the state unusable. After harmless DDL, it
+   * stores the tables' new versions in the offset.
+   */
   public void check() throws SQLException {
     checkedNanos = System.nanoTime();
     Poll poll = poll();

@@ -9,7 +9,7 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.postgres.reader.offset.Gap;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
-import dev.deltagate.source.postgres.server.Obstacle;
+import dev.deltagate.source.postgres.server.SetupProblem;
 import dev.deltagate.source.postgres.server.TableInspection;
 import dev.deltagate.source.postgres.server.TableVersion;
 import java.sql.Connection;
@@ -21,7 +21,10 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Says how a table differs from what was planned for, or from what was loaded. */
+/**
+ * Compares a table as it now is with the one that the queries were planned for, and with the one
+ * that was loaded.
+ */
 public final class DdlChecks {
   private DdlChecks() {}
 
@@ -40,9 +43,9 @@ public final class DdlChecks {
           change.get(),
           "edit any query that names what is gone, and run the pipeline again with --resync");
     }
-    List<Problem> obstacles = Obstacle.explain(found.orElseThrow().obstacles());
-    if (!obstacles.isEmpty()) {
-      throw new DeltagateException(DeltagateException.Kind.REFUSED, obstacles);
+    List<Problem> setupProblems = SetupProblem.explain(found.orElseThrow().setupProblems());
+    if (!setupProblems.isEmpty()) {
+      throw new DeltagateException(DeltagateException.Kind.REFUSED, setupProblems);
     }
     return found.orElseThrow();
   }
@@ -76,7 +79,10 @@ public final class DdlChecks {
     return Optional.empty();
   }
 
-  /** Checks that the log tells all that happened to the columns that are still wanted. */
+  /**
+   * Throws a {@link Gap} if the values of a column that is still read may have changed without a
+   * write in the log, as they do with {@code ALTER COLUMN ... TYPE ... USING}.
+   */
   public static void requireAsLoaded(
       Connection connection, LoadedTable loaded, CapturedTable wanted, TableInspection now)
       throws SQLException {
@@ -119,7 +125,11 @@ public final class DdlChecks {
     }
   }
 
-  /** Checks that no rows came or went with a partition, and says whether any part was rewritten. */
+  /**
+   * Throws a {@link Gap} if rows may have come or gone with an attached or detached partition.
+   *
+   * @return whether the table or any partition was rewritten
+   */
   private static boolean requirePartitions(
       Connection connection, TableVersion then, TableInspection now) throws SQLException {
     Map<Long, TableVersion.Part> before = then.partsByOid();

@@ -11,9 +11,10 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks that a table's writes were published all the time between two looks at the catalog. A
- * write is published if the table is logged, if some route includes it, and if its own entry does
- * not filter it. Each failure is a {@link Gap}.
+ * Checks that all of a table's writes were published between two catalog checks. That is so if, all
+ * that time, the table was logged, the publication included it by at least one {@link
+ * TableVersion.Route}, and no row filter or column list applied to it. Each failure is a {@link
+ * Gap}.
  */
 final class PublicationChecks {
   private PublicationChecks() {}
@@ -31,7 +32,8 @@ final class PublicationChecks {
         continue;
       }
       if (earlier != null && earlier.entry() != 0) {
-        // While it is listed, it cannot be unlogged, nor be given a filter without a new entry.
+        // PostgreSQL refuses SET UNLOGGED on a table that a publication lists, and adding a row
+        // filter replaces the entry. So an unchanged entry rules out both.
         if (earlier.entry() != member.part().entry()) {
           throw altered(now);
         }
@@ -56,7 +58,9 @@ final class PublicationChecks {
           "table %s or an ancestor changed its schema or parent, and may have left the publication for a time"
               .formatted(now.table().name()));
     }
-    // Attaching a table writes all its columns' catalog rows again.
+    // With publish_via_partition_root, a table that is attached to another has its writes sent
+    // under the parent's name. Attaching updates the pg_attribute row of every column, so one
+    // unchanged row proves that it did not happen.
     if (now.viaRoot()
         && IntStream.range(0, then.attributes().size())
             .filter(i -> !later.attributes().get(i).isDropped())
@@ -67,6 +71,10 @@ final class PublicationChecks {
     }
   }
 
+  /**
+   * Whether the table's last rewrite may have been {@code SET LOGGED}. The catalog does not say, so
+   * this is true of any rewrite by {@code ALTER TABLE} that no added or retyped column explains.
+   */
   private static boolean mayHaveBeenUnlogged(
       Connection connection,
       TableVersion then,

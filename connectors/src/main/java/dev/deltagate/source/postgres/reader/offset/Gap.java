@@ -4,7 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.problem.DeltagateException;
 
-/** The log cannot lead from the state to the present; a new snapshot can. */
+/**
+ * Thrown when the slot cannot supply every change between the stored offset and the present, for
+ * example because it was dropped, or because DDL changed rows without logging them. Only a new
+ * snapshot can repair that.
+ */
 public final class Gap extends RuntimeException {
   private static final long serialVersionUID = 1L;
 

@@ -12,33 +12,41 @@ import java.sql.SQLException;
 import java.util.UUID;
 
 /**
- * Something in the log that only the history which was read can have. After a restore from a copy,
- * a server uses the same positions again for other transactions, so a position alone proves
- * nothing.
+ * An entry of the log that proves the server still has the history that was read. A server that is
+ * restored from a copy uses the same LSNs again for other transactions, so an LSN alone proves
+ * nothing. The marker is usually the last transaction that the source read.
  *
- * @param from it commits at or after this position
- * @param until it has ended by this position
- * @param token a transaction's id and commit time, or the content of a message
+ * @param from the entry commits at or after this position
+ * @param until the entry has ended by this position
+ * @param token a transaction's id and commit time, or the content of a logical message
  */
 public record HistoryMarker(long from, long until, String token) {
-  /** Format 1 stored none. */
+  /** No marker, as in an offset of format 1. The history is then not checked. */
   public static final HistoryMarker NONE = new HistoryMarker(0, 0, "");
 
   private static final String INSUFFICIENT_PRIVILEGE = "42501";
 
-  /** A transaction that was read; {@code end} is its end, or for a partly read one its commit. */
+  /**
+   * A transaction that was read. {@code end} is its end LSN, or its commit LSN while it is only
+   * partly read.
+   */
   public static HistoryMarker of(Transaction transaction, long end) {
     return new HistoryMarker(transaction.commitLsn(), end, token(transaction));
   }
 
-  /** A slot that was made at this position. An older slot of its name is of another history. */
+  /**
+   * The marker after a snapshot that created the slot. It matches nothing in the log, and need not:
+   * the slot starts at this position, so a slot of that name that is further back must belong to
+   * another history.
+   */
   public static HistoryMarker ofNewSlot(long position) {
     return new HistoryMarker(position - 1, position, "new slot");
   }
 
   /**
-   * A snapshot leaves no trace in an existing slot, so this writes a message to the log. It touches
-   * no table. A role that may not write one has no landmark until its next transaction.
+   * The marker after a snapshot beside an existing slot. Such a snapshot leaves nothing in the log,
+   * so this writes a logical message with a random token. That touches no table. If the role may
+   * not write one, there is no marker until the next transaction is read.
    */
   public static HistoryMarker afterSnapshot(Connection connection, long position)
       throws SQLException {
@@ -52,7 +60,7 @@ public record HistoryMarker(long from, long until, String token) {
             return Sql.text(
                 connection,
                 "SELECT pg_logical_emit_message(true, ?::text, ?::text)",
-                ReplicationMessage.Marker.PREFIX,
+                ReplicationMessage.LogicalMessage.PREFIX,
                 token);
           });
     } catch (SQLException e) {
@@ -68,7 +76,8 @@ public record HistoryMarker(long from, long until, String token) {
     return (message instanceof ReplicationMessage.Begin begin
             && begin.transaction().commitLsn() == from
             && token.equals(token(begin.transaction())))
-        || (message instanceof ReplicationMessage.Marker marker && token.equals(marker.content()));
+        || (message instanceof ReplicationMessage.LogicalMessage logical
+            && token.equals(logical.content()));
   }
 
   private static String token(Transaction transaction) {

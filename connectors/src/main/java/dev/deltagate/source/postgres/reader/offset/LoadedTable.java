@@ -13,10 +13,11 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * A table whose rows have been sent.
+ * A table whose rows the job has.
  *
- * @param occupied the leaves that may hold rows at the bookmark. The log names each truncated leaf,
- *     and the table is empty only if it names all of these.
+ * @param version what the catalog said of it at the last check
+ * @param occupied the object ids of its leaf partitions, or of the table itself, that may hold rows
+ *     at the offset. A {@code TRUNCATE} empties the table only if it names all of these.
  */
 public record LoadedTable(TableLayout layout, TableVersion version, Set<Long> occupied) {
   public static LoadedTable of(CapturedTable capture, TableInspection inspection) {
@@ -27,7 +28,10 @@ public record LoadedTable(TableLayout layout, TableVersion version, Set<Long> oc
     return layout.table();
   }
 
-  /** Only the columns that are still wanted, with any enum labels that their types have gained. */
+  /**
+   * The same table with only the columns that are still read. Their enums gain any labels that were
+   * added since the load.
+   */
   public LoadedTable narrowedTo(CapturedTable wanted) {
     List<TableLayout.Field> fields =
         layout.columns().stream()

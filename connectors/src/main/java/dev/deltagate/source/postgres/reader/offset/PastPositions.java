@@ -9,13 +9,17 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Where the source stood at some past times, oldest first. It is part of the state, so that {@code
- * retain} holds across runs, however short each is.
+ * The source's position at some past times, oldest first. With {@code retain: 1h}, the slot is
+ * moved only to where the source was an hour ago. The samples are part of the offset, so that this
+ * also works across runs that are each shorter than an hour.
  */
 public record PastPositions(List<Sample> samples) {
   public static final PastPositions EMPTY = new PastPositions(List.of());
 
-  /** The slot keeps up to this fraction more than it was asked to. */
+  /**
+   * Samples are taken this many times in one {@code retain}, so the slot keeps up to a sixteenth
+   * more than was asked.
+   */
   private static final int STEPS = 16;
 
   record Sample(long millis, long position) {}

@@ -8,14 +8,17 @@ import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import java.util.List;
 import java.util.stream.LongStream;
 
-/** All that a source needs to go on exactly after a batch. Immutable, and stored in checkpoints. */
+/**
+ * All that the source needs to resume exactly after a batch. It is immutable, and stored in
+ * checkpoints.
+ */
 public final class SourceOffset {
   private static final int FORMAT = 2;
 
   /** Before the first load. */
   public static final SourceOffset START =
       new SourceOffset(
-          new ReplicationConnection.Origin("", 0, 0),
+          new ReplicationConnection.SystemIdentity("", 0, 0),
           List.of(),
           true,
           LogPosition.NOWHERE,
@@ -23,7 +26,7 @@ public final class SourceOffset {
           HistoryMarker.NONE,
           0);
 
-  public final ReplicationConnection.Origin origin;
+  public final ReplicationConnection.SystemIdentity system;
   public final List<LoadedTable> tables;
 
   /** Whether a load is unfinished, so that only another load can follow. */
@@ -33,32 +36,36 @@ public final class SourceOffset {
   public final PastPositions pastPositions;
   public final HistoryMarker marker;
 
-  /** How many gaps have been bridged. A position from before one may be of another history. */
+  /**
+   * How many times all tables have been loaded, at the start or after a {@link Gap}. An offset with
+   * a lower count may belong to another history of the server, and must not move the slot.
+   */
   public final long gaps;
 
   /**
    * A place in the log.
    *
-   * @param cursor the last one announced, or 0 if no load has ever finished
-   * @param resume where to read on. It differs from the cursor when progress is not yet announced,
-   *     or when the cursor is an {@code until} in the middle of a commit record.
+   * @param cursor the last cursor that the job was sent, or 0 if no load has ever finished
+   * @param resume where the slot is to be read from. It is after the cursor when the log has been
+   *     read further without anything to send. It is before the cursor when that is an {@code
+   *     until} or {@code start-after} inside a commit record, whose transaction is still to come.
    * @param openCommit the commit LSN of a transaction that is partly sent, or 0
-   * @param openWrites how many of its writes were handled, those to tables that nobody reads
-   *     included
+   * @param openWrites how many writes of that transaction to skip when it is read again. Writes to
+   *     tables that no query reads count too.
    */
   public record LogPosition(long cursor, long resume, long openCommit, long openWrites) {
     static final LogPosition NOWHERE = new LogPosition(0, 0, 0, 0);
   }
 
   public SourceOffset(
-      ReplicationConnection.Origin origin,
+      ReplicationConnection.SystemIdentity system,
       List<LoadedTable> tables,
       boolean loading,
       LogPosition position,
       PastPositions pastPositions,
       HistoryMarker marker,
       long gaps) {
-    this.origin = origin;
+    this.system = system;
     this.tables = tables;
     this.loading = loading;
     this.position = position;
@@ -67,10 +74,13 @@ public final class SourceOffset {
     this.gaps = gaps;
   }
 
-  /** The same cursor, with no position to which the slot may be moved. */
+  /**
+   * A copy that still says which cursor was checkpointed, but gives the slot no position to move
+   * to.
+   */
   public SourceOffset unconfirmable() {
     return new SourceOffset(
-        origin,
+        system,
         tables,
         loading,
         new LogPosition(position.cursor, 0, 0, 0),
@@ -85,9 +95,9 @@ public final class SourceOffset {
 
   public byte[] encode() {
     ByteWriter out = new ByteWriter().writeByte(FORMAT);
-    out.writeString(origin.cluster())
-        .writeUnsigned(origin.database())
-        .writeUnsigned(origin.timeline());
+    out.writeString(system.cluster())
+        .writeUnsigned(system.database())
+        .writeUnsigned(system.timeline());
     Codec.writeList(tables, out, LoadedTable::write);
     out.writeBoolean(loading);
     LongStream.of(position.cursor, position.resume, position.openCommit, position.openWrites)
@@ -108,8 +118,9 @@ public final class SourceOffset {
               + FORMAT,
           "run the version of Deltagate that wrote it, or a later one");
     }
-    ReplicationConnection.Origin origin =
-        new ReplicationConnection.Origin(in.readString(), in.readUnsigned(), in.readUnsigned());
+    ReplicationConnection.SystemIdentity system =
+        new ReplicationConnection.SystemIdentity(
+            in.readString(), in.readUnsigned(), in.readUnsigned());
     List<LoadedTable> tables = Codec.readList(in, table -> LoadedTable.read(table, format));
     boolean loading = in.readBoolean();
     LogPosition position =
@@ -117,6 +128,6 @@ public final class SourceOffset {
     PastPositions pastPositions = PastPositions.read(in);
     long gaps = format == 1 ? 0 : in.readUnsigned();
     HistoryMarker marker = format == 1 ? HistoryMarker.NONE : HistoryMarker.read(in);
-    return new SourceOffset(origin, tables, loading, position, pastPositions, marker, gaps);
+    return new SourceOffset(system, tables, loading, position, pastPositions, marker, gaps);
   }
 }

@@ -9,6 +9,6 @@ public interface BatchQueue {
   boolean offer(ChangeBatch batch, SourceOffset after, long timeoutMillis)
       throws InterruptedException;
 
-  /** Whether an earlier batch is still on its way. */
+  /** Whether the job is behind: more than one batch has been offered and not yet emitted. */
   boolean isBusy();
 }

@@ -184,7 +184,7 @@ public final class ChangeBatcher {
 
   /** Ends a load, whose tables are as they were at {@code position}. */
   public void endLoad(
-      ReplicationConnection.Origin from, long position, long resumeAt, HistoryMarker marker)
+      ReplicationConnection.SystemIdentity from, long position, long resumeAt, HistoryMarker marker)
       throws SQLException, InterruptedException {
     changes.add(new Change.Loaded(position));
     tracker.endLoad(from, position, resumeAt, marker);

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  * classes read it, and update what it says about the server and the tables.
  */
 public final class OffsetTracker {
-  private ReplicationConnection.Origin origin;
+  private ReplicationConnection.SystemIdentity system;
   private List<LoadedTable> tables;
   private boolean loading;
   private long cursor;
@@ -40,7 +40,7 @@ public final class OffsetTracker {
   private HistoryMarker markerBeforeOpen = HistoryMarker.NONE;
 
   OffsetTracker(SourceOffset start) {
-    origin = start.origin;
+    system = start.system;
     tables = start.tables;
     loading = start.loading;
     cursor = start.position.cursor();
@@ -66,7 +66,7 @@ public final class OffsetTracker {
 
   private SourceOffset offset(
       List<LoadedTable> loaded, SourceOffset.LogPosition position, HistoryMarker lastMarker) {
-    return new SourceOffset(origin, loaded, loading, position, pastPositions, lastMarker, gaps);
+    return new SourceOffset(system, loaded, loading, position, pastPositions, lastMarker, gaps);
   }
 
   /** See {@link SourceOffset.LogPosition#cursor}. */
@@ -94,8 +94,8 @@ public final class OffsetTracker {
   }
 
   /** Records the server that is now being read, whose timeline is new after a failover. */
-  public void setOrigin(ReplicationConnection.Origin current) {
-    origin = current;
+  public void setSystem(ReplicationConnection.SystemIdentity current) {
+    system = current;
   }
 
   /** Replaces the table that has the same name. */
@@ -165,8 +165,11 @@ public final class OffsetTracker {
   }
 
   void endLoad(
-      ReplicationConnection.Origin from, long position, long resumeAt, HistoryMarker loadMarker) {
-    origin = from;
+      ReplicationConnection.SystemIdentity from,
+      long position,
+      long resumeAt,
+      HistoryMarker loadMarker) {
+    system = from;
     loading = false;
     cursor = position;
     resume = resumeAt;

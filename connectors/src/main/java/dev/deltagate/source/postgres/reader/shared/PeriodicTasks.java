@@ -21,8 +21,11 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What must go on whatever the reader is waiting for: status updates, confirming checkpoints to the
- * slot, measuring lag, and noticing that it is time to stop.
+ * The work that must go on while the reader waits for anything, such as a slow job: sending status
+ * updates so that the server does not time out, confirming checkpoints to the slot, measuring lag,
+ * and noticing a request to stop.
+ *
+ * <p>It has no thread of its own. Every loop that waits calls {@link #runDue}.
  */
 public final class PeriodicTasks {
   /** The longest that the reader may wait without calling {@link #runDue}. */
@@ -69,7 +72,7 @@ public final class PeriodicTasks {
     return heldBytes;
   }
 
-  /** How far the slot has been told to move. */
+  /** The last position that was confirmed to the slot. */
   public long confirmed() {
     return confirmed;
   }
@@ -82,6 +85,7 @@ public final class PeriodicTasks {
     control = connection;
   }
 
+  /** From now on, confirms checkpoints and sends status updates on this stream. */
   public void attach(ReplicationStream opened, Slot slot) {
     stream = opened;
     confirmed = slot.confirmed();
@@ -99,7 +103,8 @@ public final class PeriodicTasks {
         LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
       }
     } catch (SQLException | DeltagateException e) {
-      // The connection has failed, or may not confirm. The slot stays put, which loses nothing.
+      // The connection has failed, or confirming is refused. The slot then stays where it is, which
+      // only makes the next run read some of the log again.
     } finally {
       stream = null;
     }
@@ -124,7 +129,10 @@ public final class PeriodicTasks {
     }
   }
 
-  /** Waits for a checkpoint that holds a cursor, though not for ever. It needs no connection. */
+  /**
+   * Waits until a completed checkpoint includes this cursor, or for 30 seconds. It works without a
+   * connection, since it is called after a failure.
+   */
   public void awaitCheckpoint(long cursor) throws InterruptedException {
     long deadline = System.nanoTime() + CHECKPOINT_TIMEOUT_NANOS;
     while (!stopping
@@ -134,7 +142,7 @@ public final class PeriodicTasks {
     }
   }
 
-  /** Waits a moment. */
+  /** Sleeps briefly between two tries at something, and throws if the reader must stop. */
   public void pause() {
     requireRunning();
     LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(20));

@@ -15,7 +15,8 @@ import java.util.Optional;
 /**
  * What the parts of a running reader share.
  *
- * @param control for everything but the log and snapshots; only the reader's thread uses it
+ * @param control the connection for ordinary SQL, such as catalog checks; only the reader's thread
+ *     uses it
  */
 public record ReaderContext(
     SourceOptions options, Subscription subscription, Connection control, PeriodicTasks periodic) {
@@ -31,7 +32,7 @@ public record ReaderContext(
     return new Publication(control, options);
   }
 
-  /** The source's slot, once an earlier run has let go of it. */
+  /** The source's slot. This waits while the server process of an earlier run still holds it. */
   public Optional<Slot> idleSlot() throws SQLException {
     Optional<Slot> slot = Slot.findIdle(control, options.slot(), periodic::pause);
     if (slot.isPresent() && !slot.get().ours()) {

@@ -31,8 +31,10 @@ import java.util.Set;
 import java.util.function.LongPredicate;
 
 /**
- * Rebuilds the past when the state is lost: what a snapshot holds, less the slot's changes since a
- * cursor, is what the tables held at that cursor.
+ * Serves {@code start-after} when there is no state. It needs the tables as they were at that
+ * cursor, the target, but a snapshot can only show the present. So it sends a new snapshot, and
+ * then the inverse of each change that the slot has between the target and the snapshot, latest
+ * first.
  */
 final class Rewind {
   /** Where in the stream the search for changes to undo is. */
@@ -65,7 +67,10 @@ final class Rewind {
 
   /** Sends a load that ends at the target. */
   void load(
-      ChangeBatcher batcher, Slot slot, ReplicationConnection.Origin origin, HistoryMarker marker)
+      ChangeBatcher batcher,
+      Slot slot,
+      ReplicationConnection.SystemIdentity system,
+      HistoryMarker marker)
       throws SQLException, IOException, InterruptedException {
     requireNoRecentDdl(slot);
     try (UndoStack undoStack = new UndoStack()) {
@@ -77,14 +82,16 @@ final class Rewind {
       for (List<Change> undo = undoStack.pop(); !undo.isEmpty(); undo = undoStack.pop()) {
         batcher.addAll(undo);
       }
-      batcher.endLoad(origin, target, resume, marker);
+      batcher.endLoad(system, target, resume, marker);
     } catch (Gap | RowDecoder.UnknownLabelException e) {
       throw impossible(target, requireNonNull(e.getMessage()));
     }
   }
 
   /**
-   * With no imprint to compare with, the catalog rows that matter must be older than the target.
+   * Refuses if DDL since the target may have changed a table without a write in the log. No stored
+   * {@link TableVersion} is left to compare with, so each catalog row that matters must have been
+   * written by a transaction that is known to have ended before the target.
    */
   private void requireNoRecentDdl(Slot slot) throws SQLException {
     long next = Wal.nextXid(context.control());
@@ -140,7 +147,10 @@ final class Rewind {
     }
   }
 
-  /** A dropped partition leaves nothing in the catalog or the log, so it takes a record of ours. */
+  /**
+   * Refuses if a partition was lost since the target. A dropped one leaves no trace in the catalog
+   * or the log, so this relies on the list that earlier runs kept in the publication's comment.
+   */
   private void requirePartitionsKept(TableInspection inspection) throws SQLException {
     TableVersion version = inspection.version();
     if (!version.isPartitioned()) {
@@ -160,14 +170,19 @@ final class Rewind {
     }
   }
 
+  /** How many transaction ids ago {@code xid} was assigned, allowing for wraparound. */
   private static long age(long next, long xid) {
     return (next - xid) & 0xFFFFFFFFL;
   }
 
   /**
-   * Spools the inverse of each transaction whose commit record starts at or after {@code from}, and
-   * returns {@code from}. If the target proves to lie inside a commit record, nothing is spooled
-   * and that record's start is returned.
+   * Pushes the inverse of each transaction whose commit record starts at or after {@code from}, and
+   * returns {@code from}.
+   *
+   * <p>The target is any number that the user gave, and may lie inside a commit record. That
+   * transaction ends after the target, so it must be undone too, but this is known only at its
+   * Commit, when its writes have gone by. In that case nothing has been pushed, and the record's
+   * start is returned for the caller to try again from.
    */
   private long collectUndo(Slot slot, long from, UndoStack undoStack)
       throws SQLException, IOException {

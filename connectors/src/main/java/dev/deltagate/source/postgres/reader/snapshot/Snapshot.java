@@ -35,7 +35,7 @@ import org.postgresql.copy.CopyOut;
 
 /** Some tables as they were at one position, read by several connections in ranges of pages. */
 final class Snapshot implements AutoCloseable {
-  /** A table is not cut finer than this, nor is a connection opened for less. */
+  /** The fewest pages that are worth a range, or a connection, of their own. */
   private static final long RANGE_PAGES = 256;
 
   private static final int RANGES_PER_CONNECTION = 4;
@@ -54,7 +54,10 @@ final class Snapshot implements AutoCloseable {
     this.exported = exported;
   }
 
-  /** Imports the snapshot, after which the connection that exported it may go. */
+  /**
+   * Imports the snapshot and locks the tables. After that, the connection that exported it may be
+   * closed.
+   */
   static Snapshot open(
       ReaderContext context,
       ReplicationConnection.ExportedSnapshot exported,
@@ -107,7 +110,7 @@ final class Snapshot implements AutoCloseable {
         lock(connect());
       }
     } catch (SQLException e) {
-      // If the server allows no more connections, those that are open read all the ranges.
+      // 53300 is too_many_connections. The connections that are open then read all the ranges.
       if (!ServerErrors.state(e).equals("53300")) {
         throw e;
       }
@@ -132,8 +135,9 @@ final class Snapshot implements AutoCloseable {
   }
 
   /**
-   * Every connection locks every table now. Later, one could queue behind DDL that waits for
-   * another.
+   * Locks all tables on this connection before any is read. If a connection locked a table only
+   * when it got to it, it could queue behind an {@code ALTER TABLE} that itself waits for another
+   * of our connections, and the snapshot would stall.
    */
   private void lock(Connection connection) throws SQLException {
     for (TableInspection inspection : inspections) {
@@ -142,7 +146,9 @@ final class Snapshot implements AutoCloseable {
   }
 
   /**
-   * TRUNCATE and rewrites do not respect snapshots: a table that had one since would look empty.
+   * Checks that the table was not truncated or rewritten between the snapshot's export and the
+   * lock. Those commands are not MVCC-safe: the snapshot would see the table as empty. The error is
+   * reported as a serialization failure, so that the job restarts and takes another snapshot.
    */
   private void requireUntouched(LoadedTable table, CapturedTable capture, TableInspection now)
       throws SQLException {

@@ -23,7 +23,11 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Takes the snapshots that a source is due, and sends them as loads. */
+/**
+ * Takes a snapshot of all tables or of some, and sends it as a load. The source's slot exports the
+ * snapshot when it is created. If that slot exists already, a temporary one is made for the
+ * purpose.
+ */
 public final class SnapshotLoader {
   private static final Logger LOG = LoggerFactory.getLogger(SnapshotLoader.class);
 
@@ -37,7 +41,7 @@ public final class SnapshotLoader {
   }
 
   private record OpenSnapshot(
-      Snapshot snapshot, ReplicationConnection.Origin origin, long horizon) {}
+      Snapshot snapshot, ReplicationConnection.SystemIdentity system, long horizon) {}
 
   public SnapshotLoader(ReaderContext context, ChangeBatcher batcher) {
     this.context = context;
@@ -66,7 +70,7 @@ public final class SnapshotLoader {
             slot == null ? HistoryMarker.ofNewSlot(position) : writeMarker(position));
       } else if (slot != null) {
         new Rewind(context, snapshot, startAfter)
-            .load(batcher, slot, taken.origin, writeMarker(startAfter));
+            .load(batcher, slot, taken.system, writeMarker(startAfter));
       } else {
         context.idleSlot().orElseThrow().drop(context.control());
         requireReachable(startAfter, null, snapshot.position());
@@ -81,7 +85,8 @@ public final class SnapshotLoader {
     OpenSnapshot taken = take(captures, false);
     try (Snapshot snapshot = taken.snapshot) {
       catchUp.to(snapshot.position());
-      // Catching up to a snapshot may pass it, and a checkpoint may have recorded that.
+      // The log may have been read beyond the snapshot while catching up, and a checkpoint may have
+      // moved the slot there. So the stream must not resume any earlier.
       send(
           taken,
           Lsn.max(batcher.tracker().resume(), snapshot.position()),
@@ -106,20 +111,20 @@ public final class SnapshotLoader {
   }
 
   private OpenSnapshot take(List<CapturedTable> captures, boolean permanent) throws SQLException {
-    // Making a slot waits for every transaction that has an id, so all before this one will have
-    // ended.
+    // Creating a slot waits for every transaction that has an id. So all ids below this one will
+    // have ended by the snapshot's position, which is what Rewind later needs to know.
     long horizon = Wal.nextXid(context.control());
     warnOfOpenTransactions();
     try (ReplicationConnection replication =
         ReplicationConnection.open(context.options().endpoint())) {
       exporting = replication;
       context.periodic().runDue();
-      ReplicationConnection.Origin origin = replication.origin();
+      ReplicationConnection.SystemIdentity system = replication.identifySystem();
       ReplicationConnection.ExportedSnapshot exported =
           permanent
               ? replication.createSlot(context.options().slot())
               : replication.createTemporarySlot();
-      return new OpenSnapshot(Snapshot.open(context, exported, captures), origin, horizon);
+      return new OpenSnapshot(Snapshot.open(context, exported, captures), system, horizon);
     } catch (SQLException e) {
       if (ServerErrors.state(e).equals("53400")) {
         throw DeltagateException.failed(
@@ -141,7 +146,7 @@ public final class SnapshotLoader {
     long position = taken.snapshot.position();
     context.publication().comment().recordHorizon(taken.horizon, position);
     taken.snapshot.copyTo(batcher);
-    batcher.endLoad(taken.origin, position, resume, marker);
+    batcher.endLoad(taken.system, position, resume, marker);
   }
 
   private void warnOfOpenTransactions() throws SQLException {

@@ -14,7 +14,10 @@ import java.util.Collections;
 import java.util.List;
 import org.apache.commons.io.IOUtils;
 
-/** A stack of changes on disk: the last one pushed is the first one popped. */
+/**
+ * The changes that {@link Rewind} must apply, which it needs in reverse order. There may be more
+ * than fit in memory, so full blocks go to a temporary file, each followed by its length.
+ */
 final class UndoStack implements Closeable {
   private final FileChannel file;
   private List<Change> top = new ArrayList<>();

@@ -17,12 +17,14 @@ import java.sql.SQLException;
 import java.util.Collections;
 
 /**
- * Proves that the server's log up to a bookmark is the one that was read. A restored copy of the
- * data directory keeps its cluster, timeline and slot, so only the log itself can tell.
+ * Checks that the server's log up to an offset is the one that was read. A restored copy of the
+ * data directory has the same cluster id, timeline and slot, so only the log's content can show the
+ * difference.
  *
- * <p>The slot of a copy stands before the point at which the histories part. From there, the log
- * must hold the bookmark's landmark, and after that no write to a loaded table up to the bookmark.
- * Nothing is confirmed to the slot meanwhile, since that would destroy the evidence.
+ * <p>The copy's slot is at or before the point where the two histories part. So the log is read
+ * from the slot's position. It must contain the offset's {@link HistoryMarker}, and between the
+ * marker and the offset it must have no write to a loaded table, since the source saw none there.
+ * Nothing is confirmed to the slot meanwhile, or a second attempt could not repeat the check.
  */
 public final class ForkCheck {
   /** Where in the stream the check is. */
@@ -52,7 +54,10 @@ public final class ForkCheck {
     this.markerFound = Lsn.isAfter(slot.confirmed(), marker.from());
   }
 
-  /** Throws a {@link Gap} if the history has forked. It reads nothing after a clean stop. */
+  /**
+   * Throws a {@link Gap} if the history has forked. If the slot is already at the offset, as after
+   * a clean stop, there is nothing to read.
+   */
   public static void run(ReaderContext context, SourceOffset offset, Slot slot)
       throws SQLException, IOException {
     ForkCheck check = new ForkCheck(context, offset, slot);

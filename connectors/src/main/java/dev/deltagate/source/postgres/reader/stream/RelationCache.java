@@ -18,8 +18,9 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
- * Knows, for each relation that a stream has described, which captured tables it is part of. A
- * partition can be part of several; a table that no query reads, of none.
+ * Maps each relation that the stream has described to the captured tables that its rows belong to.
+ * A partition can belong to several, as when both it and its parent are read. A table that no query
+ * reads belongs to none.
  */
 public final class RelationCache {
   private final ReaderContext context;
@@ -31,27 +32,34 @@ public final class RelationCache {
     this.context = context;
   }
 
-  /** Takes note of a relation. It is bound when a write of it is first wanted, if ever. */
+  /**
+   * Stores a relation's description. It is mapped, and so checked, only when one of its writes is
+   * needed, since writes that are skipped may be from before some DDL.
+   */
   public void describe(ReplicationMessage.Relation relation) {
     described.put(relation.oid(), relation);
     mappings.remove(relation.oid());
     present.remove(relation.oid());
   }
 
+  /** The mappings of a relation, one for each captured table that it belongs to. */
   public List<RelationMapping> of(long relation, List<LoadedTable> tables) throws SQLException {
-    List<RelationMapping> bound = mappings.get(relation);
-    if (bound == null) {
+    List<RelationMapping> mapped = mappings.get(relation);
+    if (mapped == null) {
       ReplicationMessage.Relation description = described.get(relation);
       if (description == null) {
         throw new DataException("a write names relation " + relation + ", which was not described");
       }
-      bound = map(description, tables);
-      mappings.put(relation, bound);
+      mapped = map(description, tables);
+      mappings.put(relation, mapped);
     }
-    return bound;
+    return mapped;
   }
 
-  /** Checks, without binding it, that a relation is not a partition that is gone. */
+  /**
+   * Throws a {@link Gap} if the relation may be a former partition of a loaded table. Unlike {@link
+   * #of}, this does not compare its columns' types.
+   */
   public void requirePresent(long relation, List<LoadedTable> tables) throws SQLException {
     ReplicationMessage.Relation description = described.get(relation);
     if (description == null || !present.add(relation)) {
@@ -68,17 +76,21 @@ public final class RelationCache {
   private List<RelationMapping> map(ReplicationMessage.Relation relation, List<LoadedTable> tables)
       throws SQLException {
     requirePresent(relation.oid(), tables);
-    List<RelationMapping> bound = new ArrayList<>();
+    List<RelationMapping> mapped = new ArrayList<>();
     for (LoadedTable table : tables) {
       if (table.version().leaves().contains(relation.oid())) {
-        bound.add(
+        mapped.add(
             new RelationMapping(table, context.capture(table.name()).orElseThrow(), relation));
       }
     }
-    return bound;
+    return mapped;
   }
 
-  /** A partition that came and went between two looks at the catalog shows only in the log. */
+  /**
+   * A partition that was created and dropped between two catalog checks shows only in the log, as
+   * an unknown relation. One is suspected if it has the partitioned table's columns and is no
+   * longer published.
+   */
   private boolean mayHaveBeenPartition(
       ReplicationMessage.Relation relation, LoadedTable table, CapturedTable capture)
       throws SQLException {

@@ -25,11 +25,20 @@ public final class RelationMapping {
   private final long id;
   private final RowDecoder decoder;
   private final int width;
+
+  /** For each captured column, its index in the relation's tuples. */
   private final int[] sources;
+
+  /** The indexes of the identity's columns in those tuples. */
   private final int[] identity;
+
+  /** Whether the relation has {@code REPLICA IDENTITY FULL}. */
   private final boolean full;
 
-  /** Throws a {@link Gap} unless the relation has the table's columns and names its rows. */
+  /**
+   * Throws a {@link Gap} unless the relation has the table's columns, and a replica identity that
+   * identifies its rows.
+   */
   RelationMapping(LoadedTable loaded, CapturedTable capture, ReplicationMessage.Relation relation) {
     TableLayout layout = loaded.layout();
     List<String> names =

@@ -13,16 +13,22 @@ import java.sql.SQLException;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** Proves that the slot holds every transaction after a bookmark. Each failure is a {@link Gap}. */
+/**
+ * Checks that the server and the slot can supply every transaction after an offset. Each failure is
+ * a {@link Gap}.
+ */
 public final class ResumeChecks {
   private ResumeChecks() {}
 
-  /** Checks that the server's history includes the bookmark's, and returns the server's origin. */
-  public static ReplicationConnection.Origin requireSameHistory(
+  /**
+   * Checks that this is the cluster and database that were read, and that its timeline includes all
+   * that was read. Returns the server's present identity.
+   */
+  public static ReplicationConnection.SystemIdentity requireSameHistory(
       ReaderContext context, ReplicationConnection replication, SourceOffset offset)
       throws SQLException {
-    ReplicationConnection.Origin stored = offset.origin;
-    ReplicationConnection.Origin current = replication.origin();
+    ReplicationConnection.SystemIdentity stored = offset.system;
+    ReplicationConnection.SystemIdentity current = replication.identifySystem();
     long end = Wal.end(context.control());
     SourceOffset.LogPosition position = offset.position;
     long seen = Lsn.max(position.resume(), position.openCommit());
@@ -86,7 +92,8 @@ public final class ResumeChecks {
   }
 
   /**
-   * Starts streaming. The slot is checked again once it is held, since anyone could move it before.
+   * Starts streaming. The slot is checked again once this connection holds it, since until then
+   * another client could have moved it.
    */
   public static ReplicationStream openStream(
       ReaderContext context, ReplicationConnection replication, long from) throws SQLException {

@@ -30,7 +30,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Compares two looks at the catalog, as a running source does and one that starts again. */
+/** Compares two versions of a table, as a running source does and one that starts again. */
 class PublicationChecksTest {
   private static final TestDatabase DATABASE = TestDatabase.create();
   private static final Connection CONNECTION = DATABASE.connect();
@@ -178,7 +178,7 @@ class PublicationChecksTest {
   }
 
   @Test
-  void anImprintOfFormatOneGoesOnAndThenHasTheWholeWatch() throws SQLException {
+  void aVersionOfFormatOneIsAcceptedAndThenCheckedInFull() throws SQLException {
     load("middle", "TABLES IN SCHEMA other");
     TableVersion version = loaded.version();
     ByteWriter out = new ByteWriter();
@@ -214,7 +214,7 @@ class PublicationChecksTest {
   }
 
   @Test
-  void aTableThatIsDroppedDuringALookIsReportedAsDropped() throws SQLException {
+  void aTableThatIsDroppedDuringACheckIsReportedAsDropped() throws SQLException {
     load("plain", "TABLE plain");
 
     assertThatThrownBy(
