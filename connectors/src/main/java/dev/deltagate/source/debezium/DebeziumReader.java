@@ -54,7 +54,7 @@ final class DebeziumReader implements Closeable {
 
   // These fields are stored in checkpoints.
 
-  /** The {@link DebeziumInput#origin} that the offsets refer to. */
+  /** The name of the input that the offsets refer to. */
   private String origin;
 
   /** The tables and columns that the job has, or is being sent. */

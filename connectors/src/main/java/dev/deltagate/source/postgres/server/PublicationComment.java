@@ -18,7 +18,7 @@ import java.util.stream.Collectors;
  * snapshot, and which partitions each table has had since. For example:
  *
  * <pre>
- * Managed by Deltagate. Transactions before 750 ended by 0/1A2B3C8. Partitions of 16390: {16395,16400}
+ * Managed by Deltagate. Transactions before 750 ended by 0/1A2B3C8. Partitions of 16390: {16395}
  * </pre>
  */
 public final class PublicationComment {

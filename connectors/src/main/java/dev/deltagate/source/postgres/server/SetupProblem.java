@@ -22,9 +22,9 @@ public record SetupProblem(Problem problem, List<String> statements) {
   }
 
   /**
-   * Turns them into messages. If several have SQL, a last problem holds all of it as one script, in
-   * the order given. The script is one transaction, so a table is never left published without its
-   * replica identity, which would make the application's updates fail.
+   * Words the problems for a user. If several have SQL, a last problem holds all of it as one
+   * script, in the order given. The script is one transaction, so a table is never left published
+   * without its replica identity, which would make the application's updates fail.
    */
   public static List<Problem> explain(List<SetupProblem> setupProblems) {
     List<SetupProblem> distinct = setupProblems.stream().distinct().toList();
