@@ -34,7 +34,8 @@ public final class ReadableForm {
   public List<String> lines(Delta delta) {
     String at = " at " + delta.stamp().position().cursors();
     if (delta instanceof Delta.Failure failure) {
-      return List.of(line(RED, "! error  " + failure.message() + " (" + failure.row() + ")" + at));
+      String row = failure.row().isEmpty() ? "" : " (" + failure.row() + ")";
+      return List.of(line(RED, "! error  " + failure.message() + row + at));
     }
     if (!(delta instanceof Delta.Part part)) {
       return List.of(line(FAINT, "  progress" + at));

@@ -259,8 +259,10 @@ final class TableMirror {
             + ": the log holds "
             + what
             + ", so some change to the table was not logged",
-        "drop the source's slot, which deltagate status names, with SELECT pg_drop_replication_slot('NAME');"
-            + " then run with --resync, which takes a new snapshot and emits the difference");
+        "run with --resync, which emits the difference from a new snapshot. For a postgres source, first"
+            + " drop the slot that deltagate status names, with SELECT pg_drop_replication_slot('NAME');"
+            + " for a debezium source, first point it at the events of a new connector, with its own"
+            + " slot.name and topic.prefix");
   }
 
   private void put(Cell cell, long copies, Row row) {
