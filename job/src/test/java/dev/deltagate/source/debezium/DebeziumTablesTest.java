@@ -191,6 +191,46 @@ class DebeziumTablesTest {
   }
 
   @Test
+  void aChangeAfterASkippedTruncateIsRefusedAndANewConnectorGoesOn(@TempDir Path folder)
+      throws Exception {
+    try (TestDatabase database = TestDatabase.create()) {
+      database.execute(
+          "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0), (2, 0)");
+      Project project =
+          new Project(folder, "replay")
+              .set("sources/db", "type", "debezium")
+              .query("q", "SELECT * FROM t");
+      try (RealDebezium first =
+          new RealDebezium(
+              database,
+              Files.createDirectory(folder.resolve("first")),
+              RealDebezium.CURRENT,
+              "skipped.operations=t\n")) {
+        first.awaitMessage("\"snapshot\":\"last\"");
+        first.awaitEnd(database.commit("UPDATE t SET n = 1").cursor());
+        project.set("sources/db", "path", first.events().toString()).catchUp();
+        database.execute("TRUNCATE t");
+        first.awaitEnd(database.commit("INSERT INTO t VALUES (1, 2)").cursor());
+      }
+      project.command("run", "--until", "now").failed(3, "was not logged", "a new connector");
+
+      String anew = "name=second\ntopic.prefix=second\nslot.name=second_" + database.name() + "\n";
+      try (RealDebezium second =
+          new RealDebezium(
+              database,
+              Files.createDirectory(folder.resolve("second")),
+              RealDebezium.CURRENT,
+              anew)) {
+        second.awaitMessage("\"snapshot\":\"last\"");
+        second.awaitEnd(database.commit("INSERT INTO t VALUES (3, 3)").cursor());
+        project.set("sources/db", "path", second.events().toString());
+      }
+      project.command("run", "--until", "now", "--resync").succeeded();
+      project.transcript("q").assertEndsAt(database, "SELECT * FROM t");
+    }
+  }
+
+  @Test
   void aNullThatMayBeAnUnchangedArrayIsRefused(@TempDir Path folder) {
     project(folder, older, "SELECT * FROM series")
         .command("run", "--until", "now")
