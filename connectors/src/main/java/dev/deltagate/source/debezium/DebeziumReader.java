@@ -97,6 +97,9 @@ final class DebeziumReader implements Closeable {
 
   /** Takes some events, and says whether there may be more at once. */
   boolean advance(List<Change> out) throws IOException {
+    if (phase == Phase.EXHAUSTED) {
+      return false;
+    }
     try {
       if (phase == Phase.STARTING) {
         start(out);
@@ -165,9 +168,7 @@ final class DebeziumReader implements Closeable {
     origin = source.input().origin();
     state = new ReadState();
     open();
-    if (phase != Phase.EXHAUSTED) {
-      phase = needed.isEmpty() && everLoaded ? Phase.STREAMING : Phase.LOADING;
-    }
+    phase = Phase.LOADING;
   }
 
   private void open() throws IOException {
@@ -231,8 +232,7 @@ final class DebeziumReader implements Closeable {
       overlap = findOverlap();
     }
     // Taking in the overlap has carried the load past the job's cursor, and would merge
-    // transactions
-    // that the job expects one by one. Only a first load or a resync may do that.
+    // transactions that the job expects one by one. Only a first load or a resync may do that.
     if (inOverlap
         && everLoaded
         && !resynced

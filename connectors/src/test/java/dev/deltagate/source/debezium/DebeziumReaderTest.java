@@ -31,6 +31,7 @@ class DebeziumReaderTest {
   @TempDir Path folder;
   private String notes = "columns: {id: int}, key: [id]";
   private boolean resync;
+  private boolean readsTable = true;
   private byte[] state;
 
   private static String event(String table, String op, int id, long lsn, int order) {
@@ -65,7 +66,11 @@ class DebeziumReaderTest {
       Table table = (Table) session.catalog().find(null, "notes").orElseThrow();
       Subscription subscription =
           new Subscription(
-              List.of(CapturedTable.of(table, table.columns())), null, until, resync, 1);
+              readsTable ? List.of(CapturedTable.of(table, table.columns())) : List.of(),
+              null,
+              until,
+              resync,
+              1);
       try (DebeziumReader reader = new DebeziumReader(source, subscription)) {
         if (state != null) {
           reader.restore(state);
@@ -103,6 +108,16 @@ class DebeziumReaderTest {
 
   private static String stored(int id, int order) {
     return create(id, id, order).replace(",'snapshot':'last','ts_ms':5", "");
+  }
+
+  @Test
+  void aResyncOfASourceThatNoQueryReadsEndsItsLoad() throws IOException {
+    readsTable = false;
+    assertThat(read(200L, BEGIN, create(1, 110, 1), end("notes", 1))).startsWith("loaded 0");
+
+    Files.delete(folder.resolve("a.jsonl"));
+    resync = true;
+    assertThat(read(200L, end("notes", 0))).containsExactly("loaded 200");
   }
 
   @Test
