@@ -26,6 +26,15 @@ class PlanShapeTest {
     oracle.close();
   }
 
+  /** Fingerprints hash this text, so only the queries whose values may have changed are rebuilt. */
+  @Test
+  void aCorrectedFunctionShowsItsRevisionOnlyWhereItsValueCanDiffer() {
+    assertThat(oracle.compile("SELECT profile #> tags FROM readers").root().toString())
+        .contains("@1");
+    assertThat(oracle.compile("SELECT profile #> '{list,0}' FROM readers").root().toString())
+        .doesNotContain("@1");
+  }
+
   @Test
   void layoutCommentsAndAliasesLeaveThePlanEqual() {
     QueryPlan plan =

@@ -46,7 +46,8 @@ record ScalarPrinter(IntFunction<String> names, boolean complete) {
       String element = (each.all() ? "ALL (" : "ANY (") + nested.get(1) + ")";
       return new ScalarPrinter(List.of(nested.get(0), element)::get, complete).bare(each.test());
     } else if (operator instanceof ScalarOperator.Call call) {
-      return call(call.signature(), nested);
+      int revision = complete ? FunctionRevisions.of(call.signature(), scalar.operands()) : 0;
+      return call(call.signature(), nested) + (revision == 0 ? "" : "@" + revision);
     }
     return nested.get(0);
   }

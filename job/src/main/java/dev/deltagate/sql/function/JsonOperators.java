@@ -14,6 +14,7 @@ import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.function.Routine.Trait;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.function.Predicate;
@@ -141,21 +142,41 @@ final class JsonOperators {
     return jsonb.startsWith("[") || jsonb.startsWith("{") ? jsonb : "[" + jsonb + "]";
   }
 
+  /**
+   * The part at the end of a path. Json can repeat a key, and then the last member under which the
+   * whole path exists wins: {@code {a,b}} finds 1 in <code>{"a": {"b": 1}, "a": {}}</code>.
+   */
   private static @Nullable String follow(String json, List<Value> path) {
-    String at = json.strip();
+    List<String> reached = List.of(json.strip());
     for (Value step : path) {
-      if (at == null || step == Value.NULL) {
+      if (step == Value.NULL) {
         return null;
       }
-      at =
-          JsonReader.opening(at) == '['
-              ? item(at, index(step.asString()).orElse(Long.MAX_VALUE))
-              : member(at, step.asString());
+      List<String> next = new ArrayList<>();
+      for (String part : reached) {
+        if (JsonReader.opening(part) == '{') {
+          for (JsonReader.Part member : JsonReader.parts(part)) {
+            if (member.key().equals(step.asString())) {
+              next.add(member.text());
+            }
+          }
+        } else if (JsonReader.opening(part) == '[') {
+          String item = item(part, index(step.asString()).orElse(Long.MAX_VALUE));
+          if (item != null) {
+            next.add(item);
+          }
+        }
+      }
+      reached = next;
     }
-    return at;
+    return reached.isEmpty() ? null : reached.get(reached.size() - 1);
   }
 
+  /** A step as an array index. Unlike in a cast to integer, no space may follow the digits. */
   private static OptionalLong index(String step) {
+    if (step.isEmpty() || !Character.isDigit(step.charAt(step.length() - 1))) {
+      return OptionalLong.empty();
+    }
     try {
       return OptionalLong.of(ValueText.parse(INT4, step).asLong());
     } catch (DataException notAnInteger) {

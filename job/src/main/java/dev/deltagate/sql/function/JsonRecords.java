@@ -2,6 +2,7 @@ package dev.deltagate.sql.function;
 
 import static dev.deltagate.sql.function.TypeRules.ANY;
 
+import dev.deltagate.model.value.Json;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import java.util.ArrayList;
@@ -51,10 +52,10 @@ public final class JsonRecords {
     for (SqlType field : type.fields()) {
       String member = members.getOrDefault(type.labels().get(fields.size()), "null");
       Value text = JsonOperators.found(member, true);
+      // PostgreSQL decodes a string and quotes it again, so even json loses needless escapes.
+      String json = member.startsWith("\"") ? new Json.Text(text.asString()).toString() : member;
       fields.add(
-          text == Value.NULL
-              ? text
-              : Casts.parse(field, field.isJson() ? member : text.asString()));
+          text == Value.NULL ? text : Casts.parse(field, field.isJson() ? json : text.asString()));
     }
     return new Value.Composite(fields);
   }

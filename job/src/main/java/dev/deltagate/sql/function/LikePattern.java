@@ -68,30 +68,8 @@ final class LikePattern {
     return out.toString();
   }
 
-  /** The regular expression that a SIMILAR TO pattern stands for. */
-  static String similarToRegex(String pattern, String escape) {
-    int marker = escapeCharacter(escape);
-    StringBuilder out = new StringBuilder("^(?:");
-    boolean escaped = false;
-    int brackets = 0;
-    for (int next : pattern.codePoints().toArray()) {
-      String plain = Character.toString(next);
-      if (escaped) {
-        out.append(next == '"' ? "" : "\\" + plain);
-      } else if (next != marker) {
-        int special = (brackets > 0 ? "\\" : "\\.^$%_(").indexOf(next);
-        out.append(
-            special < 0
-                ? plain
-                : special < 4 ? "\\" + plain : next == '%' ? ".*" : next == '_' ? "." : "(?:");
-        brackets += next == '[' ? 1 : next == ']' && brackets > 0 ? -1 : 0;
-      }
-      escaped = !escaped && next == marker;
-    }
-    return out.append(")$").toString();
-  }
-
-  private static int escapeCharacter(String escape) {
+  /** The code point of an ESCAPE clause, or -1 if it is empty. */
+  static int escapeCharacter(String escape) {
     if (TextFunctions.length(escape) > 1) {
       throw new DataException("invalid escape string");
     }

@@ -98,8 +98,12 @@ public final class MathFunctions {
       case "trim_scale" ->
           out.of(NUMERIC)
               .returns(NUMERIC, in -> Numerics.map(in.get(0), BigDecimal::stripTrailingZeros));
-      case "width_bucket" ->
-          out.of(NUMERIC, NUMERIC, NUMERIC, INT4).returns(INT4, MathFunctions::bucket).mayRaise();
+      case "width_bucket" -> {
+        out.of(NUMERIC, NUMERIC, NUMERIC, INT4).returns(INT4, MathFunctions::bucket).mayRaise();
+        out.of(FLOAT8, FLOAT8, FLOAT8, INT4)
+            .returns(INT4, MathFunctions::floatBucket)
+            .with(Trait.MAY_RAISE, Trait.CHANGED_IN_16);
+      }
       default -> {}
     }
   }
@@ -197,6 +201,34 @@ public final class MathFunctions {
           "cannot take logarithm of " + (value == 0 ? "zero" : "a negative number"));
     }
     return value;
+  }
+
+  /**
+   * The overload that integer arguments get too. Its rounding shows: PostgreSQL 16 began to divide
+   * before it multiplies, so {@code width_bucket(29, 0, 100, 100)} went from 30 to 29.
+   */
+  private static Value floatBucket(Arguments in) {
+    double width = Math.abs(in.real(2) - in.real(1));
+    long count = in.integer(3);
+    if (width == 0 || count <= 0 || Double.isNaN(in.real(0))) {
+      throw new DataException(
+          "width_bucket needs a number, two different bounds and a positive count");
+    } else if (!Double.isFinite(width * (double) count)) {
+      throw new DataException("width_bucket is not supported for bounds so far apart");
+    }
+    double direction = in.real(1) < in.real(2) ? 1 : -1;
+    double value = direction * in.real(0);
+    double distance = value - direction * in.real(1);
+    if (distance < 0) {
+      return Value.of(0);
+    } else if (value >= direction * in.real(2)) {
+      return NumberOperators.integer(INT4, count + 1);
+    }
+    return NumberOperators.integer(
+        INT4,
+        in.is(Signature.Variant.BEFORE_16)
+            ? (long) ((double) count * distance / width + 1)
+            : Math.min((long) ((double) count * (distance / width)) + 1, count));
   }
 
   private static Value bucket(Arguments in) {

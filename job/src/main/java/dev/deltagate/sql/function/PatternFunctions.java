@@ -51,7 +51,7 @@ final class PatternFunctions {
       }
       case "like_escape", "similar_to_escape" -> {
         BinaryOperator<String> rewrite =
-            name.startsWith("like") ? LikePattern::withEscape : LikePattern::similarToRegex;
+            name.startsWith("like") ? LikePattern::withEscape : SimilarPattern::toRegex;
         out.of(TEXT, TEXT)
             .returns(TEXT, in -> Value.of(rewrite.apply(in.text(0), in.text(1, "\\"))))
             .optional(1)

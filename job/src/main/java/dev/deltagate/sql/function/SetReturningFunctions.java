@@ -108,6 +108,7 @@ final class SetReturningFunctions {
   }
 
   private static Value numerics(Arguments in) {
+    in.all().forEach(Numerics::finite);
     BigDecimal step = in.isNull(2) ? BigDecimal.ONE : Numerics.finite(in.get(2));
     return series(in, step.signum(), value -> Numerics.of(Numerics.finite(value).add(step)));
   }

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.regex;
 
+import java.util.BitSet;
 import java.util.HexFormat;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
@@ -31,12 +32,27 @@ record CharacterClasses(boolean unicode) {
         : members.and(character -> character < 0x80);
   }
 
-  IntPredicate inAnyCase(IntPredicate members) {
-    return character ->
-        members.test(character)
-            || ((unicode || character < 0x80)
-                && (members.test(Character.toLowerCase(character))
-                    || members.test(Character.toUpperCase(character))));
+  /**
+   * What one character of a pattern matches when case is ignored: its lower and its upper case. The
+   * text's own case is never mapped, so "i" does not match "İ", though that lowers to "i".
+   */
+  IntPredicate inAnyCase(int letter) {
+    boolean hasCase = unicode || letter < 0x80;
+    int lower = hasCase ? Character.toLowerCase(letter) : letter;
+    int upper = hasCase ? Character.toUpperCase(letter) : letter;
+    return character -> character == lower || character == upper;
+  }
+
+  /** What a range matches when case is ignored: its members, and both cases of each. */
+  IntPredicate inAnyCase(int low, int high) {
+    BitSet cases = new BitSet();
+    for (int letter = Cased.LETTERS.nextSetBit(low);
+        letter >= 0 && letter <= high && (unicode || letter < 0x80);
+        letter = Cased.LETTERS.nextSetBit(letter + 1)) {
+      cases.set(Character.toLowerCase(letter));
+      cases.set(Character.toUpperCase(letter));
+    }
+    return character -> (character >= low && character <= high) || cases.get(character);
   }
 
   /** The condition that a backslash and this letter stand for. */
@@ -77,5 +93,20 @@ record CharacterClasses(boolean unicode) {
 
   private static boolean isVisible(int character) {
     return !Character.isISOControl(character) && !isSpace(character);
+  }
+
+  /**
+   * The few thousand characters that have another case, so that a wide range need not be walked.
+   */
+  private static final class Cased {
+    static final BitSet LETTERS = new BitSet();
+
+    static {
+      for (int code = 0; code <= Character.MAX_CODE_POINT; code++) {
+        if (Character.toLowerCase(code) != code || Character.toUpperCase(code) != code) {
+          LETTERS.set(code);
+        }
+      }
+    }
   }
 }

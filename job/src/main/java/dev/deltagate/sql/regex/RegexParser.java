@@ -144,8 +144,7 @@ final class RegexParser {
     if (shorthand != null) {
       return new RegexNode.CharacterSet(shorthand);
     }
-    int character = character();
-    return new RegexNode.CharacterSet(range(character, character));
+    return new RegexNode.CharacterSet(single(character()));
   }
 
   private RegexNode parenthesised(int depth) {
@@ -200,17 +199,21 @@ final class RegexParser {
     }
     if (named == null) {
       int low = character();
-      int high = !sees("-]") && accept("-") ? character() : low;
-      require(low <= high, "invalid character range");
-      named = range(low, high);
+      named = !sees("-]") && accept("-") ? range(low, character()) : single(low);
     }
     require(!sees("-") || sees("-]"), "invalid character range");
     return named;
   }
 
+  private IntPredicate single(int wanted) {
+    return anyCase ? classes.inAnyCase(wanted) : character -> character == wanted;
+  }
+
   private IntPredicate range(int low, int high) {
-    IntPredicate plain = character -> character >= low && character <= high;
-    return anyCase ? classes.inAnyCase(plain) : plain;
+    require(low <= high, "invalid character range");
+    return anyCase
+        ? classes.inAnyCase(low, high)
+        : character -> character >= low && character <= high;
   }
 
   private @Nullable IntPredicate shorthand() {
