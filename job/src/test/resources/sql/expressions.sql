@@ -16,6 +16,7 @@ i IS DISTINCT FROM j ; n IS NOT DISTINCT FROM m ; k BETWEEN SYMMETRIC 3 AND 1 ; 
 k = ANY (a) ; k <> ALL (a) ; n > ALL (a) ; k = ANY ('{1,2}') ; k <> ALL (ARRAY[1, NULL]) ; s LIKE ANY (ARRAY['a%', '%b']) ; s NOT ILIKE ALL ('{a%,%B}') ; 'a' = ANY (path) ; v = ANY (ARRAY['a', 'ab']::varchar[]::text[])
 CASE k WHEN 1 THEN 'one' WHEN i THEN s END ; CASE WHEN p THEN i WHEN q THEN n ELSE f END ; CASE WHEN p THEN v ELSE s END ; CASE WHEN p THEN s ELSE v END ; CASE WHEN p THEN d ELSE tz END ; CASE WHEN k = 0 THEN 0 ELSE 6 / k END
 coalesce(small, i, big) ; coalesce(v, 'none') ; coalesce(c, s) ; coalesce(k, 1 / (k - k)) ; nullif(k, 1) ; nullif(k, 1.0) ; nullif(small, big) ; nullif(v, 'a') ; nullif(r, 1) ; nullif(d, ts) ; nullif(c, 'a') ; greatest(i, j, k) ; least(n, 1.25) ; greatest(s, t) ; least(d, ts) ; num_nulls(i, s, p) ; num_nonnulls(i, s)
+ROW(k) IS DISTINCT FROM NULL ; (k, i) IS NOT DISTINCT FROM NULL ; r IN (0.1, 7, n)
 
 -- Numbers
 i + j ; i - j ; i * j ; i / j ; i % j ; small + small ; small * k ; small / k::int2 ; big + i ; big - i ; big * k ; big / k ; big % k ; -i ; -big ; -small ; abs(i) ; abs(big) ; +k ; i & big ; i | j ; i >> k ; small << 3 ; big << k ; gcd(i, j) ; mod(i, 7)
@@ -23,6 +24,7 @@ n + m ; n - m ; n * m ; n / m ; n % m ; i / m ; n / 3 ; div(n, m) ; -n ; abs(n) 
 sqrt(n) ; ln(n) ; log(n) ; log10(m) ; log(2, n) ; log(n, m) ; exp(n) ; exp(k / 3.0) ; n ^ 2 ; n ^ k ; power(n, 0.5) ; power(1.05, k / 12.0) ; power(k, 2) ; sqrt(k)
 f + g ; f - g ; f * g ; f / g ; r + r ; r * r ; r / 3 ; r * n ; -f ; abs(f) ; sign(f) ; round(f) ; trunc(f) ; ceil(f) ; floor(f) ; sqrt(f) ; radians(k) ; degrees(k) ; pi() * k
 round(ln(f)::numeric, 9) ; round(exp(k)::numeric, 9) ; round(sin(k)::numeric + cos(k)::numeric + atan2(k, 2)::numeric, 9) ; round(acos(k)::numeric, 9) ; round(cbrt(i)::numeric, 9)
+width_bucket(id, 0, 100, 100) ; width_bucket(id, 300, 0, 300) ; width_bucket(big, -9223372036854775807, 9223372036854775807, 2) ; width_bucket(f, g, 1000, k)
 
 -- Casts
 i::int2 ; big::int ; n::int ; n::int8 ; f::int ; f::int8 ; r::int2 ; big::real ; big::float8 ; n::float8 ; n::real ; f::real ; r::float8 ; f::numeric ; r::numeric ; n::numeric(6, 2) ; n::numeric(3) ; f::decimal(8, 3) ; p::int ; k::bool
@@ -37,6 +39,7 @@ md5(s) ; encode(sha256(bin), 'hex') ; encode(convert_to(repeat(s, 19), 'UTF8'), 
 s LIKE 'a%' ; s LIKE '_a' ; s NOT LIKE '%b%c' ; s LIKE '%\%\_' ; s LIKE '%!%_' ESCAPE '!' ; s LIKE '%\' ESCAPE '' ; s ILIKE '%A%' ; s ILIKE 'é%' ; c LIKE 'a' ; c LIKE 'a%' ; ci LIKE 'a%' ; s SIMILAR TO '(a|b)+c%' ; s NOT SIMILAR TO '[0-9]+._*'
 s ~ '^[a-c]+$' ; s ~* 'fox\d' ; s !~ '\s' ; s ~ 'e.t' ; s ~ '(?n)e$' ; s ~ '\mb\M' ; s ~ '^\w+$' ; s ~ '[[:upper:]][^[:space:]]' ; ci ~ 'B' ; substring(s FROM '\d+') ; substring(s FROM 'a(b|bc)') ; regexp_match(s, '(\w+)\W+(\w+)?') ; regexp_match(s, '^(.*?)(b.*)$')
 regexp_replace(s, '[aeiou]', '<\&>', 'gi') ; regexp_replace(s, '(a)(b)?', '\2\1\\') ; regexp_replace(s, 'x*', '-', 'g') ; regexp_replace(s, 'a|ab|abc', '') ; regexp_replace(s, '(?<=a)b(?!c)', '_') ; regexp_split_to_array(s, '\s*') ; regexp_split_to_array(s, ',') ; regexp_count(s, 'a') ; regexp_like(s, 'A', 'i') ; regexp_substr(s, 'b.')
+'%]' SIMILAR TO '[]%]+' ; '*' SIMILAR TO '[^]%]' ; 'ac' SIMILAR TO 'a|b\"c' ; similar_to_escape(s || '\"(b)\"[[:alpha:]_]$')
 
 -- Dates and times
 d + k ; k + d ; d - i ; d - d2 ; d + iv ; d - iv ; d + clock ; ts + iv ; iv + tz ; ts - iv ; ts - ts2 ; tz - ts ; d - ts ; ts + '1 day' ; clock + iv ; clock - iv ; clock - time '12:00' ; iv + iv2 ; iv - iv2 ; -iv ; iv * k ; iv * 0.37 ; 1.5 * iv ; iv / k ; iv / 7
@@ -48,11 +51,13 @@ date_trunc('second', ts) ; date_trunc('hour', tz) ; date_trunc('day', ts) ; date
 date_trunc('day', tz, 'Europe/Paris') ; date_trunc('hour', tz, 'Asia/Kolkata') ; tz AT TIME ZONE 'Europe/Paris' ; ts AT TIME ZONE 'europe/paris' ; ts AT TIME ZONE 'UTC' AT TIME ZONE 'America/New_York' ; tz AT TIME ZONE '+05:30' ; tz AT TIME ZONE 'UTC-3' ; tz AT TIME ZONE INTERVAL '-08:00' ; d AT TIME ZONE 'Asia/Tokyo'
 to_char(ts, 'YYYY-MM-DD"T"HH24:MI:SS.MS') ; to_char(tz, 'FMDay, FMDDth FMMonth YY HH12:MI am TZ OF') ; to_char(d, 'Dy DY dy Mon MONTH day DDD D ID W WW IYYY-IW "Q"Q BC') ; to_char(ts, 'US FF2 SSSS FMHH pm tz') ; to_char(iv, 'DD HH24:MI:SS') ; to_char(clock, 'HH:MI PM') ; to_date(s, 'YYYY-MM-DD') ; to_timestamp(s || ' 04:05', 'YYYY-MM-DD HH24:MI')
 to_char(n, '999,999.99') ; to_char(n, 'FM999,990.00') ; to_char(n, 'FM9999.99') ; to_char(n, '0000') ; to_char(n, '$9,999.0') ; to_char(i, 'FM00000') ; to_char(i, '9,999') ; to_char(k, '90.9%') ; to_char(f, 'FM990.099')
+'1'::text::interval day
 
 -- JSON
 jb -> 'a' ; jb ->> 'a' ; jb -> k ; jb ->> k ; js -> 'a' ; js ->> 'bb' ; js -> k ; jb #> path ; jb #>> path ; js #> path ; jb #>> '{}' ; js #>> '{}' ; jsonb_extract_path_text(jb, 'a', 'b') ; jb['bb'][k] ; jb['a'] ; jb @> jb2 ; jb <@ jb2 ; jb @> '{"a": 1.0}' ; jb ? s ; jb ?| path ; jb ?& path
 jb || jb2 ; jb - 'a' ; jb - k ; jb - path ; jb #- path ; jsonb_set(jb, path, jb2) ; jsonb_set(jb, path, '0', false) ; jsonb_typeof(jb) ; json_typeof(js) ; jsonb_array_length(jb) ; json_array_length(js) ; jsonb_strip_nulls(jb)
 to_jsonb(samples) ; to_json(samples) ; row_to_json(rec) ; array_to_json(a) ; to_jsonb(s) ; jsonb_build_object('k', k, 's', s, 'k', f, 'in', js) ; json_build_object(s, n, k, tz, 'a', a) ; jsonb_build_array(p, NULL, d, iv, 'x') ; json_build_array(js, f, rec) ; json_build_object() ; jsonb_build_array()
+jb #> '{"0 "}' IS NULL ; jb #> '{" 0"}' ; '{"a": {"b": 1}, "a": {}}'::json #> '{a,b}'
 
 -- Arrays
 ARRAY[k, n] ; ARRAY[s, 'x', NULL] ; ARRAY[[k, 1], [2, i]] ; ARRAY[a, b] ; ARRAY[]::text[] ; ARRAY['1', k]::text[] ; ARRAY[iv, iv2] ; ARRAY[rec] ; a[k] ; a[2][k] ; a[2:k] ; a[:2] ; path[k:] ; a || b ; a || k ; n || a ; path || '{z}' ; array_append(path, s) ; array_cat(a, b)

@@ -61,6 +61,8 @@ SELECT next, (SELECT count(*) FROM readers WHERE id = next) AS n FROM (SELECT da
 SELECT sum((SELECT age FROM readers WHERE id = reader)) FROM loans
 SELECT * FROM activity
 SELECT kind, sum(loans) FROM activity WHERE id > 2 GROUP BY kind
+SELECT ROW(reader, branch)::text AS pair, count(*) FROM loans GROUP BY ROLLUP (ROW(reader, branch))
+SELECT days > 1 AS long, days, count(*) FROM loans GROUP BY ROLLUP (days > 1, days)
 
 -- Distinct rows and set operations
 SELECT DISTINCT branch, days / 2 AS half FROM loans
@@ -79,6 +81,7 @@ VALUES (1, 'a'), (2, 'b')
 WITH totals AS (SELECT reader, sum(days) AS days FROM loans GROUP BY reader), best (most) AS (SELECT max(days) FROM totals)
   SELECT reader FROM totals, best WHERE days = most
 WITH loans AS (SELECT id FROM loans WHERE days > 1) TABLE loans
+SELECT n::text FROM (SELECT days * 1.0 AS n FROM loans EXCEPT ALL SELECT age FROM readers) s
 
 -- Subqueries
 SELECT id FROM readers r WHERE EXISTS (SELECT 1 FROM loans WHERE reader = r.id AND days > r.age)
@@ -103,6 +106,7 @@ SELECT id, (SELECT sum(n) FROM (SELECT days AS n FROM loans WHERE reader = r.id 
 SELECT id, (SELECT count(*) FROM (SELECT * FROM loans WHERE reader = r.id) l FULL JOIN (SELECT * FROM visits WHERE reader = r.age) v ON l.branch = v.branch) FROM readers r
 SELECT id, (SELECT max(l.fine::text || id) FROM branches) FROM loans l
 SELECT id FROM readers r ORDER BY (SELECT count(*) FROM loans WHERE reader = r.id) DESC, id LIMIT 3
+SELECT id, (days / 10.0)::real IN (one, two) AS listed, (SELECT (days / 10.0)::real IN (one, two)) AS outside FROM loans, (SELECT 0.1 AS one, 0.2 AS two) s
 
 -- Guards that keep errors away
 SELECT id, 10 / days AS n FROM loans WHERE days <> 0
@@ -150,3 +154,13 @@ SELECT id, p.* FROM readers, jsonb_to_record(profile) p (n numeric, list jsonb, 
 SELECT branch, x.* FROM (SELECT branch, json_agg(l) AS list FROM loans l GROUP BY branch) s, json_to_recordset(list) AS x (id int, due date, note json, days text)
 SELECT id, g FROM readers, generate_series(1, age) g
 SELECT id, weeks FROM loans WHERE weeks > 0.1
+SELECT DISTINCT ON (branch) branch, id, unnest(tags) AS tag FROM readers ORDER BY branch, id
+SELECT DISTINCT ON (branch) branch, id, generate_series(1, 3) AS n FROM readers ORDER BY branch, id, n DESC
+SELECT id, generate_series(3, 1, -1) AS n FROM readers ORDER BY id LIMIT 4
+SELECT id, generate_series(3, 1, -1) AS n FROM readers ORDER BY id FETCH FIRST 4 ROWS WITH TIES
+SELECT ARRAY(SELECT unnest(ARRAY[days, 9, 0]) FROM loans ORDER BY id)
+SELECT to_jsonb(x), (x).id, (x).city FROM branches x (city, id)
+SELECT to_jsonb(x), x.z FROM (SELECT array_agg(b) AS list FROM branches b) s, unnest(list) x (z)
+SELECT to_jsonb(v) FROM branches b, LATERAL (VALUES (b.*)) v
+SELECT r.id, s IS NULL AS absent, s IS NOT NULL AS present FROM readers r LEFT JOIN (SELECT FROM branches LIMIT 1) s ON r.age > 1
+SELECT value::text FROM json_to_record('{"value": "\u0041"}') r (value json)

@@ -62,7 +62,15 @@ class ExpressionsTest {
               "s ~ '^\\w+ \\w$'",
               "s ~* 'é'",
               "upper(s COLLATE \"C\")",
-              "s < t")
+              "s < t",
+              "'İstanbul' ~* 'istanbul'",
+              "'ς' ~* 'Σ'",
+              "'Σ' ~* 'ς'",
+              "'ı' ~* '[A-Z]'",
+              "s ~* '[à-ÿ]'",
+              "upper((ROW(s COLLATE \"C\", t)).f1) || upper((ROW(s COLLATE \"C\", t)).f2)",
+              "upper(ROW(s COLLATE \"C\")::text)",
+              "upper(nullif(s, t COLLATE \"C\"))")
           .forEach(unicode::assertAgrees);
     }
   }

@@ -97,6 +97,15 @@ class QueriesTest {
         "SELECT kind, 'loan' AS same, count(*) FROM (SELECT 'loan' AS kind FROM loans) s GROUP BY ROLLUP (kind)");
   }
 
+  @Test
+  void aSeriesFromNanIsAnError() {
+    assertThat(
+            oracle
+                .assertAgrees(oracle.keep("SELECT generate_series('NaN'::numeric, 1)", 1))
+                .failed())
+        .isTrue();
+  }
+
   private static void assertAgreesThroughout(String sql) {
     Lending data = new Lending(sql.hashCode());
     SqlOracle.Kept query = oracle.keep(sql, sql.hashCode());

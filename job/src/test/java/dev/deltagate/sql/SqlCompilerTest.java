@@ -142,6 +142,11 @@ class SqlCompilerTest {
           1:8: the template pattern RM             | SELECT to_char(due, 'RM') FROM loans
           1:12: time zone "CET" is not supported   | SELECT due AT TIME ZONE 'CET' FROM loans
           1:28: LIMIT and OFFSET must be constants | SELECT id FROM loans LIMIT (SELECT 1)
+          1:8: the function text(record)           | SELECT text(s) FROM (SELECT note AS text FROM loans) s
+          1:8: this interval's last number has no  | SELECT interval '@5' day
+          1:1: one key of these grouping sets      | SELECT days IS NOT NULL FROM loans GROUP BY CUBE (days, days IS NULL)
+          1:1: one key of these grouping sets      | SELECT days::int8 = 1 FROM loans GROUP BY ROLLUP (days, days::int8)
+          1:1: one key of these grouping sets      | SELECT (SELECT days + 1) FROM loans GROUP BY CUBE (days, days + 1)
           two columns named "id"                   | SELECT r.id, l.id FROM readers r, loans l
           """)
   void refusesWithPlaceAndReason(String expected, String sql) {

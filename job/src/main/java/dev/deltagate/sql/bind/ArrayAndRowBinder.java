@@ -36,8 +36,13 @@ record ArrayAndRowBinder(QueryLevel level) {
     }
     Term.FieldOf access = (Term.FieldOf) term;
     Scalar base = level.bind(access.base());
-    int index =
-        base.type().kind() == Kind.COMPOSITE ? base.type().labels().indexOf(access.field()) : -1;
+    // In (x).a, the name is looked up as in x.a: among the column aliases, if x has any.
+    Namespace.RangeVariable range = level.scope().findWholeRow(access.base());
+    List<String> labels =
+        range == null || range.rowType().isEmpty()
+            ? base.type().labels()
+            : NamedColumn.names(range.fields());
+    int index = base.type().kind() == Kind.COMPOSITE ? labels.indexOf(access.field()) : -1;
     if (index < 0) {
       throw new Refusal(
           access.at(),

@@ -4,6 +4,7 @@ import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.aggregate.Aggregates;
 import dev.deltagate.sql.algebra.Variables;
+import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
@@ -110,6 +111,6 @@ record BoundWindowFunction(
     }
     return arguments.isEmpty()
         ? variables.of(name.equals("percent_rank") ? SqlType.FLOAT8 : SqlType.INT8)
-        : variables.like(arguments.get(0));
+        : variables.of(arguments.get(0).type(), Collation.among(arguments));
   }
 }

@@ -6,6 +6,7 @@ import dev.deltagate.model.value.SqlType.Kind;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.aggregate.Aggregates;
+import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
@@ -54,7 +55,7 @@ record CallBinder(QueryLevel level) {
           SpecialForm.valueOf(name.toUpperCase(Locale.ROOT)), unified, unified.get(0).type());
     } else if (name.equals("nullif") && arguments.size() == 2) {
       return nullIf(at, arguments.get(0), arguments.get(1));
-    } else if (arguments.size() == 1 && SqlType.named(name).kind() != Kind.OTHER) {
+    } else if (isCast(name, arguments)) {
       level.context().userDefinedChecks().checkCall(at, name, arguments);
       level
           .context()
@@ -70,6 +71,13 @@ record CallBinder(QueryLevel level) {
               SqlType.named(name));
     }
     return call(at, name, arguments);
+  }
+
+  /** {@code text(x)} is a cast, unless x is a row: then PostgreSQL reads it as {@code x.text}. */
+  private static boolean isCast(String name, List<Scalar> arguments) {
+    return arguments.size() == 1
+        && SqlType.named(name).kind() != Kind.OTHER
+        && arguments.get(0).type().kind() != Kind.COMPOSITE;
   }
 
   List<Scalar> arguments(Term.Call call) {
@@ -113,10 +121,19 @@ record CallBinder(QueryLevel level) {
             : compared.equals(SqlType.VARCHAR)
                 ? Scalars.cast(sides.get(0), SqlType.TEXT)
                 : sides.get(0);
-    return Scalars.choose(
-        Scalars.compare(SpecialForm.EQUAL, sides.get(0), sides.get(1)),
-        Scalars.nullOf(result.type()),
-        result);
+    Scalar choice =
+        Scalars.choose(
+            Scalars.compare(SpecialForm.EQUAL, sides.get(0), sides.get(1)),
+            Scalars.nullOf(result.type()),
+            result);
+    // The second argument is never returned, but its collation can be.
+    Collation collation = Collation.among(sides);
+    return collation == null
+            || collation.strength() == Collation.Strength.DEFAULT
+            || collation.equals(Collation.of(choice))
+        ? choice
+        : new Scalar.Operation(
+            new ScalarOperator.Collate(collation), List.of(choice), choice.type());
   }
 
   Scalar call(int at, String name, List<Scalar> arguments) {

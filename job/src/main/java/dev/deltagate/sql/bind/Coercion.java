@@ -138,9 +138,9 @@ final class Coercion {
   private static Scalar toInterval(int at, Scalar operand, TypeName name) {
     Scalar source = operand;
     if (operand instanceof Scalar.Literal literal && literal.value() instanceof Value.Text text) {
-      if (BARE_NUMBER.matcher(text.value()).matches()) {
+      if (operand.type().equals(TypeRules.UNKNOWN) && BARE_NUMBER.matcher(text.value()).matches()) {
         source = new Scalar.Literal(Value.of(text.value() + " " + name.unit()), operand.type());
-      } else if (text.value().matches("(?s).*\\s[-+]?[\\d.]+\\s*")) {
+      } else if (text.value().matches("(?s).*[\\s@][-+]?[\\d.]+\\s*")) {
         throw new Refusal(
             at, "this interval's last number has no unit", "name the unit in the text");
       }

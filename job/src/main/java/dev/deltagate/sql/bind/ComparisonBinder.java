@@ -13,28 +13,30 @@ import dev.deltagate.sql.syntax.Limits;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Binds comparisons of values and rows, IN, ANY and ALL. */
 record ComparisonBinder(QueryLevel level) {
   /** The members of a row constructor, or else the one value. */
   List<Scalar> members(Term term) {
-    if (!(term instanceof Term.RowOf row)) {
-      return List.of(level.bind(term));
-    }
-    List<Scalar> members = new ArrayList<>();
-    for (Term item : row.items()) {
-      if (item instanceof Term.Star star) {
-        level
-            .scope()
-            .range(star.at(), star.qualifier())
-            .fields()
-            .forEach(field -> members.add(field.use(star.at())));
-      } else {
-        members.add(level.bind(item));
-      }
-    }
-    return members;
+    return term instanceof Term.RowOf row
+        ? level.bindExpandingStars(row.items())
+        : List.of(level.bind(term));
+  }
+
+  /**
+   * A comparison of values or rows. Beside a bare NULL a row is one value, and is itself not NULL.
+   */
+  Scalar compare(int at, String symbol, Term left, Term right) {
+    return isNull(left) || isNull(right)
+        ? binary(at, symbol, level.bind(left), level.bind(right))
+        : ofRows(at, symbol, members(left), members(right));
+  }
+
+  private static boolean isNull(Term term) {
+    return term instanceof Term.Constant constant && constant.kind() == Term.Constant.Kind.NULL;
   }
 
   /** Any operator that gives a boolean. */
@@ -108,32 +110,54 @@ record ComparisonBinder(QueryLevel level) {
     return result;
   }
 
-  /** Several items without columns first get one type with the operand, as in PostgreSQL. */
+  /**
+   * IN with a list. If several items use no column of this query level, PostgreSQL first converts
+   * them to one type with the operand; it compares any other item on its own. That shows in the
+   * answer: for a real 0.1, {@code r IN (0.1, 7)} is true, while {@code r = 0.1} is false.
+   */
   Scalar in(Term.In in) {
     int at = in.at();
     List<Scalar> operand = members(in.operand());
-    List<List<Scalar>> items = new ArrayList<>(in.items().stream().map(this::members).toList());
-    List<Scalar> fixed =
-        items.stream()
-            .filter(item -> item.size() == 1 && item.get(0) instanceof Scalar.Literal)
-            .map(item -> item.get(0))
-            .toList();
-    SqlType common =
-        operand.size() == 1 && fixed.size() > 1
-            ? TypeRules.common(Lists.concat(operand, fixed).stream().map(Scalar::type).toList())
-            : null;
-    List<Scalar> tests = new ArrayList<>();
-    if (common != null) {
-      fixed.forEach(item -> level.context().encoding().checkConversion(at, item, common));
-      tests.add(
-          among(
-              at,
-              operand.get(0),
-              fixed.stream().map(item -> Coercion.convert(at, item, common)).toList()));
-      items.removeIf(item -> item.size() == 1 && item.get(0) instanceof Scalar.Literal);
+    List<List<Scalar>> items = new ArrayList<>();
+    List<Integer> columnFree = new ArrayList<>();
+    for (Term item : in.items()) {
+      int references = level.scope().localReferences();
+      List<Scalar> members = members(item);
+      if (!(item instanceof Term.RowOf) && level.scope().localReferences() == references) {
+        columnFree.add(items.size());
+      }
+      items.add(members);
     }
-    operand.forEach(member -> level.context().countCopies(at, member, items.size()));
-    items.forEach(item -> tests.add(ofRows(at, "=", operand, item)));
+    SqlType common =
+        in.operand() instanceof Term.RowOf || columnFree.size() < 2
+            ? null
+            : TypeRules.common(
+                Stream.concat(
+                        operand.stream(), columnFree.stream().map(index -> items.get(index).get(0)))
+                    .map(Scalar::type)
+                    .toList());
+    List<Scalar> constants = new ArrayList<>();
+    List<List<Scalar>> others = new ArrayList<>();
+    for (int i = 0; i < items.size(); i++) {
+      List<Scalar> item = items.get(i);
+      if (common == null || Collections.binarySearch(columnFree, i) < 0) {
+        others.add(item);
+        continue;
+      }
+      level.context().encoding().checkConversion(at, item.get(0), common);
+      Scalar converted = Coercion.convert(at, item.get(0), common);
+      if (item.get(0) instanceof Scalar.Literal) {
+        constants.add(converted);
+      } else {
+        others.add(List.of(converted));
+      }
+    }
+    List<Scalar> tests = new ArrayList<>();
+    if (!constants.isEmpty()) {
+      tests.add(among(at, operand.get(0), constants));
+    }
+    operand.forEach(member -> level.context().countCopies(at, member, others.size()));
+    others.forEach(item -> tests.add(ofRows(at, "=", operand, item)));
     return Scalars.or(tests);
   }
 

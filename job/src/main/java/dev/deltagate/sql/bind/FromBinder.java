@@ -84,18 +84,12 @@ record FromBinder(StatementContext context, Scope outer) {
         && fields.get(0).name().equals(invoked.call().name())) {
       fields = NamedColumn.rename(aliased.at(), fields, List.of(aliased.name()));
     }
-    String rowType =
+    fields = NamedColumn.rename(aliased.at(), fields, aliased.columns());
+    Namespace names =
         aliased.input() instanceof From.Joined
-            ? Namespace.ANONYMOUS_ROW
-            : entry.names().ranges().get(0).rowType();
-    return new Entry(
-        entry.node(),
-        Namespace.of(
-            aliased.name(),
-            null,
-            NamedColumn.rename(aliased.at(), fields, aliased.columns()),
-            rowType),
-        entry.order());
+            ? Namespace.of(aliased.name(), null, fields, Namespace.ANONYMOUS_ROW)
+            : Namespace.of(entry.names().ranges().get(0).as(aliased.name(), fields));
+    return new Entry(entry.node(), names, entry.order());
   }
 
   private static Entry entry(

@@ -15,6 +15,7 @@ import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Binds a function in FROM. One that does not yield rows counts as yielding one. */
 record FunctionScanBinder(QueryLevel level, From.FunctionCall invoked) {
@@ -27,8 +28,11 @@ record FunctionScanBinder(QueryLevel level, From.FunctionCall invoked) {
     SqlType element = array.type().elementType();
     boolean spread = element.kind() == SqlType.Kind.COMPOSITE;
     List<Variable> columns =
-        (spread ? element.fields() : List.of(element))
-            .stream().map(type -> variables.of(type, Collation.of(array))).toList();
+        spread
+            ? IntStream.range(0, element.fields().size())
+                .mapToObj(i -> variables.of(element.fields().get(i), Collation.ofField(array, i)))
+                .toList()
+            : List.of(variables.of(element, Collation.of(array)));
     List<String> names =
         spread
             ? element.labels()
@@ -45,7 +49,7 @@ record FunctionScanBinder(QueryLevel level, From.FunctionCall invoked) {
             call.name(),
             null,
             fields,
-            spread || invoked.ordinality() ? Namespace.ANONYMOUS_ROW : ""),
+            invoked.ordinality() ? Namespace.ANONYMOUS_ROW : spread ? element.name() : ""),
         List.of(SortExpression.ascending(ordinality)));
   }
 

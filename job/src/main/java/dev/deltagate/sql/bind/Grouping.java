@@ -101,7 +101,7 @@ final class Grouping {
         Stream.of(groups.values(), aggregates.values(), groupingCalls.keySet())
             .flatMap(Collection::stream)
             .toList();
-    builder.group(
+    builder.groupBySets(
         at, LogicalNodes.bounded(new LogicalNode.Union(inputs, sources, outputs)), groups);
     groupingCalls.keySet().forEach(place -> builder.release(place, place));
   }

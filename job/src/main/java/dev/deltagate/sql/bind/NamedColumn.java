@@ -40,4 +40,8 @@ record NamedColumn(String name, Scalar value, @Nullable Refusal refusal) {
     }
     return renamed;
   }
+
+  static List<String> names(List<NamedColumn> columns) {
+    return columns.stream().map(NamedColumn::name).toList();
+  }
 }

@@ -35,7 +35,23 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
       @Nullable TableName table,
       List<NamedColumn> fields,
       Scalar present,
-      String rowType) {
+      String rowType,
+      List<String> rowLabels) {
+
+    /**
+     * The same rows under an alias. Column aliases rename the fields of an anonymous row only:
+     * {@code to_jsonb(x)} of {@code orders x (a, b)} has the keys of the table's own row type.
+     */
+    RangeVariable as(String alias, List<NamedColumn> renamed) {
+      return new RangeVariable(
+          alias,
+          null,
+          renamed,
+          present,
+          rowType,
+          rowType.equals(ANONYMOUS_ROW) ? NamedColumn.names(renamed) : rowLabels);
+    }
+
     boolean isCalled(List<String> qualifier) {
       List<String> full =
           table == null ? List.of(name) : List.of(table.source(), table.schema(), name);
@@ -50,18 +66,19 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
         return values.get(0);
       }
       SqlType type =
-          SqlType.compositeOf(
-              rowType,
-              fields.stream().map(NamedColumn::name).toList(),
-              values.stream().map(Scalar::type).toList());
+          SqlType.compositeOf(rowType, rowLabels, values.stream().map(Scalar::type).toList());
       return Scalars.onlyIf(present, Scalars.internal(InternalFunctions.ROW, values, type));
     }
   }
 
   static Namespace of(
       String name, @Nullable TableName table, List<NamedColumn> fields, String rowType) {
-    return new Namespace(
-        List.of(new RangeVariable(name, table, fields, Scalars.TRUE, rowType)), fields);
+    return of(
+        new RangeVariable(name, table, fields, Scalars.TRUE, rowType, NamedColumn.names(fields)));
+  }
+
+  static Namespace of(RangeVariable range) {
+    return new Namespace(List.of(range), range.fields());
   }
 
   Namespace plus(Namespace other) {
@@ -85,7 +102,8 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
                         range.table,
                         each.apply(range.fields),
                         function.apply(range.present),
-                        range.rowType))
+                        range.rowType,
+                        range.rowLabels))
             .toList(),
         each.apply(columns));
   }

@@ -40,6 +40,7 @@ final class PlanBuilder {
   private final Map<List<Scalar>, Scalar> joined = new HashMap<>();
   private Map<Scalar, Variable> groups = Map.of();
   private Set<Variable> ungrouped = Set.of();
+  private OverlappingKeys overlapping = OverlappingKeys.NONE;
   private int groupedAt;
   private LogicalNode node;
 
@@ -83,10 +84,17 @@ final class PlanBuilder {
     ungrouped = new HashSet<>(node.outputs());
     aggregated.outputs().forEach(ungrouped::remove);
     groups = groupColumns;
+    overlapping = OverlappingKeys.NONE;
     groupedAt = at;
     node = aggregated;
     materialized.clear();
     joined.clear();
+  }
+
+  /** As {@link #group}, for the union of several grouping sets. */
+  void groupBySets(int at, LogicalNode union, Map<Scalar, Variable> groupColumns) {
+    group(at, union, groupColumns);
+    overlapping = OverlappingKeys.among(at, groupColumns.keySet());
   }
 
   /**
@@ -163,7 +171,17 @@ final class PlanBuilder {
   }
 
   private Scalar regroup(Scalar scalar) {
-    return groups.isEmpty() ? scalar : scalar.replace(groups::get);
+    if (groups.isEmpty()) {
+      return scalar;
+    } else if (!groups.containsKey(scalar)) {
+      overlapping.checkExpression(scalar);
+    }
+    return scalar.replace(groups::get);
+  }
+
+  private Scalar regroupInSubquery(Scalar scalar) {
+    overlapping.checkInSubquery(scalar);
+    return regroup(scalar);
   }
 
   private void checkGrouped(int at, Set<Variable> variables) {
@@ -207,6 +225,7 @@ final class PlanBuilder {
 
   private Scalar joinSubquery(Variable place, Scalar reached) {
     Subquery subquery = requireNonNull(subqueries.get(place));
+    overlapping.checkInSubquery(subquery.value() == null ? subquery.condition() : subquery.value());
     Scalar condition = join(inCurrentTerms(subquery.condition()), reached);
     Scalar guard =
         LogicalNodes.mayRaise(subquery.node()) || condition.mayRaise() ? reached : Scalars.TRUE;
@@ -216,7 +235,7 @@ final class PlanBuilder {
       return join(known, reached);
     }
     Variables.Copy right =
-        context.variables().copy(LogicalNodes.mapScalars(subquery.node(), this::regroup));
+        context.variables().copy(LogicalNodes.mapScalars(subquery.node(), this::regroupInSubquery));
     checkGrouped(subquery.at(), LogicalNodes.free(right.node()));
     Variable mark = subquery.value() == null ? context.variables().of(SqlType.BOOL) : null;
     LogicalNode.Join join =

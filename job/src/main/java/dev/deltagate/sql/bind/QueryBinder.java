@@ -1,6 +1,7 @@
 package dev.deltagate.sql.bind;
 
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.sql.aggregate.Aggregates;
 import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.algebra.LogicalNode;
@@ -69,7 +70,7 @@ record QueryBinder(StatementContext context) {
           QueryLevel.of(context, scope.with(Namespace.NONE), LogicalNode.ONE_EMPTY_ROW);
       List<NamedColumn> fields = new ArrayList<>();
       level
-          .bind(terms)
+          .bindExpandingStars(terms)
           .forEach(
               value ->
                   fields.add(
@@ -119,13 +120,42 @@ record QueryBinder(StatementContext context) {
                         side,
                         List.of()))
             .toList();
-    LogicalNode groups = new LogicalNode.Aggregate(all.node(), columns, List.of(), counts, false);
+    List<LogicalNode.Call> calls = new ArrayList<>(counts);
+    List<NamedColumn> fields = all.fields().subList(0, width);
+    if (setOperation.kind() == SetOperation.Kind.EXCEPT && setOperation.all()) {
+      Variable isLeft = all.node().outputs().get(width);
+      fields =
+          fields.stream()
+              .map(field -> field.map(column -> spelledAsOnLeft((Variable) column, isLeft, calls)))
+              .toList();
+    }
+    LogicalNode groups = new LogicalNode.Aggregate(all.node(), columns, List.of(), calls, false);
     return new BoundQuery(
         counted
             ? choose(setOperation, groups, counts.get(0).result(), counts.get(1).result())
             : groups,
-        all.fields().subList(0, width),
+        fields,
         List.of());
+  }
+
+  /**
+   * EXCEPT ALL returns rows of its left side, so where that has 1.0 and the right has 1, it returns
+   * 1.0.
+   */
+  private Variable spelledAsOnLeft(Variable column, Variable isLeft, List<LogicalNode.Call> calls) {
+    if (column.type().hasOneSpelling()) {
+      return column;
+    }
+    Variable result = context.variables().like(column);
+    calls.add(
+        new LogicalNode.Call(
+            result,
+            new AggregateFunction.Extreme(column.type(), false),
+            List.of(column),
+            false,
+            isLeft,
+            List.of()));
+    return result;
   }
 
   /** Decides each row of INTERSECT or EXCEPT by how often each side has it. */

@@ -49,6 +49,22 @@ record QueryLevel(
     return bound;
   }
 
+  /** Binds the items of {@code ROW(…)} or VALUES, where {@code t.*} stands for each column of t. */
+  List<Scalar> bindExpandingStars(List<Term> terms) {
+    List<Scalar> bound = new ArrayList<>();
+    for (Term term : terms) {
+      if (term instanceof Term.Star star) {
+        scope
+            .range(star.at(), star.qualifier())
+            .fields()
+            .forEach(field -> bound.add(field.use(star.at())));
+      } else {
+        bound.add(bind(term));
+      }
+    }
+    return bound;
+  }
+
   Scalar condition(Term term) {
     return Coercion.require(term.at(), bind(term), SqlType.BOOL);
   }

@@ -93,6 +93,20 @@ final class Scope {
     return whole.wholeRow(at);
   }
 
+  /** The FROM entry whose whole row the term is, as in {@code t} or {@code t.*}; else null. */
+  Namespace.@Nullable RangeVariable findWholeRow(Term term) {
+    if (term instanceof Term.Star star) {
+      return findRange(star.at(), star.qualifier());
+    }
+    return term instanceof Term.Name name
+            && name.parts().size() == 1
+            && outwards().stream()
+                .noneMatch(
+                    scope -> NamedColumn.names(scope.names.columns()).contains(name.parts().get(0)))
+        ? findRange(name.at(), name.parts())
+        : null;
+  }
+
   Namespace.RangeVariable range(int at, List<String> qualifier) {
     Namespace.RangeVariable range = findRange(at, qualifier);
     if (range == null) {

@@ -18,6 +18,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Binds one SELECT with its ORDER BY and LIMIT, applying the clauses in SQL's order. */
@@ -80,12 +81,20 @@ final class SelectBinder {
             .toList();
     group();
     level.windows().apply(order);
-    order = Lists.concat(order, level.setReturningCalls().apply());
+    boolean expandsLast = !sort.isEmpty() && !select.distinct() && !sortsBySet(sort, distinctOn);
+    if (!expandsLast) {
+      order = Lists.concat(order, level.setReturningCalls().apply());
+    }
     order = sort.isEmpty() ? order : sort;
     if (select.distinct()) {
       distinct(!sort.isEmpty());
     } else if (!distinctOn.isEmpty()) {
       addTopK(distinctOn, Ranking.ROW_NUMBER, 0, 1);
+    }
+    if (expandsLast) {
+      List<SortExpression> withinRow = level.setReturningCalls().apply();
+      // WITH TIES compares only what ORDER BY names.
+      order = clauses.ties() ? order : Lists.concat(order, withinRow);
     }
     long offset = count(clauses.offset(), 0);
     long limit = count(clauses.limit(), Long.MAX_VALUE);
@@ -96,6 +105,16 @@ final class SelectBinder {
     List<SortExpression> finalOrder =
         order.stream().map(key -> key.by(builder.resolve(key.value()))).toList();
     return new BoundQuery(builder.node(), fields, finalOrder);
+  }
+
+  /**
+   * Whether ORDER BY or DISTINCT ON needs a set-returning function's values. If neither does,
+   * PostgreSQL calls the function after both. So {@code SELECT DISTINCT ON (id) id, unnest(tags) …
+   * ORDER BY id} returns all tags of each row that is kept, in the array's order.
+   */
+  private boolean sortsBySet(List<SortExpression> sort, List<Scalar> distinctOn) {
+    return Stream.concat(sort.stream().map(SortExpression::value), distinctOn.stream())
+        .anyMatch(level.setReturningCalls()::isUsedBy);
   }
 
   private Scalar output(Scalar value) {

@@ -78,16 +78,12 @@ record TermBinder(QueryLevel level) {
               operation.at(),
               Coercion.unknownToText(level.bind(first)),
               operation.symbol().equals("is null"));
-      default -> {
-        ComparisonBinder comparisons = new ComparisonBinder(level);
-        yield SpecialForm.comparison(operation.symbol()) != null && operands.size() == 2
-            ? comparisons.ofRows(
-                operation.at(),
-                operation.symbol(),
-                comparisons.members(first),
-                comparisons.members(operands.get(1)))
-            : new CallBinder(level).call(operation.at(), operation.symbol(), level.bind(operands));
-      }
+      default ->
+          SpecialForm.comparison(operation.symbol()) != null && operands.size() == 2
+              ? new ComparisonBinder(level)
+                  .compare(operation.at(), operation.symbol(), first, operands.get(1))
+              : new CallBinder(level)
+                  .call(operation.at(), operation.symbol(), level.bind(operands));
     };
   }
 
@@ -96,6 +92,9 @@ record TermBinder(QueryLevel level) {
     List<Scalar> tested = List.of(operand);
     if (operand.type().kind() == Kind.COMPOSITE) {
       int count = operand.type().fields().size();
+      if (count == 0 && !wantsNull) {
+        return Scalars.not(Scalars.isNull(operand));
+      }
       level.context().countCopies(at, operand, count);
       tested =
           IntStream.range(0, count)

@@ -235,7 +235,7 @@ final class QueryParser {
   }
 
   private static List<Term> members(Term term) {
-    return term instanceof Term.RowOf row ? row.items() : List.of(term);
+    return term instanceof Term.RowOf row && !row.explicit() ? row.items() : List.of(term);
   }
 
   private List<List<Term>> product(List<List<Term>> left, List<List<Term>> right) {

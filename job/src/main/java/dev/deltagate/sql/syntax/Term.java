@@ -100,8 +100,12 @@ public sealed interface Term {
   /** An array constructor. */
   record ArrayOf(int at, List<Term> items) implements Term {}
 
-  /** A row constructor. */
-  record RowOf(int at, List<Term> items) implements Term {}
+  /**
+   * A row constructor.
+   *
+   * @param explicit whether it has the word ROW, without which GROUP BY takes it for a list of keys
+   */
+  record RowOf(int at, List<Term> items, boolean explicit) implements Term {}
 
   /** One or more subscripts. */
   record Subscript(int at, Term base, List<Term> indexes) implements Term {}

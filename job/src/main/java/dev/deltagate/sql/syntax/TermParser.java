@@ -274,9 +274,9 @@ final class TermParser {
         items.addAll(tokens.parenthesised(() -> tokens.list(this::term)));
         return Term.Call.of(at, "overlaps", items);
       }
-      return items.size() == 1 ? items.get(0) : new Term.RowOf(at, items);
+      return items.size() == 1 ? items.get(0) : new Term.RowOf(at, items, false);
     } else if (tokens.accept("row", "(")) {
-      return new Term.RowOf(at, listUntil(")", this::term));
+      return new Term.RowOf(at, listUntil(")", this::term), true);
     } else if (tokens.accept("case")) {
       return choice(at);
     } else if (tokens.accept("cast", "(")) {
