@@ -140,7 +140,7 @@ SELECT due, sum(count(*)) OVER (ORDER BY due), avg(sum(days)) OVER (ORDER BY due
 SELECT id, count(days) OVER (w ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING), array_agg(id) OVER (w ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM loans WINDOW w AS (PARTITION BY branch ORDER BY id)
 SELECT id, ntile(3) OVER (ORDER BY due, id), ntile(4) OVER (PARTITION BY branch ORDER BY id) AS few, percent_rank() OVER (PARTITION BY branch ORDER BY days) FROM loans
 
--- Whole rows, and functions that yield rows
+-- Whole rows, and set-returning functions
 SELECT to_jsonb(r), row_to_json(b)::text, b IS NULL AS no_branch, (b).city FROM readers r LEFT JOIN branches b ON b.id = r.branch
 SELECT r.id, jsonb_agg(l.* ORDER BY l.id) FROM readers r LEFT JOIN loans l ON l.reader = r.id GROUP BY r.id
 SELECT id, tag, n FROM readers, unnest(tags) WITH ORDINALITY t (tag, n)

@@ -7,8 +7,9 @@ import java.io.Serializable;
 import java.util.List;
 
 /**
- * An aggregate, in one of the three shapes that the engine can keep. Each is given the row of its
- * arguments, and may throw {@link DataException} only when asked for its result.
+ * An aggregate function, of one of the three kinds that the engine can maintain. Each is given its
+ * arguments as a row. It may throw {@link DataException} only when asked for its result, since the
+ * bad row may be removed before then.
  */
 public sealed interface AggregateFunction extends Serializable {
   SqlType type();
@@ -27,7 +28,7 @@ public sealed interface AggregateFunction extends Serializable {
     Value result(Row summary);
   }
 
-  /** Is as large as its group, and is computed from all of it: string_agg, jsonb_agg. */
+  /** Needs all rows of its group to compute a result: string_agg, jsonb_agg. */
   non-sealed interface Collecting extends AggregateFunction {
     /** The result for these rows, in order and one for each copy; there may be none. */
     Value result(List<Row> arguments);

@@ -6,7 +6,10 @@ import dev.deltagate.model.value.Value;
 import java.io.Serializable;
 import java.util.Set;
 
-/** A pure function of a row. Its {@code toString} is complete and the same in every run. */
+/**
+ * A pure function of a row. Its {@code toString} is hashed into plan fingerprints, so it must tell
+ * apart any two expressions that can differ, and be the same in every run.
+ */
 public interface Expression extends Serializable {
   SqlType type();
 

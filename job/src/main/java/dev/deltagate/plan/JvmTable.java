@@ -24,7 +24,9 @@ public enum JvmTable {
         || type.fields().stream().anyMatch(JvmTable::foldsCase);
   }
 
-  /** Java does not tell its Unicode version, so this sums up the properties that queries use. */
+  /**
+   * Java has no API for its Unicode version, so we hash the character properties that queries use.
+   */
   private static final class Unicode {
     static final String DIGEST = digest();
 

@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 public final class JvmTables {
   private JvmTables() {}
 
-  /** Those that a relation or any below it depends on. */
+  /** The tables that a relation or any of its inputs depends on. */
   public static Set<JvmTable> inPlan(Relation root) {
     Set<JvmTable> tables = EnumSet.noneOf(JvmTable.class);
     collect(root, Collections.newSetFromMap(new IdentityHashMap<>()), tables);
@@ -24,7 +24,7 @@ public final class JvmTables {
     }
   }
 
-  /** Those that the relation itself depends on, in a fixed order. */
+  /** The tables that the relation itself depends on, in a fixed order. */
   public static Set<JvmTable> of(Relation relation) {
     Set<JvmTable> tables = EnumSet.noneOf(JvmTable.class);
     if (relation instanceof Relation.Filter filter) {

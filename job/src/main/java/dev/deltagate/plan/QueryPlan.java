@@ -9,8 +9,8 @@ import java.util.List;
 /**
  * A compiled query.
  *
- * @param warnings where its answers could differ from PostgreSQL's, said at start-up
- * @param views those that it reads, directly or through others
+ * @param warnings how its answers could differ from PostgreSQL's; they are logged at start-up
+ * @param views the views that it reads, directly or through other views
  */
 public record QueryPlan(
     Relation root, ResultSchema schema, List<Problem> warnings, List<TableName> views)

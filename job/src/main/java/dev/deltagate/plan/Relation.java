@@ -58,7 +58,7 @@ public sealed interface Relation extends Serializable {
   /** The rows for which the predicate is true. */
   record Filter(Relation input, Expression predicate) implements Unary {}
 
-  /** Each row, computed anew. */
+  /** For each input row, a row of the expressions' values. */
   record Project(Relation input, List<Expression> columns) implements Unary {
     @Override
     public List<SqlType> types() {
@@ -66,7 +66,7 @@ public sealed interface Relation extends Serializable {
     }
   }
 
-  /** Each row followed by each of the rows that a function makes of it. */
+  /** Each input row once for each row that the function returns for it, with that row appended. */
   record Expand(Relation input, SetFunction function) implements Unary {
     @Override
     public List<SqlType> types() {
@@ -107,10 +107,12 @@ public sealed interface Relation extends Serializable {
       MARK
     }
 
-    /** Two columns of one kind of type (all integers are one kind) that must be equal. */
+    /**
+     * A left and a right column that must be equal. Their types match, up to an integer's width.
+     */
     public record Key(int left, int right, boolean nullsMatch) implements Serializable {}
 
-    /** Whether it matters if a row of a side has a match. */
+    /** Whether the output depends on which rows of a side (0 or 1) have no match. */
     public boolean tracks(int side) {
       return side == 0 ? kind != Kind.INNER : kind == Kind.FULL;
     }

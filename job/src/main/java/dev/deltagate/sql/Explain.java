@@ -199,8 +199,8 @@ public final class Explain {
     if (expression instanceof Expression.ColumnRef column) {
       return names.get(column.index());
     }
-    return expression instanceof RowExpression formula
-        ? formula.describe(names)
+    return expression instanceof RowExpression rowExpression
+        ? rowExpression.describe(names)
         : expression.toString();
   }
 

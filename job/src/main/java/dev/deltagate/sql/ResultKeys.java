@@ -29,7 +29,8 @@ final class ResultKeys {
       return new ResultSchema(
           names, types, declared.stream().map(name -> indexOf(name, names)).toList(), true);
     }
-    // To a reader, NULL and JSON's null are the same key.
+    // In a record's JSON, SQL's NULL and JSON's null look alike. So a json column that can be NULL
+    // cannot tell rows apart.
     List<Variable> candidates =
         columns.stream()
             .distinct()

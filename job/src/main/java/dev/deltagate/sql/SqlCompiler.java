@@ -68,7 +68,10 @@ public final class SqlCompiler {
         sources.views());
   }
 
-  /** The server does not know the source's name, so that is blanked, which keeps every offset. */
+  /**
+   * The text for the server, which would not understand {@code source.table}. The source's name is
+   * replaced by spaces, so that the offsets in the server's errors still fit the original.
+   */
   private static String forServer(String sql, ParsedSql statement, SourceCatalogs sources) {
     StringBuilder text = new StringBuilder(sql.substring(0, statement.end()));
     for (From.Named table : statement.tables()) {
@@ -79,7 +82,11 @@ public final class SqlCompiler {
     return text.toString();
   }
 
-  /** Refuses what the only source resolves to anything but built-ins; false if it does not say. */
+  /**
+   * Asks the server whether the query calls anything user-defined, and refuses it if so.
+   *
+   * @return false if the server could not tell, which leaves the check to the binder
+   */
   private boolean requireBuiltIns(String text) {
     Catalog catalog = catalogs.values().iterator().next();
     if (catalog.userDefined().isEmpty()) {

@@ -5,7 +5,10 @@ import java.time.Month;
 import java.time.Year;
 import java.util.UUID;
 
-/** Reads the usual forms of server-printed values straight from bytes; the rest it declines. */
+/**
+ * Parses the common forms of server-printed values straight from bytes. It declines any other form,
+ * which {@link ValueText#parse} then handles.
+ */
 final class FastTextParser {
   private static final int SAFE_DIGITS = 18;
   private static final long DECLINED = Long.MIN_VALUE;

@@ -65,7 +65,8 @@ final class FloatText {
     if (size == 0) {
       return BigDecimal.ZERO;
     }
-    // A midpoint is short enough to be chosen only where the spacing of floats reaches one.
+    // The fast printer differs from PostgreSQL only when its shortest digits are exactly a midpoint
+    // between two floats. That needs floats about 1 apart, so below these sizes it is safe.
     if (single
         ? size >= Float.MIN_NORMAL && size < 0x1p22
         : size >= Double.MIN_NORMAL && size < 0x1p51) {

@@ -108,7 +108,9 @@ final class IntervalParser {
     }
   }
 
-  /** A bare number counts days before a clock time, and seconds at the end. */
+  /**
+   * A number without a unit is days before a clock time, as in "3 04:05", and seconds at the end.
+   */
   private Unit unit(@Nullable String word, String following) {
     if (word == null) {
       Matcher next = FIELD.matcher(following);

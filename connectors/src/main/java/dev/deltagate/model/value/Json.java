@@ -16,7 +16,7 @@ public sealed interface Json {
 
   void appendTo(StringBuilder out);
 
-  /** The three words. */
+  /** {@code null}, {@code false} and {@code true}. */
   enum Literal implements Json {
     NULL,
     FALSE,

@@ -184,7 +184,8 @@ public record SqlType(
   }
 
   /**
-   * Whether {@link #toString} gave this text when the type's enums had fewer labels, or the same.
+   * Whether {@code earlier} is the {@link #toString} of this type, perhaps from before labels were
+   * added to an enum in it.
    */
   public boolean includes(String earlier) {
     return earlier.equals(toString()) || earlier.matches(withOptionalLabels());
@@ -205,7 +206,10 @@ public record SqlType(
     };
   }
 
-  /** The type as a reader of records sees it, to whom an enum is a text with any label. */
+  /**
+   * The type without its enums' labels. In a record an enum is just text, so a new label changes
+   * nothing.
+   */
   public SqlType withoutLabels() {
     return new SqlType(
         kind,

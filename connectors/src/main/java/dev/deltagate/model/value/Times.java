@@ -69,7 +69,10 @@ public final class Times {
     return shift(instant, zone.getRules().getOffset(moment).getTotalSeconds());
   }
 
-  /** When a zone's clocks show a time. Where they skip or repeat it, the later reading holds. */
+  /**
+   * The instant at which a zone's clocks show a local time. If a change of offset skips or repeats
+   * that time, it is the later of the two candidates, as in PostgreSQL.
+   */
   public static long fromLocal(long local, ZoneId zone) {
     LocalDateTime shown = LocalDateTime.ofEpochSecond(epochSecond(local), 0, ZoneOffset.UTC);
     ZoneOffsetTransition change = zone.getRules().getTransition(shown);

@@ -5,7 +5,10 @@ import dev.deltagate.model.value.RowBuilder;
 import dev.deltagate.model.value.Value;
 import java.util.Collections;
 
-/** Summaries that are a few integers. They wrap around, so an addition can always be undone. */
+/**
+ * Summaries that are a few integers. Overflow wraps around rather than raising, so removing a row
+ * always undoes adding it.
+ */
 final class Counters {
   private Counters() {}
 

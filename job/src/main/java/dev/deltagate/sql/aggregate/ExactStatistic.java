@@ -18,9 +18,12 @@ import java.util.List;
 import java.util.Locale;
 
 /**
- * Sums, means and variances from exact sums. The summary is the count, the sum, the sum of squares,
- * and then pairs of a class and how many values are in it. A numeric's class is its scale, since
- * the result has the largest one present; NaN and the infinities are classes of their own.
+ * {@code sum}, {@code avg}, variance and standard deviation, computed from exact decimal sums.
+ *
+ * <p>The summary is the count, the sum, the sum of squares, and then a histogram as pairs of a
+ * class and a count. A finite value's class is its scale, and NaN and each infinity have a class of
+ * their own. The histogram lets a removal be undone exactly: the sum of 1.50 and 2 is 3.50, and
+ * must go back to 2, not 2.00, when 1.50 is deleted.
  */
 record ExactStatistic(Statistic statistic, SqlType input) implements StrictAggregate {
   private static final int CLASSES = 3;
@@ -52,17 +55,17 @@ record ExactStatistic(Statistic statistic, SqlType input) implements StrictAggre
   public Row add(Row summary, Row arguments, long weight) {
     Value value = arguments.get(0);
     BigDecimal exact = BigDecimal.ZERO;
-    long group = 0;
+    long valueClass = 0;
     if (value instanceof Value.Numeric number) {
       exact = number.value();
-      group = exact.scale();
+      valueClass = exact.scale();
     } else if (value instanceof Value.Int number) {
       exact = BigDecimal.valueOf(number.value());
     } else {
       double real =
           value instanceof Value.NonFinite special ? Decimals.toDouble(special) : value.asDouble();
       exact = Double.isFinite(real) ? new BigDecimal(real) : exact;
-      group =
+      valueClass =
           Double.isFinite(real)
               ? 0
               : Double.isNaN(real) ? NAN : real > 0 ? POSITIVE_INFINITY : NEGATIVE_INFINITY;
@@ -72,7 +75,7 @@ record ExactStatistic(Statistic statistic, SqlType input) implements StrictAggre
     RowBuilder next =
         new RowBuilder().addInt(old.get(0).asLong() + weight).add(plus(old.get(1), added));
     next.add(needsSquares() ? plus(old.get(2), added.multiply(exact)) : ZERO);
-    return count(old, group, weight, next).build();
+    return count(old, valueClass, weight, next).build();
   }
 
   private static Value plus(Value sum, BigDecimal added) {
@@ -81,15 +84,15 @@ record ExactStatistic(Statistic statistic, SqlType input) implements StrictAggre
   }
 
   /** Copies the classes, which are in ascending order, with one of them changed. */
-  private static RowBuilder count(List<Value> old, long group, long weight, RowBuilder next) {
+  private static RowBuilder count(List<Value> old, long valueClass, long weight, RowBuilder next) {
     int at = CLASSES;
-    for (; at < old.size() && old.get(at).asLong() < group; at += 2) {
+    for (; at < old.size() && old.get(at).asLong() < valueClass; at += 2) {
       next.add(old.get(at)).add(old.get(at + 1));
     }
-    boolean known = at < old.size() && old.get(at).asLong() == group;
+    boolean known = at < old.size() && old.get(at).asLong() == valueClass;
     long count = weight + (known ? old.get(at + 1).asLong() : 0);
     if (count != 0) {
-      next.addInt(group).addInt(count);
+      next.addInt(valueClass).addInt(count);
     }
     for (int i = known ? at + 2 : at; i < old.size(); i++) {
       next.add(old.get(i));
@@ -107,14 +110,14 @@ record ExactStatistic(Statistic statistic, SqlType input) implements StrictAggre
     double special = 0;
     int scale = 0;
     for (int i = CLASSES; i < parts.size(); i += 2) {
-      long group = parts.get(i).asLong();
-      scale = (int) Math.max(0, group);
+      long valueClass = parts.get(i).asLong();
+      scale = (int) Math.max(0, valueClass);
       special +=
-          group >= 0
+          valueClass >= 0
               ? 0
-              : group == NAN || needsSquares()
+              : valueClass == NAN || needsSquares()
                   ? Double.NaN
-                  : group == POSITIVE_INFINITY
+                  : valueClass == POSITIVE_INFINITY
                       ? Double.POSITIVE_INFINITY
                       : Double.NEGATIVE_INFINITY;
     }

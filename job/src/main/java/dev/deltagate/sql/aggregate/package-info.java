@@ -1,10 +1,11 @@
 /**
- * Aggregates, in the shapes that the engine can keep.
+ * The aggregate functions.
  *
- * <p>A running aggregate's summary depends only on the rows now in the group, never on those that
- * have passed through it. So it counts what PostgreSQL can simply remember, such as whether there
- * was a NaN and what the largest scale is, and it adds floats exactly. Within a transaction a row
- * may be taken out before it is put in, so no count is assumed to be positive until a result is
- * due.
+ * <p>A running aggregate's summary must depend only on the rows now in the group, not on any that
+ * were removed. PostgreSQL can set a flag when it sees a NaN; we count NaNs, so that deleting the
+ * last one clears it. For the same reason floats are added exactly.
+ *
+ * <p>Within a transaction a row may be removed before it is added, so a count can be negative until
+ * a result is asked for.
  */
 package dev.deltagate.sql.aggregate;

@@ -22,18 +22,23 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * What a node's columns say about each other: its functional dependencies, with NULL equal to NULL.
+ * The functional dependencies among a node's columns, with NULL equal to NULL. They give a result
+ * its key, and show when a join or subquery has at most one match.
  *
- * <p>Besides columns, dependencies speak of <em>identities</em>: imaginary columns that number the
- * rows of a table or the groups of an aggregate. A node's rows differ in their identities, so any
- * columns that determine those are a key.
+ * <p>Besides real columns, the rules mention <em>identities</em>: imaginary columns that number the
+ * rows of a table or the groups of an aggregate. No two rows of a node have the same identities, so
+ * any columns that determine those are a key. In a join of orders to customers, the order's id
+ * determines the order's identity, hence its customer_id, hence the customer's identity.
  */
 public final class Dependencies {
   /** Why a dependency holds. */
   private enum Basis {
-    /** By a table's definition, so for any of its rows wherever they appear. */
+    /** By a table's primary key, so it holds for that table's rows wherever they appear. */
     TABLE,
-    /** By a fixed column or a rank, which make for keys that a reader would not expect. */
+    /**
+     * By a filter such as {@code region = 'EU'}, or by a row number. A result's key relies on these
+     * only if it has no other, since a reader would not expect such a key.
+     */
     INCIDENTAL,
     QUERY
   }
@@ -68,8 +73,9 @@ public final class Dependencies {
   }
 
   /**
-   * The order, extended until rows that tie are alike in every column. A top-k then picks the same
-   * rows whichever of its columns are kept, so two copies of it agree.
+   * The order, with enough columns appended that rows tie only if they are equal in every column. A
+   * plan can hold two copies of one top-k that keep different columns, and this makes both pick the
+   * same rows.
    */
   public List<LogicalNode.SortKey> withTieBreakers(
       List<Variable> partition, List<LogicalNode.SortKey> order, List<Variable> columns) {
@@ -134,7 +140,7 @@ public final class Dependencies {
     return facts;
   }
 
-  /** For a node that makes rows of its own, which the given identity numbers. */
+  /** Adds the rules of a node whose rows are not simply its input's. They get a new identity. */
   private void addRows(LogicalNode node, int row) {
     Set<Integer> rows = Set.of(row);
     if (node instanceof LogicalNode.Scan scan) {
@@ -209,7 +215,10 @@ public final class Dependencies {
     }
   }
 
-  /** Equal arguments need not give equal results: 1.0 and 1.00 differ as text. */
+  /**
+   * Records that a column is determined by the columns in an expression. That does not hold if one
+   * of those has several spellings: 1.0 equals 1.00, but their casts to text differ.
+   */
   private void equate(Variable column, Scalar value, List<Variable> local, Basis ifFixed) {
     List<Variable> sources = value.variables().stream().filter(local::contains).toList();
     if (value instanceof Variable
@@ -219,7 +228,8 @@ public final class Dependencies {
   }
 
   /**
-   * What still holds when a subquery's results for all the rows of another node are put together.
+   * Weakens a correlated subquery's rules to hold across all outer rows: each now also needs the
+   * outer row's identity. A subquery with LIMIT 1 has one row for each outer row, not one in all.
    */
   private Dependencies perRowOf(Dependencies outer) {
     rules.replaceAll(
@@ -265,7 +275,11 @@ public final class Dependencies {
     return this;
   }
 
-  /** Among rows of NULLs, a rule holds only if its columns cannot all be NULL in a real row. */
+  /**
+   * Includes a side that an outer join fills with NULLs. A rule survives only if one of its
+   * determining columns is never NULL in a real row; otherwise a real row could look like a filled
+   * one.
+   */
   private Dependencies includeNullExtended(Dependencies side, Set<Integer> neverNull) {
     side.rules.stream()
         .filter(rule -> !Collections.disjoint(rule.from(), neverNull))

@@ -12,7 +12,10 @@ import java.util.List;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** A bag of rows. Nodes mean what the {@link Relation}s of the same names do. */
+/**
+ * A node of the logical plan. Each means what the {@link Relation} of the same name does, but names
+ * its columns by variables rather than positions.
+ */
 public sealed interface LogicalNode {
   /** One row without columns. */
   LogicalNode ONE_EMPTY_ROW = new Values(List.of(), List.of(List.of()));
@@ -24,7 +27,10 @@ public sealed interface LogicalNode {
   /** The same kind of node with each of its own parts mapped. */
   LogicalNode map(Mapping mapping);
 
-  /** What to put for a node's inputs, expressions, and the variables that it defines or names. */
+  /**
+   * The replacements for a node's inputs, its expressions, and the variables that it defines or
+   * names.
+   */
   record Mapping(
       UnaryOperator<LogicalNode> input,
       UnaryOperator<Scalar> scalar,
@@ -188,9 +194,10 @@ public sealed interface LogicalNode {
   }
 
   /**
-   * An INNER, LEFT or MARK join whose right side is computed anew for each left row.
+   * A correlated join (INNER, LEFT or MARK): its right side may use the left row's columns.
    *
-   * @param guard where it is not true, the right side is not looked at and must not raise
+   * @param guard the condition under which the subquery is reached, such as that of its CASE
+   *     branch. For other left rows the right side must not raise, and its result is not used.
    */
   record Apply(Join join, Scalar guard) implements LogicalNode {
     @Override

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class Variables {
   private int next;
 
-  /** A tree with variables of its own, and the variable that stands for each of the original's. */
+  /** A copy of a tree with new variables, and the new variable for each of the original's. */
   public record Copy(LogicalNode node, Map<Variable, Variable> names) {
     public Variable of(Variable original) {
       return requireNonNull(names.get(original));

@@ -60,15 +60,15 @@ record BoundAggregate(
                             + ") is not supported"));
     List<Scalar> arguments = Coercion.convertEach(at, all, resolved.arguments());
     boolean collecting = resolved.function() instanceof AggregateFunction.Collecting;
-    BoundAggregate use =
+    BoundAggregate aggregate =
         new BoundAggregate(
             resolved.function(),
             arguments,
             clauses.distinct(),
             filter,
             collecting ? order : List.of());
-    use.check(call, level.context());
-    return use;
+    aggregate.check(call, level.context());
+    return aggregate;
   }
 
   private void check(Term.Call call, StatementContext context) {
@@ -99,7 +99,10 @@ record BoundAggregate(
             new Scalar.Operation(ScalarOperator.SpecialForm.COALESCE, arguments, function.type())));
   }
 
-  /** Computes the arguments, but not for rows that FILTER leaves out. */
+  /**
+   * Adds the arguments to the plan as columns. One that may raise is computed only for rows that
+   * pass FILTER, as {@code sum(1 / n) FILTER (WHERE n <> 0)} needs.
+   */
   LogicalNode.Call materialize(
       PlanBuilder builder, Variable result, List<SortExpression> inputOrder) {
     UnaryOperator<Scalar> guarded =

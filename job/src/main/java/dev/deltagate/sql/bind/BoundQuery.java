@@ -11,7 +11,10 @@ import java.util.List;
  *     {@code json_agg} over a sorted subquery relies on.
  */
 record BoundQuery(LogicalNode node, List<NamedColumn> fields, List<SortExpression> order) {
-  /** The query with its literals of no type yet made text, as an enclosing query sees them. */
+  /**
+   * The query as an enclosing one sees it, with outputs of type unknown, like {@code 'a'}, made
+   * text.
+   */
   BoundQuery withUnknownsAsText() {
     return new BoundQuery(
         node, fields.stream().map(field -> field.map(Coercion::unknownToText)).toList(), order);

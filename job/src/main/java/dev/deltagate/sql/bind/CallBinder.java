@@ -103,7 +103,10 @@ record CallBinder(QueryLevel level) {
   }
 
   /**
-   * The result keeps the first type where PostgreSQL has an operator for the two types as they are.
+   * NULLIF has the type of its first argument after conversion for the comparison. PostgreSQL
+   * compares integers, floats and timestamps of different types without converting, so those keep
+   * their type: {@code nullif(smallint, bigint)} is a smallint, but {@code nullif(integer,
+   * numeric)} a numeric.
    */
   private Scalar nullIf(int at, Scalar value, Scalar unwanted) {
     List<Scalar> sides =
@@ -206,7 +209,9 @@ record CallBinder(QueryLevel level) {
     }
   }
 
-  /** A value that any valid call accepts, or NULL if there is none. */
+  /**
+   * A harmless stand-in for an argument that is not constant, or NULL if there is no such value.
+   */
   private static Value sample(Signature signature, int index) {
     SqlType type = signature.arguments().get(index);
     return switch (type.kind()) {

@@ -30,7 +30,7 @@ final class Coercion {
         : scalar;
   }
 
-  /** Converts where PostgreSQL would without being asked. */
+  /** Applies an implicit cast, or refuses if PostgreSQL has none. */
   static Scalar require(int at, Scalar scalar, SqlType type) {
     if (!TypeRules.convertsImplicitly(scalar.type(), type)) {
       throw new Refusal(
@@ -134,7 +134,11 @@ final class Coercion {
         type);
   }
 
-  /** In {@code interval '90' day} the field gives a bare number its unit, and cuts off the rest. */
+  /**
+   * A cast to an interval with a field. The field is the unit of a bare number, as in {@code
+   * interval '90' day}, and anything smaller is dropped: {@code interval '1 day 3 hours' day} is
+   * one day.
+   */
   private static Scalar toInterval(int at, Scalar operand, TypeName name) {
     Scalar source = operand;
     if (operand instanceof Scalar.Literal literal && literal.value() instanceof Value.Text text) {

@@ -17,7 +17,10 @@ final class ColumnNames {
     return own != null ? own : fallback(term);
   }
 
-  /** A name that survives a cast or a CASE around it. */
+  /**
+   * The name that a column, function or the like gives. It survives a cast around it: {@code
+   * id::text} is named id, while {@code 1::text} falls back to the type's name.
+   */
   private static @Nullable String own(Term term) {
     if (term instanceof Term.Name name) {
       return name.parts().get(name.parts().size() - 1);

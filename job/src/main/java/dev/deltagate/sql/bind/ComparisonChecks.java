@@ -10,7 +10,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
 
-/** Checks that values can be compared, and notes where our answer may not be PostgreSQL's. */
+/**
+ * Checks that values can be compared, ordered or case-mapped as PostgreSQL would. It refuses where
+ * they cannot, and warns where the answer may differ, as under a locale's collation.
+ */
 final class ComparisonChecks {
   /** Types that we pass through as text, and whose equal values always print alike. */
   private static final Set<String> EQUAL_AS_TEXT =
@@ -82,7 +85,10 @@ final class ComparisonChecks {
     }
   }
 
-  /** Without its own operators in sight, PostgreSQL compares a citext as text, with case. */
+  /**
+   * Refuses citext whose operators are off the search path. PostgreSQL then compares it as text,
+   * with case.
+   */
   void checkOperators(int at, SqlType type) {
     if (type.kind() == Kind.CITEXT && sources.findType(null, type.name()).isEmpty()) {
       throw new Refusal(

@@ -81,7 +81,9 @@ record EncodingRules(SourceCatalogs sources) {
     return holds(operand.type(), Kind.JSONB) && showsText(type) ? withKeysInOrder(cast) : cast;
   }
 
-  /** Text becomes bytea by way of its bytes. */
+  /**
+   * Checks a cast of text to bytea, whose result is the text's bytes in the database's encoding.
+   */
   void checkConversion(int at, Scalar value, SqlType type) {
     if (holds(type, Kind.BYTEA) && !holds(value.type(), Kind.BYTEA) && !isAscii(value)) {
       sources
@@ -181,7 +183,10 @@ record EncodingRules(SourceCatalogs sources) {
             pattern, "[^\\x00-\\x7f]-|-[^\\x00-\\x7f]|\\\\[xuU]|cntrl");
   }
 
-  /** The server sorts an object's keys by their bytes, which shows once jsonb becomes text. */
+  /**
+   * Wraps a value in a run-time check that its jsonb keys are ASCII. The server sorts keys by their
+   * bytes in its own encoding, and that order shows once the jsonb becomes text or rows.
+   */
   Scalar withKeysInOrder(Scalar value) {
     return sources.otherEncodings().stream()
         .filter(encoding -> !encoding.equals(SQL_ASCII))

@@ -77,7 +77,10 @@ record FromBinder(StatementContext context, Scope outer) {
         });
   }
 
-  /** A function's single value takes the alias as its name too, unless it has a name of its own. */
+  /**
+   * Applies an alias. For a function with one unnamed column it names the column too: {@code
+   * generate_series(1, 3) n} has a column n, but {@code jsonb_array_elements(j) e} keeps "value".
+   */
   private static Entry alias(From.Aliased aliased, Entry entry) {
     List<NamedColumn> fields = entry.names().columns();
     if (aliased.input() instanceof From.FunctionCall invoked
@@ -174,7 +177,7 @@ record FromBinder(StatementContext context, Scope outer) {
     return new Entry(scan, Namespace.of(name, table.name(), fields, name), List.of());
   }
 
-  /** The log leaves a generated column out, so it is computed as the server computed it. */
+  /** The WAL does not carry this generated column, so we compute it from its expression. */
   private NamedColumn generated(TableName table, Column column, QueryLevel level) {
     try {
       context.sources().requireSupported(table, column);

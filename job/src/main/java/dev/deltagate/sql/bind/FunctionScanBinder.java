@@ -17,7 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Binds a function in FROM. One that does not yield rows counts as yielding one. */
+/** Binds a function in FROM. An ordinary function is treated as returning a set of one row. */
 record FunctionScanBinder(QueryLevel level, From.FunctionCall invoked) {
   Entry bind() {
     Term.Call call = invoked.call();

@@ -32,16 +32,17 @@ final class Grouping {
     this.inputOrder = inputOrder;
   }
 
-  Variable placeholder(BoundAggregate use, int at) {
+  Variable placeholder(BoundAggregate aggregate, int at) {
     return aggregates.computeIfAbsent(
-        use, added -> builder.reserve(use.newResult(context.variables()), at, "an aggregate"));
+        aggregate,
+        added -> builder.reserve(aggregate.newResult(context.variables()), at, "an aggregate"));
   }
 
-  /** A call of GROUPING. */
+  /** Returns the placeholder for a call of {@code GROUPING(…)}. */
   Variable groupingPlaceholder(int at, List<Scalar> arguments) {
-    Variable place = builder.reserve(context.variables().of(SqlType.INT4), at, "GROUPING");
-    groupingCalls.put(place, new GroupingCall(at, arguments));
-    return place;
+    Variable placeholder = builder.reserve(context.variables().of(SqlType.INT4), at, "GROUPING");
+    groupingCalls.put(placeholder, new GroupingCall(at, arguments));
+    return placeholder;
   }
 
   boolean hasAggregates() {
@@ -52,7 +53,8 @@ final class Grouping {
     Map<Scalar, Variable> groups = new LinkedHashMap<>();
     sets.forEach(set -> set.forEach(key -> groups.put(key, builder.materialize(key))));
     List<LogicalNode.Call> calls = new ArrayList<>();
-    aggregates.forEach((use, result) -> calls.add(use.materialize(builder, result, inputOrder)));
+    aggregates.forEach(
+        (aggregate, result) -> calls.add(aggregate.materialize(builder, result, inputOrder)));
     if (sets.size() == 1) {
       List<Variable> keys = groups.values().stream().distinct().toList();
       List<Variable> carried =
@@ -62,14 +64,18 @@ final class Grouping {
           at,
           new LogicalNode.Aggregate(builder.node(), keys, carried, calls, keys.isEmpty()),
           groups);
-      groupingCalls.forEach((place, mask) -> builder.release(place, mask(mask, sets, sets.get(0))));
+      groupingCalls.forEach(
+          (placeholder, mask) -> builder.release(placeholder, mask(mask, sets, sets.get(0))));
     } else {
       applySets(at, sets, groups, calls);
     }
     aggregates.values().forEach(result -> builder.release(result, result));
   }
 
-  /** One aggregate for each set, with NULL for the columns that the set leaves out. */
+  /**
+   * Builds the union of one aggregate for each grouping set, with NULL for the keys that a set
+   * lacks.
+   */
   private void applySets(
       int at, List<List<Scalar>> sets, Map<Scalar, Variable> groups, List<LogicalNode.Call> calls) {
     if (groups.keySet().stream().anyMatch(Scalar.Literal.class::isInstance)) {
@@ -103,7 +109,7 @@ final class Grouping {
             .toList();
     builder.groupBySets(
         at, LogicalNodes.bounded(new LogicalNode.Union(inputs, sources, outputs)), groups);
-    groupingCalls.keySet().forEach(place -> builder.release(place, place));
+    groupingCalls.keySet().forEach(placeholder -> builder.release(placeholder, placeholder));
   }
 
   /** A bit for each argument, set where the grouping set leaves it out. */

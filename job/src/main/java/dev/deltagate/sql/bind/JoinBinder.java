@@ -43,8 +43,9 @@ record JoinBinder(StatementContext context, Scope outer, Joined joined) {
     boolean swapped = kind == Joined.Kind.RIGHT;
     Entry first = swapped ? right : left;
     Entry second = swapped ? left : right;
-    // An inner join's condition filters the pairs. An outer join's subqueries belong to its inner
-    // side.
+    // The plan to which subqueries in ON are attached. For an inner join that is the cross product,
+    // which ON then filters. For an outer join it is the nullable side, since filtering the result
+    // would drop the unmatched rows.
     LogicalNode input =
         kind == Joined.Kind.INNER
             ? combine(Kind.INNER, left.node(), right.node(), Scalars.TRUE)
@@ -90,7 +91,11 @@ record JoinBinder(StatementContext context, Scope outer, Joined joined) {
         order);
   }
 
-  /** The entry with columns that are NULL where the join finds no row of it. */
+  /**
+   * Makes all columns of an outer join's nullable side NULL for an unmatched row. Columns are
+   * inlined expressions, so a constant or a {@code coalesce} would otherwise keep its value above
+   * the join. Those are computed below it, or made conditional on a marker column.
+   */
   private Entry nullExtended(Entry entry) {
     PlanBuilder builder = new PlanBuilder(context, entry.node());
     Set<Variable> own = new HashSet<>(entry.node().outputs());
@@ -126,7 +131,7 @@ record JoinBinder(StatementContext context, Scope outer, Joined joined) {
             .toList());
   }
 
-  /** The shared columns appear once, and first. */
+  /** The join's namespace, in which the columns of USING appear once, before all others. */
   private Namespace merge(List<String> shared, Namespace left, Namespace right) {
     List<NamedColumn> columns = new ArrayList<>();
     for (String name : shared) {

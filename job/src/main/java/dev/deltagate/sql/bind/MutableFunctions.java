@@ -3,7 +3,10 @@ package dev.deltagate.sql.bind;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
 
-/** Refuses the functions whose value can change without a write to any table. */
+/**
+ * Refuses the functions that are not IMMUTABLE: their value can change without a write to any
+ * table.
+ */
 final class MutableFunctions {
   private MutableFunctions() {}
 

@@ -8,9 +8,10 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A named column.
+ * A column that a query can name, and the expression that it stands for.
  *
- * @param refusal why it cannot be computed, which matters only if the query uses it
+ * @param refusal why a generated column cannot be computed; thrown only if the query uses the
+ *     column
  */
 record NamedColumn(String name, Scalar value, @Nullable Refusal refusal) {
   NamedColumn(String name, Scalar value) {

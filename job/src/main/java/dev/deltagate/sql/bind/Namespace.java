@@ -24,11 +24,12 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
   static final Namespace NONE = new Namespace(List.of(), List.of());
 
   /**
-   * A table under the name that qualifies its columns.
+   * An entry of FROM, under the name that qualifies its columns.
    *
    * @param table its full name, if it has one and no alias
    * @param present true, or NULL where an outer join found no row of it
    * @param rowType the name of its rows' type; empty if it is a function's single value
+   * @param rowLabels the field names of that type
    */
   record RangeVariable(
       String name,
@@ -85,7 +86,10 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
     return new Namespace(Lists.concat(ranges, other.ranges), Lists.concat(columns, other.columns));
   }
 
-  /** Maps each column once, though it is both in its range and among the unqualified ones. */
+  /**
+   * Maps every column's expression. A column is listed both under its table and unqualified, but
+   * the function is called only once for it, since it may add to the plan.
+   */
   Namespace map(UnaryOperator<Scalar> function) {
     IdentityHashMap<NamedColumn, NamedColumn> mapped = new IdentityHashMap<>();
     UnaryOperator<List<NamedColumn>> each =

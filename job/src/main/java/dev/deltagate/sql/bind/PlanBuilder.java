@@ -23,12 +23,20 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The rows of one query level, as its clauses are applied one after another. */
+/**
+ * Builds the plan of one query level, by stacking a node on it for each clause in turn.
+ *
+ * <p>Expressions are bound before the nodes that they need exist. So a subquery, aggregate or
+ * window function is bound to a <em>placeholder</em> variable, and {@link #resolve} later rewrites
+ * the expression in terms of the columns that the plan has by then.
+ */
 final class PlanBuilder {
   /**
-   * A subquery that an expression holds a place for.
+   * A subquery that is not joined to the plan yet.
    *
-   * @param value the expression's value, once the subquery is joined; for a MARK join, its mark
+   * @param condition what a row of it must satisfy to match, such as the equality of an IN
+   * @param value the result, over the subquery's columns; null if the result is whether any row
+   *     matches
    */
   record Subquery(int at, LogicalNode node, Scalar condition, @Nullable Scalar value) {}
 
@@ -59,27 +67,33 @@ final class PlanBuilder {
 
   /** A variable that stands for a subquery's value. */
   Variable placeholder(Subquery subquery) {
-    Variable place =
+    Variable placeholder =
         context.variables().like(subquery.value() == null ? Scalars.TRUE : subquery.value());
-    subqueries.put(place, subquery);
-    return place;
+    subqueries.put(placeholder, subquery);
+    return placeholder;
   }
 
-  /** Sets a variable aside for a later clause; to use it before it is released is refused. */
-  Variable reserve(Variable place, int at, String what) {
-    reserved.put(place, new Refusal(at, what + " is not allowed here"));
-    return place;
+  /**
+   * Marks a placeholder as belonging to a later clause. Resolving it before {@link #release} is
+   * refused, which is what rejects an aggregate in WHERE.
+   */
+  Variable reserve(Variable placeholder, int at, String what) {
+    reserved.put(placeholder, new Refusal(at, what + " is not allowed here"));
+    return placeholder;
   }
 
-  /** Says that the node now has a reserved variable, or that it means this expression. */
-  void release(Variable place, Scalar meaning) {
-    reserved.remove(place);
-    if (!meaning.equals(place)) {
-      definitions.put(place, meaning);
+  /** Makes a reserved placeholder usable. Its meaning is itself if the plan now has that column. */
+  void release(Variable placeholder, Scalar meaning) {
+    reserved.remove(placeholder);
+    if (!meaning.equals(placeholder)) {
+      definitions.put(placeholder, meaning);
     }
   }
 
-  /** From here on, expressions may use the input's columns only by way of the groups. */
+  /**
+   * Puts an aggregation on the plan. From here on, an expression that equals a grouping key reads
+   * that key's column, and any other use of an input column is refused.
+   */
   void group(int at, LogicalNode aggregated, Map<Scalar, Variable> groupColumns) {
     ungrouped = new HashSet<>(node.outputs());
     aggregated.outputs().forEach(ungrouped::remove);
@@ -143,7 +157,10 @@ final class PlanBuilder {
     return scalars.stream().map(this::materialize).toList();
   }
 
-  /** Sorts in earnest; an ORDER BY that nothing relies on never gets here. */
+  /**
+   * Adds the sort keys to the plan as columns, and checks that they can be ordered. This is called
+   * only where the order matters, so an ORDER BY without effect causes no warning or refusal.
+   */
   List<LogicalNode.SortKey> order(List<SortExpression> order) {
     order.forEach(key -> context.comparisons().checkOrder(key.at(), List.of(key.value())));
     return order.stream()
@@ -158,6 +175,7 @@ final class PlanBuilder {
     return scalar.uses(subqueries.keySet());
   }
 
+  /** The expression with grouping keys and released placeholders replaced by what they now mean. */
   private Scalar inCurrentTerms(Scalar scalar) {
     Scalar lifted = regroup(scalar).substitute(definitions);
     for (Variable variable : lifted.variables()) {
@@ -199,8 +217,8 @@ final class PlanBuilder {
   private Scalar join(Scalar scalar, Scalar guard) {
     if (!hasSubquery(scalar)) {
       return scalar;
-    } else if (scalar instanceof Variable place) {
-      return joinSubquery(place, guard);
+    } else if (scalar instanceof Variable placeholder) {
+      return joinSubquery(placeholder, guard);
     }
     List<Scalar> operands = new ArrayList<>();
     Scalar reached = guard;
@@ -223,14 +241,16 @@ final class PlanBuilder {
     return new Scalar.Operation(((Scalar.Operation) scalar).operator(), operands, scalar.type());
   }
 
-  private Scalar joinSubquery(Variable place, Scalar reached) {
-    Subquery subquery = requireNonNull(subqueries.get(place));
+  /** Joins one subquery, unless it is joined already, and returns its value. */
+  private Scalar joinSubquery(Variable placeholder, Scalar reached) {
+    Subquery subquery = requireNonNull(subqueries.get(placeholder));
     overlapping.checkInSubquery(subquery.value() == null ? subquery.condition() : subquery.value());
     Scalar condition = join(inCurrentTerms(subquery.condition()), reached);
     Scalar guard =
         LogicalNodes.mayRaise(subquery.node()) || condition.mayRaise() ? reached : Scalars.TRUE;
     Scalar known =
-        joined.getOrDefault(List.of(place, Scalars.TRUE), joined.get(List.of(place, guard)));
+        joined.getOrDefault(
+            List.of(placeholder, Scalars.TRUE), joined.get(List.of(placeholder, guard)));
     if (known != null) {
       return join(known, reached);
     }
@@ -250,7 +270,7 @@ final class PlanBuilder {
         subquery.value() == null
             ? requireNonNull(mark)
             : inCurrentTerms(subquery.value()).substitute(right.names());
-    joined.put(List.of(place, guard), value);
+    joined.put(List.of(placeholder, guard), value);
     return join(value, reached);
   }
 }

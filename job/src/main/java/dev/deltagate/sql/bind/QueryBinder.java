@@ -48,7 +48,8 @@ record QueryBinder(StatementContext context) {
   }
 
   /**
-   * Under RECURSIVE, a definition sees itself and the later ones only to be refused for using them.
+   * Adds the CTEs to the scope. Under RECURSIVE each can also see itself and later ones. Those are
+   * added as recursive, so that using one is refused rather than taken for a table of that name.
    */
   private static Scope define(SelectStatement.With with, Scope outer) {
     Scope scope = outer;
@@ -62,7 +63,10 @@ record QueryBinder(StatementContext context) {
     return scope;
   }
 
-  /** A last, hidden column keeps the rows' written order. */
+  /**
+   * Binds VALUES. A hidden last column numbers the rows, so that {@code array_agg} sees them in
+   * order.
+   */
   private BoundQuery values(SelectStatement.Values values, Scope scope) {
     List<BoundQuery> rows = new ArrayList<>();
     for (List<Term> terms : values.rows()) {

@@ -9,7 +9,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** One query level: what its expressions can see, and where they leave what later clauses build. */
+/**
+ * One query level: the names that its expressions can see, its plan so far, and the aggregates,
+ * window functions and set-returning functions that binding has found in it.
+ */
 record QueryLevel(
     StatementContext context,
     Scope scope,

@@ -49,7 +49,10 @@ final class Scope {
     return names;
   }
 
-  /** How many column references this scope's own names have answered. */
+  /**
+   * How many column references have resolved to this scope so far. Comparing it before and after
+   * binding an expression tells whether that uses a column of this query level.
+   */
   int localReferences() {
     return references;
   }

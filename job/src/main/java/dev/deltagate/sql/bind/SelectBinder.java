@@ -45,7 +45,10 @@ final class SelectBinder {
     builder = level.builder();
   }
 
-  /** A grouping set can leave out one of two columns that are equal, or one that is constant. */
+  /**
+   * Gives each input column a variable of its own. Inlining makes {@code SELECT id AS a, id AS b}
+   * two names for one variable, but {@code ROLLUP (a, b)} must be able to make b NULL and keep a.
+   */
   private FromBinder.Entry withSeparateColumns(FromBinder.Entry from) {
     Set<Variable> unclaimed = new HashSet<>(from.node().outputs());
     List<Variable> columns = new ArrayList<>();

@@ -11,7 +11,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The function in a level's select list that yields rows, if it has one. */
+/**
+ * The set-returning function in a select list, if there is one. Several different ones are refused.
+ */
 final class SetReturningCalls {
   private final StatementContext context;
   private final PlanBuilder builder;
@@ -25,7 +27,7 @@ final class SetReturningCalls {
   Variable placeholder(int at, Scalar call) {
     if (!calls.isEmpty() && !calls.containsKey(call)) {
       throw new Refusal(
-          at, "only one function that yields rows can be in a select list", "move them to FROM");
+          at, "only one set-returning function can be in a select list", "move them to FROM");
     }
     return calls.computeIfAbsent(
         call,
@@ -33,23 +35,24 @@ final class SetReturningCalls {
             builder.reserve(
                 context.variables().of(call.type().elementType(), Collation.of(call)),
                 at,
-                "a function that yields rows"));
+                "a set-returning function"));
   }
 
   boolean isUsedBy(Scalar scalar) {
     return scalar.uses(calls.values());
   }
 
-  /** Adds the rows, and returns their order within each input row. */
+  /** Adds the function's rows to the plan, and returns their order within each input row. */
   List<SortExpression> apply() {
     List<SortExpression> order = new ArrayList<>();
     calls.forEach(
-        (call, place) -> {
+        (call, placeholder) -> {
           Scalar array = builder.resolve(call);
           Variable ordinality = context.variables().of(SqlType.INT8);
           builder.replace(
-              new LogicalNode.Expand(builder.node(), array, false, List.of(place), ordinality));
-          builder.release(place, place);
+              new LogicalNode.Expand(
+                  builder.node(), array, false, List.of(placeholder), ordinality));
+          builder.release(placeholder, placeholder);
           order.add(SortExpression.ascending(ordinality));
         });
     calls.clear();

@@ -78,7 +78,10 @@ public final class SourceCatalogs {
     return entry;
   }
 
-  /** Refuses a view that gives something else than its SQL would give with built-ins alone. */
+  /**
+   * Refuses a view whose rows we would get wrong by inlining its SQL: one that row security
+   * filters, or that calls something user-defined.
+   */
   void requireSupported(Catalog.View view) {
     if (views.add(view.name())) {
       Catalog catalog = catalog(view.name().source());
@@ -103,7 +106,7 @@ public final class SourceCatalogs {
     return List.copyOf(views);
   }
 
-  /** What the sources that are read so far define themselves. */
+  /** The user-defined objects of the sources that the query has named so far. */
   Stream<UserDefined> userDefined() {
     return read().flatMap(source -> catalog(source).userDefined().stream());
   }
@@ -155,7 +158,10 @@ public final class SourceCatalogs {
             Collation.Strength.COLUMN);
   }
 
-  /** Asks by way of a function that came with that version. */
+  /**
+   * Whether the server is older than PostgreSQL 16. A catalog has no version number, so we ask it
+   * to describe a call of a function that 16 introduced.
+   */
   boolean isBefore16() {
     try {
       catalog(mainSource()).describe("SELECT pg_catalog.pg_input_is_valid('', 'text')");

@@ -61,7 +61,10 @@ final class StatementContext {
     }
   }
 
-  /** Counts an expression that is about to be used several times. */
+  /**
+   * Charges an expression against the limit on terms, once for each copy about to be made. Without
+   * this, a few nested subqueries that each use a column twice would grow exponentially.
+   */
   Scalar countCopies(int at, Scalar scalar, int times) {
     charge(at, times);
     scalar.operands().forEach(operand -> countCopies(at, operand, times));

@@ -45,7 +45,10 @@ record SubqueryBinder(QueryLevel level) {
     return level.builder().placeholder(new PlanBuilder.Subquery(at, node, Scalars.TRUE, value));
   }
 
-  /** Unless a key rules out a second row, the rows are counted, and the count is checked on use. */
+  /**
+   * Binds a scalar subquery, which must raise if it has two rows. Unless a key rules that out, its
+   * rows are counted, and the count is checked only where the value is used.
+   */
   private Scalar value(int at, BoundQuery bound) {
     Scalar value = bound.values().get(0);
     PlanBuilder inner = new PlanBuilder(level.context(), bound.node());
@@ -86,8 +89,10 @@ record SubqueryBinder(QueryLevel level) {
   }
 
   /**
-   * ANY is true if some row makes the test true, and else NULL if some row makes it NULL. Where
-   * these are two subqueries, a WHERE that cannot tell NULL from false drops the second.
+   * Binds ANY or ALL over a subquery; ALL is NOT ANY of the opposite test. ANY is true if the test
+   * is true for some row, else NULL if it is NULL for some row, else false. Those two questions
+   * become two subqueries. A plain WHERE treats NULL like false, so there the second is optimized
+   * away.
    */
   Scalar quantified(Term.Quantified quantified, Term.Subquery subquery) {
     int at = quantified.at();
@@ -113,8 +118,9 @@ record SubqueryBinder(QueryLevel level) {
   }
 
   /**
-   * Whether a row is NULL, and the extreme rows that decide an inequality, change far more rarely
-   * than the rows do. So only an equality is joined to the rows themselves.
+   * ANY for one column. Only {@code = ANY} is joined to the subquery's rows. The rest needs just
+   * aggregates of them, which change far less often: {@code x < ANY (…)} is {@code x < max(…)}, and
+   * the result can be NULL only if x is or if some row is.
    */
   private Scalar anyRow(int at, SpecialForm form, Scalar operand, Scalar column, LogicalNode rows) {
     PlanBuilder inner = new PlanBuilder(level.context(), rows);

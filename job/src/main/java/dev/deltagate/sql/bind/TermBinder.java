@@ -87,7 +87,10 @@ record TermBinder(QueryLevel level) {
     };
   }
 
-  /** A row value is null if all its fields are, and not null if none is. */
+  /**
+   * IS [NOT] NULL. A row IS NULL if all its fields are and IS NOT NULL if none is, so it can be
+   * neither.
+   */
   private Scalar nullTest(int at, Scalar operand, boolean wantsNull) {
     List<Scalar> tested = List.of(operand);
     if (operand.type().kind() == Kind.COMPOSITE) {
@@ -136,7 +139,7 @@ record TermBinder(QueryLevel level) {
               : new ComparisonBinder(level)
                   .binary(condition.at(), "=", subject, level.bind(condition)));
     }
-    // The type is chosen with ELSE first.
+    // PostgreSQL considers ELSE first when it chooses the result's type.
     List<Scalar> results =
         Coercion.unify(
             choice.at(),
@@ -159,7 +162,8 @@ record TermBinder(QueryLevel level) {
         name.equals("default")
             ? database.characters()
             : name.matches("C|POSIX|ucs_basic") ? "" : name;
-    // Whether another collation calls different strings equal is not known here.
+    // We do not look collations up, so only the well-known names count as deterministic. Any other
+    // gets a warning when it is compared.
     boolean deterministic =
         name.matches(
             "default|C|POSIX|ucs_basic|pg_c_utf8|.*-x-icu|[a-z]{2,3}_[A-Z]{2}(\\..*)?|C\\..*");

@@ -14,11 +14,13 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Refuses a query in which PostgreSQL would use a user's definition where we have the built-in.
+ * Refuses a query for which PostgreSQL would use a user-defined function, operator, cast or
+ * operator class, since we would compute the built-in one.
  *
- * <p>Where the server has resolved the text, only what it looks up while running is left to check:
- * the operator classes of elements and fields, and the casts inside {@code ||} and {@code to_json}.
- * No server can resolve a query of several sources, so there any definition that fits is refused.
+ * <p>With one source, the server has already reported what the query's text resolves to. That
+ * leaves what it looks up only at run time: the operator classes of array elements and row fields,
+ * and the casts inside {@code ||} and {@code to_json}. With several sources no server can resolve
+ * the query, so any definition whose name and types fit is refused.
  */
 public final class UserDefinedChecks {
   private static final String MAKES_JSON =
@@ -32,7 +34,9 @@ public final class UserDefinedChecks {
     this.resolved = resolved;
   }
 
-  /** Refuses if there is any description of a user's definition. */
+  /**
+   * Refuses the query if the list, which describes user-defined objects that it uses, is not empty.
+   */
   public static void refuse(int at, List<String> used) {
     if (!used.isEmpty()) {
       throw new Refusal(
@@ -57,18 +61,18 @@ public final class UserDefinedChecks {
   void checkCall(int at, String name, List<Scalar> arguments) {
     List<SqlType> types = arguments.stream().map(Scalar::type).toList();
     if (!resolved) {
-      refuseAny(at, own -> own.name().equals(name) && accepts(own, types));
+      refuseAny(at, definition -> definition.name().equals(name) && accepts(definition, types));
     }
     if (name.matches(MAKES_JSON)) {
       types.forEach(type -> refuse(at, castToJson(type).stream().toList()));
     } else if (name.equals("||") && types.stream().allMatch(type -> type.element() == null)) {
-      types.forEach(type -> refuseAny(at, own -> isCast(own, type, SqlType.TEXT)));
+      types.forEach(type -> refuseAny(at, definition -> isCast(definition, type, SqlType.TEXT)));
     }
   }
 
   void checkCast(int at, SqlType from, SqlType to) {
     if (!resolved) {
-      refuseAny(at, own -> isCast(own, from, to));
+      refuseAny(at, definition -> isCast(definition, from, to));
       if (from.element() != null && to.element() != null) {
         checkCast(at, from.elementType(), to.elementType());
       }
@@ -82,7 +86,10 @@ public final class UserDefinedChecks {
 
   /** Checks the default operator classes of a type and of all that is inside it. */
   void checkOperatorClass(int at, SqlType type) {
-    refuseAny(at, own -> own.kind() == Kind.OPERATOR_CLASS && own.types().contains(type));
+    refuseAny(
+        at,
+        definition ->
+            definition.kind() == Kind.OPERATOR_CLASS && definition.types().contains(type));
     members(type).forEach(member -> checkOperatorClass(at, member));
   }
 
@@ -91,7 +98,8 @@ public final class UserDefinedChecks {
     List<SqlType> parts = TypeRules.leafTypes(type);
     return sources
         .userDefined()
-        .filter(own -> parts.stream().anyMatch(part -> isCast(own, part, SqlType.JSON)))
+        .filter(
+            definition -> parts.stream().anyMatch(part -> isCast(definition, part, SqlType.JSON)))
         .map(UserDefined::description)
         .findFirst();
   }
@@ -104,15 +112,15 @@ public final class UserDefinedChecks {
     return type.element() == null ? type.fields().stream() : Stream.of(type.elementType());
   }
 
-  private static boolean isCast(UserDefined own, SqlType from, SqlType to) {
-    return own.kind() == Kind.CAST && own.types().equals(List.of(from, to));
+  private static boolean isCast(UserDefined definition, SqlType from, SqlType to) {
+    return definition.kind() == Kind.CAST && definition.types().equals(List.of(from, to));
   }
 
-  private static boolean accepts(UserDefined own, List<SqlType> given) {
-    return given.size() >= own.required()
-        && given.size() <= own.types().size()
+  private static boolean accepts(UserDefined definition, List<SqlType> given) {
+    return given.size() >= definition.required()
+        && given.size() <= definition.types().size()
         && IntStream.range(0, given.size())
-            .allMatch(i -> accepts(own.types().get(i), given.get(i)));
+            .allMatch(i -> accepts(definition.types().get(i), given.get(i)));
   }
 
   private static boolean accepts(SqlType parameter, SqlType given) {

@@ -16,7 +16,7 @@ final class WindowCalls {
   private final StatementContext context;
   private final PlanBuilder builder;
   private final Map<String, Term.Window> named;
-  private final Map<Variable, BoundWindowFunction> uses = new LinkedHashMap<>();
+  private final Map<Variable, BoundWindowFunction> functions = new LinkedHashMap<>();
 
   WindowCalls(StatementContext context, PlanBuilder builder, Map<String, Term.Window> named) {
     this.context = context;
@@ -25,13 +25,13 @@ final class WindowCalls {
   }
 
   Variable placeholder(Term.Call call, QueryLevel level) {
-    BoundWindowFunction use =
+    BoundWindowFunction function =
         BoundWindowFunction.bind(
             call, inherit(call.at(), requireNonNull(call.clauses().window()), 0), level);
-    Variable place =
-        builder.reserve(use.newResult(context.variables()), call.at(), "a window function");
-    uses.put(place, use);
-    return place;
+    Variable placeholder =
+        builder.reserve(function.newResult(context.variables()), call.at(), "a window function");
+    functions.put(placeholder, function);
+    return placeholder;
   }
 
   private Term.Window inherit(int at, Term.Window window, int depth) {
@@ -52,10 +52,11 @@ final class WindowCalls {
 
   /** Adds the windows, each of which sees the input as it was before any of them. */
   void apply(List<SortExpression> inputOrder) {
-    Map<Variable, WindowPlanner> joins = new LinkedHashMap<>();
-    uses.forEach(
-        (place, use) -> joins.put(place, new WindowPlanner(context, builder, use, inputOrder)));
+    Map<Variable, WindowPlanner> planners = new LinkedHashMap<>();
+    functions.forEach(
+        (placeholder, function) ->
+            planners.put(placeholder, new WindowPlanner(context, builder, function, inputOrder)));
     LogicalNode input = builder.node();
-    joins.forEach((place, join) -> builder.release(place, join.add(input)));
+    planners.forEach((placeholder, planner) -> builder.release(placeholder, planner.add(input)));
   }
 }

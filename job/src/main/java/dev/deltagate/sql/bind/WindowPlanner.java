@@ -22,36 +22,42 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /**
- * Computes one window function. A rank is a top-k, whose limit a later WHERE may set. The others
- * join each row to a copy of the input: to its frame's aggregate, its first row or its neighbour.
+ * Plans one window function out of joins, aggregates and top-k, since the engine has no window
+ * operator.
+ *
+ * <p>A rank is a top-k without a limit, which {@code WHERE rank <= 3} may later give one. Every
+ * other function joins each row to a copy of the input: to the aggregate of its frame, to its
+ * partition's first row, or to the row whose number is one less.
  */
 final class WindowPlanner {
   private final StatementContext context;
   private final PlanBuilder builder;
-  private final BoundWindowFunction use;
+  private final BoundWindowFunction function;
   private final List<Variable> partition;
   private final List<LogicalNode.SortKey> written;
   private final List<Variable> value;
   private final List<LogicalNode.Call> calls;
 
-  /** Adds to the block the columns that the function reads. */
+  /** Adds to the plan the columns that the function reads. */
   WindowPlanner(
       StatementContext context,
       PlanBuilder builder,
-      BoundWindowFunction use,
+      BoundWindowFunction function,
       List<SortExpression> inputOrder) {
     this.context = context;
     this.builder = builder;
-    this.use = use;
+    this.function = function;
     List<SortExpression> order =
-        use.order().isEmpty() && !use.name().endsWith("rank") ? inputOrder : use.order();
-    BoundAggregate aggregate = use.aggregate();
-    partition = builder.materialize(use.partition()).stream().distinct().toList();
+        function.order().isEmpty() && !function.name().endsWith("rank")
+            ? inputOrder
+            : function.order();
+    BoundAggregate aggregate = function.aggregate();
+    partition = builder.materialize(function.partition()).stream().distinct().toList();
     written =
-        aggregate != null && use.frame().equals(Term.Frame.WHOLE)
+        aggregate != null && function.frame().equals(Term.Frame.WHOLE)
             ? List.of()
             : builder.order(order);
-    value = builder.materialize(use.arguments().stream().limit(1).toList());
+    value = builder.materialize(function.arguments().stream().limit(1).toList());
     calls =
         aggregate == null
             ? List.of()
@@ -59,18 +65,18 @@ final class WindowPlanner {
                 aggregate.materialize(builder, aggregate.newResult(context.variables()), order));
   }
 
-  /** Adds the function to the block, and returns its value. */
+  /** Adds the function to the plan, and returns its value. */
   Scalar add(LogicalNode input) {
     List<LogicalNode.SortKey> order =
-        use.keepsTies()
+        function.keepsTies()
             ? written
             : Dependencies.of(input).withTieBreakers(partition, written, input.outputs());
     if (!calls.isEmpty()) {
-      return use.frame().equals(Term.Frame.WHOLE)
+      return function.frame().equals(Term.Frame.WHOLE)
           ? total(input, calls.get(0))
-          : use.frame().isRunning() ? running(input, order) : moving(input, order);
+          : function.frame().isRunning() ? running(input, order) : moving(input, order);
     }
-    return switch (use.name()) {
+    return switch (function.name()) {
       case "first_value" -> first(input, order);
       case "last_value" ->
           first(
@@ -85,14 +91,14 @@ final class WindowPlanner {
       case "ntile" ->
           Scalars.internal(
               InternalFunctions.TILE,
-              List.of(rank(order, Ranking.ROW_NUMBER), size(input), use.arguments().get(0)),
+              List.of(rank(order, Ranking.ROW_NUMBER), size(input), function.arguments().get(0)),
               SqlType.INT4);
       case "percent_rank" ->
           Scalars.internal(
               InternalFunctions.RELATIVE_RANK,
               List.of(rank(order, Ranking.RANK), size(input)),
               SqlType.FLOAT8);
-      default -> rank(order, Ranking.valueOf(use.name().toUpperCase(Locale.ROOT)));
+      default -> rank(order, Ranking.valueOf(function.name().toUpperCase(Locale.ROOT)));
     };
   }
 
@@ -125,9 +131,9 @@ final class WindowPlanner {
   private Scalar neighbour(LogicalNode input, List<LogicalNode.SortKey> order) {
     Scalar wanted =
         Scalars.builtin(
-            use.name().equals("lag") ? "-" : "+",
+            function.name().equals("lag") ? "-" : "+",
             rank(order, Ranking.ROW_NUMBER),
-            use.arguments().get(1));
+            function.arguments().get(1));
     LogicalNode.TopK others = ranked(input, order, Ranking.ROW_NUMBER, Long.MAX_VALUE);
     Variables.Copy found =
         join(
@@ -136,54 +142,57 @@ final class WindowPlanner {
             copy -> Scalars.compare(SpecialForm.EQUAL, wanted, copy.of(others.rank())));
     return Scalars.choose(
         Scalars.isNull(found.of(others.rank())),
-        builder.resolve(use.arguments().get(2)),
+        builder.resolve(function.arguments().get(2)),
         found.of(value.get(0)));
   }
 
-  /** Aggregates, for each place in the order, the rows up to it. */
+  /**
+   * A running aggregate. Joins each distinct sort key to all rows up to it, aggregates by that key,
+   * and joins the totals back to the rows.
+   */
   private Scalar running(LogicalNode input, List<LogicalNode.SortKey> order) {
     List<Variable> keys =
         Lists.concat(partition, order.stream().map(LogicalNode.SortKey::column).toList()).stream()
             .distinct()
             .toList();
-    if (use.frame().rows() && !Dependencies.of(input).isKey(keys)) {
+    if (function.frame().rows() && !Dependencies.of(input).isKey(keys)) {
       throw new Refusal(
-          use.at(),
-          "a running " + use.name() + "() by ROWS needs rows that have a key",
+          function.at(),
+          "a running " + function.name() + "() by ROWS needs rows that have a key",
           "leave out the frame, so that rows that tie share a result");
     }
     context
         .warnings()
         .add(
             "the first result of a running "
-                + use.name()
+                + function.name()
                 + "() takes time in the square of a partition's size",
             "group the rows first, as by day");
-    Variables.Copy places = context.variables().copy(LogicalNode.Aggregate.distinct(input, keys));
+    Variables.Copy sortKeys = context.variables().copy(LogicalNode.Aggregate.distinct(input, keys));
     Scalar upTo = Scalars.TRUE;
     for (int i = order.size() - 1; i >= 0; i--) {
       Variable column = order.get(i).column();
       upTo =
           Scalars.or(
-              before(order.get(i), places.of(column)),
+              before(order.get(i), sortKeys.of(column)),
               Scalars.and(
-                  Scalars.compare(SpecialForm.NOT_DISTINCT, column, places.of(column)), upTo));
+                  Scalars.compare(SpecialForm.NOT_DISTINCT, column, sortKeys.of(column)), upTo));
     }
     LogicalNode pairs =
         new LogicalNode.Join(
-            Kind.INNER, places.node(), input, Scalars.and(same(partition, places::of), upTo));
+            Kind.INNER, sortKeys.node(), input, Scalars.and(same(partition, sortKeys::of), upTo));
     Variables.Copy totals =
         context
             .variables()
             .copy(
                 new LogicalNode.Aggregate(
-                    pairs, keys.stream().map(places::of).toList(), List.of(), calls, false));
+                    pairs, keys.stream().map(sortKeys::of).toList(), List.of(), calls, false));
     builder.replace(
         new LogicalNode.Join(
             Kind.INNER,
             builder.node(),
             totals.node(),
-            same(keys, key -> totals.of(places.of(key)))));
+            same(keys, key -> totals.of(sortKeys.of(key)))));
     return totals.of(calls.get(0).result());
   }
 
@@ -199,7 +208,9 @@ final class WindowPlanner {
   }
 
   /**
-   * Hands each row to the numbers of the rows in whose frames it lies, and aggregates by number.
+   * A moving aggregate. Each row is repeated for every row number whose frame contains it, and the
+   * copies are aggregated by that number. Under {@code ROWS 2 PRECEDING}, row 5 counts for 5, 6 and
+   * 7.
    */
   private Scalar moving(LogicalNode input, List<LogicalNode.SortKey> order) {
     Variable own = rank(order, Ranking.ROW_NUMBER);
@@ -207,16 +218,17 @@ final class WindowPlanner {
     Scalar owners =
         Scalars.builtin(
             "generate_series",
-            Scalars.builtin("-", numbered.rank(), Scalars.integer(use.frame().end(), SqlType.INT8)),
             Scalars.builtin(
-                "-", numbered.rank(), Scalars.integer(use.frame().start(), SqlType.INT8)));
+                "-", numbered.rank(), Scalars.integer(function.frame().end(), SqlType.INT8)),
+            Scalars.builtin(
+                "-", numbered.rank(), Scalars.integer(function.frame().start(), SqlType.INT8)));
     Variable owner = context.variables().of(SqlType.INT8);
-    LogicalNode handed =
+    LogicalNode repeated =
         new LogicalNode.Expand(
             numbered, owners, false, List.of(owner), context.variables().of(SqlType.INT8));
     LogicalNode frames =
         new LogicalNode.Aggregate(
-            handed, Lists.concat(partition, List.of(owner)), List.of(), calls, false);
+            repeated, Lists.concat(partition, List.of(owner)), List.of(), calls, false);
     Scalar result =
         join(Kind.LEFT, frames, copy -> Scalars.compare(SpecialForm.EQUAL, own, copy.of(owner)))
             .of(calls.get(0).result());

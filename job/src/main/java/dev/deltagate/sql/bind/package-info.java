@@ -1,13 +1,13 @@
 /**
- * Gives a parsed query its meaning: resolves names, settles types as PostgreSQL does, and builds
- * the algebra. Whatever it does not understand it refuses.
+ * Gives a parsed query its meaning: resolves names, assigns types as PostgreSQL does, and builds
+ * the logical plan. Whatever it does not understand it refuses.
  *
- * <p>A subquery, view or CTE in FROM shows its columns as expressions over its own variables, not
- * as computed values. They are computed where they are used, which is where PostgreSQL computes
- * them, so a division in a view raises only for the rows that the query keeps.
+ * <p>The output columns of a subquery, view or CTE in FROM are inlined as expressions. They are
+ * computed where they are used, which is where PostgreSQL computes them, so a division in a view
+ * raises only for the rows that the query keeps.
  *
- * <p>Aggregates, window functions, subqueries and functions that yield rows each need a node
- * beneath the expression that holds them. Binding leaves a variable in their place, and a {@code
- * PlanBuilder} adds the node when the clause's turn comes.
+ * <p>Aggregates, window functions, subqueries and set-returning functions each need a node beneath
+ * the expression that holds them. Binding leaves a placeholder variable in their place, and {@code
+ * PlanBuilder} adds the node when it reaches their clause.
  */
 package dev.deltagate.sql.bind;

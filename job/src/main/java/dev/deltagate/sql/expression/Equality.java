@@ -5,7 +5,7 @@ import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
-/** A condition that equates something of one relation with something of another. */
+/** An equality between an expression over one input and an expression over another: a join key. */
 public record Equality(Scalar left, Scalar right, boolean nullsMatch) {
   /** The condition as such an equality, or null if it is none. */
   public static @Nullable Equality between(

@@ -16,7 +16,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** Turns an expression into closures, having decided all that does not depend on the row. */
+/**
+ * Compiles an expression to closures, so that operators and types are looked at once, not for each
+ * row.
+ */
 final class Evaluators {
   private static final Value TRUE = Value.Bool.TRUE;
   private static final Value FALSE = Value.Bool.FALSE;

@@ -12,7 +12,10 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 
-/** Finds the JVM's tables that an expression depends on. A folded constant needs none any more. */
+/**
+ * Finds the JVM's tables that an expression depends on. A call that was folded to a constant
+ * depends on none: its value is in the plan, so a new value is a new fingerprint.
+ */
 final class JvmTableUse {
   private JvmTableUse() {}
 

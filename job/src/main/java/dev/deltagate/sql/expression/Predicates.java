@@ -5,7 +5,7 @@ import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import java.util.Collection;
 import java.util.List;
 
-/** Reasons about conditions, of which it matters only whether they are true. */
+/** Reasons about filter and join conditions, where NULL and false both reject the row. */
 public final class Predicates {
   private Predicates() {}
 
@@ -42,7 +42,10 @@ public final class Predicates {
     return predicate;
   }
 
-  /** Takes out of an OR what all its branches require, which may be a join's key. */
+  /**
+   * Takes out of an OR what all its branches require: {@code (k AND a) OR (k AND b)} becomes {@code
+   * k AND (a OR b)}. If k is an equality, a join can then use it as a key.
+   */
   private static Scalar factor(List<List<Scalar>> branches) {
     if (branches.isEmpty()) {
       return Scalars.FALSE;

@@ -6,7 +6,9 @@ import dev.deltagate.plan.JvmTable;
 import java.util.List;
 import java.util.Set;
 
-/** A finished expression, whose variables are the indexes of a row's columns. */
+/**
+ * An expression of the final plan, in which a variable's id is a column's index in the input row.
+ */
 public record RowExpression(Scalar scalar) implements Expression {
   @Override
   public SqlType type() {

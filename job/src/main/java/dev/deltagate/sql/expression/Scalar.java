@@ -24,7 +24,7 @@ public sealed interface Scalar extends Serializable {
     return this instanceof Operation operation && operation.operator() == form;
   }
 
-  /** A column. Its collation serves only while the query is bound. */
+  /** A column. Its collation is used only during binding, and is null in the final plan. */
   record Variable(int id, SqlType type, @Nullable Collation collation) implements Scalar {}
 
   /** A constant. */
@@ -60,6 +60,7 @@ public sealed interface Scalar extends Serializable {
     return contains(scalar -> scalar instanceof Variable variable && variables.contains(variable));
   }
 
+  /** Whether it fails for ordinary values, as a division does. See the package's description. */
   default boolean mayRaise() {
     return contains(
         scalar ->
@@ -70,7 +71,7 @@ public sealed interface Scalar extends Serializable {
                         && each.test().mayRaise()));
   }
 
-  /** Whether there are more nodes than the limit, which is found without visiting more. */
+  /** Whether the tree has more nodes than the limit. It stops counting there. */
   default boolean isLargerThan(int limit) {
     int[] seen = {0};
     return contains(scalar -> ++seen[0] > limit);

@@ -7,10 +7,14 @@ import org.jspecify.annotations.Nullable;
 
 /** What a {@link Scalar.Operation} does with its operands. */
 public sealed interface ScalarOperator extends Serializable {
-  /** The operators that passes reason about, or that do not evaluate every operand. */
+  /**
+   * The operators that are not library functions, because the optimizer must understand them or
+   * because they evaluate only some operands. {@link #isComparison} and the printer rely on their
+   * order.
+   */
   enum SpecialForm implements ScalarOperator {
     AND("AND"),
-    /** The AND of a WHERE, which stops at NULL as well as at false. */
+    /** The AND at the top of a filter. It need not tell NULL from false, so it stops at either. */
     ALL_TRUE("AND"),
     OR("OR"),
     NOT("NOT"),
@@ -20,7 +24,7 @@ public sealed interface ScalarOperator extends Serializable {
     COALESCE("coalesce"),
     GREATEST("greatest"),
     LEAST("least"),
-    /** The same value under another type. */
+    /** A cast that leaves the value as it is, such as varchar to text or integer to bigint. */
     RELABEL("::"),
     /** A value, then the literals that it may equal. */
     IN("IN"),

@@ -21,7 +21,8 @@ record ScalarPrinter(IntFunction<String> names, boolean complete) {
   }
 
   private String nested(Scalar scalar) {
-    // The check changes no value, so state that was stored without it stays valid.
+    // The check for key order changes no value. Leaving it out keeps the fingerprints of plans that
+    // were stored before it existed.
     if (scalar instanceof Scalar.Operation check
         && check.operator() instanceof ScalarOperator.Call call
         && call.signature().name().equals(JsonKeyOrder.CHECK)) {

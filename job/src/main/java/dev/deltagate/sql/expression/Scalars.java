@@ -35,7 +35,10 @@ public final class Scalars {
     return new Literal(Value.of(value), type);
   }
 
-  /** An operation, or its value if the operands are constants and it does not raise. */
+  /**
+   * Builds an operation, and folds it if all operands are constants. One that would raise is left
+   * unfolded, so that {@code CASE WHEN p THEN 1 / 0 END} raises only for rows where p is true.
+   */
   public static Scalar of(ScalarOperator operator, List<Scalar> operands, SqlType type) {
     Scalar operation = new Operation(operator, operands, type);
     if (!operands.stream().allMatch(Literal.class::isInstance)) {
@@ -48,7 +51,10 @@ public final class Scalars {
     }
   }
 
-  /** A call. One that yields rows has the type of an array of them, and is never folded. */
+  /**
+   * Builds a call. A set-returning function gets the type of an array of its rows, and is never
+   * folded.
+   */
   public static Scalar call(Signature signature, List<Scalar> arguments) {
     Routine routine = signature.routine();
     ScalarOperator call =
@@ -99,7 +105,10 @@ public final class Scalars {
         : internal(Casts.CAST, List.of(operand), type);
   }
 
-  /** The expression without the labels around it, which change nothing about its value. */
+  /**
+   * The expression without any COLLATE or relabelling cast around it, neither of which changes its
+   * value.
+   */
   public static Scalar stripRelabelling(Scalar scalar) {
     return scalar instanceof Operation operation
             && (scalar.is(SpecialForm.RELABEL)

@@ -14,10 +14,11 @@ import java.util.Set;
 import java.util.function.Function;
 
 /**
- * A row for each element of an array, which is how every function that yields rows is run.
+ * A row for each element of an array. Every set-returning function runs this way: it computes an
+ * array, which is then unnested.
  *
  * @param spread whether the elements are row values, each field of which becomes a column
- * @param numbered whether a last column counts the rows from 1
+ * @param numbered whether a last column counts the rows from 1, as WITH ORDINALITY does
  */
 public record Unnest(RowExpression array, boolean spread, boolean numbered) implements SetFunction {
   @Override

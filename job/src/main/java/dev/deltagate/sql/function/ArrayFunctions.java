@@ -310,7 +310,7 @@ public final class ArrayFunctions {
     return array.lowerBounds().isEmpty() ? 1 : array.lowerBounds().get(0);
   }
 
-  /** Other elements from the same lower bound. */
+  /** A one-dimensional array of these elements, with the given array's lower bound. */
   private static Array like(Array array, List<Value> elements) {
     return elements.isEmpty()
         ? EMPTY

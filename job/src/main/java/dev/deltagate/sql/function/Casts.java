@@ -66,7 +66,10 @@ public final class Casts {
         && !TypeRules.isDateOrTimestamp(from);
   }
 
-  /** The value of a literal. Unlike a column's text, it need not be valid. */
+  /**
+   * Parses a literal, or text that is being cast. Unlike text from the server it cannot be trusted,
+   * so enum labels are checked and ranges are put in normal form.
+   */
   public static Value parse(SqlType type, String text) {
     return validated(type, ValueText.parse(type, text));
   }

@@ -82,7 +82,10 @@ public final class FunctionRegistry {
     return count;
   }
 
-  /** A literal is a string if it can be, and else the preferred type of its only category. */
+  /**
+   * Narrows the overloads for an argument of type unknown. Those that take a string there win.
+   * Failing that, if all take one category of type, those that take its preferred type win.
+   */
   private static void resolveUnknown(List<Routine> candidates, int index) {
     keepBest(candidates, routine -> TypeRules.isString(routine.parameter(index)) ? 1 : 0);
     if (candidates.stream()

@@ -44,7 +44,10 @@ public final class Intervals {
     return of(-(long) span.months(), -(long) span.days(), -span.micros());
   }
 
-  /** Multiplies or divides each field, and passes what is left of a month or day downwards. */
+  /**
+   * Multiplies or divides each field. A fraction of a month becomes days at 30 to the month, and a
+   * fraction of a day becomes time: half of {@code 1 mon 1 day} is {@code 15 days 12:00}.
+   */
   public static Interval scale(Interval span, DoubleUnaryOperator scaling) {
     double months = scaling.applyAsDouble(finite(span).months());
     double days = scaling.applyAsDouble(span.days());
@@ -85,7 +88,7 @@ public final class Intervals {
     return justifyDays(flat);
   }
 
-  /** What a larger unit must give to a smaller one of the opposite sign. */
+  /** How many of the larger unit (1, -1 or 0) to convert so that both units get the same sign. */
   private static int borrow(long larger, long smaller) {
     return Long.signum(larger) * Long.signum(smaller) < 0 ? Long.signum(larger) : 0;
   }

@@ -18,7 +18,10 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.StringJoiner;
 
-/** Functions that make and inspect json and jsonb. Json is text, so its spacing is PostgreSQL's. */
+/**
+ * Functions that make and inspect json and jsonb. A json value is its text, so the builders must
+ * put spaces exactly where PostgreSQL does.
+ */
 public final class JsonFunctions {
   private JsonFunctions() {}
 

@@ -22,8 +22,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The operators of json and jsonb. Extraction cuts the text without building a tree: a part of
- * jsonb's text is in normal form too.
+ * The operators of json and jsonb. Extraction returns a substring rather than building a tree. That
+ * works for jsonb too, because any part of its normalized text is itself normalized.
  */
 final class JsonOperators {
   static final List<SqlType> BOTH = List.of(JSON, JSONB);
@@ -137,7 +137,7 @@ final class JsonOperators {
     return position >= 0 && position < parts.size() ? parts.get((int) position).text() : null;
   }
 
-  /** Jsonb stores a lone scalar as an array of one, and indexing shows it. */
+  /** PostgreSQL stores a jsonb scalar as an array of one, so {@code '7'::jsonb -> 0} is 7. */
   private static String asArray(String jsonb) {
     return jsonb.startsWith("[") || jsonb.startsWith("{") ? jsonb : "[" + jsonb + "]";
   }

@@ -5,8 +5,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Remembers what was last made from a pattern or format, which is usually the same for every row.
- * Each call site declares its overloads anew, so it has a memo of its own.
+ * Caches the last compiled pattern or template, which is usually the same for every row. Each call
+ * in a query gets its own instance, so no locking is needed.
  */
 final class LastCompiled<T> {
   private String text = "";

@@ -129,9 +129,7 @@ public final class NumberOperators {
     out.of(NUMERIC, NUMERIC).returns(NUMERIC, body).mayRaise();
   }
 
-  /**
-   * Declares a change of sign: an integer is multiplied by the factor, or for 0 by its own sign.
-   */
+  /** Declares unary plus (factor 1), unary minus (factor -1) or abs (factor 0). */
   private static void unary(
       Overloads out, int factor, UnaryOperator<BigDecimal> exact, DoubleUnaryOperator real) {
     for (SqlType type : INTEGERS) {
@@ -182,7 +180,10 @@ public final class NumberOperators {
     return Value.of(value);
   }
 
-  /** Rounds to a float type, and raises if that gives an infinity or zero that is not due. */
+  /**
+   * Rounds to a float type. An infinite or zero result is an overflow or underflow error, unless
+   * the caller says that the operands explain it, as in {@code 'Infinity' + 1} or {@code 0 * 5}.
+   */
   public static Value real(SqlType type, double exact, boolean mayBeInfinite, boolean mayBeZero) {
     double value = type.kind() == SqlType.Kind.FLOAT4 ? (double) (float) exact : exact;
     if (Double.isInfinite(value) ? !mayBeInfinite : value == 0 && !mayBeZero) {

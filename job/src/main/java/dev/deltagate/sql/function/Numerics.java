@@ -40,7 +40,8 @@ public final class Numerics {
     if (!Double.isFinite(result)) {
       return Decimals.nonFinite(result);
     }
-    // What is left is a quotient or a remainder by infinity, which differ for a dividend of 1.
+    // A finite result means x / infinity, which is 0, or x % infinity, which is x. Trying the
+    // operation on 1 tells which of the two this is.
     return special.applyAsDouble(1, sign(right)) == 0 ? of(0) : left;
   }
 

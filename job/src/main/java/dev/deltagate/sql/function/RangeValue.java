@@ -47,7 +47,10 @@ record RangeValue(SqlType element, Bound lower, Bound upper, boolean empty) {
    * @param side -1 for a lower bound and 1 for an upper one
    */
   record Bound(Value value, boolean inclusive, int side) {
-    /** Where the bound lies beside its value: an exclusive one lies just inside the range. */
+    /**
+     * Orders bounds of equal value: an exclusive lower bound lies just above it, an upper one just
+     * below.
+     */
     private int nudge() {
       return inclusive ? 0 : -side;
     }

@@ -16,11 +16,17 @@ public final class Routine {
     MAY_RAISE,
     /** Its last parameter repeats. */
     VARIADIC,
-    /** Yields rows, which its code returns as an array. */
+    /** Is a set-returning function. Its code returns the rows as an array. */
     RETURNS_SET,
-    /** Depends on which characters the locale takes for letters. */
+    /**
+     * Depends on which characters are letters, so its code must check {@link
+     * Signature.Variant#UNICODE}.
+     */
     USES_LOCALE,
-    /** Changed in PostgreSQL 16. */
+    /**
+     * Gives other results since PostgreSQL 16, so its code must check {@link
+     * Signature.Variant#BEFORE_16}.
+     */
     CHANGED_IN_16,
     /** Is computed by the server's C library, whose last digit is not specified. */
     APPROXIMATE
@@ -60,7 +66,10 @@ public final class Routine {
     return this;
   }
 
-  /** Names the parameter, a pattern or unit, that alone decides whether a call is valid. */
+  /**
+   * Names the parameter, such as a pattern or a unit, that alone decides whether a call raises. If
+   * it is a constant, it is tried at compile time, and the call is then known not to raise.
+   */
   Routine pattern(int index) {
     patternIndex = index;
     return mayRaise();

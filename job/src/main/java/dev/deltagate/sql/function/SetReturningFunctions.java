@@ -21,7 +21,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
-/** Functions that yield rows. */
+/** The set-returning functions. Each returns its rows as an array, which the plan then unnests. */
 final class SetReturningFunctions {
   /** A call's rows are all in memory at once. */
   private static final int MAX_ROWS = 1_000_000;

@@ -57,7 +57,10 @@ enum TimeField {
         .orElseThrow(() -> new DataException("unit \"" + name + "\" is not supported"));
   }
 
-  /** The field as a numeric; NULL for a field of an infinite value that does not grow with it. */
+  /**
+   * The field as a numeric. For an infinite value, the year and other unbounded fields are
+   * infinite, and cyclic ones such as the month are NULL.
+   */
   Value extract(SqlType type, Value value) {
     if (value instanceof Interval span) {
       return Numerics.of(ofInterval(Intervals.finite(span)));

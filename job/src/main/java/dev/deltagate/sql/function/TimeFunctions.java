@@ -154,7 +154,10 @@ final class TimeFunctions {
     return formats.get(in.text(1), DateTimeTemplate::new);
   }
 
-  /** Adds up in floating point, in the server's order, which the last digit depends on. */
+  /**
+   * {@code date_part}, which works in floats. It does the server's operations in the server's
+   * order, so that the last digit agrees.
+   */
   private Value datePart(Arguments in) {
     TimeField field = field(in);
     boolean date = in.type(1).equals(DATE);

@@ -55,7 +55,7 @@ public final class TypeRules {
     return DATE_AND_TIMESTAMPS.contains(type.kind());
   }
 
-  /** The types within which values convert without being asked. */
+  /** PostgreSQL's type category, which overload resolution uses to find a preferred type. */
   static String category(SqlType type) {
     if (isPolymorphic(type)) {
       return "polymorphic";

@@ -17,9 +17,12 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Gives a key to a join on {@code value = ANY (array)} that has none, by repeating the array's row
- * for each different element. The left side of an outer or semi join must not be repeated, so there
- * the right side is first paired with each of the left's arrays that holds its value.
+ * Turns a join on {@code value = ANY (array)} into an equality join, by repeating the array's row
+ * once for each distinct element.
+ *
+ * <p>The left side of an outer or semi join must not be repeated, or its rows would be output
+ * several times. If the array is on that side, the right rows are first joined to the distinct
+ * arrays that contain their value, and the left side is then joined on the whole array.
  */
 public record ArrayJoins(Variables variables) {
   public LogicalNode apply(LogicalNode node) {

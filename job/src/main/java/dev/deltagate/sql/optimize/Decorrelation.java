@@ -16,9 +16,11 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns every subquery into a join, innermost first. Most only compare their rows with the outer
- * row, and {@link PredicatePullUp} makes that the join's condition. Any other, and any that might
- * raise for rows that the outer query never asks about, is computed for a {@link DependentJoin}.
+ * Turns every correlated subquery into an ordinary join, innermost first.
+ *
+ * <p>Most use the outer row only in conditions, which {@link PredicatePullUp} moves into the join.
+ * The subquery is then computed for all its rows, even those that no outer row matches. If that
+ * could raise, or the outer row is used in another way, {@link DependentJoin} does the job.
  */
 public final class Decorrelation {
   private final Variables variables;
@@ -73,7 +75,10 @@ public final class Decorrelation {
         : new LogicalNode.Join(join.kind(), join.left(), right.node(), condition, join.mark());
   }
 
-  /** Joins the groups that stand for an aggregate without GROUP BY; a missing group counts 0. */
+  /**
+   * Joins an aggregate that had no GROUP BY and is now grouped by the correlation keys. An outer
+   * row without a group gets NULLs from the left join, so each count is wrapped to give 0 instead.
+   */
   static LogicalNode joinTotals(
       LogicalNode left, LogicalNode.Aggregate groups, Scalar condition, Variables variables) {
     List<LogicalNode.Call> calls = new ArrayList<>();

@@ -20,12 +20,15 @@ import java.util.Set;
 import java.util.stream.IntStream;
 
 /**
- * Decorrelates any subquery. The domain is the set of values that the outer rows pass to it. It is
- * joined to the subquery's tables, becomes part of every key on the way up, and at the top joins
- * each result back to the rows that asked for it.
+ * Decorrelates any subquery, at the cost of a copy of the outer query.
  *
- * <p>Values that are equal but can be told apart, such as 1.0 and 1.00, may give different results,
- * so the domain holds their spellings too.
+ * <p>The <em>domain</em> is the set of distinct values that outer rows pass to the subquery (it has
+ * nothing to do with CREATE DOMAIN). It is joined to the subquery's tables, and its columns are
+ * added to every grouping and partition above them. That computes the subquery once for each value.
+ * A last join on those columns gives each outer row its result.
+ *
+ * <p>Equal values such as 1.0 and 1.00 can give different results, say when cast to text. For such
+ * types the domain also holds each value's text, its <em>spelling</em>.
  */
 final class DependentJoin {
   /** A node that is computed for the whole domain, and its columns that hold the domain's. */
@@ -91,7 +94,10 @@ final class DependentJoin {
     return new LogicalNode.Join(join.kind(), join.left(), perDomain.node(), condition, join.mark());
   }
 
-  /** Leaves out what only adds columns that are not needed. */
+  /**
+   * Strips the top nodes of the outer query that drop no rows and add no needed column, to keep its
+   * copy small.
+   */
   private static LogicalNode trim(LogicalNode node, List<Variable> needed) {
     boolean keepsRows =
         node instanceof LogicalNode.Compute
@@ -115,7 +121,9 @@ final class DependentJoin {
   }
 
   /**
-   * An empty domain still has its one row or none, which switches a guarded subquery on and off.
+   * Whether the node must be computed for each value of the domain. An uncorrelated subquery has a
+   * domain without columns, with one row if any outer row passes the guard and else none. Joining
+   * that below whatever may raise keeps the subquery from raising while no row reaches it.
    */
   private boolean needs(LogicalNode node) {
     return parameters.isEmpty() ? LogicalNodes.mayRaise(node) : LogicalNodes.uses(node, parameters);
@@ -220,7 +228,10 @@ final class DependentJoin {
     return binding;
   }
 
-  /** A value's spelling stands for it, so only columns with one spelling are compared. */
+  /**
+   * Matches two sets of domain columns. A value with several spellings is compared by its spelling
+   * alone.
+   */
   private Scalar same(List<? extends Scalar> left, List<Variable> right) {
     return Scalars.and(
         IntStream.range(0, outerValues.size())

@@ -22,11 +22,16 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
- * Orders a region of inner joins. It starts from the first input as written, and goes on to one
- * that an equality links to what it has, preferring joins on a key because they do not multiply
- * rows. What such an input looks up by key in turn is joined to it first: that result is no larger
- * than the input, so less is stored and a change fans out later. Only groups of inputs that no
- * equality links meet in a cross product, and last.
+ * Chooses the order of adjacent inner joins, without statistics.
+ *
+ * <p>It starts from the first input as written, and repeatedly adds an input that an equality links
+ * to those joined so far. It prefers one that is joined on its key, which cannot multiply rows.
+ *
+ * <p>In a chain of such lookups, like item to order to customer, the far end is joined first.
+ * Orders with their customers are no more rows than orders, so less is stored than if items came
+ * first.
+ *
+ * <p>Groups of inputs that no equality links are joined last, as a cross product.
  */
 final class JoinOrder {
   private static final int ON_AN_EQUALITY = 1;
@@ -59,7 +64,10 @@ final class JoinOrder {
     return LogicalNodes.filter(joined, order.predicates);
   }
 
-  /** A column that equals one with a constant value has that value too. */
+  /**
+   * From {@code a = 1 AND a = b} adds {@code b = 1}, so that both inputs are filtered before they
+   * are stored.
+   */
   private void propagateConstants() {
     for (int i = 0; i < predicates.size(); i++) {
       Scalar fixed = predicates.get(i);
@@ -140,7 +148,10 @@ final class JoinOrder {
     }
   }
 
-  /** A partial equality waits, since it might fail for a row that the other inputs leave out. */
+  /**
+   * Joins to a node the inputs that it looks up by key. An equality that may raise is not used this
+   * early, since it would see rows that the other joins eliminate.
+   */
   private LogicalNode withLookups(LogicalNode node) {
     for (int i = 0; i < inputs.size(); i++) {
       if (score(node, inputs.get(i)) == ON_ITS_KEY
@@ -197,7 +208,10 @@ final class JoinOrder {
     return links;
   }
 
-  /** A partial equality is a join's key only if there is no other. */
+  /**
+   * Joins two nodes. An equality that may raise stays above all joins, unless this one has no other
+   * key.
+   */
   private LogicalNode join(LogicalNode left, LogicalNode right) {
     Set<Scalar> links = links(left, right).keySet();
     List<Scalar> condition = takeWithin(Lists.concat(left.outputs(), right.outputs()));

@@ -24,9 +24,9 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Turns nodes into the engine's relations. Each node is told which columns are needed of it, so
- * nothing else is read, computed or stored, and a join that could add only such columns is left
- * out.
+ * Turns the logical plan into the engine's relations, pruning columns on the way. Each node is told
+ * which of its columns are needed, so no others are read, computed or stored. A join is removed if
+ * it changes no row count and adds no needed column.
  */
 public final class PhysicalPlanner {
   private PhysicalPlanner() {}
@@ -41,7 +41,10 @@ public final class PhysicalPlanner {
     return planWithAtLeast(node, with(Set.of(), columns)).project(columns);
   }
 
-  /** Just the needed columns in the node's own order, then those of the others that are new. */
+  /**
+   * Plans a node with just the needed columns, in the node's order, followed by the other
+   * expressions.
+   */
   private static PhysicalRelation planWithOnly(
       LogicalNode node, Set<Variable> needed, List<? extends Scalar> others) {
     Set<Variable> plain = with(needed, others.stream().filter(Variable.class::isInstance).toList());
@@ -115,7 +118,8 @@ public final class PhysicalPlanner {
         Lists.concat(expand.columns(), numbered ? List.of(expand.ordinality()) : List.of());
     return new PhysicalRelation(
         new Relation.Expand(
-            input.relation(), new Unnest(input.formula(expand.array()), expand.spread(), numbered)),
+            input.relation(),
+            new Unnest(input.rowExpression(expand.array()), expand.spread(), numbered)),
         Lists.concat(input.columns(), added));
   }
 
@@ -181,7 +185,8 @@ public final class PhysicalPlanner {
     List<Scalar> rest = new ArrayList<>(Predicates.conjuncts(join.condition()));
     List<Equality> keys = takeKeys(join, rest);
     Set<Variable> stored = with(needed, rest);
-    // Whether there is any row at all changes far more rarely than which rows there are.
+    // If it matters only whether the right side has any row, reduce it to at most one. Otherwise
+    // each change to it would visit every left row.
     boolean anyRow =
         !join.emitsRight() && keys.isEmpty() && !Scalars.and(rest).uses(join.right().outputs());
     PhysicalRelation left =
@@ -226,7 +231,10 @@ public final class PhysicalPlanner {
             && LogicalNodes.isSingleRow(join.right());
   }
 
-  /** A key is computed for every row of its side, so a partial one serves only if no other does. */
+  /**
+   * Removes and returns the equalities that become the join's keys. A key is computed for every row
+   * of its side, matched or not, so one that may raise is used only if there is no other.
+   */
   private static List<Equality> takeKeys(LogicalNode.Join join, List<Scalar> conditions) {
     List<Variable> left = join.left().outputs();
     List<Variable> right = join.right().outputs();

@@ -14,7 +14,7 @@ import dev.deltagate.sql.expression.Scalars;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** A relation, and what each of its columns holds. */
+/** A relation of the final plan, with the variable or expression that each of its columns holds. */
 record PhysicalRelation(Relation relation, List<Scalar> columns) {
   static PhysicalRelation of(Relation relation, List<? extends Scalar> columns) {
     return new PhysicalRelation(relation, List.copyOf(columns));
@@ -38,34 +38,37 @@ record PhysicalRelation(Relation relation, List<Scalar> columns) {
         .toList();
   }
 
-  /** The expression over this relation's rows. */
-  RowExpression formula(Scalar scalar) {
+  /** The expression with each variable replaced by its column's position in this relation. */
+  RowExpression rowExpression(Scalar scalar) {
     return new RowExpression(
         scalar.replace(
             part -> {
               if (part instanceof Scalar.Operation operation
                   && operation.operator() instanceof ScalarOperator.Collate) {
-                return formula(part.operands().get(0)).scalar();
+                return rowExpression(part.operands().get(0)).scalar();
               }
               return part instanceof Variable ? new Variable(index(part), part.type(), null) : null;
             }));
   }
 
   RowExpression predicate(Scalar predicate) {
-    return formula(
+    return rowExpression(
         predicate.is(ScalarOperator.SpecialForm.AND)
             ? new Scalar.Operation(
                 ScalarOperator.SpecialForm.ALL_TRUE, predicate.operands(), SqlType.BOOL)
             : predicate);
   }
 
-  /** A relation with exactly these columns. Projections merge where that repeats no work. */
+  /**
+   * A relation with exactly these columns. Two projections in a row are merged, unless that could
+   * compute an expression twice.
+   */
   PhysicalRelation project(List<? extends Scalar> wanted) {
     if (wanted.equals(columns)) {
       return this;
     }
     Relation input = relation;
-    List<Scalar> values = wanted.stream().map(scalar -> formula(scalar).scalar()).toList();
+    List<Scalar> values = wanted.stream().map(scalar -> rowExpression(scalar).scalar()).toList();
     if (relation instanceof Relation.Project inner) {
       List<Scalar> below = inner.columns().stream().map(PhysicalRelation::scalar).toList();
       if (values.stream().allMatch(Variable.class::isInstance)

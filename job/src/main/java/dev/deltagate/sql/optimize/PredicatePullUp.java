@@ -17,8 +17,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lifts out of a subquery the predicates that mention the outer row. An equality passes an
- * aggregate or a top-k by becoming one of its keys.
+ * Pulls out of a subquery the predicates that mention the outer row, so that they can become a join
+ * condition. An equality can pass an aggregate or top-k by adding its inner column to the keys:
+ * {@code SELECT sum(x) FROM t WHERE t.k = outer.k} becomes a sum grouped by {@code t.k}.
  */
 record PredicatePullUp(Set<Variable> outer, Variables variables) {
   /** A node that does not mention the outer row, and the predicates that must still be applied. */
@@ -26,7 +27,7 @@ record PredicatePullUp(Set<Variable> outer, Variables variables) {
 
   private record Keyed(LogicalNode node, List<Variable> keys, List<Scalar> predicates) {}
 
-  /** Null if the outer row is used in some other way. */
+  /** Returns null if the outer row is used anywhere but in predicates that can be pulled up. */
   @Nullable PulledUp pullUp(LogicalNode node) {
     if (!LogicalNodes.uses(node, outer)) {
       return new PulledUp(node, List.of());
@@ -67,7 +68,10 @@ record PredicatePullUp(Set<Variable> outer, Variables variables) {
         input.predicates());
   }
 
-  /** Partial predicates go along, so that they see only the rows that match an outer one. */
+  /**
+   * Predicates that may raise are pulled up too, so that they see only rows that match an outer
+   * row.
+   */
   private PulledUp filter(PulledUp input, Scalar predicate) {
     List<Scalar> lifted = new ArrayList<>(Predicates.conjuncts(predicate));
     List<Scalar> local = PredicatePushdown.takeMovable(lifted, outer, false);

@@ -19,8 +19,9 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Moves predicates towards the tables. A partial predicate moves only where it meets the same rows,
- * and never overtakes another predicate, which might be its guard.
+ * Moves predicates towards the tables. One that may raise moves only where it sees the same rows as
+ * before, and never past an earlier predicate, which might be its guard as in {@code n <> 0 AND 1 /
+ * n > 0}.
  */
 public final class PredicatePushdown {
   private PredicatePushdown() {}
@@ -55,7 +56,10 @@ public final class PredicatePushdown {
         LogicalNodes.over(unary, push(unary.input(), below), Map.of()), above);
   }
 
-  /** The columns on which filtering the input is the same as filtering the output. */
+  /**
+   * The columns on which filtering the input is the same as filtering the output. A key with
+   * several spellings is not one: {@code n::text = '1.0'} would split the group of 1.0 and 1.00.
+   */
   private static List<Variable> filterableBelow(LogicalNode.Unary node) {
     if (node instanceof LogicalNode.Aggregate || node instanceof LogicalNode.TopK) {
       List<Variable> keys =
@@ -124,8 +128,9 @@ public final class PredicatePushdown {
   }
 
   /**
-   * Predicates on earlier subqueries' results stay above: decorrelation may copy the left side, and
-   * can leave those subqueries out of the copy only if nothing there depends on them.
+   * Pushes predicates into the outer side of a subquery. Those that use an earlier subquery's
+   * result stay above. {@link DependentJoin} may copy the outer side, and they would force it to
+   * copy that earlier subquery too, doubling the plan for each one.
    */
   private static LogicalNode subquery(LogicalNode.Apply apply, List<Scalar> predicates) {
     LogicalNode.Join join = apply.join();
@@ -184,7 +189,10 @@ public final class PredicatePushdown {
         above);
   }
 
-  /** An outer join need not pad a side whose NULLs the predicates reject. */
+  /**
+   * Makes an outer join inner, or a full join left, where the predicates reject its rows of NULLs
+   * anyway.
+   */
   private static LogicalNode.Join reduceOuterJoin(LogicalNode.Join join, List<Scalar> predicates) {
     if (join.kind() != Kind.LEFT && join.kind() != Kind.FULL) {
       return join;

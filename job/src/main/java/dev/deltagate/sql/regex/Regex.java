@@ -80,27 +80,31 @@ public final class Regex {
       return List.of(captured).subList(groups == 0 ? 0 : 1, captured.length);
     }
 
-    /** Finds the captures of a part that is known to match exactly this stretch. */
-    private void capture(RegexNode part, int from, int to) {
-      if (!part.captures()) {
+    /** Finds the captures of a node that is known to match exactly this stretch. */
+    private void capture(RegexNode node, int from, int to) {
+      if (!node.captures()) {
         return;
       }
-      if (part instanceof RegexNode.Group group) {
+      if (node instanceof RegexNode.Group group) {
         captured[group.number()] = Value.of(text.substring(from, to));
         capture(group.body(), from, to);
-      } else if (part instanceof RegexNode.Repetition repetition) {
+      } else if (node instanceof RegexNode.Repetition repetition) {
         captureInRepetition(repetition, from, to);
-      } else if (part instanceof RegexNode.Sequence sequence) {
+      } else if (node instanceof RegexNode.Sequence sequence) {
         captureInSequence(sequence.children(), from, to);
       } else {
-        part.children().stream()
+        node.children().stream()
             .filter(choice -> spans(choice, from, to))
             .findFirst()
             .ifPresent(choice -> capture(choice, from, to));
       }
     }
 
-    /** Earlier parts choose first. A run without captures and of one appetite chooses as one. */
+    /**
+     * Splits a match among a sequence's nodes, with earlier nodes getting their preferred length
+     * first. As in PostgreSQL, adjacent nodes that capture nothing and agree in greediness count as
+     * one.
+     */
     private void captureInSequence(List<RegexNode> children, int from, int to) {
       int at = from;
       int first = 0;
@@ -123,7 +127,10 @@ public final class Regex {
       }
     }
 
-    /** Only the last round captures. */
+    /**
+     * Finds the last iteration, since only that one sets the groups: {@code (a|b)+} on "ab"
+     * captures "b".
+     */
     private void captureInRepetition(RegexNode.Repetition repetition, int from, int to) {
       RegexNode body = repetition.body();
       if (repetition.least() > 0) {
@@ -153,11 +160,11 @@ public final class Regex {
       }
     }
 
-    private boolean spans(RegexNode part, int from, int to) {
-      return part.reach(text, RegexNode.only(from), true).get(to);
+    private boolean spans(RegexNode node, int from, int to) {
+      return node.reach(text, RegexNode.only(from), true).get(to);
     }
 
-    /** The positions at which the first part can end and the second begin. */
+    /** The positions at which the first node can end and the second begin. */
     private BitSet meet(RegexNode first, RegexNode second, int from, int to) {
       BitSet middles = (BitSet) first.reach(text, RegexNode.only(from), true).clone();
       middles.and(second.reach(text, RegexNode.only(to), false));

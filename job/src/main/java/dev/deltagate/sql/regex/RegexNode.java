@@ -4,16 +4,22 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.function.IntPredicate;
 
-/** A part of a regular expression. */
+/** A node of a parsed regular expression. */
 sealed interface RegexNode {
-  /** Whether a part takes as much text as it can, as little, or has no say. */
+  /**
+   * Whether a node prefers the longest match or the shortest. One without a quantifier has no
+   * preference.
+   */
   enum Greediness {
     NONE,
     GREEDY,
     NON_GREEDY
   }
 
-  /** The positions that this part can reach from any of the given ones, which it leaves alone. */
+  /**
+   * The positions at which a match of this node can end if it starts at one of the given ones;
+   * going backwards, at which it can start. The given set is not modified.
+   */
   BitSet reach(String text, BitSet from, boolean forwards);
 
   default Greediness greediness() {
@@ -102,7 +108,7 @@ sealed interface RegexNode {
     }
   }
 
-  /** Parts one after another. */
+  /** Nodes one after another. */
   record Sequence(List<RegexNode> children) implements RegexNode {
     @Override
     public BitSet reach(String text, BitSet from, boolean forwards) {
@@ -128,8 +134,8 @@ sealed interface RegexNode {
     @Override
     public BitSet reach(String text, BitSet from, boolean forwards) {
       BitSet to = new BitSet();
-      for (RegexNode part : children) {
-        to.or(part.reach(text, from, forwards));
+      for (RegexNode node : children) {
+        to.or(node.reach(text, from, forwards));
       }
       return to;
     }
@@ -163,7 +169,7 @@ sealed interface RegexNode {
     }
   }
 
-  /** A part with a quantifier. */
+  /** A node with a quantifier. */
   record Repetition(RegexNode body, int least, int most, Greediness greediness)
       implements RegexNode {
     static final int UNBOUNDED = Integer.MAX_VALUE;

@@ -57,12 +57,12 @@ final class RegexParser {
   }
 
   /** How many steps nested repetitions multiply to, counting an open one as a few. */
-  private static long work(RegexNode part) {
+  private static long work(RegexNode node) {
     List<RegexNode> children =
-        part instanceof RegexNode.Lookaround look ? List.of(look.body()) : part.children();
+        node instanceof RegexNode.Lookaround look ? List.of(look.body()) : node.children();
     long inner = 1 + children.stream().mapToLong(RegexParser::work).sum();
     long rounds =
-        part instanceof Repetition repeated
+        node instanceof Repetition repeated
             ? (repeated.most() == Repetition.UNBOUNDED ? repeated.least() + 4L : repeated.most())
             : 1;
     return Math.min(MAX_WORK + 1, inner * rounds);
@@ -148,22 +148,22 @@ final class RegexParser {
   }
 
   private RegexNode parenthesised(int depth) {
-    RegexNode part;
+    RegexNode node;
     if (sees("?=") || sees("?!") || sees("?<=") || sees("?<!")) {
       boolean ahead = !sees("?<");
       at += ahead ? 2 : 3;
       boolean negated = pattern.charAt(at - 1) == '!';
       lookaroundDepth++;
-      part = new RegexNode.Lookaround(choice(depth), ahead, negated);
+      node = new RegexNode.Lookaround(choice(depth), ahead, negated);
       lookaroundDepth--;
     } else {
-      part =
+      node =
           accept("?:") || lookaroundDepth > 0
               ? choice(depth)
               : new RegexNode.Group(++groups, choice(depth));
     }
     require(accept(")"), "parentheses () not balanced");
-    return part;
+    return node;
   }
 
   private IntPredicate bracket() {

@@ -6,7 +6,7 @@
  * on long input at a length that varies from run to run, so a row and its retraction could
  * disagree.
  *
- * <p>Here each part of an expression maps a set of positions to the set that it can reach, forwards
+ * <p>Here each node of an expression maps a set of positions to the set that it can reach, forwards
  * or backwards. Running backwards from everywhere finds where matches start, running forwards from
  * one start finds where it can end, and meeting in the middle divides a match among its groups.
  */

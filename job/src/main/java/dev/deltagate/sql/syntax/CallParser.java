@@ -8,7 +8,9 @@ import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
 
-/** Parses function calls, with the keywords that some take for commas, and windows. */
+/**
+ * Parses function calls and their OVER clauses, including forms like {@code substring(s FROM 2)}.
+ */
 final class CallParser {
   private static final String[] WITHOUT_PARENTHESES = {
     "current_date",
@@ -98,7 +100,10 @@ final class CallParser {
         new Term.Clauses(distinct, order, withinGroup, filter, window));
   }
 
-  /** One argument, or the several that a view's definition wraps in VARIADIC ARRAY. */
+  /**
+   * One argument, or all the items of a {@code VARIADIC ARRAY[…]}, which is how the server prints
+   * the arguments of {@code jsonb_extract_path} in a view's definition.
+   */
   private List<Term> argument(List<String> keywords) {
     int at = tokens.at();
     if (tokens.accept("variadic")) {

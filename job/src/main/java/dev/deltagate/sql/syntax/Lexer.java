@@ -119,7 +119,10 @@ final class Lexer {
     return truncate(word.toString());
   }
 
-  /** An operator ends in + or - only if it has a character that standard SQL's operators lack. */
+  /**
+   * Reads an operator. As in PostgreSQL, {@code a*-1} is {@code a * -1}: a trailing + or - is split
+   * off, unless the operator has a character such as {@code @} or {@code #}.
+   */
   private String operator() {
     int start = at;
     boolean unusual = false;

@@ -207,7 +207,10 @@ final class QueryParser {
     return tokens.parenthesised(() -> tokens.list(terms::term));
   }
 
-  /** Every way to take one set from each element. */
+  /**
+   * The grouping sets of a GROUP BY, which are the cross product of its elements' sets. {@code a,
+   * ROLLUP (b)} gives {@code (a, b)} and {@code (a)}.
+   */
   private List<List<Term>> groupBy() {
     tokens.accept("all");
     List<List<Term>> sets = List.of(List.of());

@@ -24,7 +24,10 @@ public final class Refusal extends RuntimeException {
     this(offset, reason, "");
   }
 
-  /** The same refusal, met inside a definition that the query uses at {@code use}. */
+  /**
+   * This refusal, moved from inside a view or generated column to the offset where the query uses
+   * it.
+   */
   public Refusal within(String definition, int use) {
     return new Refusal(use, "in " + definition + ": " + reason, hint);
   }

@@ -24,7 +24,10 @@ public sealed interface Term {
   /** All columns, of one table if there is a qualifier. */
   record Star(int at, List<String> qualifier) implements Term {}
 
-  /** An operator. Those that are words have lower-case symbols such as {@code is null}. */
+  /**
+   * An operator and its operands. A keyword operator has a lower-case symbol such as {@code is
+   * null}.
+   */
   record Operation(int at, String symbol, List<Term> operands) implements Term {
     static Operation of(int at, String symbol, Term... operands) {
       return new Operation(at, symbol, List.of(operands));
@@ -43,7 +46,7 @@ public sealed interface Term {
     }
   }
 
-  /** What only the call of an aggregate or window function can have. */
+  /** The clauses that only an aggregate or window function can have. */
   record Clauses(
       boolean distinct,
       List<SelectStatement.Sort> order,
@@ -58,10 +61,10 @@ public sealed interface Term {
       @Nullable String base, List<Term> partition, List<SelectStatement.Sort> order, Frame frame) {}
 
   /**
-   * The rows that a window function sees, as distances from the current one. The extreme longs
-   * stand for the partition's ends.
+   * A window frame, as offsets from the current row. {@link Long#MIN_VALUE} is UNBOUNDED PRECEDING
+   * and {@link Long#MAX_VALUE} is UNBOUNDED FOLLOWING.
    *
-   * @param rows whether the distances count rows, rather than taking rows that tie together
+   * @param rows true for ROWS; false for RANGE and GROUPS, whose current row includes its peers
    */
   record Frame(boolean rows, long start, long end) {
     public static final Frame DEFAULT = new Frame(false, Long.MIN_VALUE, 0);

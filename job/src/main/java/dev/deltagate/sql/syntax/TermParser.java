@@ -206,7 +206,8 @@ final class TermParser {
     } else if (tokens.seesAny("-", "+")) {
       String sign = tokens.next().text();
       Term operand = above(SIGN);
-      // The sign belongs to a literal, so that the least integer is an integer.
+      // The minus becomes part of the literal. Otherwise -2147483648 would be the negation of a
+      // bigint, where PostgreSQL has an integer.
       if (sign.equals("-")
           && operand instanceof Constant number
           && number.kind() == Constant.Kind.NUMBER) {

@@ -135,7 +135,7 @@ final class Tokens {
     return next().text();
   }
 
-  /** A name in a place where even a reserved word is one. */
+  /** Reads a name where reserved words are allowed too, as after AS or a dot. */
   String label() {
     return peek().kind() == Kind.WORD ? next().text() : name();
   }
@@ -156,7 +156,7 @@ final class Tokens {
     return result;
   }
 
-  /** Parses something that can contain itself. */
+  /** Runs a recursive step of the parser, and refuses if the nesting gets too deep. */
   <T> T nested(Supplier<T> content) {
     if (++depth > Limits.DEPTH) {
       throw Limits.tooDeep(at());
