@@ -25,7 +25,7 @@ final class ResendWriter implements Closeable {
   private final boolean upserts;
   private final Messages messages;
   private final Output output;
-  private final HeldRows held = new HeldRows();
+  private final ConsumerRows held = new ConsumerRows();
   private long removals;
 
   ResendWriter(KafkaTopicSink.Format format, Messages messages, Output output) throws IOException {
@@ -59,7 +59,7 @@ final class ResendWriter implements Closeable {
     for (Message message : messages.of(part, part.stamp().position())) {
       output.send(message);
       if (upserts) {
-        held.apply(HeldRows.Write.REMOVE, message.key(), TopicHistory.NO_ROW);
+        held.apply(ConsumerRows.Write.REMOVE, message.key(), TopicHistory.NO_ROW);
       }
     }
     if (upserts && part.last()) {

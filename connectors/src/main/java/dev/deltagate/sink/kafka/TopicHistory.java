@@ -31,7 +31,7 @@ record TopicHistory(KafkaTopicSink sink, Map<TopicPartition, Long> settled) {
    */
   record Extent(List<TopicPartition> partitions, boolean whole) {}
 
-  Extent replay(HeldRows rows) throws IOException {
+  Extent replay(ConsumerRows rows) throws IOException {
     try (KafkaConsumer<byte[], byte[]> committed = sink.brokers().consumer();
         KafkaConsumer<byte[], byte[]> own =
             sink.brokers().consumer(IsolationLevel.READ_UNCOMMITTED)) {
@@ -49,20 +49,22 @@ record TopicHistory(KafkaTopicSink sink, Map<TopicPartition, Long> settled) {
     }
   }
 
-  private void apply(ConsumerRecord<byte[], byte[]> record, HeldRows rows) throws IOException {
+  private void apply(ConsumerRecord<byte[], byte[]> record, ConsumerRows rows) throws IOException {
     byte[] key = record.key();
     byte[] value = record.value();
     if (key == null) {
       return;
     }
     if (sink.format() == KafkaTopicSink.Format.UPSERT) {
-      rows.apply(value == null ? HeldRows.Write.REMOVE : HeldRows.Write.REPLACE, key, NO_ROW);
+      rows.apply(
+          value == null ? ConsumerRows.Write.REMOVE : ConsumerRows.Write.REPLACE, key, NO_ROW);
     } else if (value != null) {
       applyEnvelope(key, value, rows);
     }
   }
 
-  private static void applyEnvelope(byte[] key, byte[] envelope, HeldRows rows) throws IOException {
+  private static void applyEnvelope(byte[] key, byte[] envelope, ConsumerRows rows)
+      throws IOException {
     String operation = "";
     byte[] after = NO_ROW;
     try (JsonParser parser = JSON.createParser(envelope)) {
@@ -84,9 +86,10 @@ record TopicHistory(KafkaTopicSink sink, Map<TopicPartition, Long> settled) {
     }
     // A truncate can be passed over, because the deletes of all rows come before it.
     if (operation.equals("d")) {
-      rows.apply(HeldRows.Write.REMOVE, key, NO_ROW);
+      rows.apply(ConsumerRows.Write.REMOVE, key, NO_ROW);
     } else if (after.length > 0) {
-      rows.apply(operation.equals("u") ? HeldRows.Write.REPLACE : HeldRows.Write.ADD, key, after);
+      rows.apply(
+          operation.equals("u") ? ConsumerRows.Write.REPLACE : ConsumerRows.Write.ADD, key, after);
     }
   }
 }

@@ -19,7 +19,7 @@ import org.apache.kafka.common.utils.Utils;
  * Works out which rows a consumer holds after a series of writes. The writes go to a temporary
  * file, which is then read once for each share of the keys that fits in a bounded heap.
  */
-final class HeldRows implements Closeable {
+final class ConsumerRows implements Closeable {
   private static final long SHARE_BYTES = 32L << 20;
   private static final int ENTRY_OVERHEAD_BYTES = 160;
 
@@ -42,7 +42,7 @@ final class HeldRows implements Closeable {
   private long writes;
   private long heapBytes;
 
-  HeldRows() throws IOException {
+  ConsumerRows() throws IOException {
     file =
         FileChannel.open(
             Files.createTempFile("deltagate-resend-", ".keys"),
