@@ -79,7 +79,7 @@ class FaultTest {
   private TestDatabase target;
   private Project project;
   private Truth truth;
-  private Supervisor job;
+  private PipelineProcess job;
   private String savepoint;
   private int serial;
 
@@ -141,7 +141,7 @@ class FaultTest {
         sinks.add(new TestSink(kind, project, query, target));
       }
     }
-    job = new Supervisor(project);
+    job = new PipelineProcess(project);
   }
 
   private void define(String query, String sql) {

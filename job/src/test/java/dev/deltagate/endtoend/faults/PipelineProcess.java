@@ -13,14 +13,14 @@ import java.util.List;
 /**
  * Keeps a pipeline running in a process of its own, and after a refusal does what the hint says.
  */
-final class Supervisor {
+final class PipelineProcess {
   private final Project project;
   private final List<String> flags = new ArrayList<>();
   private final List<String> hinted = new ArrayList<>();
   private Process process;
   private int logged;
 
-  Supervisor(Project project) {
+  PipelineProcess(Project project) {
     this.project = project;
   }
 
