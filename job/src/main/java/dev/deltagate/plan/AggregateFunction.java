@@ -1,5 +1,6 @@
 package dev.deltagate.plan;
 
+import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;

@@ -1,5 +1,7 @@
 package dev.deltagate.sql;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.deltagate.testing.TestDatabase;
 import java.sql.SQLException;
 import java.util.List;
@@ -70,8 +72,23 @@ class ExpressionsTest {
               "s ~* '[à-ÿ]'",
               "upper((ROW(s COLLATE \"C\", t)).f1) || upper((ROW(s COLLATE \"C\", t)).f2)",
               "upper(ROW(s COLLATE \"C\")::text)",
+              "initcap('a' || chr(837) || s)",
+              "initcap('a' || chr(8544) || s)",
+              "upper('é'::name || s)",
+              "upper(('é'::name)::text) || s",
+              "upper(('{é}'::name[])[1] || s)",
               "upper(nullif(s, t COLLATE \"C\"))")
           .forEach(unicode::assertAgrees);
+      for (String sql :
+          List.of(
+              "SELECT upper(x || (s COLLATE \"default\")) FROM (SELECT s, s COLLATE \"C\" AS x FROM samples) q",
+              "SELECT upper(x || y) FROM (SELECT s COLLATE \"default\" AS x, s COLLATE \"C\" AS y FROM samples) q",
+              "SELECT upper((SELECT s COLLATE \"C\") || (s COLLATE \"default\")) FROM samples",
+              "SELECT upper(x), count(*) FROM (SELECT s COLLATE \"C\" AS x FROM samples) q GROUP BY x",
+              "SELECT upper(lag(s, 1, 'é' COLLATE \"C\") OVER (ORDER BY id)) FROM samples")) {
+        assertThat(unicode.oracle().assertAgrees(unicode.oracle().keep(sql, 1)).rows())
+            .isNotEmpty();
+      }
     }
   }
 }

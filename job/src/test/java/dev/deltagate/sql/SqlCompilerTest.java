@@ -144,6 +144,9 @@ class SqlCompilerTest {
           1:28: LIMIT and OFFSET must be constants | SELECT id FROM loans LIMIT (SELECT 1)
           1:8: the function text(record)           | SELECT text(s) FROM (SELECT note AS text FROM loans) s
           1:8: this interval's last number has no  | SELECT interval '@5' day
+          two keys of these grouping sets          | SELECT count(*) FROM loans GROUP BY GROUPING SETS ((days > 1), (days > 1 AND true))
+          two keys of these grouping sets          | SELECT days > 1 AS a, days > 1 AND true AS b FROM loans GROUP BY ROLLUP (1, b)
+          the whole row of the join j              | SELECT to_jsonb(j) FROM readers r LEFT JOIN ((SELECT 1 AS a) x JOIN (SELECT 2 AS b) y ON true) j ON j.a = r.id
           1:1: one key of these grouping sets      | SELECT days IS NOT NULL FROM loans GROUP BY CUBE (days, days IS NULL)
           1:1: one key of these grouping sets      | SELECT days::int8 = 1 FROM loans GROUP BY ROLLUP (days, days::int8)
           1:1: one key of these grouping sets      | SELECT (SELECT days + 1) FROM loans GROUP BY CUBE (days, days + 1)

@@ -4,6 +4,7 @@ import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.AggregateFunction;
+import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.plan.Relation.TopK.Ranking;
 import dev.deltagate.sql.expression.Scalar;

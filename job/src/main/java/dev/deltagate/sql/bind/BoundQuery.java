@@ -1,7 +1,9 @@
 package dev.deltagate.sql.bind;
 
 import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.ScalarOperator;
 import java.util.List;
 
 /**
@@ -12,12 +14,25 @@ import java.util.List;
  */
 record BoundQuery(LogicalNode node, List<NamedColumn> fields, List<SortExpression> order) {
   /**
-   * The query as an enclosing one sees it, with outputs of type unknown, like {@code 'a'}, made
-   * text.
+   * The query as an enclosing one sees it. Outputs of type unknown, like {@code 'a'}, are text, and
+   * an explicit collation is implicit.
    */
-  BoundQuery withUnknownsAsText() {
+  BoundQuery fromOutside(SourceCatalogs sources) {
     return new BoundQuery(
-        node, fields.stream().map(field -> field.map(Coercion::unknownToText)).toList(), order);
+        node,
+        fields.stream().map(field -> field.map(value -> fromOutside(value, sources))).toList(),
+        order);
+  }
+
+  private static Scalar fromOutside(Scalar output, SourceCatalogs sources) {
+    Scalar value = Coercion.unknownToText(output);
+    Collation collation = Collation.of(value);
+    return collation == null || collation.strength() != Collation.Strength.EXPLICIT
+        ? value
+        : new Scalar.Operation(
+            new ScalarOperator.Collate(collation.implicit(sources.defaultCollation())),
+            List.of(value),
+            value.type());
   }
 
   List<Scalar> values() {

@@ -90,19 +90,19 @@ record FromBinder(StatementContext context, Scope outer) {
     fields = NamedColumn.rename(aliased.at(), fields, aliased.columns());
     Namespace names =
         aliased.input() instanceof From.Joined
-            ? Namespace.of(aliased.name(), null, fields, Namespace.ANONYMOUS_ROW)
+            ? Namespace.ofJoin(aliased.name(), fields)
             : Namespace.of(entry.names().ranges().get(0).as(aliased.name(), fields));
     return new Entry(entry.node(), names, entry.order());
   }
 
-  private static Entry entry(
+  private Entry entry(
       String name, @Nullable TableName view, BoundQuery query, List<String> columns, int at) {
     return new Entry(
         query.node(),
         Namespace.of(
             name,
             view,
-            NamedColumn.rename(at, query.withUnknownsAsText().fields(), columns),
+            NamedColumn.rename(at, query.fromOutside(context.sources()).fields(), columns),
             view == null ? Namespace.ANONYMOUS_ROW : name),
         query.order());
   }

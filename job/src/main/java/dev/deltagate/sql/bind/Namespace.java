@@ -37,7 +37,8 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
       List<NamedColumn> fields,
       Scalar present,
       String rowType,
-      List<String> rowLabels) {
+      List<String> rowLabels,
+      boolean isJoin) {
 
     /**
      * The same rows under an alias. Column aliases rename the fields of an anonymous row only:
@@ -50,7 +51,8 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
           renamed,
           present,
           rowType,
-          rowType.equals(ANONYMOUS_ROW) ? NamedColumn.names(renamed) : rowLabels);
+          rowType.equals(ANONYMOUS_ROW) ? NamedColumn.names(renamed) : rowLabels,
+          isJoin);
     }
 
     boolean isCalled(List<String> qualifier) {
@@ -62,6 +64,13 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
     }
 
     Scalar wholeRow(int at) {
+      // Where there is no match, PostgreSQL 15 gives a row of NULLs and PostgreSQL 18 gives NULL.
+      if (isJoin && !present.equals(Scalars.TRUE)) {
+        throw new Refusal(
+            at,
+            "the whole row of the join " + name + " is not supported where it can be missing",
+            "make the join a subquery, as in (SELECT … FROM a JOIN b ON …) " + name);
+      }
       List<Scalar> values = fields.stream().map(field -> field.use(at)).toList();
       if (rowType.isEmpty()) {
         return values.get(0);
@@ -75,7 +84,15 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
   static Namespace of(
       String name, @Nullable TableName table, List<NamedColumn> fields, String rowType) {
     return of(
-        new RangeVariable(name, table, fields, Scalars.TRUE, rowType, NamedColumn.names(fields)));
+        new RangeVariable(
+            name, table, fields, Scalars.TRUE, rowType, NamedColumn.names(fields), false));
+  }
+
+  /** The columns of a join under an alias. */
+  static Namespace ofJoin(String alias, List<NamedColumn> fields) {
+    return of(
+        new RangeVariable(
+            alias, null, fields, Scalars.TRUE, ANONYMOUS_ROW, NamedColumn.names(fields), true));
   }
 
   static Namespace of(RangeVariable range) {
@@ -107,7 +124,8 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
                         each.apply(range.fields),
                         function.apply(range.present),
                         range.rowType,
-                        range.rowLabels))
+                        range.rowLabels,
+                        range.isJoin))
             .toList(),
         each.apply(columns));
   }

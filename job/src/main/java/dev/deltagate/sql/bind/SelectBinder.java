@@ -15,6 +15,7 @@ import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -33,6 +34,8 @@ final class SelectBinder {
   private final List<NamedColumn> items = new ArrayList<>();
 
   /** The order that the rows have at the present clause. */
+  private final Map<Scalar, Set<String>> itemSpellings = new HashMap<>();
+
   private List<SortExpression> order;
 
   SelectBinder(StatementContext context, SelectStatement.Select select, Scope outer) {
@@ -136,8 +139,11 @@ final class SelectBinder {
               items.add(
                   new NamedColumn(
                       field.name(), context.countCopies(star.at(), field.use(star.at()), 1))));
+      fields.forEach(
+          field -> noteSpelling(field.value(), new Term.Name(star.at(), List.of(field.name()))));
     } else {
       Scalar value = level.bind(item.term());
+      noteSpelling(value, item.term());
       items.add(
           new NamedColumn(
               item.alias() != null ? item.alias() : ColumnNames.of(item.term()), value));
@@ -167,11 +173,50 @@ final class SelectBinder {
 
   /** In GROUP BY, an input column comes before an output column of the same name. */
   private Scalar groupKey(Term term) {
-    boolean input =
-        term instanceof Term.Name name
-            && Namespace.find(term.at(), level.scope().names().columns(), name.parts().get(0))
-                != null;
-    return comparable(term.at(), input ? level.bind(term) : outputOrInput(term));
+    return comparable(term.at(), isInputColumn(term) ? level.bind(term) : outputOrInput(term));
+  }
+
+  private boolean isInputColumn(Term term) {
+    return term instanceof Term.Name name
+        && Namespace.find(term.at(), level.scope().names().columns(), name.parts().get(0)) != null;
+  }
+
+  /**
+   * Refuses keys like {@code p} and {@code p AND true}. They are bound to one expression, but
+   * PostgreSQL keeps them apart, and makes each NULL in the sets that lack it.
+   */
+  private void requireOneSpelling(Map<Term, Scalar> keys) {
+    Map<Scalar, Set<String>> spellings = new HashMap<>();
+    keys.forEach(
+        (term, key) -> {
+          boolean isOutput =
+              term instanceof Term.Constant
+                  || (term instanceof Term.Name name
+                      && name.parts().size() == 1
+                      && !isInputColumn(term));
+          Set<String> written =
+              isOutput ? itemSpellings.getOrDefault(key, Set.of()) : Set.of(spelling(term));
+          Set<String> earlier = spellings.putIfAbsent(key, written);
+          if (earlier != null && (earlier.size() > 1 || !earlier.equals(written))) {
+            throw new Refusal(
+                term.at(),
+                "two keys of these grouping sets are the same value written in different ways",
+                "write them alike, or compute each in a subquery and group by its column");
+          }
+        });
+  }
+
+  private void noteSpelling(Scalar output, Term term) {
+    if (select.groupingSets().size() > 1) {
+      itemSpellings.computeIfAbsent(output, added -> new HashSet<>()).add(spelling(term));
+    }
+  }
+
+  /** A term's parse tree without positions and names, which tells apart terms of equal value. */
+  private static String spelling(Term term) {
+    return term.toString()
+        .replaceAll("Name\\[at=\\d+, parts=\\[.*?]]", "column")
+        .replaceAll("\\bat=\\d+", "");
   }
 
   private Scalar comparable(int at, Scalar value) {
@@ -181,13 +226,16 @@ final class SelectBinder {
 
   private void group() {
     Scalar having = select.having() == null ? Scalars.TRUE : level.condition(select.having());
-    Map<Term, Scalar> keys = new HashMap<>();
+    Map<Term, Scalar> keys = new LinkedHashMap<>();
     List<List<Scalar>> sets =
         select.groupingSets().stream()
             .map(
                 set ->
                     set.stream().map(term -> keys.computeIfAbsent(term, this::groupKey)).toList())
             .toList();
+    if (sets.size() > 1) {
+      requireOneSpelling(keys);
+    }
     if (keys.values().stream().anyMatch(level.setReturningCalls()::isUsedBy)) {
       level.setReturningCalls().apply();
     }

@@ -34,7 +34,7 @@ record SubqueryBinder(QueryLevel level) {
   private BoundQuery query(Term.Subquery subquery) {
     return new QueryBinder(level.context())
         .bind(subquery.query(), level.scope())
-        .withUnknownsAsText();
+        .fromOutside(level.context().sources());
   }
 
   private Scalar exists(int at, LogicalNode node, Scalar condition) {

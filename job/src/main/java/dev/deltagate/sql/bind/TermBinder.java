@@ -118,7 +118,14 @@ record TermBinder(QueryLevel level) {
             ? new ArrayAndRowBinder(level).array(array, type)
             : level.bind(cast.operand());
     level.context().userDefinedChecks().checkCast(cast.at(), operand.type(), type);
-    return level.context().encoding().cast(cast.at(), operand, cast.type(), type);
+    Scalar result = level.context().encoding().cast(cast.at(), operand, cast.type(), type);
+    if (result instanceof Scalar.Literal
+        && (type.element() == null ? type : type.elementType()).equals(SqlType.NAME)) {
+      // Unlike other text, a name has the collation "C" by default.
+      Collation collation = new Collation("a name", "C", "", true, Collation.Strength.COLUMN);
+      return new Scalar.Operation(new ScalarOperator.Collate(collation), List.of(result), type);
+    }
+    return result;
   }
 
   private Scalar choice(Term.Case choice) {

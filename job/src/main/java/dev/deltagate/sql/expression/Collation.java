@@ -89,6 +89,25 @@ public record Collation(
     return strongest;
   }
 
+  /**
+   * This collation as a query's output has it: no longer explicit, and the weakest of all if it is
+   * the database's.
+   */
+  public Collation implicit(Collation database) {
+    Map<Integer, Collation> implicitFields = new HashMap<>();
+    fields.forEach((index, field) -> implicitFields.put(index, field.implicit(database)));
+    boolean isDefault =
+        deterministic && order.equals(database.order) && characters.equals(database.characters);
+    Strength weakened = isDefault ? Strength.DEFAULT : Strength.COLUMN;
+    return new Collation(
+        subject,
+        order,
+        characters,
+        deterministic,
+        strength == Strength.EXPLICIT ? weakened : strength,
+        Map.copyOf(implicitFields));
+  }
+
   private static @Nullable Collation ofRow(List<Scalar> values) {
     Map<Integer, Collation> fields = new HashMap<>();
     Collation strongest = null;

@@ -25,6 +25,11 @@ final class FunctionRevisions {
     boolean corrected =
         switch (signature.name()) {
           case "similar_to_escape" -> true;
+          case "initcap" -> signature.variant() == Signature.Variant.UNICODE;
+          case "right" -> !isSmallConstant(arguments.get(1));
+          case "overlay" ->
+              !arguments.stream().skip(2).allMatch(FunctionRevisions::isSmallConstant);
+          case "to_char" -> mayHaveOffsetWithSuffix(arguments.get(1));
           case "generate_series" -> signature.result().equals(SqlType.NUMERIC);
           case JsonRecords.FROM_ARRAY, JsonRecords.FROM_OBJECT ->
               signature.result().elementType().fields().contains(SqlType.JSON);
@@ -39,6 +44,19 @@ final class FunctionRevisions {
                   && PatternAnalysis.usesUnicode(signature, arguments);
         };
     return corrected ? 1 : 0;
+  }
+
+  /**
+   * Whether this is an integer so small that adding another, or a text's length, cannot overflow.
+   */
+  private static boolean isSmallConstant(Scalar number) {
+    return number instanceof Scalar.Literal literal
+        && (literal.value() == Value.NULL || Math.abs(literal.value().asLong()) < (1 << 30));
+  }
+
+  private static boolean mayHaveOffsetWithSuffix(Scalar template) {
+    return !(template instanceof Scalar.Literal literal)
+        || (literal.value() != Value.NULL && literal.value().asString().matches("(?is).*OFTH.*"));
   }
 
   private static boolean isConstantWithoutSpace(Scalar path) {

@@ -118,7 +118,7 @@ final class DateTimeTemplate {
       case "DY" -> word(item, date.getDayOfWeek().name().substring(0, 3), 0);
       case "AD", "BC" -> word(item, date.getYear() > 0 ? "AD" : "BC", 0);
       case "TZ" -> word(item, type.equals(TIMESTAMPTZ) ? "UTC" : "", 0);
-      case "OF" -> "+" + number(item, 0, 2);
+      case "OF" -> item.unpadded() ? "+0" : "+00";
       case "TZH" -> "+00";
       case "TZM" -> "00";
       default -> ofClock(item, Times.timeOfDay(timestamp));

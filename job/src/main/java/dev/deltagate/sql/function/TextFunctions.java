@@ -84,15 +84,7 @@ final class TextFunctions {
                               0,
                               in.integer(1) + (in.integer(1) < 0 ? length(in.text(0)) : 0))));
       case "right" ->
-          out.of(TEXT, INT4)
-              .returns(
-                  TEXT,
-                  in ->
-                      Value.of(
-                          slice(
-                              in.text(0),
-                              (in.integer(1) < 0 ? 0 : length(in.text(0))) - in.integer(1),
-                              Long.MAX_VALUE)));
+          out.of(TEXT, INT4).returns(TEXT, in -> Value.of(right(in.text(0), in.integer(1))));
       case "position", "strpos" ->
           out.of(TEXT, TEXT)
               .returns(
@@ -169,8 +161,20 @@ final class TextFunctions {
     return slice(text, start - 1, start - 1 + length);
   }
 
+  /**
+   * PostgreSQL negates a negative count, which overflows for the least integer and drops nothing.
+   */
+  private static String right(String text, long count) {
+    return count == Integer.MIN_VALUE
+        ? text
+        : slice(text, (count < 0 ? 0 : length(text)) - count, Long.MAX_VALUE);
+  }
+
   private static Value overlay(Arguments in) {
     long after = in.integer(2) - 1 + in.integer(3, length(in.text(1)));
+    if (after >= Integer.MAX_VALUE) {
+      throw new DataException("integer out of range");
+    }
     return Value.of(
         substring(in.text(0), 1, in.integer(2) - 1)
             + in.text(1)
@@ -215,7 +219,7 @@ final class TextFunctions {
       boolean known = unicode || next < 0x80;
       out.appendCodePoint(
           !known ? next : upper ? Character.toUpperCase(next) : Character.toLowerCase(next));
-      upper = words ? !(known && Character.isLetterOrDigit(next)) : upper;
+      upper = words ? !(known && (Character.isAlphabetic(next) || Character.isDigit(next))) : upper;
     }
     return out.toString();
   }

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.regex;
 
+import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.regex.RegexNode.Greediness;
 import java.util.ArrayList;
