@@ -225,6 +225,22 @@
               <outputFile>${project.build.directory}/class-path</outputFile>
             </configuration>
           </execution>
+          <!-- For the class path of the runs that tests start as processes, as the launcher has it. -->
+          <execution>
+            <id>rpc-system-for-tests</id>
+            <phase>process-test-classes</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <skip>${skipTests}</skip>
+              <artifactItems>
+                <artifactItem><groupId>org.apache.flink</groupId><artifactId>flink-rpc-akka-loader</artifactId><version>${flink.version}</version></artifactItem>
+              </artifactItems>
+              <includes>flink-rpc-akka.jar</includes>
+              <outputDirectory>${project.build.directory}/rpc</outputDirectory>
+            </configuration>
+          </execution>
           <!-- A current Debezium, which tests run in a JVM of its own: Flink CDC brings version 1.9. -->
           <execution>
             <id>debezium-for-tests</id>

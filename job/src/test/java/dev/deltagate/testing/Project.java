@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
 import dev.deltagate.cli.Main;
+import java.io.File;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -176,6 +177,13 @@ public final class Project implements AutoCloseable {
    */
   public Process spawn(String... flags) throws IOException {
     List<String> command = java("dev.deltagate.cli.Main");
+    // It comes first, because the Kafka broker on the tests' class path has another Scala.
+    int classPath = command.indexOf("-cp") + 1;
+    command.set(
+        classPath,
+        Path.of("target/rpc/flink-rpc-akka.jar").toAbsolutePath()
+            + File.pathSeparator
+            + command.get(classPath));
     command.addAll(List.of("run", file().toString()));
     command.addAll(List.of(flags));
     Process process =
