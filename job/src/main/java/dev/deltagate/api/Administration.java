@@ -1,24 +1,66 @@
 package dev.deltagate.api;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.run.Health;
 import dev.deltagate.run.Maintenance;
-import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.run.Requests;
+import dev.deltagate.run.RunReport;
 import dev.deltagate.savepoint.StateFolder;
+import dev.deltagate.sink.SinkHealth;
 import dev.deltagate.source.SourceSession;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What can be asked of, or done to, a pipeline that need not be running. */
 public final class Administration {
   private final Maintenance maintenance;
 
-  /** Where a pipeline stands; {@code state} is its latest checkpoint, if it has one. */
+  /**
+   * Where a pipeline stands.
+   *
+   * @param state its latest checkpoint, if it has one
+   * @param sinks as the live run, or else the last one, reported them
+   * @param problems what keeps it from delivering; it is healthy if there are none
+   * @param lastEnding when and why the last run ended, if none is alive
+   */
   public record Status(
-      boolean running, @Nullable SavepointInfo state, List<SourceStatus> sources) {}
+      boolean running,
+      @Nullable SavepointInfo state,
+      List<SourceStatus> sources,
+      List<SinkStatus> sinks,
+      List<String> problems,
+      @Nullable String lastEnding) {
+    /** A status that says nothing of sinks or problems. */
+    public Status(boolean running, @Nullable SavepointInfo state, List<SourceStatus> sources) {
+      this(running, state, sources, List.of(), List.of(), null);
+    }
+  }
+
+  /**
+   * Where a sink stands.
+   *
+   * @param cursors it has taken everything up to these
+   * @param backlogBytes how much of the sources' logs lies beyond them, if that is known
+   * @param failing whether it is failing or blocked now
+   * @param lastError its last error in this run, even if that is over
+   */
+  public record SinkStatus(
+      String query,
+      String sink,
+      Map<String, String> cursors,
+      @Nullable Long backlogBytes,
+      boolean failing,
+      @Nullable String lastError,
+      @Nullable Instant lastErrorTime) {}
 
   /**
    * Where a source stands.
@@ -53,14 +95,51 @@ public final class Administration {
     return maintenance.explain();
   }
 
-  /** The cursors, gates, lag and log held. */
+  /**
+   * What the next start or reload will do because the pipeline differs from its state: the queries
+   * that it will build or rebuild, and the tables that it will read. Empty if there is no state.
+   */
+  public List<String> pendingEdits() {
+    return maintenance.pendingEdits();
+  }
+
+  /** The cursors, gates, lag and log held, each sink's position, and what is wrong. */
   public Status status() {
-    Optional<Savepoint> latest = maintenance.state().latest();
-    Cursors cursors = latest.map(savepoint -> savepoint.manifest().cursors()).orElse(Cursors.NONE);
+    Health health = maintenance.health();
+    Cursors cursors =
+        health.latest().map(savepoint -> savepoint.manifest().cursors()).orElse(Cursors.NONE);
+    List<Maintenance.SourceStatus> sources = maintenance.sources();
+    List<String> problems = new ArrayList<>(health.problems());
+    sources.stream()
+        .flatMap(source -> source.problems().stream())
+        .forEach(problem -> problems.add(problem.message()));
     return new Status(
-        maintenance.workspace().isInUse(),
-        latest.map(SavepointInfo::of).orElse(null),
-        maintenance.sources().stream().map(source -> status(source, cursors)).toList());
+        health.running(),
+        health.latest().map(SavepointInfo::of).orElse(null),
+        sources.stream().map(source -> status(source, cursors)).toList(),
+        health.report().stream()
+            .flatMap(report -> report.sinks().stream())
+            .map(sink -> status(sink, health, sources))
+            .toList(),
+        problems,
+        health.lastEnding().orElse(null));
+  }
+
+  private static SinkStatus status(
+      RunReport.Sink sink, Health health, List<Maintenance.SourceStatus> sources) {
+    Cursors cursors = Cursors.parse(sink.cursors());
+    List<SourceStatus> lags = sources.stream().map(source -> status(source, cursors)).toList();
+    SinkHealth.Failure failure = sink.lastFailure();
+    return new SinkStatus(
+        sink.query(),
+        sink.identity(),
+        sink.cursors(),
+        lags.stream().anyMatch(source -> source.lagBytes() == null)
+            ? null
+            : lags.stream().mapToLong(source -> requireNonNull(source.lagBytes())).sum(),
+        health.trouble(sink).isPresent(),
+        failure == null ? null : failure.message(),
+        failure == null ? null : Instant.ofEpochMilli(failure.atMillis()));
   }
 
   private static SourceStatus status(Maintenance.SourceStatus source, Cursors cursors) {
@@ -85,9 +164,19 @@ public final class Administration {
    * @return its path
    */
   public String takeSavepoint(@Nullable String folder) throws InterruptedException {
-    return maintenance
-        .workspace()
-        .requestSavepoint(folder == null ? "" : StateFolder.locate(folder).toString());
+    return new Requests(maintenance.workspace())
+        .savepoint(folder == null ? "" : StateFolder.locate(folder).toString());
+  }
+
+  /**
+   * Has the run that is using the state, in any process on this machine, take a pipeline file. The
+   * run reads the file itself, with its own environment.
+   *
+   * @param resend the queries whose sinks get their whole result again
+   * @throws DeltagateException if the run cannot take the file; it then goes on as it was
+   */
+  public void reload(Path file, String... resend) throws InterruptedException {
+    new Requests(maintenance.workspace()).reload(file, Set.copyOf(List.of(resend)));
   }
 
   /** Removes the slots, publications and state that the pipeline made, and names each. */

@@ -26,6 +26,7 @@ public final class LiveQuery {
   private final Handlers handlers = new Handlers();
   private @Nullable List<String> key;
   private boolean skipInitial;
+  private boolean skipsEdits;
   private boolean everyWrite;
   private Duration progress = Duration.ZERO;
 
@@ -35,6 +36,7 @@ public final class LiveQuery {
     this.sinks = new ArrayList<>(definition.destinations());
     this.key = definition.key();
     this.skipInitial = definition.skipInitial();
+    this.skipsEdits = definition.skipsEdits();
     this.everyWrite = definition.everyWrite();
   }
 
@@ -52,6 +54,15 @@ public final class LiveQuery {
   /** Leaves out the snapshot. */
   public LiveQuery skipInitial() {
     skipInitial = true;
+    return this;
+  }
+
+  /**
+   * Leaves out the rows that enter or leave because the query is edited, as {@code on-edit: skip}
+   * does.
+   */
+  public LiveQuery skipEdits() {
+    skipsEdits = true;
     return this;
   }
 
@@ -127,6 +138,6 @@ public final class LiveQuery {
     if (destinations.isEmpty()) {
       destinations.add(ConnectorTypes.sink(Settings.of(Map.of("type", "stdout"))));
     }
-    return new QueryDefinition(name, sql, key, skipInitial, everyWrite, destinations);
+    return new QueryDefinition(name, sql, key, skipInitial, skipsEdits, everyWrite, destinations);
   }
 }

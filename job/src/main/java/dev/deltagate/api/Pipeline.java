@@ -11,8 +11,6 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Spelling;
 import dev.deltagate.run.ClusterRun;
 import dev.deltagate.run.CompiledPipeline;
-import dev.deltagate.run.EmbeddedRun;
-import dev.deltagate.run.EmbeddedStart;
 import dev.deltagate.run.JobBuilder;
 import dev.deltagate.run.Maintenance;
 import dev.deltagate.run.RunObserver;
@@ -67,6 +65,7 @@ public final class Pipeline {
   private boolean resync;
   private final Set<String> resend = new TreeSet<>();
   private int uiPort = -1;
+  private @Nullable Function<Path, Pipeline> loader;
   private RunListener listener = new RunListener() {};
 
   private Pipeline(String name, Path folder) {
@@ -108,7 +107,7 @@ public final class Pipeline {
   /** Adds a query. */
   public LiveQuery query(String queryName, String sql) {
     LiveQuery query =
-        new LiveQuery(new QueryDefinition(queryName, sql, null, false, false, List.of()));
+        new LiveQuery(new QueryDefinition(queryName, sql, null, false, false, false, List.of()));
     if (queries.putIfAbsent(queryName, query) != null) {
       throw DeltagateException.invalid(
           "there already is a query \"" + queryName + "\"", "give each query its own name");
@@ -217,33 +216,39 @@ public final class Pipeline {
     return this;
   }
 
+  /**
+   * Lets {@code deltagate reload} change the run that {@link #start} begins. {@code load} is given
+   * the file, and returns the whole edited pipeline, with its handlers.
+   */
+  public Pipeline reloadWith(Function<Path, Pipeline> load) {
+    loader = load;
+    return this;
+  }
+
   /** Runs on an embedded Flink, resuming from the state. Returns once the job is submitted. */
   public Run start() {
-    List<Handlers.Attached> attached = new ArrayList<>();
-    try {
-      PipelineDefinition definition =
-          definition(
-              query -> {
-                Handlers.Attached handlers =
-                    query.handlers().isEmpty() ? null : query.handlers().attach();
-                Optional.ofNullable(handlers).ifPresent(attached::add);
-                return query.definition(handlers, false);
-              });
-      EmbeddedRun run = EmbeddedStart.start(definition, request(), observer());
-      return new Run(
-          run,
-          run.ended()
-              .whenComplete(
-                  (cursors, failure) -> {
-                    attached.forEach(Handlers.Attached::detach);
-                    if (failure != null) {
-                      report(new SourceError(String.valueOf(failure.getMessage()), false));
-                    }
-                  }));
-    } catch (RuntimeException e) {
-      attached.forEach(Handlers.Attached::detach);
-      throw e;
+    return new Run(this);
+  }
+
+  /** The definition for one embedded job. Adds the handlers that it makes reachable to the list. */
+  PipelineDefinition attach(List<Handlers.Attached> attached) {
+    return definition(
+        query -> {
+          Handlers.Attached handlers =
+              query.handlers().isEmpty() ? null : query.handlers().attach();
+          Optional.ofNullable(handlers).ifPresent(attached::add);
+          return query.definition(handlers, false);
+        });
+  }
+
+  /** The pipeline that {@code deltagate reload} asks for. */
+  Pipeline reloaded(Path file) {
+    if (loader == null) {
+      throw DeltagateException.invalid(
+          "the run was started from Java, and does not take a file",
+          "give its pipeline reloadWith, or call Run.reload");
     }
+    return loader.apply(file);
   }
 
   /** Submits the pipeline as a job of its own, from a main method that a Flink cluster runs. */
@@ -313,7 +318,7 @@ public final class Pipeline {
         queries.values().stream().map(define).toList());
   }
 
-  private RunRequest request() {
+  RunRequest request() {
     resend.forEach(this::query);
     return new RunRequest(
         CursorArguments.until(until, sources.keySet()),
@@ -323,11 +328,11 @@ public final class Pipeline {
         uiPort);
   }
 
-  private RunObserver observer() {
+  RunObserver observer() {
     return new ListenerObserver(listener, this::report);
   }
 
-  private void report(SourceError error) {
+  void report(SourceError error) {
     errorHandlers.forEach(handler -> handler.accept(error));
   }
 }

@@ -31,9 +31,25 @@ public record SavepointInfo(
   /** A source's {@code start-after}, and whether the source has reached it. */
   public record Gate(String startAfter, boolean open) {}
 
-  /** A query's result; {@code error} is why it cannot be computed, if so. */
+  /**
+   * A query's result.
+   *
+   * @param error why it cannot be computed, if so
+   * @param errorRow names a row that causes the error, if one does
+   */
   public record Result(
-      String name, String version, List<String> key, long rows, @Nullable String error) {}
+      String name,
+      String version,
+      List<String> key,
+      long rows,
+      @Nullable String error,
+      @Nullable String errorRow) {
+    /** A result whose error names no row. */
+    public Result(
+        String name, String version, List<String> key, long rows, @Nullable String error) {
+      this(name, version, key, rows, error, null);
+    }
+  }
 
   /** Reads a savepoint's folder. It needs neither a database nor a running job. */
   public static SavepointInfo read(String path) {
@@ -75,7 +91,8 @@ public record SavepointInfo(
                         result.version(),
                         result.key(),
                         result.rows(),
-                        result.error().isEmpty() ? null : result.error()))
+                        result.error().isEmpty() ? null : result.error(),
+                        result.errorRow().isEmpty() ? null : result.errorRow()))
             .toList(),
         tables,
         savepoint.sizes());

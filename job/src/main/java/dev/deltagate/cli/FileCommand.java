@@ -18,6 +18,10 @@ abstract class FileCommand implements Callable<Integer> {
 
   abstract void run(Administration pipeline, PrintWriter out) throws InterruptedException;
 
+  Path file() {
+    return file;
+  }
+
   PrintWriter err() {
     return command.commandLine().getErr();
   }

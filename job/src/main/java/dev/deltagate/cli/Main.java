@@ -33,6 +33,7 @@ import picocli.CommandLine.ScopeType;
     subcommands = {
       DemoCommand.class,
       RunCommand.class,
+      PipelineCommands.Reload.class,
       PipelineCommands.Check.class,
       PipelineCommands.Explain.class,
       PipelineCommands.Status.class,

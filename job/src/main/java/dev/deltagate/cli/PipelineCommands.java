@@ -4,6 +4,7 @@ import dev.deltagate.api.Administration;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import java.io.PrintWriter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -21,6 +22,7 @@ final class PipelineCommands {
     @Override
     void run(Administration pipeline, PrintWriter out) {
       pipeline.check().forEach(warning -> err().println("warning: " + warning));
+      pipeline.pendingEdits().forEach(out::println);
       out.println("ok: the pipeline is ready to run");
     }
   }
@@ -35,10 +37,17 @@ final class PipelineCommands {
 
   @Command(
       name = "status",
-      description = "Shows the cursors, gates, lag, and the WAL that the slots hold.")
+      description =
+          "Shows what is wrong, the cursors, gates and lag, the WAL that the slots hold, and the sinks.")
   static final class Status extends FileCommand {
     @Option(names = "--json", description = "Print one JSON object.")
     private boolean json;
+
+    @Option(
+        names = "--check",
+        description =
+            "Exit 1 unless the pipeline is running, no query is in error and no sink is failing.")
+    private boolean check;
 
     @Override
     void run(Administration pipeline, PrintWriter out) {
@@ -52,6 +61,28 @@ final class PipelineCommands {
       if (!unreachable.isEmpty()) {
         throw new DeltagateException(DeltagateException.Kind.FAILED, unreachable);
       }
+      if (check && !status.problems().isEmpty()) {
+        throw DeltagateException.failed(
+            String.join("; ", status.problems()), "the run's log, in the state folder, has more");
+      }
+    }
+  }
+
+  @Command(
+      name = "reload",
+      description =
+          "Makes the run on this machine take the edited file. If it cannot, it goes on as it was.")
+  static final class Reload extends FileCommand {
+    @Option(
+        names = "--resend",
+        paramLabel = "QUERY",
+        description = "Send this query's whole result again, to replace what its sinks hold.")
+    private List<String> resend = new ArrayList<>();
+
+    @Override
+    void run(Administration pipeline, PrintWriter out) throws InterruptedException {
+      pipeline.reload(file(), resend.toArray(String[]::new));
+      out.println("ok: the run has taken the file");
     }
   }
 

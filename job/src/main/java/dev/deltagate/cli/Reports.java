@@ -64,8 +64,15 @@ final class Reports {
 
   static String status(Administration.Status status) {
     SavepointInfo state = status.state();
-    StringJoiner text =
-        new StringJoiner("\n").add(status.running() ? "running" : "not running on this machine");
+    StringJoiner text = new StringJoiner("\n");
+    if (!status.running()) {
+      text.add("not running on this machine");
+    } else {
+      text.add(status.problems().isEmpty() ? "running" : "running, but not healthy");
+      status.problems().forEach(problem -> text.add(fact("problem", problem)));
+    }
+    Optional.ofNullable(status.lastEnding())
+        .ifPresent(why -> text.add(fact("last run", "ended " + why)));
     text.add(
         fact(
             "state",
@@ -83,7 +90,23 @@ final class Reports {
     if (state != null) {
       addQueries(text, state);
     }
+    status.sinks().forEach(sink -> addSink(text, sink));
     return text.toString();
+  }
+
+  private static void addSink(StringJoiner text, Administration.SinkStatus sink) {
+    text.add(
+        "sink " + sink.sink() + ", of query " + sink.query() + (sink.failing() ? ": failing" : ""));
+    text.add(fact("position", cursors(sink.cursors())));
+    Optional.ofNullable(sink.backlogBytes())
+        .ifPresent(backlog -> text.add(fact("backlog", bytes(backlog) + " of log")));
+    Optional.ofNullable(sink.lastErrorTime())
+        .ifPresent(
+            at ->
+                text.add(
+                    fact(
+                        "last error",
+                        at.truncatedTo(ChronoUnit.SECONDS) + ", " + sink.lastError())));
   }
 
   private static void addPosition(StringJoiner text, SavepointInfo savepoint, String source) {
@@ -107,6 +130,7 @@ final class Reports {
           .add(fact("key", query.key().toString()));
       text.add(fact("version", query.version()));
       Optional.ofNullable(query.error()).ifPresent(error -> text.add(fact("in error", error)));
+      Optional.ofNullable(query.errorRow()).ifPresent(row -> text.add(fact("row", row)));
     }
   }
 

@@ -2,6 +2,7 @@ package dev.deltagate.cli;
 
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
+import dev.deltagate.problem.DeltagateException;
 import java.io.PrintWriter;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -16,7 +17,7 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "run",
     description =
-        "Runs a pipeline on an embedded Flink, resuming from its state. SIGINT or SIGTERM stops it cleanly.")
+        "Runs a pipeline on an embedded Flink, resuming from its state. SIGINT or SIGTERM stops it cleanly, and SIGHUP reloads its file.")
 final class RunCommand implements Callable<Integer> {
   @Spec private CommandSpec command;
   @Mixin private RunOptions options;
@@ -33,7 +34,8 @@ final class RunCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     PrintWriter err = command.commandLine().getErr();
-    Pipeline pipeline = options.pipeline().listener(new ConsoleListener(err));
+    Pipeline pipeline =
+        options.pipeline().listener(new ConsoleListener(err)).reloadWith(options::load);
     if (ui || uiPort != null) {
       pipeline.webUi(uiPort == null ? 0 : uiPort);
     }
@@ -51,7 +53,9 @@ final class RunCommand implements Callable<Integer> {
               err.println("stopping; a second signal stops at once");
               var unused = started.thenAccept(Run::requestStop);
             });
-    try (signals) {
+    Signals hangUp = Signals.onHangUp(() -> reload(started.join(), err));
+    try (signals;
+        hangUp) {
       started.complete(pipeline.start());
       cursors = started.join().await();
     }
@@ -60,5 +64,13 @@ final class RunCommand implements Callable<Integer> {
             ? "stopped before the snapshot was complete"
             : "saved at " + Reports.cursors(cursors));
     return 0;
+  }
+
+  private void reload(Run run, PrintWriter err) {
+    try {
+      run.reload(options.load(options.file()));
+    } catch (DeltagateException e) {
+      e.problems().forEach(problem -> err.println("warning: not reloaded: " + problem));
+    }
   }
 }

@@ -47,14 +47,24 @@ final class RunOptions {
   @Option(names = "--parallelism", paramLabel = "N", description = "Overrides the file.")
   private @Nullable Integer parallelism;
 
-  Pipeline pipeline() {
-    Pipeline pipeline = Pipeline.load(file).until(until.toArray(String[]::new));
+  Path file() {
+    return file;
+  }
+
+  /** A pipeline file with the flags that override it. They hold for a reload too. */
+  Pipeline load(Path from) {
+    Pipeline pipeline = Pipeline.load(from);
     if (!startAfter.isEmpty()) {
       pipeline.startAfter(startAfter.toArray(String[]::new));
     }
-    pipeline.resend(resend.toArray(String[]::new));
-    Optional.ofNullable(savepoint).ifPresent(pipeline::fromSavepoint);
     Optional.ofNullable(parallelism).ifPresent(pipeline::parallelism);
+    return pipeline;
+  }
+
+  Pipeline pipeline() {
+    Pipeline pipeline =
+        load(file).until(until.toArray(String[]::new)).resend(resend.toArray(String[]::new));
+    Optional.ofNullable(savepoint).ifPresent(pipeline::fromSavepoint);
     return resync ? pipeline.resync() : pipeline;
   }
 }

@@ -37,6 +37,11 @@ final class Signals implements AutoCloseable {
     return on(List.of("INT", "TERM"), handle);
   }
 
+  /** Each signal runs {@code reload}, on a daemon thread of its own. */
+  static Signals onHangUp(Runnable reload) {
+    return on(List.of("HUP"), reload);
+  }
+
   /**
    * The JVM's own exit on a full heap has status 3, which would pass for a refusal. So the launcher
    * has it send this signal instead.

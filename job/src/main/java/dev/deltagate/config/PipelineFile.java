@@ -127,7 +127,7 @@ public final class PipelineFile {
   }
 
   private static QueryDefinition query(String name, Settings query) {
-    query.allow("sql", "key", "skip-initial", "mode", "sink", "sinks");
+    query.allow("sql", "key", "skip-initial", "on-edit", "mode", "sink", "sinks");
     List<QueryDefinition.Destination> sinks =
         Stream.of("sink", "sinks")
             .flatMap(key -> query.sections(key, "type").stream())
@@ -138,6 +138,7 @@ public final class PipelineFile {
         query.requiredText("sql"),
         query.texts("key").orElse(null),
         query.flag("skip-initial").orElse(false),
+        query.choice("on-edit", "resync", "skip").orElse("resync").equals("skip"),
         query.choice("mode", "net", "events").orElse("net").equals("events"),
         sinks);
   }

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * A query, and where its deltas go.
  *
  * @param key null to derive it
+ * @param skipsEdits {@code on-edit: skip}
  * @param everyWrite {@code mode: events}
  */
 public record QueryDefinition(
@@ -17,6 +18,7 @@ public record QueryDefinition(
     String sql,
     @Nullable List<String> key,
     boolean skipInitial,
+    boolean skipsEdits,
     boolean everyWrite,
     List<Destination> destinations) {
 

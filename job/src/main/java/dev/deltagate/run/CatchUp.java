@@ -44,6 +44,7 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
                 text.sql(),
                 text.key(),
                 query.skipInitial(),
+                query.skipsEdits(),
                 text.everyWrite(),
                 query.destinations()));
       }

@@ -93,13 +93,14 @@ public final class CompiledPipeline implements AutoCloseable {
               Digest.of(sink == null ? kind : sink.identity()),
               destination.progress().toMillis()));
     }
-    queries.add(
+    CompiledQuery compiled =
         CompiledQuery.of(
             query.name(),
             new QueryText(query.sql(), query.key(), query.everyWrite()),
             plan,
             query.skipInitial(),
-            sinks));
+            sinks);
+    queries.add(query.skipsEdits() ? compiled.skippingEdits() : compiled);
     outputs.addAll(added);
   }
 
@@ -127,6 +128,11 @@ public final class CompiledPipeline implements AutoCloseable {
       throw DeltagateException.invalid(
           "a table of the result needs the snapshot, which skip-initial leaves out",
           "remove skip-initial, or write to an outbox");
+    }
+    if (sink.needsSnapshot() && queries.get(output.queryIndex()).skipsEdits()) {
+      throw DeltagateException.invalid(
+          "a table of the result needs the rows that on-edit: skip leaves out",
+          "remove on-edit, or write to an outbox");
     }
     List<Problem> found = sink.check(output.sinkQuery());
     found.forEach(problem -> problems.add(problem.about(output.subject())));

@@ -23,6 +23,15 @@ final class Failures {
     return failure;
   }
 
+  static String firstMessage(Throwable thrown) {
+    return definite(thrown, "").problems().get(0).message();
+  }
+
+  /** Whatever kept a reload from being taken, the run goes on, so it counts as a bad file. */
+  static DeltagateException rejectedEdit(DeltagateException why) {
+    return new DeltagateException(DeltagateException.Kind.INVALID, why.problems());
+  }
+
   static boolean isOutOfMemory(Throwable thrown) {
     return chain(thrown).stream().anyMatch(OutOfMemoryError.class::isInstance);
   }

@@ -64,6 +64,10 @@ public final class JobBuilder {
         streams.put(query.name(), deltas);
       } else {
         deltas
+            .flatMap(new SinkProbe(output.sinkQuery(), sink.identity()), deltas.getType())
+            .name("Watch")
+            .uid(plan.uid(output) + " probe")
+            .setParallelism(1)
             .sinkTo(sink.create(sinkQuery(query)))
             .name(query.name() + " to " + sink.identity())
             .uid(plan.uid(output))

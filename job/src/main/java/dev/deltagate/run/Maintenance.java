@@ -6,10 +6,12 @@ import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.sql.Explain;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -49,16 +51,7 @@ public final class Maintenance {
           StartingPoint.latest(state, definition, RunRequest.PLAIN, new RunObserver() {});
       Optional<CatchUp> first =
           StartChecks.run(new RunPlan(compiled, RunRequest.PLAIN, state), start).catchUp();
-      start
-          .savepoint()
-          .ifPresent(
-              saved ->
-                  saved
-                      .manifest()
-                      .cursors()
-                      .only(definition.sources().keySet())
-                      .sources()
-                      .forEach(source -> compiled.session(source).requireLogKept()));
+      StartChecks.requireLogsKept(compiled, start);
       // While a run is alive, its sinks are always ahead of its last checkpoint.
       if (first.isPresent() && !workspace.isInUse()) {
         var unused = first.get().definition(definition, RunRequest.PLAIN);
@@ -100,6 +93,27 @@ public final class Maintenance {
         text.add(tables.toString());
       }
       return text.toString();
+    }
+  }
+
+  public Health health() {
+    return new Health(
+        workspace.isInUse(),
+        RunReport.read(workspace),
+        state.latest(),
+        workspace.isDiskFull(),
+        definition.checkpointInterval(),
+        Instant.now());
+  }
+
+  /** What the next start or reload will do, because the pipeline differs from its state. */
+  public List<String> pendingEdits() {
+    Optional<Savepoint> latest = state.latest();
+    if (latest.isEmpty()) {
+      return List.of();
+    }
+    try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
+      return PendingEdits.describe(compiled.requireNoProblems(), latest.get());
     }
   }
 

@@ -1,7 +1,10 @@
 package dev.deltagate.run;
 
+import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.config.QueryDefinition;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,4 +22,19 @@ public record RunRequest(
     int uiPort) {
   /** An unbounded run from the latest state. */
   static final RunRequest PLAIN = new RunRequest(Map.of(), null, false, Set.of(), -1);
+
+  /** What is left of the request once a checkpoint has taken in its savepoint and its resend. */
+  RunRequest fromLatest() {
+    return new RunRequest(until, null, resync, Set.of(), uiPort);
+  }
+
+  /** Also resends these queries. Those that the pipeline no longer has are left out. */
+  RunRequest resending(Set<String> more, PipelineDefinition definition) {
+    Set<String> queries =
+        definition.queries().stream()
+            .map(QueryDefinition::name)
+            .filter(name -> more.contains(name) || resend.contains(name))
+            .collect(Collectors.toUnmodifiableSet());
+    return new RunRequest(until, savepoint, resync, queries, uiPort);
+  }
 }

@@ -59,6 +59,12 @@ final class SinkPositions {
     return epochs;
   }
 
+  /** None if the sink is empty, or about to be resent. */
+  Cursors cursors(CompiledPipeline.Output output) {
+    Position at = stored.get(output);
+    return at == null ? Cursors.NONE : at.cursors();
+  }
+
   List<Cursors> cursors() {
     return stored.values().stream().map(Position::cursors).distinct().toList();
   }

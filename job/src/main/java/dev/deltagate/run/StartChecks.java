@@ -2,10 +2,12 @@ package dev.deltagate.run;
 
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.RestoreChecks;
 import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.savepoint.StateFolder;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -52,6 +54,46 @@ final class StartChecks {
                         sinks.cursors().stream().reduce(manifest.cursors(), Cursors::max),
                         sinks.resendHint(ahead)));
     return new Findings(ahead, catchUp, removedSources(definition, manifest));
+  }
+
+  /** Finds, beside a running job, what would keep an edit of its pipeline from starting. */
+  static void requireReloadable(
+      PipelineDefinition running, RunRequest request, CompiledPipeline edited, Set<String> resend) {
+    PipelineDefinition definition = edited.definition();
+    if (!request.until().isEmpty()) {
+      throw DeltagateException.invalid(
+          "a run with --until cannot be reloaded", "the next run takes the edited file");
+    }
+    if (!definition.name().equals(running.name())
+        || !StateFolder.locate(definition.stateLocation())
+            .equals(StateFolder.locate(running.stateLocation()))) {
+      throw DeltagateException.invalid(
+          "a reload cannot change pipeline.name or pipeline.state",
+          "that is another pipeline; start it with a run of its own");
+    }
+    try {
+      StateFolder state = new StateFolder(definition.stateLocation());
+      RunPlan plan =
+          new RunPlan(
+              edited.check().requireNoProblems(), request.resending(resend, definition), state);
+      StartingPoint start = StartingPoint.of(state, plan, new RunObserver() {});
+      // Before the first checkpoint, the running job's own output would look like another's.
+      if (start.savepoint().isPresent()) {
+        run(plan, start);
+        requireLogsKept(edited, start);
+      }
+    } catch (DeltagateException e) {
+      throw Failures.rejectedEdit(e);
+    }
+  }
+
+  /** Asks each source that the state has read whether it still has the log from there. */
+  static void requireLogsKept(CompiledPipeline compiled, StartingPoint start) {
+    start
+        .cursors()
+        .only(compiled.definition().sources().keySet())
+        .sources()
+        .forEach(source -> compiled.session(source).requireLogKept());
   }
 
   /** The file no longer says where a removed source's server is, so only the user can clean up. */

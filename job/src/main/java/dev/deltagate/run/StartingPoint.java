@@ -2,6 +2,7 @@ package dev.deltagate.run;
 
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.config.QueryDefinition;
+import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.ResendHint;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
@@ -32,6 +33,14 @@ record StartingPoint(Origin origin, Optional<Savepoint> savepoint) {
         Origin.GIVEN, Optional.of(Savepoint.read(StateFolder.locate(path)).requireIntact()));
   }
 
+  /** The savepoint that the run names, or else the latest state. */
+  static StartingPoint of(StateFolder state, RunPlan plan, RunObserver observer) {
+    String named = plan.request().savepoint();
+    return named != null
+        ? given(named)
+        : latest(state, plan.compiled().definition(), plan.request(), observer);
+  }
+
   /** A run that resends every query needs no state, so it passes over a damaged one. */
   static StartingPoint latest(
       StateFolder state, PipelineDefinition definition, RunRequest request, RunObserver observer) {
@@ -55,6 +64,11 @@ record StartingPoint(Origin origin, Optional<Savepoint> savepoint) {
           Problem.of(damage.message(), "starting anew from a snapshot, which is resent"));
       return new StartingPoint(Origin.LATEST, Optional.empty());
     }
+  }
+
+  /** Empty if there is no state, or it has not finished a snapshot. */
+  Cursors cursors() {
+    return savepoint.map(from -> from.manifest().cursors()).orElse(Cursors.NONE);
   }
 
   /** The savepoint, if it was chosen in this way. */

@@ -5,7 +5,6 @@ import dev.deltagate.flink.JobMonitor;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
-import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
@@ -14,6 +13,8 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * state. The first holds everything delivered. Flink tells each task that the first is complete
  * before it starts the second, so when the second completes, every sink has committed the first.
  */
-final class Supervisor implements AutoCloseable {
+final class Supervisor {
   private static final long POLL_MILLIS = 250;
   private static final long BUSY_POLL_MILLIS = 20;
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(60);
@@ -45,41 +46,46 @@ final class Supervisor implements AutoCloseable {
   private final Semaphore wake = new Semaphore(0);
   private final PipelineDefinition definition;
   private final String run;
-  private final EmbeddedFlink flink;
+  private final FlinkJob flink;
   private final StateFolder state;
-  private final Workspace workspace;
   private final RunObserver observer;
   private final JobMonitor monitor;
 
   /** Null until a stop is asked for; then the time at which to give up on a clean one. */
   private volatile @Nullable Instant stopDeadline;
 
-  private boolean restarting;
+  private volatile boolean restarting;
 
+  /** {@code submit} is called once the job can be watched. */
   Supervisor(
-      PipelineDefinition definition,
-      String run,
-      EmbeddedFlink flink,
-      Workspace workspace,
-      RunObserver observer) {
+      PipelineDefinition definition, String run, RunObserver observer, Supplier<FlinkJob> submit) {
+
     this.definition = definition;
     this.run = run;
-    this.flink = flink;
     this.state = new StateFolder(definition.stateLocation());
-    this.workspace = workspace;
     this.observer = observer;
     this.monitor = JobMonitor.watch(run, wake::release);
+    try {
+      this.flink = submit.get();
+    } catch (RuntimeException e) {
+      monitor.close();
+      throw e;
+    }
     var unused = flink.ended().thenRun(wake::release);
   }
 
   /** Returns when the job has ended. */
-  Ending run() throws IOException, InterruptedException {
-    Ending ending = supervise();
-    flink.cancel();
+  Ending run() throws InterruptedException {
+    Ending ending;
+    try (monitor) {
+      ending = supervise();
+    } finally {
+      flink.cancel();
+    }
     return flink.ended().join().<Ending>map(Ending.Failed::new).orElse(ending);
   }
 
-  private Ending supervise() throws IOException, InterruptedException {
+  private Ending supervise() throws InterruptedException {
     while (!flink.ended().isDone()) {
       report();
       boolean stopping = stopDeadline != null;
@@ -92,7 +98,7 @@ final class Supervisor implements AutoCloseable {
       if (monitor.wantsCheckpoint() && checkpoint()) {
         continue;
       }
-      workspace.serveSavepoints(this::savepoint);
+
       boolean busy = stopDeadline != null || monitor.isFinished() || monitor.wantsCheckpoint();
       if (wake.tryAcquire(busy ? BUSY_POLL_MILLIS : POLL_MILLIS, TimeUnit.MILLISECONDS)) {
         wake.drainPermits();
@@ -128,8 +134,12 @@ final class Supervisor implements AutoCloseable {
 
   /** Returns whether the checkpoint completed. It stops waiting when a stop runs out of time. */
   boolean checkpoint() {
+    return checkpoint(this::isPastDeadline);
+  }
+
+  private boolean checkpoint(BooleanSupplier giveUp) {
     CompletableFuture<Boolean> done = flink.checkpoint();
-    while (!isPastDeadline()) {
+    while (!giveUp.getAsBoolean()) {
       Boolean completed =
           done.copy().completeOnTimeout(null, POLL_MILLIS, TimeUnit.MILLISECONDS).join();
       if (completed != null) {
@@ -139,15 +149,32 @@ final class Supervisor implements AutoCloseable {
     return false;
   }
 
+  /**
+   * Waits up to a minute for a checkpoint, which shows that every task has started. Until then
+   * Flink declines checkpoints and savepoints.
+   */
+  void awaitRunning(BooleanSupplier giveUp) {
+    Instant deadline = Instant.now().plus(STOP_TIMEOUT);
+    BooleanSupplier over =
+        () -> giveUp.getAsBoolean() || flink.ended().isDone() || Instant.now().isAfter(deadline);
+    while (!checkpoint(over) && !over.getAsBoolean()) {
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(BUSY_POLL_MILLIS));
+    }
+  }
+
+  boolean hasFailed() {
+    return flink.ended().getNow(Optional.empty()).isPresent();
+  }
+
+  boolean isRestarting() {
+    return restarting;
+  }
+
   String savepoint(String target) {
     try {
       String folder =
           (target.isEmpty() ? state.savepoints() : StateFolder.locate(target)).toString();
-      // Flink declines a savepoint while tasks are still starting, as it does a checkpoint.
-      Instant deadline = Instant.now().plus(STOP_TIMEOUT);
-      while (!checkpoint() && !flink.ended().isDone() && Instant.now().isBefore(deadline)) {
-        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(POLL_MILLIS));
-      }
+      awaitRunning(() -> false);
       String path = flink.savepoint(folder).join();
       // Sinks commit on checkpoints only, and the savepoint should not be ahead of them.
       checkpoint();
@@ -175,10 +202,5 @@ final class Supervisor implements AutoCloseable {
           "nothing is lost; give it a larger heap, or lower pipeline.cache");
     }
     var unused = StartingPoint.latest(state, definition, RunRequest.PLAIN, observer);
-  }
-
-  @Override
-  public void close() {
-    monitor.close();
   }
 }

@@ -13,19 +13,16 @@ import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.apache.flink.util.FileUtils;
 import org.apache.flink.util.IOUtils;
 
 /**
- * The local side of a pipeline's state: its lock, log, scratch space and savepoint requests. It is
- * the state folder itself, or for a remote one, a folder in the user's cache.
+ * The local side of a pipeline's state: its lock, log, status report and scratch space. It is the
+ * state folder itself, or for a remote one, a folder in the user's cache.
  */
 public final class Workspace {
-  private static final String REQUEST = ".request";
+
   private static final Set<Path> HELD = ConcurrentHashMap.newKeySet();
 
   private final StateFolder state;
@@ -51,8 +48,21 @@ public final class Workspace {
                         Digest.hex(state.toString())));
   }
 
+  StateFolder state() {
+    return state;
+  }
+
   public Path log() {
     return folder.resolve("deltagate.log");
+  }
+
+  Path report() {
+    return folder.resolve("deltagate.status");
+  }
+
+  /** Whether the disk has no room for even a small checkpoint. */
+  boolean isDiskFull() {
+    return Files.isDirectory(folder) && folder.toFile().getUsableSpace() < 1 << 20;
   }
 
   Path scratch() {
@@ -123,50 +133,6 @@ public final class Workspace {
     return folder.resolve("deltagate.lock");
   }
 
-  /** Asks the run that holds the state for a savepoint, and waits for its path. */
-  public String requestSavepoint(String target) throws InterruptedException {
-    Path request = scratch().resolve(UUID.randomUUID() + REQUEST);
-    Path answer = answerTo(request);
-    try {
-      for (boolean sent = false; isInUse(); Thread.sleep(50)) {
-        if (Files.exists(answer)) {
-          String text = Files.readString(answer);
-          Files.delete(answer);
-          if (text.startsWith("!")) {
-            throw DeltagateException.failed(
-                "the savepoint failed: " + text.substring(1),
-                "the run goes on; see " + log() + ".0");
-          }
-          return text;
-        }
-        if (!sent && Files.isDirectory(scratch())) {
-          publish(request, target);
-          sent = true;
-        }
-      }
-    } catch (IOException e) {
-      throw unusable(e);
-    }
-    throw DeltagateException.invalid(
-        "no run is using the state in " + state,
-        "start the pipeline first; on a cluster, use Flink's own savepoint command");
-  }
-
-  /** Answers the waiting requests with {@code take}, which maps a target to a savepoint's path. */
-  void serveSavepoints(UnaryOperator<String> take) throws IOException {
-    try (Stream<Path> files = Files.list(scratch())) {
-      for (Path request : files.filter(file -> file.toString().endsWith(REQUEST)).toList()) {
-        String target = Files.readString(request);
-        Files.delete(request);
-        try {
-          publish(answerTo(request), take.apply(target));
-        } catch (DeltagateException e) {
-          publish(answerTo(request), "!" + e.problems().get(0).message());
-        }
-      }
-    }
-  }
-
   /** Removes the workspace's own files, and the folder if nothing else is in it. */
   void remove() {
     File[] own =
@@ -174,23 +140,22 @@ public final class Workspace {
             .toFile()
             .listFiles(
                 (unused, name) ->
-                    name.startsWith("deltagate.log") || name.equals("deltagate.lock"));
+                    name.startsWith("deltagate.log")
+                        || name.startsWith("deltagate.status")
+                        || name.equals("deltagate.lock"));
     Arrays.stream(own == null ? new File[0] : own).forEach(File::delete);
     folder.toFile().delete();
   }
 
-  private static Path answerTo(Path request) {
-    return request.resolveSibling(request.getFileName() + ".answer");
-  }
-
-  private static void publish(Path file, String text) throws IOException {
+  /** Replaces a file in one step, so that a reader never sees half of it. */
+  static void publish(Path file, byte[] content) throws IOException {
     Files.move(
-        Files.writeString(file.resolveSibling(file.getFileName() + ".part"), text),
+        Files.write(file.resolveSibling(file.getFileName() + ".part"), content),
         file,
         StandardCopyOption.ATOMIC_MOVE);
   }
 
-  private DeltagateException unusable(IOException e) {
+  DeltagateException unusable(IOException e) {
     return DeltagateException.invalid(
         "cannot use " + folder + " for state: " + e,
         "set pipeline.state to a folder that can be written");

@@ -74,7 +74,13 @@ class PipelineFileTest {
     assertThat(definition.queries())
         .containsExactly(
             new QueryDefinition(
-                "größe", "SELECT id\nFROM orders\n", List.of(), false, false, List.of(sink)));
+                "größe",
+                "SELECT id\nFROM orders\n",
+                List.of(),
+                false,
+                false,
+                false,
+                List.of(sink)));
   }
 
   @ParameterizedTest

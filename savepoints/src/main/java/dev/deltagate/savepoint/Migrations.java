@@ -36,7 +36,7 @@ final class Migrations {
     if (type == Manifest.class) {
       document.put("resend", 0).putObject("texts");
     } else {
-      document.set("published", document.get("version"));
+      document.put("errorRow", "").set("published", document.get("version"));
     }
   }
 }

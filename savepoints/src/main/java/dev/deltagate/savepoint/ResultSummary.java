@@ -7,6 +7,7 @@ import java.util.List;
  *
  * @param published the version in its sinks' positions, which a new plan for the same text keeps
  * @param error why the result cannot be computed, or empty
+ * @param errorRow names the row that causes the error, or is empty
  */
 public record ResultSummary(
     int format,
@@ -15,7 +16,8 @@ public record ResultSummary(
     String published,
     List<String> key,
     long rows,
-    String error) {
+    String error,
+    String errorRow) {
   /** The operator and the operator state that hold these. */
   public static final String OPERATOR = "deltagate-results";
 

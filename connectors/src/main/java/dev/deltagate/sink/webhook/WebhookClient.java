@@ -1,10 +1,13 @@
 package dev.deltagate.sink.webhook;
 
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.sink.SinkHealth;
+import java.io.ByteArrayOutputStream;
 import java.net.ConnectException;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZonedDateTime;
@@ -27,10 +30,12 @@ final class WebhookClient {
   private static final long LONGEST_DELAY_MILLIS = 30_000;
   private static final Duration LONGEST_RETRY_AFTER = Duration.ofHours(1);
   private static final int GONE = 410;
+  private static final int SHOWN_ANSWER_BYTES = 200;
 
   private final WebhookSink sink;
   private final String subject;
   private final Counter retries;
+  private final SinkHealth health;
   private final Signer signer;
   private final HttpClient client;
   private final HttpRequest.Builder template;
@@ -38,7 +43,8 @@ final class WebhookClient {
   /** Why an attempt failed, and how long the endpoint asked to be left alone. */
   private record FailedAttempt(String reason, Duration retryAfter) {}
 
-  WebhookClient(WebhookSink sink, String subject, Counter retries) {
+  WebhookClient(WebhookSink sink, String subject, Counter retries, SinkHealth health) {
+    this.health = health;
     this.sink = sink;
     this.subject = subject;
     this.retries = retries;
@@ -56,17 +62,16 @@ final class WebhookClient {
     sink.headers().forEach((name, value) -> template.setHeader(name, value.reveal()));
   }
 
-  void deliver(String id, byte[] body) throws InterruptedException {
+  /** {@code firstRecord} is the id of the body's first record, by which a warning names it. */
+  void deliver(String id, String firstRecord, byte[] body) throws InterruptedException {
     long delayMillis = FIRST_DELAY_MILLIS;
     for (FailedAttempt failed = attempt(id, body); failed != null; failed = attempt(id, body)) {
       long jittered = ThreadLocalRandom.current().nextLong(delayMillis / 2, delayMillis + 1);
       long waitMillis = Math.max(jittered, failed.retryAfter.toMillis());
+      String reason = "record " + firstRecord + ": " + failed.reason;
       retries.inc();
-      LOG.warn(
-          "{}: {}; the pipeline waits, and tries again in {} ms",
-          subject,
-          failed.reason,
-          waitMillis);
+      health.fail(reason);
+      LOG.warn("{}: {}; the pipeline waits, and tries again in {} ms", subject, reason, waitMillis);
       TimeUnit.MILLISECONDS.sleep(waitMillis);
       delayMillis = Math.min(2 * delayMillis, LONGEST_DELAY_MILLIS);
     }
@@ -84,11 +89,23 @@ final class WebhookClient {
     if (!signature.isEmpty()) {
       request.setHeader("webhook-signature", signature);
     }
+    ByteArrayOutputStream start = new ByteArrayOutputStream();
     // The request's own time-out ends at the headers, and would wait forever for a stalled body.
     Future<HttpResponse<Void>> answer =
-        client.sendAsync(request.build(), HttpResponse.BodyHandlers.discarding());
+        client.sendAsync(
+            request.build(),
+            HttpResponse.BodyHandlers.ofByteArrayConsumer(
+                chunk ->
+                    chunk.ifPresent(
+                        bytes ->
+                            start.write(
+                                bytes,
+                                0,
+                                Math.min(bytes.length, SHOWN_ANSWER_BYTES - start.size())))));
     try {
-      return judge(answer.get(sink.timeout().toMillis(), TimeUnit.MILLISECONDS));
+      return judge(
+          answer.get(sink.timeout().toMillis(), TimeUnit.MILLISECONDS),
+          start.toString(StandardCharsets.UTF_8));
     } catch (TimeoutException e) {
       return new FailedAttempt(
           "no answer within " + sink.timeout().toMillis() + " ms", Duration.ZERO);
@@ -103,7 +120,8 @@ final class WebhookClient {
     }
   }
 
-  private @Nullable FailedAttempt judge(HttpResponse<Void> response) {
+  private @Nullable FailedAttempt judge(HttpResponse<Void> response, String body) {
+    String shown = body.replaceAll("[\\s\\p{C}]+", " ").strip();
     int status = response.statusCode();
     if (status == GONE) {
       throw DeltagateException.failed(
@@ -113,7 +131,7 @@ final class WebhookClient {
     return status / 100 == 2
         ? null
         : new FailedAttempt(
-            "the endpoint answered " + status,
+            "the endpoint answered " + status + (shown.isEmpty() ? "" : " \"" + shown + "\""),
             response
                 .headers()
                 .firstValue("retry-after")

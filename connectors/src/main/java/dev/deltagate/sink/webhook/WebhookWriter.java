@@ -4,6 +4,7 @@ import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.sink.JsonBytes;
 import dev.deltagate.sink.RecordWriter;
+import dev.deltagate.sink.SinkHealth;
 import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.util.List;
@@ -24,7 +25,10 @@ final class WebhookWriter implements SinkWriter<Deltas> {
     this.writer = new RecordWriter(sinkQuery);
     this.client =
         new WebhookClient(
-            sink, "query " + sinkQuery.query() + ", sink " + sink.identity(), retries);
+            sink,
+            "query " + sinkQuery.query() + ", sink " + sink.identity(),
+            retries,
+            SinkHealth.of(sinkQuery, sink.identity()));
   }
 
   @Override
@@ -77,7 +81,8 @@ final class WebhookWriter implements SinkWriter<Deltas> {
             delta.stamp().position().version(),
             records.get(0).id(),
             last.id());
-    client.deliver("msg_" + DigestUtils.sha256Hex(extent).substring(0, 32), body);
+    client.deliver(
+        "msg_" + DigestUtils.sha256Hex(extent).substring(0, 32), records.get(0).id(), body);
   }
 
   /** Every request has been accepted by the time {@link #write} returns. */

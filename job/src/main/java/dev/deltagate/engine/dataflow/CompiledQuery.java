@@ -21,6 +21,7 @@ public record CompiledQuery(
     QueryText text,
     QueryPlan plan,
     boolean skipInitial,
+    boolean skipsEdits,
     List<QuerySink> sinks)
     implements Serializable {
 
@@ -58,7 +59,12 @@ public record CompiledQuery(
           "mode: events needs a query that only filters and projects one table",
           "remove the joins, aggregates, DISTINCT and LIMIT, or remove \"mode: events\"");
     }
-    return new CompiledQuery(name, version(plan), text, plan, skipInitial, sinks);
+    return new CompiledQuery(name, version(plan), text, plan, skipInitial, false, sinks);
+  }
+
+  /** The same query with {@code on-edit: skip}. */
+  public CompiledQuery skippingEdits() {
+    return new CompiledQuery(name, version, text, plan, skipInitial, true, sinks);
   }
 
   private static String version(QueryPlan plan) {

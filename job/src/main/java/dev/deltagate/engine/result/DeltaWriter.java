@@ -29,6 +29,9 @@ final class DeltaWriter {
   private final Stamper stamper;
   private final SinkBuffers sinks;
 
+  /** The last duplicate that was found. Each checkpoint names one, and the search is costly. */
+  private byte @Nullable [] duplicatedKey;
+
   DeltaWriter(
       CompiledQuery query,
       ResultRows rows,
@@ -55,22 +58,36 @@ final class DeltaWriter {
 
   /** Writes the record of the present error. */
   void failure(Tick tick, Predicate<String> to) {
-    Row error = rows.firstError();
+    // A replay must name the same row, whatever an earlier search found.
+    duplicatedKey = null;
     Stamp stamp = stamper.stamp(tick, output.since(), version(), stamper.checksum());
-    sinks.add(
-        new Delta.Failure(
-            stamp, errorMessage(), error != null ? error.get(1).asString() : duplicatedKey()),
-        to);
+    sinks.add(new Delta.Failure(stamp, errorMessage(), errorRow()), to);
     stamper.reported(version());
   }
 
-  private String duplicatedKey() {
+  /** Names a row that causes the error. It is empty if the open tick has just removed the last. */
+  String errorRow() {
+    Row error = rows.firstError();
+    if (error != null) {
+      return error.get(1).asString();
+    }
+    if (!rows.hasDuplicates()) {
+      return "";
+    }
+    if (duplicatedKey == null || rows.get(duplicatedKey).copies() < 2) {
+      duplicatedKey = findDuplicatedKey();
+    }
     ResultSchema schema = rows.schema();
-    List<Row> found = new ArrayList<>();
+    return RowLabels.of(schema.names(), schema.types(), schema.key())
+        .describe(rows.get(duplicatedKey).row());
+  }
+
+  private byte[] findDuplicatedKey() {
+    List<byte[]> found = new ArrayList<>();
     BiConsumer<byte[], RowCopies> search =
         (key, held) -> {
           if (found.isEmpty() && held.copies() > 1) {
-            found.add(held.row());
+            found.add(key);
           }
         };
     if (output.isCurrent()) {
@@ -78,7 +95,7 @@ final class DeltaWriter {
     } else {
       rows.forEach(search);
     }
-    return RowLabels.of(schema.names(), schema.types(), schema.key()).describe(found.get(0));
+    return found.get(0);
   }
 
   /** Writes what has changed since the last batch. Returns whether there was a batch. */
@@ -127,6 +144,22 @@ final class DeltaWriter {
       stamper.sent(stamp.position());
     }
     return sent;
+  }
+
+  /**
+   * Writes a resync batch without events. It moves the sinks on to the present version and result.
+   */
+  void nothing(Tick tick, @Nullable FormerResult former) {
+    Stamp stamp =
+        stamper.stamp(tick, output.since(), query.version(), new Checksum(rows.checksum(), 0));
+    new BatchWriter(
+            stamp,
+            Cause.RESYNC,
+            null,
+            formerSchema(former),
+            delta -> sinks.add(delta, output::knowsSink))
+        .finish(true);
+    stamper.sent(stamp.position());
   }
 
   /** The columns that sinks last saw, if the present ones differ from them. */

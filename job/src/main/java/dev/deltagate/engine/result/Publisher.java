@@ -188,7 +188,11 @@ final class Publisher {
   }
 
   private void sendChanges(Tick tick) {
-    if (output.lag() != OutputState.Lag.NONE || !rows.touched.isEmpty() || !rows.writes.isEmpty()) {
+    if (query.skipsEdits() && differsOnlyByEdit(tick)) {
+      writer.nothing(tick, former());
+    } else if (output.lag() != OutputState.Lag.NONE
+        || !rows.touched.isEmpty()
+        || !rows.writes.isEmpty()) {
       sendDifference(tick);
     }
     if (output.knowsSinks(sinkNames)) {
@@ -199,6 +203,18 @@ final class Publisher {
     } else {
       writer.whole(tick, Cause.SNAPSHOT, null, name -> !output.knowsSink(name));
     }
+  }
+
+  /**
+   * Whether the user's edit is all that the sinks have not had. Otherwise the difference also holds
+   * what transactions did, which cannot be told apart from the edit and must not be lost.
+   */
+  private boolean differsOnlyByEdit(Tick tick) {
+    return output.baseline() == OutputState.Baseline.FORMER_VERSION
+        && stamper.isEdited()
+        && output.lag() != OutputState.Lag.MISSED
+        && !output.isErrorSent()
+        && tick.kind() == Tick.Kind.REFRESH;
   }
 
   private void sendDifference(Tick tick) {
@@ -263,6 +279,10 @@ final class Publisher {
       Stamp stamp = stamper.stamp(output.since(), progressMillis, null, output.since());
       sinks.addProgress(new Delta.Progress(stamp), nowMillis, atOnce);
     }
+  }
+
+  String errorRow() {
+    return writer.errorRow();
   }
 
   /** Hands over the deltas that wait in the sinks' buffers. */

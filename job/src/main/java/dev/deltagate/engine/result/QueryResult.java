@@ -118,7 +118,8 @@ final class QueryResult {
         stamper.version(),
         rows.schema().keyNames(),
         rows.count(),
-        output.error());
+        output.error(),
+        isInError() ? publisher.errorRow() : "");
   }
 
   Publisher publisher() {

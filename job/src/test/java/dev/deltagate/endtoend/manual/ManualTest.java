@@ -147,6 +147,7 @@ class ManualTest {
         List.of(
             "demo",
             "run",
+            "reload",
             "check",
             "explain",
             "status",
