@@ -1,6 +1,7 @@
 package dev.deltagate.settings;
 
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Reason;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -13,6 +14,7 @@ import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -83,8 +85,7 @@ final class YamlReader {
           path + " does not exist", "give the path of a pipeline file");
     } catch (IOException e) {
       throw DeltagateException.invalid(
-          "cannot read " + path + ": " + e.getMessage(),
-          "give the path of a readable pipeline file");
+          "cannot read " + path + ": " + Reason.of(e), "give the path of a readable pipeline file");
     }
   }
 
@@ -108,11 +109,11 @@ final class YamlReader {
       // The library's own message quotes the line, which may hold a password.
       throw reader.error(
           e.getProblemMark(),
-          "not valid YAML: " + e.getProblem(),
+          "not valid YAML: " + Objects.requireNonNullElse(e.getProblem(), "it cannot be parsed"),
           "indent with spaces, not tabs; quote a value that holds \": \" or starts with a symbol; write SQL under \"sql: |\"");
     } catch (ReaderException | YamlVersionException e) {
       throw DeltagateException.invalid(
-          file + ": not valid YAML: " + e.getMessage(), "save it as plain UTF-8 text");
+          file + ": not valid YAML: " + Reason.of(e), "save it as plain UTF-8 text");
     } catch (YamlEngineException tooManyAliases) {
       throw reader.badAlias(characters.getMark());
     }

@@ -2,6 +2,7 @@ package dev.deltagate.client.kafka;
 
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.problem.Reason;
 import dev.deltagate.settings.Secret;
 import dev.deltagate.settings.Secrets;
 import dev.deltagate.settings.Settings;
@@ -128,8 +129,7 @@ public record Brokers(String servers, Map<String, Secret> extra) implements Seri
 
   public Problem problem(Throwable error) {
     return Problem.of(
-        "Kafka at " + servers + ": " + ExceptionUtils.getRootCause(error).getMessage(),
-        hint(error));
+        "Kafka at " + servers + ": " + Reason.of(ExceptionUtils.getRootCause(error)), hint(error));
   }
 
   private static String hint(Throwable error) {

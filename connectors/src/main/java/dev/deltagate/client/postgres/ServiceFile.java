@@ -1,5 +1,6 @@
 package dev.deltagate.client.postgres;
 
+import dev.deltagate.problem.Reason;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -65,7 +66,7 @@ final class ServiceFile {
       try {
         Parameters.put(parts[0], parts[1], line);
       } catch (IllegalArgumentException e) {
-        throw new IllegalArgumentException(where + e.getMessage(), e);
+        throw new IllegalArgumentException(where + Reason.of(e), e);
       }
       line.forEach(properties::putIfAbsent);
     }

@@ -1,5 +1,6 @@
 package dev.deltagate.model.value;
 
+import dev.deltagate.problem.Reason;
 import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.Month;
@@ -64,7 +65,7 @@ final class DateTimeParser {
     return new DataException(
         relative
             ? ValueText.quote(text) + " depends on the clock"
-            : ValueText.invalid(type, text).getMessage() + " (write it in ISO 8601 form)");
+            : Reason.of(ValueText.invalid(type, text)) + " (write it in ISO 8601 form)");
   }
 
   private static long day(Matcher parts) {

@@ -4,6 +4,7 @@ import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.problem.Reason;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.RecordWriter;
 import dev.deltagate.sink.SinkQuery;
@@ -83,7 +84,7 @@ public record StdoutSink(boolean readable, boolean coloured) implements SinkSpec
         }
       } catch (IOException e) {
         throw DeltagateException.failed(
-            "cannot write to standard output: " + e.getMessage(),
+            "cannot write to standard output: " + Reason.of(e),
             "the next run sends again what came after the last checkpoint");
       }
     }

@@ -7,6 +7,7 @@ import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.problem.Reason;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
@@ -173,8 +174,7 @@ public final class DebeziumSource implements SourceSpec {
       return question.get();
     } catch (IOException e) {
       throw DeltagateException.invalid(
-              "cannot read the events: " + e.getMessage(),
-              "check the source's path, or its brokers")
+              "cannot read the events: " + Reason.of(e), "check the source's path, or its brokers")
           .about("source " + name);
     } catch (DeltagateException e) {
       throw e.about("source " + name);

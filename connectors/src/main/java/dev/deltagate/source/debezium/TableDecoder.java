@@ -16,6 +16,7 @@ import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Times;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Reason;
 import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
 import java.io.IOException;
@@ -326,11 +327,11 @@ final class TableDecoder {
       return decoded;
     } catch (Encodings.Unreadable e) {
       throw DeltagateException.failed(
-          unreadable(event, column, e.getMessage()),
+          unreadable(event, column, Reason.of(e)),
           "leave the column out of the queries; or, with " + e.setting + ", " + Hints.NEW_SNAPSHOT);
     } catch (DataException e) {
       throw DeltagateException.failed(
-          unreadable(event, column, e.getMessage()),
+          unreadable(event, column, Reason.of(e)),
           "declare the column's type under the source's tables, or leave it out of the queries");
     }
   }

@@ -8,6 +8,7 @@ import dev.deltagate.model.value.RowBuilder;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;
+import dev.deltagate.problem.Reason;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
@@ -151,7 +152,7 @@ public final class RowDecoder {
       }
     } catch (DataException e) {
       throw new DataException(
-          "column " + columns[column].name() + " of " + table + ": " + e.getMessage());
+          "column " + columns[column].name() + " of " + table + ": " + Reason.of(e));
     }
   }
 

@@ -7,6 +7,7 @@ import dev.deltagate.client.postgres.SessionSettings;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Reason;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.reader.catalog.CatalogWatcher;
@@ -109,7 +110,7 @@ public final class ChangeReader {
         throw ServerErrors.outage(options.subject(), options.endpoint(), e);
       }
     } catch (IOException e) {
-      throw new IOException(options.subject() + ": " + e.getMessage(), e);
+      throw new IOException(options.subject() + ": " + Reason.of(e), e);
     } catch (DataException e) {
       throw DeltagateException.failed(
               requireNonNull(e.getMessage()),
@@ -139,7 +140,7 @@ public final class ChangeReader {
         if (!subscription.resync() && !options.resync()) {
           throw gap.refusal();
         }
-        LOG.warn("{}: taking a new snapshot, because {}", options.subject(), gap.getMessage());
+        LOG.warn("{}: taking a new snapshot, because {}", options.subject(), Reason.of(gap));
         start = Start.GAP;
       }
     }

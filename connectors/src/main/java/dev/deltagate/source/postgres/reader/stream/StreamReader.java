@@ -6,6 +6,7 @@ import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.value.DataException;
+import dev.deltagate.problem.Reason;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.protocol.ReplicationMessage;
 import dev.deltagate.source.postgres.protocol.ReplicationStream;
@@ -98,7 +99,7 @@ public final class StreamReader implements AutoCloseable {
             "the log holds a value that must first be corrected: " + ServerErrors.message(error));
       }
       if (e instanceof DataException) {
-        throw new Gap("the log cannot be read on: " + e.getMessage());
+        throw new Gap("the log cannot be read on: " + Reason.of(e));
       }
       throw e;
     }
