@@ -2,7 +2,9 @@ package dev.deltagate.client.postgres;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Reason;
 import dev.deltagate.settings.Secret;
 import dev.deltagate.settings.Settings;
 import java.io.Serializable;
@@ -86,7 +88,7 @@ public final class Endpoint implements Serializable {
     } catch (IllegalArgumentException e) {
       throw settings.error(
           "url",
-          String.valueOf(e.getMessage()),
+          Reason.of(e),
           "write it as postgresql://user@host:5432/database?sslmode=require, with special"
               + " characters percent-encoded");
     }
@@ -99,6 +101,7 @@ public final class Endpoint implements Serializable {
 
   /** Connects with further driver properties. */
   public Connection connect(Map<String, String> extra) throws SQLException {
+    long login = loginDigest();
     Map<String, String> address = address();
     Properties properties = new Properties();
     properties.setProperty(
@@ -132,11 +135,17 @@ public final class Endpoint implements Serializable {
     try {
       connection.setNetworkTimeout(Runnable::run, readTimeoutSeconds * 1000);
       SessionSettings.establish(connection, extra.containsKey("replication"));
+      RefusedLogins.accepted(login);
       return connection;
     } catch (SQLException e) {
       connection.close();
       throw e;
     }
+  }
+
+  /** Equal for endpoints that log in to the same database in the same way. */
+  long loginDigest() {
+    return Digest.of(new TreeMap<>(address()) + "\0" + (password == null ? "" : password.reveal()));
   }
 
   public String user() {
@@ -155,7 +164,7 @@ public final class Endpoint implements Serializable {
       return address(System.getenv());
     } catch (IllegalArgumentException e) {
       throw DeltagateException.invalid(
-          "url " + e.getMessage(),
+          "url " + Reason.of(e),
           "give every machine that runs the job the same files and environment");
     }
   }

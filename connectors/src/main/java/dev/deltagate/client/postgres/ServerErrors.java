@@ -5,6 +5,7 @@ import dev.deltagate.problem.Problem;
 import java.io.IOException;
 import java.net.UnknownHostException;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import javax.net.ssl.SSLException;
@@ -107,11 +108,22 @@ public final class ServerErrors {
         List.of(problem(endpoint, error)));
   }
 
-  /** For a running job: throws a definite error, and returns an outage for the caller to throw. */
+  /**
+   * For a running job: throws a definite error, and returns an outage for the caller to throw. A
+   * refused login counts as an outage at first, since its password may be in the middle of a
+   * rotation.
+   */
   public static IOException outage(String subject, Endpoint endpoint, SQLException error) {
     Problem problem = problem(endpoint, error).about(subject);
     if (isOutage(error)) {
       return new IOException(problem.message(), error);
+    }
+    if (state(error).startsWith("28")) {
+      String time = RefusedLogins.RETRY_TIME.toMinutes() + " minutes";
+      if (RefusedLogins.refused(endpoint.loginDigest(), Instant.now())) {
+        return new IOException(problem.message() + " (the login is tried for " + time + ")", error);
+      }
+      problem = new Problem(problem.message(), "the login has failed for " + time, problem.hint());
     }
     throw new DeltagateException(DeltagateException.Kind.FAILED, List.of(problem));
   }

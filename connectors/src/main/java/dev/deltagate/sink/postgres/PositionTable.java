@@ -6,7 +6,6 @@ import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sink.SinkQuery;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Optional;
 
@@ -24,13 +23,19 @@ final class PositionTable {
   private static final String MINE = " WHERE target = ? AND pipeline = ? AND query = ?";
 
   private final SinkTable destination;
-  private final Connection connection;
+
   private final SinkQuery sinkQuery;
   private String epoch = "";
 
+  /** The position that the row must hold, or empty for none. */
+  private String committed = "";
+
+  /** The position that it will hold once the open transaction commits. */
+  private String written = "";
+
   PositionTable(SinkTable destination, SinkQuery sinkQuery) {
     this.destination = destination;
-    this.connection = destination.connection();
+
     this.sinkQuery = sinkQuery;
   }
 
@@ -44,7 +49,7 @@ final class PositionTable {
       return Optional.empty();
     }
     return Sql.first(
-        connection,
+        destination.connection(),
         "SELECT format, position FROM " + name() + MINE + " AND position IS NOT NULL",
         row -> {
           if (row.getInt("format") != FORMAT) {
@@ -69,7 +74,7 @@ final class PositionTable {
       return Optional.empty();
     }
     return Sql.first(
-        connection,
+        destination.connection(),
         "SELECT 'query ' || query || ' of pipeline ' || pipeline FROM "
             + name()
             + " WHERE target = ? AND (pipeline, query) <> (?, ?) AND position IS NOT NULL",
@@ -84,16 +89,16 @@ final class PositionTable {
    */
   void claim() throws SQLException {
     if (!destination.has(name())) {
-      Sql.execute(connection, CREATE.formatted(name()));
+      Sql.execute(destination.connection(), CREATE.formatted(name()));
     }
     if (!destination.exists()) {
       String forget =
           " SET position = NULL, cursors = NULL, error = NULL WHERE target = ? RETURNING epoch";
-      Sql.texts(connection, "UPDATE " + name() + forget, destination.table());
+      Sql.texts(destination.connection(), "UPDATE " + name() + forget, destination.table());
     }
     epoch =
         Sql.text(
-            connection,
+            destination.connection(),
             "INSERT INTO "
                 + name()
                 + " AS p (target, pipeline, query, format, epoch) VALUES (?, ?, ?, "
@@ -103,37 +108,66 @@ final class PositionTable {
             destination.table(),
             sinkQuery.pipeline(),
             sinkQuery.query());
+    written = stored().orElseThrow().position();
+    committed();
   }
 
-  /** Stores a position in the open transaction, with the query's error or else an empty text. */
+  /**
+   * Stores a position in the open transaction, with the query's error or else an empty text. The
+   * row must be as this writer left it, since a connection that was opened after a failover may
+   * lead to a server that lacks the last commits.
+   */
   void write(Position position, String error) throws SQLException {
     ObjectNode cursors = JsonNodeFactory.instance.objectNode();
     position.cursors().spelled().forEach(cursors::put);
     if (!Sql.holds(
-        connection,
+        destination.connection(),
         "UPDATE "
             + name()
             + " SET position = ?, cursors = ?, error = nullif(?, '')"
             + MINE
-            + " AND epoch = ? RETURNING true",
+            + " AND epoch = ? AND coalesce(position, '') = ? RETURNING true",
         position.toString(),
         cursors.toString(),
         error,
         destination.table(),
         sinkQuery.pipeline(),
         sinkQuery.query(),
-        epoch)) {
+        epoch,
+        committed)) {
+      requireClaim();
       throw fenced();
+    }
+    written = position.toString();
+  }
+
+  /** Notes that the open transaction has committed. */
+  void committed() {
+    committed = written;
+  }
+
+  /**
+   * Throws if another writer has taken over. If the row has fallen back instead, that is an outage:
+   * the next attempt reads the position, and either replays what is missing or refuses.
+   */
+  void requireClaim() throws SQLException {
+    long ours = Long.parseLong(epoch);
+    Stored row = stored().filter(found -> found.epoch() <= ours).orElseThrow(this::fenced);
+    if (row.epoch() < ours || !row.position().equals(committed)) {
+      throw new SQLException(name() + " lacks the last commit, as after a failover", "40001");
     }
   }
 
-  /** Throws if another writer has taken over. */
-  void requireClaim() throws SQLException {
-    String query = "SELECT true FROM " + name() + MINE + " AND epoch = ?";
-    if (!Sql.holds(
-        connection, query, destination.table(), sinkQuery.pipeline(), sinkQuery.query(), epoch)) {
-      throw fenced();
-    }
+  private record Stored(long epoch, String position) {}
+
+  private Optional<Stored> stored() throws SQLException {
+    return Sql.first(
+        destination.connection(),
+        "SELECT epoch, coalesce(position, '') FROM " + name() + MINE,
+        row -> new Stored(row.getLong(1), row.getString(2)),
+        destination.table(),
+        sinkQuery.pipeline(),
+        sinkQuery.query());
   }
 
   private DeltagateException fenced() {

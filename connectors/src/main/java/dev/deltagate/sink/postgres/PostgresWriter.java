@@ -1,7 +1,6 @@
 package dev.deltagate.sink.postgres;
 
 import dev.deltagate.client.postgres.ServerErrors;
-import dev.deltagate.client.postgres.SessionSettings;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
@@ -15,7 +14,6 @@ import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.api.common.operators.ProcessingTimeService;
 import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
@@ -23,25 +21,18 @@ import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 /**
  * Commits whole batches together with their position. An idle writer commits at once. A busy one
  * gathers the batches of a few milliseconds into one commit.
+ *
+ * <p>It borrows a connection only to commit. A large batch is written as it comes if a connection
+ * can be reserved for that, and otherwise waits in a spool until its last part is there.
  */
 final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Written> {
-  /**
-   * Commits must be durable, since a checkpoint relies on them. Sequential scans are discouraged,
-   * since a new table has no statistics yet and the planner would choose them.
-   */
-  private static final Map<String, String> SETTINGS =
-      Map.of(
-          "enable_seqscan",
-          "'off'",
-          "synchronous_commit",
-          "coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on')");
-
   private static final long GATHER_MILLIS = 3;
 
   private final PostgresSink sink;
   private final SinkQuery sinkQuery;
   private final String subject;
-  private final Connection connection;
+  private final Lease lease;
+  private final DeltaSpool waiting = new DeltaSpool();
   private final PositionTable positions;
   private final TableUpdater target;
   private final ReplayFilter filter;
@@ -49,20 +40,22 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
   private boolean uncommitted;
   private boolean whole = true;
   private boolean commitDue;
+  private boolean failed;
   private long committedMillis;
   private String error = "";
 
   private PostgresWriter(
-      PostgresSink sink, SinkQuery sinkQuery, Connection connection, ProcessingTimeService timers)
+      PostgresSink sink, SinkQuery sinkQuery, Lease lease, ProcessingTimeService timers)
       throws SQLException {
     this.timers = timers;
     this.sink = sink;
     this.sinkQuery = sinkQuery;
     this.subject = subject(sink, sinkQuery);
-    this.connection = connection;
-    SessionSettings.set(connection, SETTINGS);
-    connection.setAutoCommit(false);
-    SinkTable destination = SinkTable.find(connection, sink);
+    this.lease = lease;
+    Connection connection = lease.connection();
+    SinkTable destination = SinkTable.find(connection, sink).through(lease::connection);
+    // A transaction that had read the catalog before the lock could miss tables made meanwhile.
+    connection.commit();
     // Sinks that start together would race to create the table of positions.
     Sql.texts(
         connection,
@@ -83,7 +76,7 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     }
     ReplayFilter replays = new ReplayFilter(sinkQuery, sink.identity(), positions.read());
     filter = sink.outbox() ? replays : replays.takingSnapshots();
-    connection.commit();
+    lease.commit();
   }
 
   static PostgresWriter open(
@@ -93,18 +86,19 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
       ProcessingTimeService timers)
       throws IOException {
     try {
-      Connection connection = sink.endpoint().connect();
+      Lease lease = new Lease(sink.endpoint());
       try {
-        if (Sql.holds(connection, "SELECT pg_is_in_recovery()")) {
+        lease.begin();
+        if (Sql.holds(lease.connection(), "SELECT pg_is_in_recovery()")) {
           throw new SQLException("the server is a standby", "25006");
         }
-        PostgresWriter writer = new PostgresWriter(sink, sinkQuery, connection, timers);
+        PostgresWriter writer = new PostgresWriter(sink, sinkQuery, lease, timers);
         written
             .filter(position -> !sinkQuery.resendCovers(position))
             .ifPresent(writer::requireReached);
         return writer;
       } catch (SQLException | RuntimeException e) {
-        connection.close();
+        lease.close();
         throw e;
       }
     } catch (SQLException e) {
@@ -129,21 +123,25 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
 
   @Override
   public void write(Deltas deltas, Context context) throws IOException {
+    attempt(() -> add(deltas));
+  }
+
+  private interface Step {
+    void run() throws SQLException, IOException;
+  }
+
+  /**
+   * Runs a step unless an earlier one has failed. Flink may still call a writer whose timer has
+   * thrown, and a commit would then store a position without the rows that were rolled back.
+   */
+  private void attempt(Step step) throws IOException {
+    if (failed) {
+      throw new IOException(subject + ": an earlier write has failed");
+    }
+    failed = true;
     try {
-      for (Delta delta : deltas.items()) {
-        whole = !(delta instanceof Delta.Part part) || part.last();
-        // The batches before a large one need not wait for it.
-        if (!whole && ((Delta.Part) delta).offset() == 0) {
-          commit();
-        }
-        if (admit(delta)) {
-          target.add(delta);
-          uncommitted = true;
-        }
-      }
-      if (whole && uncommitted && !commitDue) {
-        commitSoon();
-      }
+      step.run();
+      failed = false;
     } catch (SQLException e) {
       throw failure(e);
     } catch (DeltagateException e) {
@@ -152,8 +150,28 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     }
   }
 
+  private void add(Deltas deltas) throws SQLException, IOException {
+    for (Delta delta : deltas.items()) {
+      whole = !(delta instanceof Delta.Part part) || part.last();
+      // The batches before a large one need not wait for it.
+      if (!whole && ((Delta.Part) delta).offset() == 0) {
+        commit();
+      }
+      if (admit(delta)) {
+        waiting.add(delta);
+        uncommitted = true;
+      }
+    }
+    if (whole && uncommitted && !commitDue) {
+      commitSoon();
+    } else if (!whole && uncommitted && lease.tryReserve()) {
+      lease.begin();
+      waiting.drainTo(target);
+    }
+  }
+
   /** Right after a commit, more batches are probably queued, and they should share the next. */
-  private void commitSoon() throws SQLException {
+  private void commitSoon() throws SQLException, IOException {
     long now = timers.getCurrentProcessingTime();
     if (Math.abs(now - committedMillis) >= GATHER_MILLIS) {
       commit();
@@ -187,8 +205,10 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
     return true;
   }
 
-  private void commit() throws SQLException {
+  private void commit() throws SQLException, IOException {
     if (uncommitted) {
+      lease.begin();
+      waiting.drainTo(target);
       target.flush();
       Optional<Position> position = filter.position();
       if (position.isPresent()) {
@@ -196,7 +216,8 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
       } else {
         positions.requireClaim();
       }
-      connection.commit();
+      lease.commit();
+      positions.committed();
       uncommitted = false;
       committedMillis = timers.getCurrentProcessingTime();
     }
@@ -207,16 +228,17 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
    */
   private void requireClaim() throws IOException {
     try {
-      connection.rollback();
+      lease.begin();
+      lease.connection().rollback();
       positions.requireClaim();
-      connection.rollback();
+      lease.commit();
     } catch (SQLException e) {
       throw ServerErrors.outage(subject, sink.endpoint(), e);
     }
   }
 
   private IOException failure(SQLException cause) throws IOException {
-    if (!ServerErrors.isOutage(cause)) {
+    if (lease.isActive() && !ServerErrors.isOutage(cause)) {
       requireClaim();
     }
     return ServerErrors.outage(subject, sink.endpoint(), cause);
@@ -225,12 +247,8 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
   /** A checkpoint never falls inside a batch, so this then commits everything. */
   @Override
   public void flush(boolean endOfInput) throws IOException {
-    try {
-      if (whole) {
-        commit();
-      }
-    } catch (SQLException e) {
-      throw failure(e);
+    if (whole) {
+      attempt(this::commit);
     }
   }
 
@@ -242,7 +260,9 @@ final class PostgresWriter implements StatefulSinkWriter<Deltas, ResumingSink.Wr
   }
 
   @Override
-  public void close() throws SQLException {
-    connection.close();
+  public void close() throws SQLException, IOException {
+    try (waiting) {
+      lease.close();
+    }
   }
 }

@@ -10,10 +10,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** The table that a sink writes, whether or not it exists yet. */
-record SinkTable(Connection connection, String schema, String table, boolean outbox) {
+record SinkTable(Supplier<Connection> connections, String schema, String table, boolean outbox) {
   private static final String NAME =
       """
       SELECT coalesce(n.nspname, parts[cardinality(parts) - 1], current_schema(), 'public'),
@@ -30,8 +31,17 @@ record SinkTable(Connection connection, String schema, String table, boolean out
 
   static SinkTable find(Connection connection, PostgresSink sink) throws SQLException {
     Sql.RowReader<SinkTable> reader =
-        row -> new SinkTable(connection, row.getString(1), row.getString(2), sink.outbox());
+        row -> new SinkTable(() -> connection, row.getString(1), row.getString(2), sink.outbox());
     return Sql.first(connection, NAME, reader, sink.table(), sink.table()).orElseThrow();
+  }
+
+  /** The same table, reached by whichever connection a writer has at the time. */
+  SinkTable through(Supplier<Connection> current) {
+    return new SinkTable(current, schema, table, outbox);
+  }
+
+  Connection connection() {
+    return connections.get();
   }
 
   /** The name, quoted for SQL. */
@@ -44,19 +54,19 @@ record SinkTable(Connection connection, String schema, String table, boolean out
   }
 
   boolean has(String relation) throws SQLException {
-    return Sql.holds(connection, "SELECT to_regclass(?) IS NOT NULL", relation);
+    return Sql.holds(connection(), "SELECT to_regclass(?) IS NOT NULL", relation);
   }
 
   /** Each column's type, without any length or precision that a cast would silently cut to. */
   Map<String, String> columnTypes() throws SQLException {
     return Sql.list(
-            connection, COLUMNS, row -> Map.entry(row.getString(1), row.getString(2)), name())
+            connection(), COLUMNS, row -> Map.entry(row.getString(1), row.getString(2)), name())
         .stream()
         .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
   List<Problem> problems(SinkQuery sinkQuery) throws SQLException {
-    if (!Sql.holds(connection, "SELECT true FROM pg_namespace WHERE nspname = ?", schema)) {
+    if (!Sql.holds(connection(), "SELECT true FROM pg_namespace WHERE nspname = ?", schema)) {
       return List.of(
           Problem.of(
               "schema " + schema + " does not exist",
@@ -84,7 +94,7 @@ record SinkTable(Connection connection, String schema, String table, boolean out
                 "table " + name() + " lacks the columns " + Sql.identifiers(missing),
                 "add them, or drop the table and let the sink create it"));
       }
-      if (!outbox && Sql.holds(connection, "SELECT true FROM " + name() + " LIMIT 1")) {
+      if (!outbox && Sql.holds(connection(), "SELECT true FROM " + name() + " LIMIT 1")) {
         problems.add(
             Problem.of(
                 "table " + name() + " has rows that this query did not write",
@@ -96,8 +106,8 @@ record SinkTable(Connection connection, String schema, String table, boolean out
 
   private List<Problem> privileges(PositionTable positions) throws SQLException {
     List<Problem> problems = new ArrayList<>();
-    String role = Sql.text(connection, "SELECT quote_ident(current_user)");
-    if (Sql.holds(connection, "SELECT current_setting('transaction_read_only')::bool")) {
+    String role = Sql.text(connection(), "SELECT quote_ident(current_user)");
+    if (Sql.holds(connection(), "SELECT current_setting('transaction_read_only')::bool")) {
       problems.add(
           Problem.of(
               "the database is read-only", "connect to a primary, as a role that may write"));
@@ -110,8 +120,8 @@ record SinkTable(Connection connection, String schema, String table, boolean out
       String all =
           "SELECT bool_and(has_table_privilege(?::text, trim(one))) FROM unnest(string_to_array(?, ',')) AS one";
       if (present
-          ? !Sql.holds(connection, all, need.getKey(), need.getValue())
-          : !Sql.holds(connection, "SELECT has_schema_privilege(?::text, 'CREATE')", schema)) {
+          ? !Sql.holds(connection(), all, need.getKey(), need.getValue())
+          : !Sql.holds(connection(), "SELECT has_schema_privilege(?::text, 'CREATE')", schema)) {
         String grant =
             present
                 ? need.getValue() + " ON " + need.getKey()

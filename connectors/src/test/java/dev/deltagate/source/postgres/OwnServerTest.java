@@ -216,5 +216,14 @@ class OwnServerTest extends SourceTest {
 
     assertThat(job.attempts()).isOne();
     assertTablesMatch();
+
+    // The server gets a new password some attempts before the file does.
+    database.execute("ALTER ROLE reader PASSWORD 'rotated'");
+    database.execute(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'reader'");
+    job.until(() -> job.attempts() > 3);
+    Files.writeString(folder.resolve("password"), "rotated\n");
+    job.reach(commit(WRITE));
+    assertTablesMatch();
   }
 }

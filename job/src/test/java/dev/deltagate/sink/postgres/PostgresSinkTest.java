@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.api.Run;
+import dev.deltagate.client.postgres.ConnectionPool;
 import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Pooler;
 import dev.deltagate.testing.Project;
@@ -11,6 +12,9 @@ import dev.deltagate.testing.SinkCase;
 import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.Transcript;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -107,6 +111,74 @@ class PostgresSinkTest extends SinkCase {
       assertThat(before).contains("statement_timeout=77000", "enable_seqscan=on");
       assertThat(target.value("SELECT epoch FROM deltagate_positions")).isEqualTo("2");
     }
+  }
+
+  @Test
+  void moreSinksThanConnectionsAllGetBatchesThatFillTheNetworksBuffers() {
+    String role = target.name();
+    target.execute(
+        "CREATE ROLE %1$s LOGIN CONNECTION LIMIT 4; GRANT CREATE ON SCHEMA public TO %1$s"
+            .formatted(role));
+    database.execute(
+        "CREATE TABLE wide (id int PRIMARY KEY, body text);"
+            + " INSERT INTO wide SELECT g, repeat(md5(g::text), 30) FROM generate_series(1, 2500) g");
+    String url = target.url().replace("postgres@", role + "@");
+    int sinks = ConnectionPool.MAX_CONNECTIONS + 2;
+    for (int i = 0; i < sinks; i++) {
+      query("q" + i, "TABLE wide", "type", "postgres", "url", url, "table", "q" + i);
+    }
+    project.catchUp();
+    database.execute("UPDATE wide SET body = upper(body) WHERE id > 100");
+
+    assertThat(project.catchUp().err()).doesNotContain("too many");
+
+    String digest = "SELECT md5(string_agg(id || body, '' ORDER BY id)) FROM ";
+    for (int i = 0; i < sinks; i++) {
+      assertThat(target.value(digest + "q" + i)).isEqualTo(database.value(digest + "wide"));
+    }
+  }
+
+  @Test
+  void aRunningWriterDoesNotWritePastCommitsThatTheTargetHasLost() {
+    outbox("names", "SELECT id, name FROM members");
+    project.catchUp();
+    String position = "SELECT position FROM deltagate_positions";
+    String earlier = target.value(position);
+    database.execute("UPDATE members SET name = 'lost'");
+    project.catchUp();
+    Run run = project.start();
+    Project.awaitThat(() -> target.value("SELECT epoch FROM deltagate_positions").equals("3"));
+
+    target.execute("UPDATE deltagate_positions SET position = '" + earlier + "'");
+    database.execute("UPDATE members SET name = 'late'");
+
+    assertThatThrownBy(run::await).hasMessageContaining("has lost commits");
+    assertThat(target.value(position)).isEqualTo(earlier);
+  }
+
+  @Test
+  void aLoginThatFailsWhileTheJobRunsIsTriedAgain() throws IOException {
+    String role = target.name();
+    target.execute("CREATE ROLE %s LOGIN SUPERUSER".formatted(role));
+    String url = target.url().replace("postgres@", role + "@");
+    query("t", Library.JOINED, "type", "postgres", "url", url, "table", "\"The t\"");
+    project.catchUp();
+    try (Run run = project.start()) {
+      Project.awaitThat(() -> target.value("SELECT epoch FROM deltagate_positions").equals("2"));
+      target.execute("ALTER ROLE " + role + " NOLOGIN");
+      target.execute(
+          "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = '" + role + "'");
+      database.execute("UPDATE members SET name = 'late'");
+      Path log = target.server().dataDirectory().resolveSibling("server.log");
+      Project.awaitThat(
+          () ->
+              Files.readString(log, StandardCharsets.ISO_8859_1)
+                  .contains(role + "\" is not permitted to log in"));
+      target.execute("ALTER ROLE " + role + " LOGIN");
+
+      Project.awaitThat(() -> target.rows("TABLE \"The t\"").toString().contains("late"));
+    }
+    assertTable("t", Library.JOINED);
   }
 
   @Test
