@@ -9,6 +9,7 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.Subscription;
+import dev.deltagate.source.postgres.server.Hosting;
 import dev.deltagate.source.postgres.server.Publication;
 import dev.deltagate.source.postgres.server.Readiness;
 import dev.deltagate.source.postgres.server.Slot;
@@ -70,13 +71,16 @@ final class PostgresSession implements SourceSession {
   public void requireLogKept() {
     Optional<Slot> slot = ask(() -> Slot.find(connection, options.slot()));
     if (!options.resync() && slot.filter(found -> found.invalidation().isEmpty()).isEmpty()) {
-      throw DeltagateException.refused(
+      Problem problem =
+          new Problem(
               "slot "
                   + options.slot()
                   + " is "
                   + slot.map(PostgresSession::state).orElse("missing")
                   + ", so the log since the state was saved is lost",
-              "run with --resync, to take a new snapshot and emit the net difference as one batch")
+              ask(() -> Hosting.of(connection, options.endpoint())).slotWarning(),
+              "run with --resync, to take a new snapshot and emit the net difference as one batch");
+      throw new DeltagateException(DeltagateException.Kind.REFUSED, List.of(problem))
           .about(options.subject());
     }
   }

@@ -179,12 +179,24 @@ record InspectedPart(
   private static List<SetupProblem> unreadable(ResultSet row, String name) throws SQLException {
     List<SetupProblem> setupProblems = new ArrayList<>();
     String role = row.getString("role");
-    if (!row.getBoolean("readable")) {
+    String usage = "GRANT USAGE ON SCHEMA " + row.getString("schema") + " TO " + role + ";";
+    String missing = String.join(", ", Sql.array(row, "unreadable"));
+    if (!row.getBoolean("reads_some")) {
       setupProblems.add(
           SetupProblem.fixedBy(
               "role " + role + " may not read table " + name,
-              "GRANT USAGE ON SCHEMA " + row.getString("schema") + " TO " + role + ";",
+              usage,
               "GRANT SELECT ON " + name + " TO " + role + ";"));
+    } else if (!missing.isEmpty()) {
+      // Someone chose this role's columns, so the hint does not open the whole table to it.
+      setupProblems.add(
+          SetupProblem.fixedBy(
+              "role " + role + " may not read " + missing + " of table " + name,
+              usage,
+              "GRANT SELECT (" + missing + ") ON " + name + " TO " + role + ";"));
+    } else if (!row.getBoolean("uses_schema")) {
+      setupProblems.add(
+          SetupProblem.fixedBy("role " + role + " may not read table " + name, usage));
     }
     if (row.getBoolean("hides_rows")) {
       setupProblems.add(

@@ -29,33 +29,24 @@ public final class Readiness {
               "use PostgreSQL " + OLDEST_VERSION + " or later"));
     }
     List<SetupProblem> setupProblems = new ArrayList<>();
+    Hosting hosting = Hosting.of(connection, options.endpoint());
     String level = Sql.text(connection, "SHOW wal_level");
     if (!level.equals("logical")) {
-      setupProblems.add(
-          new SetupProblem(
-              Problem.of(
-                  "wal_level is " + level + ", and must be logical",
-                  SetupProblem.RUN + "\nthen restart the server"),
-              List.of("ALTER SYSTEM SET wal_level = logical;")));
+      setupProblems.add(hosting.walLevel(level));
     }
     if (Wal.isStandby(connection)) {
       setupProblems.add(
           SetupProblem.manual(Problem.of("the server is a standby", "connect to the primary")));
     }
     StandbyNames.problem(connection).map(SetupProblem::manual).ifPresent(setupProblems::add);
-    slot(connection, options).map(SetupProblem::manual).ifPresent(setupProblems::add);
-    connections(options.endpoint()).ifPresent(setupProblems::add);
+    slot(connection, options, hosting).map(SetupProblem::manual).ifPresent(setupProblems::add);
+    connections(options.endpoint(), hosting).ifPresent(setupProblems::add);
     setupProblems.addAll(new Publication(connection, options).check(captures, new ArrayList<>()));
     return SetupProblem.explain(setupProblems);
   }
 
-  /** The hint for a server that has no slot or WAL sender left. */
-  public static String raise(String setting) {
-    return "free one, or raise " + setting + " with ALTER SYSTEM and restart the server";
-  }
-
-  private static Optional<Problem> slot(Connection connection, SourceOptions options)
-      throws SQLException {
+  private static Optional<Problem> slot(
+      Connection connection, SourceOptions options, Hosting hosting) throws SQLException {
     Optional<Slot> slot = Slot.find(connection, options.slot());
     if (slot.isPresent()) {
       return slot.filter(found -> !found.ours()).map(Slot::taken);
@@ -64,7 +55,8 @@ public final class Readiness {
         "SELECT count(*) >= current_setting('max_replication_slots')::int FROM pg_replication_slots";
     return Sql.holds(connection, full)
         ? Optional.of(
-            Problem.of("the server has no free replication slot", raise("max_replication_slots")))
+            Problem.of(
+                "the server has no free replication slot", hosting.raise("max_replication_slots")))
         : Optional.empty();
   }
 
@@ -73,17 +65,15 @@ public final class Readiness {
    * for reading. Hosted servers grant replication in their own ways, so the only sure test is to
    * connect.
    */
-  private static Optional<SetupProblem> connections(Endpoint endpoint) {
+  private static Optional<SetupProblem> connections(Endpoint endpoint, Hosting hosting) {
     try (ReplicationConnection connection = ReplicationConnection.open(endpoint)) {
       connection.identifySystem();
       return snapshotConnection(endpoint).map(SetupProblem::manual);
     } catch (SQLException e) {
       return Optional.of(
           ServerErrors.state(e).equals("42501")
-              ? SetupProblem.fixedBy(
-                  "role " + endpoint.user() + " may not read the log",
-                  "ALTER ROLE " + Sql.identifier(endpoint.user()) + " REPLICATION;")
-              : SetupProblem.manual(withoutSender(endpoint, e)));
+              ? hosting.replicationRight(endpoint.user())
+              : SetupProblem.manual(withoutSender(endpoint, hosting, e)));
     }
   }
 
@@ -99,12 +89,18 @@ public final class Readiness {
     }
   }
 
-  private static Problem withoutSender(Endpoint endpoint, SQLException error) {
+  private static Problem withoutSender(Endpoint endpoint, Hosting hosting, SQLException error) {
     String message = ServerErrors.message(error);
+    Optional<String> direct = Hosting.directAddress(endpoint.toString());
+    if (direct.isPresent()) {
+      return new Problem(
+          endpoint + " is a pooler, and gave no replication connection", message, direct.get());
+    }
     return switch (ServerErrors.state(error)) {
       case "53300" ->
           message.contains("max_wal_senders")
-              ? new Problem("the server has no free WAL sender", message, raise("max_wal_senders"))
+              ? new Problem(
+                  "the server has no free WAL sender", message, hosting.raise("max_wal_senders"))
               : tooFewConnections(error);
       case "08P01", "0A000" ->
           new Problem(

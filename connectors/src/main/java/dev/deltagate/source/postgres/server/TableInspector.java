@@ -39,7 +39,11 @@ public final class TableInspector {
         c.relreplident, c.relispartition, greatest(c.reltuples, 0)::int8 AS estimate,
         c.relnamespace::regnamespace::text AS schema, quote_ident(c.relname) AS name,
         quote_ident(current_user) AS role, c.oid < 16384 AS built_in, row_security_active(c.oid) AS hides_rows,
-        has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(c.relnamespace, 'USAGE') AS readable,
+        has_schema_privilege(c.relnamespace, 'USAGE') AS uses_schema,
+        has_any_column_privilege(c.oid, 'SELECT') AS reads_some,
+        ARRAY(SELECT quote_ident(a.attname) FROM pg_attribute a WHERE a.attrelid = c.oid AND f.depth = 0
+          AND a.attnum - 1 = ANY (?::int[]) AND NOT a.attisdropped
+          AND NOT has_column_privilege(c.oid, a.attnum, 'SELECT') ORDER BY a.attnum) AS unreadable,
         EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
           AND a.xmin = f.link AND a.cmin::text::int8 < f.command) AS born,
         EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = c.oid) AS listed,
@@ -86,8 +90,15 @@ public final class TableInspector {
   /** Empty if there is no longer a table of that name. */
   public Optional<TableInspection> inspect(CapturedTable capture) throws SQLException {
     TableName name = capture.table().name();
+    String positions = Sql.numbers(capture.columns().stream().map(Column::position).toList());
     List<InspectedPart> tree =
-        Sql.list(connection, PARTITION_TREE, InspectedPart::read, name.schema(), name.table());
+        Sql.list(
+            connection,
+            PARTITION_TREE,
+            InspectedPart::read,
+            name.schema(),
+            name.table(),
+            positions);
     if (tree.isEmpty()) {
       return Optional.empty();
     }
@@ -108,7 +119,7 @@ public final class TableInspector {
                   Sql.array(row, "labels"));
             },
             oid,
-            Sql.numbers(capture.columns().stream().map(Column::position).toList()));
+            positions);
     PublicationCoverage coverage =
         PublicationCoverage.of(
             publication,

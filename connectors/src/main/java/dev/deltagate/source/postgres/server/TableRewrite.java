@@ -85,6 +85,11 @@ public record TableRewrite(long transaction, long command, boolean altered) {
   public boolean wasAlterTable(Connection connection, TableInspection table, TableVersion.Part part)
       throws SQLException {
     String oid = Long.toString(part.oid());
+    String root = Long.toString(table.version().oid());
+    if (!Sql.holds(connection, "SELECT has_table_privilege(?::oid, 'SELECT')", root)) {
+      // Grants on columns do not show the rows' ids, so any row may have been copied.
+      return altered || Sql.holds(connection, "SELECT pg_relation_size(?::oid) > 0", oid);
+    }
     String bounds =
         Sql.text(connection, "SELECT coalesce(pg_get_partition_constraintdef(?), 'true')", oid);
     return altered

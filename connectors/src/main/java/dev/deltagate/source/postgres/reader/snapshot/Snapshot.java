@@ -7,6 +7,7 @@ import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.Change;
+import dev.deltagate.problem.Reason;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.reader.catalog.DdlChecks;
@@ -22,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -40,12 +42,23 @@ final class Snapshot implements AutoCloseable {
 
   private static final int RANGES_PER_CONNECTION = 4;
 
+  /** The partitions of some tables at every level, including any that are being detached. */
+  private static final String DESCENDANTS =
+      """
+      WITH RECURSIVE family (oid) AS (
+        SELECT unnest(?::oid[]) UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = family.oid)
+      TABLE family
+      """;
+
   private final ReaderContext context;
   private final ReplicationConnection.ExportedSnapshot exported;
   private final List<Connection> connections = new ArrayList<>();
   private final List<LoadedTable> tables = new ArrayList<>();
   private final Queue<Range> ranges = new ConcurrentLinkedQueue<>();
   private final List<TableInspection> inspections = new ArrayList<>();
+
+  /** The partitioned tables whose rows the role cannot filter by {@code tableoid}. */
+  private final List<Long> unfiltered = new ArrayList<>();
 
   private record Range(CapturedTable capture, String query) {}
 
@@ -141,7 +154,8 @@ final class Snapshot implements AutoCloseable {
    */
   private void lock(Connection connection) throws SQLException {
     for (TableInspection inspection : inspections) {
-      Sql.execute(connection, "LOCK TABLE " + inspection.name() + " IN ACCESS SHARE MODE");
+      // This locks the partitions too. Unlike LOCK TABLE, it needs a grant on only one column.
+      Sql.execute(connection, "SELECT FROM " + inspection.name() + " LIMIT 0");
     }
   }
 
@@ -158,7 +172,7 @@ final class Snapshot implements AutoCloseable {
         throw new Gap("table " + table.name() + " was truncated or rewritten");
       }
     } catch (Gap gap) {
-      throw new SQLException("as the snapshot began, " + gap.getMessage(), "40001", gap);
+      throw new SQLException("as the snapshot began, " + Reason.of(gap), "40001", gap);
     }
   }
 
@@ -176,25 +190,50 @@ final class Snapshot implements AutoCloseable {
     long longest = sizes.stream().mapToLong(Long::longValue).max().orElse(0);
     int parallelism = context.subscription().parallelism();
     long count =
-        parallelism == 1
+        parallelism == 1 || !mayRead(connection, inspection, "ctid")
             ? 1
             : Math.max(
                 1, Math.min(pages / RANGE_PAGES, (long) parallelism * RANGES_PER_CONNECTION));
+    boolean plain = inspection.members().size() == 1 && !sizes.isEmpty();
+    boolean filtered = !plain && mayRead(connection, inspection, "tableoid");
+    if (!plain && !filtered) {
+      unfiltered.add(inspection.version().oid());
+    }
     String select =
         "SELECT %s FROM %s WHERE %s"
             .formatted(
                 Sql.identifiers(capture.columns().stream().map(Column::name).toList()),
-                (inspection.members().size() == 1 && !sizes.isEmpty() ? "ONLY " : "")
-                    + inspection.name(),
-                inspection.members().size() == 1 && !sizes.isEmpty()
-                    ? "true"
-                    : "tableoid = ANY ('" + leaves + "'::oid[])");
+                (plain ? "ONLY " : "") + inspection.name(),
+                filtered ? "tableoid = ANY ('" + leaves + "'::oid[])" : "true");
     for (long i = 0; i < count; i++) {
       String from = i == 0 ? "" : " AND ctid >= '(" + longest * i / count + ",0)'";
       String to = i == count - 1 ? "" : " AND ctid < '(" + longest * (i + 1) / count + ",0)'";
       ranges.add(new Range(capture, "COPY (" + select + from + to + ") TO STDOUT"));
     }
     return pages;
+  }
+
+  /** A role with grants on single columns usually has none on the system columns. */
+  private static boolean mayRead(Connection connection, TableInspection table, String column)
+      throws SQLException {
+    return Sql.holds(
+        connection,
+        "SELECT has_column_privilege(?::oid, ?::text, 'SELECT')",
+        Long.toString(table.version().oid()),
+        column);
+  }
+
+  /**
+   * A query reads the partitions that a table has now, whatever its snapshot, and our locks do not
+   * stop one from being attached. Its rows may then have been copied, so the load must be repeated.
+   */
+  private void requireNoNewPartition() throws SQLException {
+    String tables = Sql.numbers(unfiltered);
+    if (!unfiltered.isEmpty()
+        && !Set.copyOf(Sql.texts(connections.get(0), DESCENDANTS, tables))
+            .containsAll(Sql.texts(context.control(), DESCENDANTS, tables))) {
+      throw new SQLException("a partition was attached during the snapshot", "40001");
+    }
   }
 
   /** Starts a load, and sends every row. */
@@ -227,6 +266,7 @@ final class Snapshot implements AutoCloseable {
           }
         }
       }
+      requireNoNewPartition();
     } finally {
       threads.shutdownNow();
     }

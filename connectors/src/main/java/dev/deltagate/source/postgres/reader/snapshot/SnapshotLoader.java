@@ -11,7 +11,7 @@ import dev.deltagate.source.postgres.reader.catalog.DdlChecks;
 import dev.deltagate.source.postgres.reader.offset.HistoryMarker;
 import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
-import dev.deltagate.source.postgres.server.Readiness;
+import dev.deltagate.source.postgres.server.Hosting;
 import dev.deltagate.source.postgres.server.Slot;
 import dev.deltagate.source.postgres.server.TableInspector;
 import dev.deltagate.source.postgres.server.Wal;
@@ -129,7 +129,8 @@ public final class SnapshotLoader {
       if (ServerErrors.state(e).equals("53400")) {
         throw DeltagateException.failed(
             "the server has no free replication slot, and a snapshot needs one for a moment",
-            Readiness.raise("max_replication_slots"));
+            Hosting.of(context.control(), context.options().endpoint())
+                .raise("max_replication_slots"));
       }
       throw e;
     } finally {
