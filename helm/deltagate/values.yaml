@@ -7,7 +7,7 @@ image:
   pullSecrets: []
 
 # The pipeline file, as text or as a mapping. Required. Leave pipeline.state out: storage says
-# where state goes. Editing it upgrades the job through a savepoint.
+# where state goes. Editing it upgrades the job, as upgradeMode says.
 pipeline: ""
 # Further arguments of `deltagate run`, such as --resync.
 args: []
@@ -32,7 +32,11 @@ storage:
 savepoints:
   # How often the operator takes one; empty for never.
   interval: 6h
+  # How many periodic and upgrade savepoints stay. The operator deletes the files of older ones.
   keep: 8
+# savepoint stops the job with a savepoint, so the job must be running. last-state goes on from the
+# last checkpoint, and also upgrades a job that is failing.
+upgradeMode: savepoint
 # Used at the first deployment, or when savepointRedeployNonce changes.
 initialSavepointPath: ""
 savepointRedeployNonce: 0

@@ -53,6 +53,9 @@ job.autoscaler.enabled: "false"
 kubernetes.operator.periodic.savepoint.interval: {{ . | quote }}
 {{- end }}
 kubernetes.operator.savepoint.history.max.count: {{ .Values.savepoints.keep | quote }}
+# The operator's defaults would forget a savepoint after 24 hours, and never delete its files.
+kubernetes.operator.savepoint.history.max.age: "36500 d"
+kubernetes.operator.savepoint.dispose-on-delete: "true"
 metrics.reporter.prometheus.factory.class: org.apache.flink.metrics.prometheus.PrometheusReporterFactory
 metrics.reporter.prometheus.port: "9249"
 {{- with .Values.storage.s3.endpoint }}

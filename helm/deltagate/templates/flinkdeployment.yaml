@@ -26,7 +26,7 @@ spec:
     parallelism: {{ .Values.parallelism }}
     state: {{ ternary "suspended" "running" .Values.suspended }}
     # The operator's default, stateless, would discard the state at each upgrade.
-    upgradeMode: savepoint
+    upgradeMode: {{ .Values.upgradeMode | default "savepoint" }}
     # A removed query leaves its sinks' state behind.
     allowNonRestoredState: true
     {{- with .Values.initialSavepointPath }}
