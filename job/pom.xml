@@ -120,7 +120,6 @@
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-metrics-prometheus</artifactId>
       <version>${flink.version}</version>
-      <scope>runtime</scope>
       <optional>true</optional>
     </dependency>
     <dependency>
@@ -376,6 +375,9 @@
                       <artifact>*:*</artifact>
                       <excludes>
                         <exclude>dev/deltagate/sandbox/**</exclude>
+                        <!-- A cluster does not load reporters from a job's jar. -->
+                        <exclude>dev/deltagate/flink/Prometheus*</exclude>
+                        <exclude>META-INF/services/*.MetricReporterFactory</exclude>
                         <exclude>**/module-info.class</exclude>
                         <exclude>META-INF/MANIFEST.MF</exclude>
                         <exclude>META-INF/DEPENDENCIES</exclude>

@@ -47,6 +47,7 @@ class MetricsTest {
   @Test
   void prometheusAndTheWebUiShowThePipeline(@TempDir Path folder) throws IOException {
     int metrics = FlinkProcesses.freePort();
+    int flinksOwn = FlinkProcesses.freePort();
     int ui = FlinkProcesses.freePort();
     HttpServer refusing =
         HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
@@ -67,8 +68,12 @@ class MetricsTest {
           Pipeline.load(project.file())
               .webUi(ui)
               .flinkOption(
-                  "metrics.reporter.prometheus.factory.class",
+                  "metrics.reporter.stock.factory.class",
                   "org.apache.flink.metrics.prometheus.PrometheusReporterFactory")
+              .flinkOption("metrics.reporter.stock.port", String.valueOf(flinksOwn))
+              .flinkOption(
+                  "metrics.reporter.prometheus.factory.class",
+                  "dev.deltagate.flink.PrometheusFactory")
               .flinkOption("metrics.reporter.prometheus.port", String.valueOf(metrics));
       pipeline
           .query("names")
@@ -94,6 +99,8 @@ class MetricsTest {
 
         String page = read("http://127.0.0.1:" + metrics);
         assertThat(sum(page, "deltagate_gateOpen", "")).isEqualTo(1);
+        assertThat(sum(read("http://127.0.0.1:" + flinksOwn), "deltagate_gateOpen", ""))
+            .isEqualTo(1);
         assertThat(sum(page, "deltagate_source_snapshotRows", "source=\"db\"")).isEqualTo(38);
         assertThat(sum(page, "deltagate_source_snapshotRunning", "")).isZero();
         assertThat(sum(page, "deltagate_source_changes", "")).isEqualTo(3);
