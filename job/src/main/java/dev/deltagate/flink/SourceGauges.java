@@ -43,6 +43,7 @@ final class SourceGauges {
       } else if (change instanceof Change.Commit commit) {
         last = commit;
       } else if (change instanceof Change.Progress) {
+        last = null;
         lagMillis = 0;
       } else if (inLoad) {
         rows += change instanceof Change.Insert ? 1 : 0;
