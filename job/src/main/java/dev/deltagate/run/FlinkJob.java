@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.core.execution.SavepointFormatType;
@@ -42,9 +43,11 @@ final class FlinkJob {
     ended.complete(Optional.of(new IOException("the cluster was closed")));
   }
 
-  /** Flink may never answer a request that crosses the job's end. */
-  private <T> CompletableFuture<T> whileRunning(CompletableFuture<T> answer) {
-    CompletableFuture<T> first = answer.copy();
+  /** Flink may never answer a request that crosses the job's end, so the wait ends with the job. */
+  private <T> CompletableFuture<T> whileRunning(Supplier<CompletableFuture<T>> request) {
+    // A cluster that has closed throws at once, which this turns into a failed answer.
+    CompletableFuture<T> first =
+        CompletableFuture.completedFuture(request).thenCompose(Supplier::get).copy();
     synchronized (waits) {
       waits.removeIf(CompletableFuture::isDone);
       waits.add(first);
@@ -65,13 +68,14 @@ final class FlinkJob {
   /** Why the job is restarting, if it is. */
   Optional<Throwable> restartCause() {
     return whileRunning(
-            cluster
-                .getJobStatus(id)
-                .thenCompose(
-                    status ->
-                        status == JobStatus.RESTARTING
-                            ? lastFailure()
-                            : CompletableFuture.completedFuture(Optional.<Throwable>empty())))
+            () ->
+                cluster
+                    .getJobStatus(id)
+                    .thenCompose(
+                        status ->
+                            status == JobStatus.RESTARTING
+                                ? lastFailure()
+                                : CompletableFuture.completedFuture(Optional.<Throwable>empty())))
         .exceptionally(over -> Optional.empty())
         .join();
   }
@@ -89,14 +93,16 @@ final class FlinkJob {
 
   /** Completes with whether the checkpoint did. */
   CompletableFuture<Boolean> checkpoint() {
-    return whileRunning(cluster.triggerCheckpoint(id)).handle((path, failure) -> failure == null);
+    return whileRunning(() -> cluster.triggerCheckpoint(id))
+        .handle((path, failure) -> failure == null);
   }
 
   CompletableFuture<String> savepoint(String target) {
-    return whileRunning(cluster.triggerSavepoint(id, target, false, SavepointFormatType.NATIVE));
+    return whileRunning(
+        () -> cluster.triggerSavepoint(id, target, false, SavepointFormatType.NATIVE));
   }
 
   void cancel() {
-    whileRunning(cluster.cancelJob(id)).exceptionally(alreadyEnded -> null).join();
+    whileRunning(() -> cluster.cancelJob(id)).exceptionally(alreadyEnded -> null).join();
   }
 }
