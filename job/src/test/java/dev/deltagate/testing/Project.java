@@ -33,6 +33,11 @@ public final class Project implements AutoCloseable {
   private static final Pattern HINTED_FLAGS =
       Pattern.compile("hint: .*?(?:add (--.*?) to the command|with (--resync))");
 
+  /** Under nohup, or in a shell's background, a process would inherit that signals are ignored. */
+  private static final List<String> RESET_SIGNALS = List.of("env", "--default-signal=HUP,INT");
+
+  private static final boolean CAN_RESET_SIGNALS = canResetSignals();
+
   /** What a command did. */
   public record Outcome(int status, String out, String err) {
     public Outcome succeeded() {
@@ -184,6 +189,9 @@ public final class Project implements AutoCloseable {
         Path.of("target/rpc/flink-rpc-akka.jar").toAbsolutePath()
             + File.pathSeparator
             + command.get(classPath));
+    if (CAN_RESET_SIGNALS) {
+      command.addAll(0, RESET_SIGNALS);
+    }
     command.addAll(List.of("run", file().toString()));
     command.addAll(List.of(flags));
     Process process =
@@ -193,6 +201,20 @@ public final class Project implements AutoCloseable {
             .start();
     processes.add(process);
     return process;
+  }
+
+  private static boolean canResetSignals() {
+    try {
+      return new ProcessBuilder(RESET_SIGNALS)
+              .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+              .start()
+              .onExit()
+              .join()
+              .exitValue()
+          == 0;
+    } catch (IOException e) {
+      return false;
+    }
   }
 
   /** The start of a command line that runs a class of the tests' class path, and starts quickly. */
