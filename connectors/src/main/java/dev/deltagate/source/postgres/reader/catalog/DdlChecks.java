@@ -152,7 +152,7 @@ public final class DdlChecks {
       TableVersion.Part earlier = before.get(part.oid());
       if (earlier == null && (!member.createdAsPartition() || attached.contains(part.parent()))) {
         attached.add(part.oid());
-        if (part.filenode() != 0 && !hasNeverConsumerRows(connection, part)) {
+        if (part.filenode() != 0 && !hasNeverHeldRows(connection, part)) {
           throw new Gap(
               "partition %s was attached to %s, and may have brought rows that are not in the log"
                   .formatted(member.name(), now.table().name()));
@@ -162,7 +162,7 @@ public final class DdlChecks {
     return rewritten;
   }
 
-  private static boolean hasNeverConsumerRows(Connection connection, TableVersion.Part part)
+  private static boolean hasNeverHeldRows(Connection connection, TableVersion.Part part)
       throws SQLException {
     return part.filenode() == part.oid()
         && Sql.holds(connection, "SELECT pg_relation_size(?::oid) = 0", Long.toString(part.oid()));
