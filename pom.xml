@@ -23,6 +23,7 @@
     <flink.cdc.version>3.6.0-2.2</flink.cdc.version>
     <log4j.version>2.24.3</log4j.version>
     <test.timeout>5m</test.timeout>
+    <test.forks>2</test.forks>
     <lint.strict>true</lint.strict>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.flags>
   </properties>
@@ -173,6 +174,9 @@
             <!-- With only the quick compiler, the JVM would shrink its code cache and keep recompiling. -->
             <argLine>-Xmx3g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED</argLine>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+            <!-- Tests mostly wait for servers. In this order the long end-to-end ones start early. -->
+            <forkCount>${test.forks}</forkCount>
+            <runOrder>alphabetical</runOrder>
             <systemPropertyVariables>
               <junit.jupiter.execution.timeout.default>${test.timeout}</junit.jupiter.execution.timeout.default>
               <junit.jupiter.execution.timeout.thread.mode.default>SEPARATE_THREAD</junit.jupiter.execution.timeout.thread.mode.default>
