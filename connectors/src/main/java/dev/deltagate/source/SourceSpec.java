@@ -20,6 +20,16 @@ public interface SourceSpec extends Serializable {
     return false;
   }
 
+  /** Whether it goes on through DDL that concerns the queries, rather than stop the run. */
+  default boolean followsDdl() {
+    return false;
+  }
+
+  /** Whether its settings allow a resync in place of transactions, in every run. */
+  default boolean alwaysResyncs() {
+    return false;
+  }
+
   /** Connects from the process that plans the job. */
   SourceSession connect();
 

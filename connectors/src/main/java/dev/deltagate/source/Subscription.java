@@ -1,5 +1,6 @@
 package dev.deltagate.source;
 
+import dev.deltagate.model.catalog.PlanBasis;
 import dev.deltagate.model.change.CapturedTable;
 import java.io.Serializable;
 import java.util.List;
@@ -19,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * @param resync whether a gap in the log is repaired by a load rather than refused
  * @param parallelism how many connections may read a snapshot
  * @param resend which queries are to send their whole result again
+ * @param plans what each query's plan took from the catalogs
+ * @param replans whether the run plans its queries again at a {@link
+ *     dev.deltagate.model.change.Change.Outdated}. If not, the source must refuse instead.
  */
 public record Subscription(
     List<CapturedTable> captures,
@@ -26,7 +30,9 @@ public record Subscription(
     @Nullable Long until,
     boolean resync,
     int parallelism,
-    Resend resend)
+    Resend resend,
+    List<PlanBasis> plans,
+    boolean replans)
     implements Serializable {
 
   /**
@@ -40,13 +46,13 @@ public record Subscription(
     ALL
   }
 
-  /** A subscription without a resend. */
+  /** A subscription without a resend, whose plans are not watched. */
   public Subscription(
       List<CapturedTable> captures,
       @Nullable Long startAfter,
       @Nullable Long until,
       boolean resync,
       int parallelism) {
-    this(captures, startAfter, until, resync, parallelism, Resend.NONE);
+    this(captures, startAfter, until, resync, parallelism, Resend.NONE, List.of(), false);
   }
 }

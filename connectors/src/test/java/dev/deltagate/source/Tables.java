@@ -107,7 +107,7 @@ public final class Tables {
   private void narrow(List<TableLayout> narrowed) {
     layouts.keySet().retainAll(narrowed.stream().map(TableLayout::id).toList());
     for (TableLayout layout : narrowed) {
-      assertThat(withoutLabels(layouts.put(layout.id(), layout)).covers(withoutLabels(layout)))
+      assertThat(withoutTypes(layouts.put(layout.id(), layout)).covers(withoutTypes(layout)))
           .as("a narrowing")
           .isTrue();
       boolean wasOpen = open;
@@ -158,14 +158,11 @@ public final class Tables {
     return row.build();
   }
 
-  private static TableLayout withoutLabels(TableLayout layout) {
+  private static TableLayout withoutTypes(TableLayout layout) {
     return new TableLayout(
         layout.table(),
         layout.columns().stream()
-            .map(
-                field ->
-                    new TableLayout.Field(
-                        field.name(), field.position(), field.type().replaceAll("\\[[^]]+]", "")))
+            .map(field -> new TableLayout.Field(field.name(), field.position(), ""))
             .toList(),
         layout.identity());
   }

@@ -36,6 +36,7 @@ public record SavepointInfo(
    *
    * @param error why it cannot be computed, if so
    * @param errorRow names a row that causes the error, if one does
+   * @param lastResync the cursors that its last resync led from and to, if it has had one
    */
   public record Result(
       String name,
@@ -43,11 +44,12 @@ public record SavepointInfo(
       List<String> key,
       long rows,
       @Nullable String error,
-      @Nullable String errorRow) {
-    /** A result whose error names no row. */
+      @Nullable String errorRow,
+      @Nullable String lastResync) {
+    /** A result that has had no resync, and whose error names no row. */
     public Result(
         String name, String version, List<String> key, long rows, @Nullable String error) {
-      this(name, version, key, rows, error, null);
+      this(name, version, key, rows, error, null, null);
     }
   }
 
@@ -92,7 +94,8 @@ public record SavepointInfo(
                         result.key(),
                         result.rows(),
                         result.error().isEmpty() ? null : result.error(),
-                        result.errorRow().isEmpty() ? null : result.errorRow()))
+                        result.errorRow().isEmpty() ? null : result.errorRow(),
+                        result.lastResync().isEmpty() ? null : result.lastResync()))
             .toList(),
         tables,
         savepoint.sizes());

@@ -129,6 +129,8 @@ final class Reports {
           .add(fact("result", count(query.rows(), "row")))
           .add(fact("key", query.key().toString()));
       text.add(fact("version", query.version()));
+      Optional.ofNullable(query.lastResync())
+          .ifPresent(span -> text.add(fact("last resync", span)));
       Optional.ofNullable(query.error()).ifPresent(error -> text.add(fact("in error", error)));
       Optional.ofNullable(query.errorRow()).ifPresent(row -> text.add(fact("row", row)));
     }

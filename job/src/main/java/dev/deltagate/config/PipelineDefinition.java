@@ -51,6 +51,20 @@ public record PipelineDefinition(
     return state != null ? state : folder.resolve("state").resolve(name).toString();
   }
 
+  public PipelineDefinition withQueries(List<QueryDefinition> others) {
+    return new PipelineDefinition(
+        name,
+        state,
+        folder,
+        parallelism,
+        checkpointInterval,
+        cacheBytes,
+        startAfter,
+        flink,
+        sources,
+        others);
+  }
+
   /** These names end up in slots, file names and flags. */
   public static String requirePlainName(String what, String name) {
     if (!name.matches("[A-Za-z0-9_-]{1,63}")) {

@@ -3,6 +3,7 @@ package dev.deltagate.flink;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** Lets a runner in the same JVM watch and pause its job. On a cluster nobody listens. */
 public final class JobMonitor implements AutoCloseable {
@@ -17,6 +18,7 @@ public final class JobMonitor implements AutoCloseable {
   private volatile boolean wantsCheckpoint;
   private volatile boolean finished;
   private volatile boolean paused;
+  private volatile @Nullable String outdated;
 
   private JobMonitor(String run, Runnable wake) {
     this.run = run;
@@ -41,6 +43,19 @@ public final class JobMonitor implements AutoCloseable {
     if (news) {
       wake.run();
     }
+  }
+
+  void reportOutdated(@Nullable String reason) {
+    boolean news = reason != null && outdated == null;
+    outdated = reason;
+    if (news) {
+      wake.run();
+    }
+  }
+
+  /** Why the queries must be planned again, if they must. The job has then paused by itself. */
+  public @Nullable String outdated() {
+    return outdated;
   }
 
   void report(String source, Loading progress) {

@@ -45,6 +45,7 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
     pages = newPageSender();
     monitor = JobMonitor.of(spec.window().run());
     monitor.report(false, false);
+    monitor.reportOutdated(null);
     mailbox =
         getContainingTask()
             .getMailboxExecutorFactory()
@@ -91,6 +92,7 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
         });
     pages.sendProgress();
     gateOpen = sequencer.gateIsOpen();
+    monitor.reportOutdated(sequencer.outdated());
     boolean waits = sequencer.awaitsCheckpoint();
     monitor.report(
         waits && (loadAwaitsCheckpoint || sequencer.isExhausted()), sequencer.isFinished());

@@ -48,7 +48,7 @@ final class SourceGauges {
       } else if (inLoad) {
         rows += change instanceof Change.Insert ? 1 : 0;
       } else {
-        writes += change instanceof Change.Narrow || change instanceof Change.Exhausted ? 0 : 1;
+        writes += isWrite(change) ? 1 : 0;
       }
     }
     if (last != null) {
@@ -62,5 +62,12 @@ final class SourceGauges {
       monitor.report(source, new JobMonitor.Loading(rows, estimatedRows, !inLoad));
     }
     return loaded;
+  }
+
+  private static boolean isWrite(Change change) {
+    return change instanceof Change.Insert
+        || change instanceof Change.Update
+        || change instanceof Change.Delete
+        || change instanceof Change.Truncate;
   }
 }

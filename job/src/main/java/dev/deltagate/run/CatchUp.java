@@ -49,17 +49,7 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
                 query.destinations()));
       }
     }
-    return new PipelineDefinition(
-        now.name(),
-        now.state(),
-        now.folder(),
-        now.parallelism(),
-        now.checkpointInterval(),
-        now.cacheBytes(),
-        now.startAfter(),
-        now.flink(),
-        now.sources(),
-        queries);
+    return now.withQueries(queries);
   }
 
   /**

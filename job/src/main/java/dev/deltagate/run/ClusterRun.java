@@ -67,7 +67,7 @@ public final class ClusterRun {
           throw findings.catchUp().get().refusal("a job on a cluster runs one pipeline");
         }
         start.configure(settings, /* claim= */ false);
-        builder = new JobBuilder(plan, findings.ahead());
+        builder = new JobBuilder(plan, findings.ahead(), /* replans= */ false);
       }
       // A named savepoint may be long superseded by the time of a failover; the job checks it.
       named.ifPresent(

@@ -9,7 +9,6 @@ import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.value.Digest;
-import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.QueryText;
@@ -26,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A pipeline whose sources are connected and whose queries are compiled. It changes nothing. */
@@ -35,7 +35,9 @@ public final class CompiledPipeline implements AutoCloseable {
   private final List<CompiledQuery> queries = new ArrayList<>();
   private final List<Output> outputs = new ArrayList<>();
   private final List<Problem> problems = new ArrayList<>();
+  private final Map<String, Problem> rejected = new HashMap<>();
   private DeltagateException.Kind worst = DeltagateException.Kind.INVALID;
+  private final Map<String, HeldQueries.Held> held;
   private final Dataflow dataflow;
 
   /** One sink of one query. If {@code sink} is null, it is a stream for the user's own job. */
@@ -48,7 +50,13 @@ public final class CompiledPipeline implements AutoCloseable {
 
   /** Goes as far as it can, and keeps what went wrong for {@link #requireNoProblems}. */
   public CompiledPipeline(PipelineDefinition definition) {
+    this(definition, Map.of());
+  }
+
+  /** The queries in {@code held} are not compiled, and are in error for as long as the job runs. */
+  CompiledPipeline(PipelineDefinition definition, Map<String, HeldQueries.Held> held) {
     this.definition = definition;
+    this.held = held;
     Map<String, Catalog> catalogs = new LinkedHashMap<>();
     definition
         .sources()
@@ -68,16 +76,49 @@ public final class CompiledPipeline implements AutoCloseable {
           .forEach(
               query ->
                   attempt(
-                      "query " + query.name(),
-                      () -> add(query, compiler.compile(query.sql(), query.key()))));
+                      "query " + query.name(), () -> add(query, compiler, held.get(query.name()))));
     }
     this.dataflow = Dataflow.of(queries, definition.parallelism());
   }
 
-  private void add(QueryDefinition query, QueryPlan plan) {
-    SinkQuery sinkQuery = new SinkQuery(definition.name(), query.name(), plan.schema());
+  private void add(QueryDefinition query, SqlCompiler compiler, HeldQueries.@Nullable Held held) {
+    List<CompiledQuery.QuerySink> sinks = sinks(query);
+    CompiledQuery compiled;
+    try {
+      compiled =
+          held == null
+              ? CompiledQuery.of(
+                  query.name(),
+                  text(query),
+                  compiler.compile(query.sql(), query.key()),
+                  query.skipInitial(),
+                  sinks)
+              : CompiledQuery.failed(
+                  query.name(),
+                  text(query),
+                  held.schema(),
+                  held.problem().message(),
+                  query.skipInitial(),
+                  sinks);
+    } catch (DeltagateException e) {
+      if (e.kind() == DeltagateException.Kind.INVALID) {
+        rejected.put(query.name(), e.problems().get(0));
+      }
+      throw e;
+    }
+    SinkQuery sinkQuery = new SinkQuery(definition.name(), query.name(), compiled.plan().schema());
+    for (int i = 0; i < sinks.size(); i++) {
+      outputs.add(new Output(queries.size(), i, sinkQuery, query.destinations().get(i).sink()));
+    }
+    queries.add(query.skipsEdits() ? compiled.skippingEdits() : compiled);
+  }
+
+  static QueryText text(QueryDefinition query) {
+    return new QueryText(query.sql(), query.key(), query.everyWrite());
+  }
+
+  private static List<CompiledQuery.QuerySink> sinks(QueryDefinition query) {
     List<CompiledQuery.QuerySink> sinks = new ArrayList<>();
-    List<Output> added = new ArrayList<>();
     Map<String, Integer> seen = new HashMap<>();
     for (QueryDefinition.Destination destination : query.destinations()) {
       SinkSpec sink = destination.sink();
@@ -86,22 +127,14 @@ public final class CompiledPipeline implements AutoCloseable {
           sink == null
               ? "stream"
               : sink.needsSnapshot() ? sink.identity() : sink.identity().replaceFirst(" .*", "");
-      added.add(new Output(queries.size(), sinks.size(), sinkQuery, sink));
       sinks.add(
           new CompiledQuery.QuerySink(
               kind + " " + seen.merge(kind, 1, Integer::sum),
               Digest.of(sink == null ? kind : sink.identity()),
-              destination.progress().toMillis()));
+              destination.progress().toMillis(),
+              sink != null && sink.needsSnapshot()));
     }
-    CompiledQuery compiled =
-        CompiledQuery.of(
-            query.name(),
-            new QueryText(query.sql(), query.key(), query.everyWrite()),
-            plan,
-            query.skipInitial(),
-            sinks);
-    queries.add(query.skipsEdits() ? compiled.skippingEdits() : compiled);
-    outputs.addAll(added);
+    return sinks;
   }
 
   /** Also tests the servers' settings, the privileges and the sinks. */
@@ -164,6 +197,15 @@ public final class CompiledPipeline implements AutoCloseable {
     }
   }
 
+  boolean hasProblems() {
+    return !problems.isEmpty();
+  }
+
+  /** Why each query that did not compile was rejected, by its name. */
+  Map<String, Problem> rejected() {
+    return rejected;
+  }
+
   /** Throws every problem found so far, at once. */
   public CompiledPipeline requireNoProblems() {
     if (!problems.isEmpty()) {
@@ -173,12 +215,21 @@ public final class CompiledPipeline implements AutoCloseable {
   }
 
   public List<Problem> warnings() {
-    return queries.stream()
-        .flatMap(
-            query ->
-                query.plan().warnings().stream()
-                    .map(warning -> warning.about("query " + query.name())))
+    Stream<Problem> ofPlans =
+        queries.stream()
+            .flatMap(
+                query ->
+                    query.plan().warnings().stream()
+                        .map(warning -> warning.about("query " + query.name())));
+    return Stream.concat(
+            ofPlans,
+            held.entrySet().stream().map(query -> query.getValue().warning(query.getKey())))
         .toList();
+  }
+
+  /** The queries that are held in error, by their names. */
+  Map<String, HeldQueries.Held> held() {
+    return held;
   }
 
   public PipelineDefinition definition() {

@@ -6,19 +6,22 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import java.io.IOException;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.fs.Path;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.jspecify.annotations.Nullable;
 
-/** One Flink job of an embedded run. A reload ends one job and starts the next. */
+/** One Flink job of an embedded run. A reload, or DDL that outdates its plan, leads to the next. */
 final class EmbeddedJob {
   private final StateFolder state;
   private final RunPlan plan;
   private final StartingPoint start;
   private final Path checkpoints;
   private final Supervisor supervisor;
+  private volatile @Nullable String outdated;
 
   /** Submits the job. */
   EmbeddedJob(
@@ -48,6 +51,21 @@ final class EmbeddedJob {
     return plan.request();
   }
 
+  /** What of this job's request the next job must still do. It ends where this one would have. */
+  RunRequest remainder() {
+    return (hasCheckpointed() ? request().fromLatest() : request()).endingAt(plan.until());
+  }
+
+  /** Once the job has ended: why its queries must be planned again, if they must. */
+  Optional<String> outdated() {
+    return Optional.ofNullable(outdated);
+  }
+
+  /** Differs between jobs whose queries have different plans. */
+  String planDigest() {
+    return plan.compiled().dataflow().definition();
+  }
+
   Supervisor supervisor() {
     return supervisor;
   }
@@ -61,29 +79,47 @@ final class EmbeddedJob {
   }
 
   /**
-   * Supervises the job until it ends. Returns the saved state, if the job did what it was asked to.
+   * Supervises the job until it ends. Returns the saved state, if the job did what it was asked to
+   * or is {@link #outdated}.
    */
   Optional<Savepoint> runToEnd() throws IOException, InterruptedException {
-    Supervisor.Ending ending = supervisor.run();
+    Supervisor.Ending ending;
+    RepairWatcher watcher =
+        new RepairWatcher(
+            definition(), plan.until().isEmpty() ? plan.compiled().held() : Map.of(), this::retry);
+    try (watcher) {
+      ending = supervisor.run();
+    }
     if (ending instanceof Supervisor.Ending.Failed failed) {
       start.savepointIf(StartingPoint.Origin.GIVEN).ifPresent(this::discardIfStillAt);
       throw new CompletionException(failed.cause());
     }
     Optional<Savepoint> last = state.latest();
-    if (plan.until().isEmpty()) {
+    if (ending instanceof Supervisor.Ending.Outdated notice) {
+      outdated = notice.reason();
+    } else if (plan.until().isEmpty()) {
       if (ending instanceof Supervisor.Ending.Cancelled) {
         throw new IOException("the job was cancelled");
       }
     } else if (!(ending instanceof Supervisor.Ending.Committed)
         || last.filter(supervisor::isFinal).isEmpty()) {
-      Cursors saved = cursors(last);
-      throw DeltagateException.failed(
-          "stopped "
-              + (saved.isEmpty() ? "in the snapshot" : "at " + saved)
-              + ", before all up to --until was delivered",
-          "the state is saved; run the same command again");
+      throw stoppedEarly(last);
     }
     return last;
+  }
+
+  private void retry(String query) {
+    outdated = "the database has changed for query " + query + ", which was held in error";
+    supervisor.stop();
+  }
+
+  static DeltagateException stoppedEarly(Optional<Savepoint> last) {
+    Cursors saved = cursors(last);
+    return DeltagateException.failed(
+        "stopped "
+            + (saved.isEmpty() ? "in the snapshot" : "at " + saved)
+            + ", before all up to --until was delivered",
+        "the state is saved; run the same command again");
   }
 
   static Cursors cursors(Optional<Savepoint> state) {

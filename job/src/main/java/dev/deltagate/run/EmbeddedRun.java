@@ -51,6 +51,7 @@ public final class EmbeddedRun {
   private final Workspace workspace;
   private final RunReporter reporter;
   private final JobStarter starter;
+  private final Replanner replanner;
 
   // These are guarded by this object's monitor.
   private @Nullable EmbeddedJob job;
@@ -63,6 +64,7 @@ public final class EmbeddedRun {
     cleanUp.push(workspace.lock()::close);
     this.reporter = new RunReporter(workspace, observer);
     this.starter = new JobStarter(state, reporter, request.uiPort(), this::setJob);
+    this.replanner = new Replanner(starter, reporter, this::isLastJob);
     cleanUp.push(reporter::close);
     cleanUp.push(starter::close);
   }
@@ -75,8 +77,8 @@ public final class EmbeddedRun {
     new Workspace(state).requireFree();
     Optional<StartingPoint> given =
         Optional.ofNullable(request.savepoint()).map(StartingPoint::given);
-    try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
-      RunPlan plan = new RunPlan(compiled.check().requireNoProblems(), request, state);
+    try (CompiledPipeline compiled = HeldQueries.compile(definition, request)) {
+      RunPlan plan = new RunPlan(compiled.requireNoProblems(), request, state);
       EmbeddedRun run = new EmbeddedRun(state, request, observer);
       run.begin(plan, given);
       return run;
@@ -141,10 +143,9 @@ public final class EmbeddedRun {
    * one thread at a time may call it.
    */
   public void reload(PipelineDefinition edited, Set<String> resend) {
-
-    try (CompiledPipeline compiled = new CompiledPipeline(edited)) {
+    try (CompiledPipeline compiled = HeldQueries.compile(edited, job().remainder())) {
       EmbeddedJob running = job();
-      StartChecks.requireReloadable(running.definition(), remainder(running), compiled, resend);
+      StartChecks.requireReloadable(running.definition(), running.remainder(), compiled, resend);
       Reload reload =
           new Reload(compiled, resend, new CompletableFuture<>(), new CompletableFuture<>());
       schedule(reload);
@@ -175,9 +176,10 @@ public final class EmbeddedRun {
         "the run is ending", "the next run takes the file as it is then");
   }
 
-  /** What of a job's request the next job must still do. */
-  private static RunRequest remainder(EmbeddedJob former) {
-    return former.hasCheckpointed() ? former.request().fromLatest() : former.request();
+  /** Whether a stop, or a reload that has not begun, waits for the present job to end. */
+  private synchronized boolean isLastJob() {
+    return stopAsked
+        || (nextReload != null && !nextReload.started.isDone() && !nextReload.outcome.isDone());
   }
 
   private void runAndClean(EmbeddedJob first) {
@@ -216,7 +218,7 @@ public final class EmbeddedRun {
   }
 
   private Cursors runJobs(EmbeddedJob first) throws IOException, InterruptedException {
-    Optional<Savepoint> last = first.runToEnd();
+    Optional<Savepoint> last = replanner.runToEnd(first);
     if (!first.request().until().isEmpty()) {
       Failures.requireNoQueryInError(last.orElseThrow());
     }
@@ -234,14 +236,14 @@ public final class EmbeddedRun {
   /** Runs the edited pipeline until its job is stopped, or if it fails at once, the former one. */
   private Optional<Savepoint> runEdit(Reload reload, EmbeddedJob former)
       throws IOException, InterruptedException {
-    RunRequest remainder = remainder(former);
+    RunRequest remainder = former.remainder();
     EmbeddedJob next = null;
     try {
       RunRequest request = remainder.resending(reload.resend, reload.edited.definition());
       next = starter.start(new RunPlan(reload.edited, request, state));
       reporter.enter(RunReport.Phase.RUNNING);
       reload.started.complete(next);
-      return next.runToEnd();
+      return replanner.runToEnd(next);
     } catch (DeltagateException | CompletionException e) {
       if (reload.outcome.isDone() || (next != null && next.hasCheckpointed())) {
         throw e;
@@ -249,7 +251,7 @@ public final class EmbeddedRun {
       EmbeddedJob again = starter.start(former.definition(), remainder);
       reporter.enter(RunReport.Phase.RUNNING);
       reload.outcome.completeExceptionally(Failures.rejectedEdit(definite(e)));
-      return again.runToEnd();
+      return replanner.runToEnd(again);
     }
   }
 }

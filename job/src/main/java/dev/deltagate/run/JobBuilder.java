@@ -11,6 +11,7 @@ import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
+import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -28,14 +29,21 @@ public final class JobBuilder {
   private final PipelineDefinition definition;
   private final Dataflow dataflow;
   private final Set<String> ahead;
+  private final boolean replans;
 
   /** For a job that Flink will restore from state which has not been read here. */
   public JobBuilder(RunPlan plan) {
-    this(plan, Set.of());
+    this(plan, Set.of(), /* replans= */ false);
   }
 
-  /** {@code ahead} names the queries that have a sink which is ahead of the state. */
-  JobBuilder(RunPlan plan, Set<String> ahead) {
+  /**
+   * For a job whose state has been read.
+   *
+   * @param ahead the queries that have a sink which is ahead of the state
+   * @param replans whether the caller starts another job when DDL outdates this one's plan
+   */
+  JobBuilder(RunPlan plan, Set<String> ahead, boolean replans) {
+    this.replans = replans;
     this.plan = plan;
     this.definition = plan.compiled().definition();
     this.dataflow = plan.compiled().dataflow();
@@ -87,7 +95,9 @@ public final class JobBuilder {
         boxed(plan.until(), source),
         plan.request().resync(),
         definition.parallelism(),
-        resent == 0 ? Subscription.Resend.NONE : some);
+        resent == 0 ? Subscription.Resend.NONE : some,
+        dataflow.queries().stream().map(query -> query.plan().basis()).toList(),
+        replans);
   }
 
   private static @Nullable Long boxed(Cursors cursors, String source) {
@@ -103,7 +113,11 @@ public final class JobBuilder {
         definition.startAfter(),
         plan.until(),
         definition.sources().size() == 1 ? List.of() : plan.sinks().cursors(),
-        plan.resend());
+        plan.resend(),
+        plan.request().resync()
+            || definition.sources().values().stream()
+                .filter(SourceSpec::followsDdl)
+                .allMatch(SourceSpec::alwaysResyncs));
   }
 
   /**

@@ -31,8 +31,8 @@ final class JobStarter implements AutoCloseable {
 
   /** Compiles and checks a pipeline, and starts it. */
   EmbeddedJob start(PipelineDefinition definition, RunRequest request) {
-    try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
-      return start(new RunPlan(compiled.check().requireNoProblems(), request, state));
+    try (CompiledPipeline compiled = HeldQueries.compile(definition, request)) {
+      return start(new RunPlan(compiled.requireNoProblems(), request, state));
     }
   }
 
@@ -51,9 +51,13 @@ final class JobStarter implements AutoCloseable {
     reporter.notice(first.situation() + "; catching up under the query as it was");
     try {
       // It may end with a query in error, since the edit may be the fix for that.
-      startWithoutCatchUp(
-              former, first.request(definition, plan.request(), state.local().isPresent()))
-          .runToEnd();
+      EmbeddedJob job =
+          startWithoutCatchUp(
+              former, first.request(definition, plan.request(), state.local().isPresent()));
+      job.runToEnd();
+      if (job.outdated().isPresent()) {
+        throw new IOException(job.outdated().get());
+      }
     } catch (IOException | InterruptedException | DeltagateException | CompletionException e) {
       throw first.refusal(Failures.firstMessage(e));
     }
@@ -61,8 +65,8 @@ final class JobStarter implements AutoCloseable {
   }
 
   private EmbeddedJob startWithoutCatchUp(PipelineDefinition definition, RunRequest request) {
-    try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
-      RunPlan plan = new RunPlan(compiled.check().requireNoProblems(), request, state);
+    try (CompiledPipeline compiled = HeldQueries.compile(definition, request)) {
+      RunPlan plan = new RunPlan(compiled.requireNoProblems(), request, state);
       StartingPoint start = StartingPoint.of(state, plan, reporter);
       StartChecks.Findings findings = StartChecks.run(plan, start);
       if (findings.catchUp().isPresent()) {
@@ -80,7 +84,12 @@ final class JobStarter implements AutoCloseable {
       EmbeddedFlink cluster = cluster(plan.compiled().definition());
       reporter.watchSinks(plan);
       EmbeddedJob job =
-          new EmbeddedJob(plan, start, new JobBuilder(plan, findings.ahead()), cluster, reporter);
+          new EmbeddedJob(
+              plan,
+              start,
+              new JobBuilder(plan, findings.ahead(), /* replans= */ true),
+              cluster,
+              reporter);
       onSubmit.accept(job);
       Cursors cursors = start.cursors();
       if (!cursors.isEmpty()) {

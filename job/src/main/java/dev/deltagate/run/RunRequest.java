@@ -2,6 +2,7 @@ package dev.deltagate.run;
 
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.config.QueryDefinition;
+import dev.deltagate.model.cursor.Cursors;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -26,6 +27,10 @@ public record RunRequest(
   /** What is left of the request once a checkpoint has taken in its savepoint and its resend. */
   RunRequest fromLatest() {
     return new RunRequest(until, null, resync, Set.of(), uiPort);
+  }
+
+  RunRequest endingAt(Cursors ends) {
+    return new RunRequest(ends.spelled(), savepoint, resync, resend, uiPort);
   }
 
   /** Also resends these queries. Those that the pipeline no longer has are left out. */

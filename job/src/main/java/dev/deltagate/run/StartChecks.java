@@ -74,8 +74,7 @@ final class StartChecks {
     try {
       StateFolder state = new StateFolder(definition.stateLocation());
       RunPlan plan =
-          new RunPlan(
-              edited.check().requireNoProblems(), request.resending(resend, definition), state);
+          new RunPlan(edited.requireNoProblems(), request.resending(resend, definition), state);
       StartingPoint start = StartingPoint.of(state, plan, new RunObserver() {});
       // Before the first checkpoint, the running job's own output would look like another's.
       if (start.savepoint().isPresent()) {

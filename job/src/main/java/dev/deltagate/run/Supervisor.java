@@ -37,6 +37,9 @@ final class Supervisor {
     /** It was stopped while restarting or stuck, so its last checkpoint is an earlier one. */
     record Abandoned() implements Ending {}
 
+    /** DDL has outdated its plan. Every sink has committed all that it was given. */
+    record Outdated(String reason) implements Ending {}
+
     /** Something other than this class cancelled it. */
     record Cancelled() implements Ending {}
 
@@ -94,6 +97,11 @@ final class Supervisor {
       }
       if ((stopping || monitor.isFinished()) && commitAll(stopping)) {
         return new Ending.Committed();
+      }
+      // A job that restarts meanwhile is no longer paused, and must find out again.
+      String outdated = monitor.outdated();
+      if (outdated != null && commitAll(true) && monitor.outdated() != null) {
+        return new Ending.Outdated(outdated);
       }
       if (monitor.wantsCheckpoint() && checkpoint()) {
         continue;

@@ -2,14 +2,18 @@ package dev.deltagate.sql;
 
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.RejectedSqlException;
+import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.QueryPlan;
+import dev.deltagate.plan.Relation;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Spelling;
 import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.bind.Binder;
+import dev.deltagate.sql.bind.LocaleWarnings;
 import dev.deltagate.sql.bind.SourceCatalogs;
 import dev.deltagate.sql.bind.UserDefinedChecks;
 import dev.deltagate.sql.expression.Scalar.Variable;
@@ -20,10 +24,16 @@ import dev.deltagate.sql.optimize.PredicatePushdown;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.ParsedSql;
 import dev.deltagate.sql.syntax.Refusal;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a query's SQL into its plan, or says why it cannot be kept. */
@@ -61,11 +71,34 @@ public final class SqlCompiler {
     ResultSchema schema =
         ResultKeys.schema(bound.names(), bound.columns(), Dependencies.of(filtered), key);
     LogicalNode joined = PredicatePushdown.apply(new Decorrelation(variables).apply(filtered));
+    Relation root = PhysicalPlanner.plan(new ArrayJoins(variables).apply(joined), bound.columns());
+    List<Relation.Scan> scans = new ArrayList<>();
+    addScans(root, Collections.newSetFromMap(new IdentityHashMap<>()), scans);
+    List<SqlType> read = scans.stream().flatMap(scan -> scan.types().stream()).toList();
+    Set<TableName> whole =
+        scans.stream()
+            .filter(SqlCompiler::readsEveryColumn)
+            .map(scan -> scan.table().name())
+            .collect(Collectors.toSet());
     return new QueryPlan(
-        PhysicalPlanner.plan(new ArrayJoins(variables).apply(joined), bound.columns()),
+        root,
         schema,
-        bound.warnings(),
-        sources.views());
+        Stream.concat(bound.warnings().stream(), LocaleWarnings.of(sql, read, sources).stream())
+            .toList(),
+        sources.views(),
+        sources.basis(sql, whole));
+  }
+
+  private static void addScans(Relation relation, Set<Relation> seen, List<Relation.Scan> scans) {
+    if (relation instanceof Relation.Scan scan) {
+      scans.add(scan);
+    }
+    relation.inputs().stream().filter(seen::add).forEach(input -> addScans(input, seen, scans));
+  }
+
+  private static boolean readsEveryColumn(Relation.Scan scan) {
+    return scan.table().columns().stream()
+        .allMatch(column -> scan.columns().contains(column) || !column.generation().isEmpty());
   }
 
   /**

@@ -152,7 +152,7 @@ class RecoveryTest extends LibraryCase {
 
   @Test
   void aGapLeavesTheStateLevelWithSinksThatDoNotWaitForCheckpoints() {
-    project.catchUp();
+    project.set("sources/db", "on-gap", "refuse").catchUp();
     Pipeline pipeline = Pipeline.load(project.set("pipeline", "checkpoint-interval", "3s").file());
     List<Batch> seen = new CopyOnWriteArrayList<>();
     pipeline.query("ids", "SELECT id FROM loans").onBatch(seen::add);
@@ -171,8 +171,8 @@ class RecoveryTest extends LibraryCase {
   }
 
   @Test
-  void aRetypedColumnStopsTheRunAndARestartEmitsTheDifference() {
-    Run run = project.start();
+  void underRefuseARetypedColumnStopsTheRunAndARestartEmitsTheDifference() {
+    Run run = project.set("sources/db", "on-gap", "refuse").start();
     project.awaitBatches("joined", 1);
     database.commit(
         "ALTER TABLE loans ALTER fee TYPE bigint; UPDATE loans SET fee = fee + 1 WHERE id = 9");

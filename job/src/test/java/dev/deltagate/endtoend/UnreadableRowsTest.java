@@ -38,7 +38,8 @@ class UnreadableRowsTest {
               .formatted(database.name()));
       project.query("q", "SELECT id FROM shown").catchUp().succeeded();
       database.execute("ALTER TABLE t ENABLE ROW LEVEL SECURITY");
-      project.command("run", "--until", "now").failed(2, "row security", "view shown");
+      project.command("check").failed(2, "row security", "view shown");
+      project.command("run", "--until", "now").failed(1, "row security", "query q is in error");
     }
   }
 }

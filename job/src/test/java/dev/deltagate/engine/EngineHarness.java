@@ -127,7 +127,8 @@ public final class EngineHarness {
             startAfter,
             Cursors.NONE,
             waypoints,
-            resend);
+            resend,
+            false);
     machine =
         new InMemoryEngine(
             Dataflow.of(List.copyOf(queries.values()), 1 + random.nextInt(4)),

@@ -49,7 +49,8 @@ class PlanShapeTest {
              where days = any (select v.minutes from visits v) and UPPER(name) <> $$A$$
              group by 1;  -- the end
             """);
-    assertThat(reformatted).isEqualTo(plan).hasToString(plan.toString());
+    assertThat(reformatted.root()).isEqualTo(plan.root()).hasToString(plan.root().toString());
+    assertThat(reformatted.schema()).isEqualTo(plan.schema());
   }
 
   @Test

@@ -226,8 +226,10 @@ class SqlCompilerTest {
         .hasMessageContaining("write library.public.branches or post.public.branches");
     assertThat(
             one.compile(
-                "SELECT loans.id FROM library . loans JOIN library.public.readers ON true", null))
-        .isEqualTo(one.compile("SELECT loans.id FROM loans, readers", null));
+                    "SELECT loans.id FROM library . loans JOIN library.public.readers ON true",
+                    null)
+                .root())
+        .isEqualTo(one.compile("SELECT loans.id FROM loans, readers", null).root());
   }
 
   /** From version 18 on, the log carries the column. */

@@ -36,7 +36,8 @@ final class Migrations {
     if (type == Manifest.class) {
       document.put("resend", 0).putObject("texts");
     } else {
-      document.put("errorRow", "").set("published", document.get("version"));
+      document.put("errorRow", "").put("columns", "").put("lastResync", "");
+      document.set("published", document.get("version"));
     }
   }
 }

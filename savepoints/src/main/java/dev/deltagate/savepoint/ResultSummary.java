@@ -1,6 +1,11 @@
 package dev.deltagate.savepoint;
 
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.delta.ResultSchema;
+import java.util.Base64;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * What a savepoint holds of one query's result.
@@ -8,6 +13,8 @@ import java.util.List;
  * @param published the version in its sinks' positions, which a new plan for the same text keeps
  * @param error why the result cannot be computed, or empty
  * @param errorRow names the row that causes the error, or is empty
+ * @param columns the result's schema in Base64; empty in format 1
+ * @param lastResync the cursors that the last resync led from and to, or empty
  */
 public record ResultSummary(
     int format,
@@ -17,11 +24,25 @@ public record ResultSummary(
     List<String> key,
     long rows,
     String error,
-    String errorRow) {
+    String errorRow,
+    String columns,
+    String lastResync) {
   /** The operator and the operator state that hold these. */
   public static final String OPERATOR = "deltagate-results";
 
   public static final String STATE = "summaries";
+
+  public static String columnsOf(ResultSchema schema) {
+    ByteWriter out = new ByteWriter();
+    schema.write(out);
+    return Base64.getEncoder().encodeToString(out.toArray());
+  }
+
+  public Optional<ResultSchema> schema() {
+    return columns.isEmpty()
+        ? Optional.empty()
+        : Optional.of(ResultSchema.read(new ByteReader(Base64.getDecoder().decode(columns))));
+  }
 
   public byte[] encode() {
     return StoredJson.encode(this);

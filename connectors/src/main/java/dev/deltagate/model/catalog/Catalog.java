@@ -23,6 +23,11 @@ public interface Catalog {
   /** Finds a table or view by exact name; without a schema, along the search path. */
   Optional<Entry> find(@Nullable String schema, String name);
 
+  /** What {@link #find} would find, in a form to compare later. An empty schema means none. */
+  default Resolution resolve(String schema, String name) {
+    return Resolution.ofNothing(schema, name);
+  }
+
   /** The unqualified names that {@link #find} knows, for suggestions. */
   List<String> names();
 
@@ -34,6 +39,11 @@ public interface Catalog {
   /** False for an enum whose labels the source knows, but not in which order they come. */
   default boolean knowsOrder(SqlType type) {
     return true;
+  }
+
+  /** The names of a composite type's fields that have a collation of their own. */
+  default List<String> collatedFields(SqlType composite) {
+    return List.of();
   }
 
   /** The database's own collation, in the terms of {@link Column#collation}. */

@@ -32,8 +32,8 @@ public sealed interface Change {
 
   /**
    * From here on only these tables are sent, with only these columns: each layout is a narrowing of
-   * the table's last one, though its enums may have more labels. It may come in the middle of a
-   * transaction.
+   * the table's last one, though its types may be wider. It may come in the middle of a
+   * transaction. A query that reads what is left out waits for the next load.
    */
   record Narrow(List<TableLayout> layouts) implements Change {}
 
@@ -43,6 +43,14 @@ public sealed interface Change {
    * abandons the attempt. It may follow part of a transaction that can no longer be finished.
    */
   record Load(List<TableLayout> layouts, long estimatedRows) implements Change {}
+
+  /**
+   * DDL has rewritten the columns at these positions, and may or may not have changed their values.
+   * The table's writes go on, and a load of it follows. That shows whether they can be trusted.
+   *
+   * @param widened whether each of them got a wider type, which explains the rewrite
+   */
+  record Rewritten(long table, List<Integer> positions, boolean widened) implements Change {}
 
   /** Says that everything up to a cursor has been sent. Cursors never fall. */
   sealed interface Mark extends Change {
@@ -60,4 +68,7 @@ public sealed interface Change {
 
   /** The source has sent all that the run's {@code until} allows, and will send nothing more. */
   record Exhausted() implements Change {}
+
+  /** The queries must be planned again, and this job's source will send nothing more. */
+  record Outdated(String reason) implements Change {}
 }

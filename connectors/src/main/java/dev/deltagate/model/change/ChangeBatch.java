@@ -52,6 +52,12 @@ public record ChangeBatch(String source, List<Change> changes) {
         out.writeByte(7).writeUnsigned(loaded.cursor());
       } else if (change instanceof Change.Progress progress) {
         out.writeByte(8).writeUnsigned(progress.cursor());
+      } else if (change instanceof Change.Rewritten rewritten) {
+        out.writeByte(10).writeFixed(rewritten.table(), 8);
+        Codec.writeList(rewritten.positions(), out, (position, o) -> o.writeUnsigned(position));
+        out.writeBoolean(rewritten.widened());
+      } else if (change instanceof Change.Outdated outdated) {
+        out.writeByte(11).writeString(outdated.reason());
       } else {
         out.writeByte(9);
       }
@@ -75,6 +81,10 @@ public record ChangeBatch(String source, List<Change> changes) {
         case 7 -> new Change.Loaded(in.readUnsigned());
         case 8 -> new Change.Progress(in.readUnsigned());
         case 9 -> new Change.Exhausted();
+        case 10 ->
+            new Change.Rewritten(
+                in.readFixed(8), Codec.readList(in, ByteReader::readCount), in.readBoolean());
+        case 11 -> new Change.Outdated(in.readString());
         default -> throw new IllegalStateException("unknown change tag " + tag);
       };
     }

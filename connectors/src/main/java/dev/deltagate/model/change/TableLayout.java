@@ -6,6 +6,8 @@ import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.codec.Codec;
 import java.io.Serializable;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 
 /**
@@ -24,9 +26,7 @@ public record TableLayout(TableName table, List<Field> columns, List<Integer> id
       return new Field(column.name(), column.position(), column.type().toString());
     }
 
-    /**
-     * Whether these are the column's values. Rows hold an enum's label, so its type may gain some.
-     */
+    /** Whether these are the column's values, though its type may have been widened since. */
     public boolean holds(Column column) {
       return name.equals(column.name())
           && position == column.position()
@@ -54,6 +54,25 @@ public record TableLayout(TableName table, List<Field> columns, List<Integer> id
             .filter(f -> other.columns.contains(f) || identity.contains(f.position()))
             .toList(),
         identity);
+  }
+
+  /** This layout without the columns at positions where the other has none. */
+  public TableLayout within(TableLayout other) {
+    List<Integer> held = other.columns.stream().map(Field::position).toList();
+    return without(columns.stream().map(Field::position).filter(at -> !held.contains(at)).toList());
+  }
+
+  /** This layout without the columns at these positions, none of which is in the identity. */
+  public TableLayout without(Collection<Integer> positions) {
+    return new TableLayout(
+        table,
+        columns.stream().filter(field -> !positions.contains(field.position())).toList(),
+        identity);
+  }
+
+  /** Whether rows can still be told apart if the values at these positions are unknown. */
+  public boolean identifiesRowsWithout(Collection<Integer> positions) {
+    return !identity.isEmpty() && Collections.disjoint(identity, positions);
   }
 
   public void write(ByteWriter out) {

@@ -184,11 +184,23 @@ public record SqlType(
   }
 
   /**
-   * Whether {@code earlier} is the {@link #toString} of this type, perhaps from before labels were
-   * added to an enum in it.
+   * Whether this type has every value of the one whose {@link #toString} is {@code earlier}, and
+   * stores it alike. That is the same type, perhaps from before labels were added to an enum in it,
+   * a smaller integer, or {@code varchar} for {@code text}.
    */
   public boolean includes(String earlier) {
-    return earlier.equals(toString()) || earlier.matches(withOptionalLabels());
+    return earlier.equals(toString())
+        || narrower().stream().anyMatch(type -> type.name.equals(earlier))
+        || earlier.matches(withOptionalLabels());
+  }
+
+  private List<SqlType> narrower() {
+    return switch (kind) {
+      case INT8 -> List.of(INT2, INT4);
+      case INT4 -> List.of(INT2);
+      case TEXT -> equals(TEXT) ? List.of(VARCHAR) : List.of();
+      default -> List.of();
+    };
   }
 
   private String withOptionalLabels() {

@@ -6,12 +6,14 @@ import dev.deltagate.client.postgres.TypeReader;
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.RejectedSqlException;
+import dev.deltagate.model.catalog.Resolution;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.catalog.UserDefined;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.source.postgres.server.NameResolver;
 import dev.deltagate.source.postgres.server.TableReader;
 import dev.deltagate.source.postgres.server.ViewPolicies;
 import java.sql.Connection;
@@ -61,6 +63,13 @@ public final class PostgresCatalog implements Catalog {
         AND coalesce(n.nspname = nullif(?::name, ''), pg_type_is_visible(t.oid))
       """;
 
+  private static final String COLLATED_FIELDS =
+      """
+      SELECT DISTINCT attname FROM pg_type t JOIN pg_attribute ON attrelid = t.typrelid
+      JOIN pg_collation c ON c.oid = attcollation AND c.collprovider <> 'd'
+      WHERE t.typname = ? AND NOT attisdropped ORDER BY 1
+      """;
+
   /**
    * Makes the server send each statement's parse tree as a notice, which shows the functions and
    * operators that it chose. Any role may set these. The tree also goes to the server's log.
@@ -104,6 +113,11 @@ public final class PostgresCatalog implements Catalog {
   }
 
   @Override
+  public Resolution resolve(String schema, String name) {
+    return ask(() -> NameResolver.resolve(connection, schema, name));
+  }
+
+  @Override
   public List<String> names() {
     return ask(() -> Sql.texts(connection, NAMES));
   }
@@ -112,6 +126,11 @@ public final class PostgresCatalog implements Catalog {
   public Optional<SqlType> findType(@Nullable String schema, String name) {
     Sql.RowReader<SqlType> reader = row -> types.resolve(row.getString("oid")).type();
     return ask(() -> Sql.first(connection, TYPE, reader, name, schema == null ? "" : schema));
+  }
+
+  @Override
+  public List<String> collatedFields(SqlType composite) {
+    return ask(() -> Sql.texts(connection, COLLATED_FIELDS, composite.name()));
   }
 
   @Override

@@ -38,6 +38,16 @@ public final class PostgresSource implements SourceSpec {
   }
 
   @Override
+  public boolean followsDdl() {
+    return options.followsDdl();
+  }
+
+  @Override
+  public boolean alwaysResyncs() {
+    return options.resync();
+  }
+
+  @Override
   public SourceSession connect() {
     return PostgresSession.open(options);
   }

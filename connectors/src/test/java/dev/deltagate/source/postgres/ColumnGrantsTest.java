@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.model.change.Change;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.source.SourceJob;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
@@ -81,7 +82,7 @@ class ColumnGrantsTest extends SourceTest {
   }
 
   @Test
-  void aPartitionsRewriteThatTheRoleCannotExamineIsAGap() {
+  void aPartitionsRewriteThatTheRoleCannotExamineHasItsTableReadAgain() {
     read("whole:id");
     runUntilNow();
     database.execute(
@@ -91,6 +92,7 @@ class ColumnGrantsTest extends SourceTest {
     database.execute(
         "ALTER TABLE bare SET UNLOGGED; INSERT INTO bare VALUES (101); ALTER TABLE bare SET LOGGED");
 
-    assertRefused(this::runUntilNow).contains("may have been unlogged");
+    assertThat(SourceJob.only(Change.Load.class, runUntilNow())).hasSize(1);
+    assertTablesMatch();
   }
 }

@@ -20,6 +20,7 @@ class DdlTest extends SourceTest {
   void createTables() {
     // A failed run leaves no savepoint, so the next one starts from the one before it.
     settings.put("retain", "1h");
+    settings.put("on-gap", "refuse");
     database.execute(
         """
         CREATE TYPE state AS ENUM ('new', 'done');
@@ -127,6 +128,29 @@ class DdlTest extends SourceTest {
     commit(ddl);
 
     assertRefused(() -> job.until(() -> false)).contains(reason);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "ALTER TABLE tasks ALTER size TYPE int USING size * 2 | tasks",
+        "ALTER TABLE tasks RENAME size TO s; UPDATE tasks SET s = 5; ALTER TABLE tasks RENAME s TO size | tasks",
+        "ALTER TABLE high SET UNLOGGED; UPDATE high SET value = 0; ALTER TABLE high SET LOGGED | parts",
+        "UPDATE tasks SET size = 2; TRUNCATE high | parts",
+        "CREATE TABLE brief PARTITION OF parts DEFAULT; INSERT INTO parts VALUES (21, 1); DROP TABLE brief | parts"
+      })
+  void withoutASettingAStaleTableAloneIsReadAgain(String ddl, String table) {
+    settings.remove("on-gap");
+    follow();
+    commit(ddl);
+    job.until(() -> SourceJob.only(Change.Loaded.class, job.changes()).size() == 2);
+    job.reach(commit(WRITE));
+
+    assertThat(SourceJob.only(Change.Load.class, job.changes()).get(1).layouts())
+        .extracting(layout -> layout.table().table())
+        .containsExactly(table);
+    assertTablesMatch();
   }
 
   @Test

@@ -1,6 +1,7 @@
 package dev.deltagate.engine.dataflow;
 
 import dev.deltagate.engine.state.Buckets;
+import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.Digest;
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.plan.Relation;
@@ -14,6 +15,7 @@ import java.util.List;
  * A query as the engine runs it.
  *
  * @param version changes when the plan does; state is kept under it
+ * @param failure why it can no longer be planned, or empty
  */
 public record CompiledQuery(
     String name,
@@ -22,7 +24,8 @@ public record CompiledQuery(
     QueryPlan plan,
     boolean skipInitial,
     boolean skipsEdits,
-    List<QuerySink> sinks)
+    List<QuerySink> sinks,
+    String failure)
     implements Serializable {
 
   /**
@@ -31,9 +34,15 @@ public record CompiledQuery(
    * @param name a sink whose name the state does not know starts with a snapshot
    * @param destination a digest of where it writes
    * @param progressMillis how often it wants progress records, or 0
+   * @param storesTypes whether it must hear of a column's new type even if no value has changed
    */
-  public record QuerySink(String name, long destination, long progressMillis)
+  public record QuerySink(String name, long destination, long progressMillis, boolean storesTypes)
       implements Serializable {
+    /** A sink of records, in which values have no type but JSON's. */
+    public QuerySink(String name, long destination, long progressMillis) {
+      this(name, destination, progressMillis, false);
+    }
+
     /** What {@link Dataflow#definition} digests. Savepoints depend on the spelling. */
     String digestText() {
       return "Outlet[name="
@@ -59,12 +68,29 @@ public record CompiledQuery(
           "mode: events needs a query that only filters and projects one table",
           "remove the joins, aggregates, DISTINCT and LIMIT, or remove \"mode: events\"");
     }
-    return new CompiledQuery(name, version(plan), text, plan, skipInitial, false, sinks);
+    return new CompiledQuery(name, version(plan), text, plan, skipInitial, false, sinks, "");
+  }
+
+  /**
+   * Stands in for a query that has run before, and can no longer be planned. It reads nothing and
+   * is always in error, so its sinks keep what they have.
+   */
+  public static CompiledQuery failed(
+      String name,
+      QueryText text,
+      ResultSchema schema,
+      String failure,
+      boolean skipInitial,
+      List<QuerySink> sinks) {
+    QueryPlan plan =
+        new QueryPlan(new Relation.Constant(schema.types(), List.of()), schema, List.of());
+    return new CompiledQuery(
+        name, Digest.hex(failure), text, plan, skipInitial, false, sinks, failure);
   }
 
   /** The same query with {@code on-edit: skip}. */
   public CompiledQuery skippingEdits() {
-    return new CompiledQuery(name, version, text, plan, skipInitial, true, sinks);
+    return new CompiledQuery(name, version, text, plan, skipInitial, true, sinks, failure);
   }
 
   private static String version(QueryPlan plan) {

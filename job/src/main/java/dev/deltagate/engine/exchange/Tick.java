@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param gated whether it lies before start-after, so that nothing is sent
  * @param skipsTransactions whether a snapshot of its source took the place of transactions
  * @param resendWaits whether a resend must wait for some source
+ * @param mayResync whether the user allows a resync in place of the writes of {@code mode: events}
  * @param incomplete the queries that still lack a table or column
  * @param unstarted those of them that have not yet been given rows which the mirror holds
  */
@@ -29,6 +30,7 @@ public record Tick(
     boolean gated,
     boolean skipsTransactions,
     boolean resendWaits,
+    boolean mayResync,
     List<Integer> incomplete,
     List<Integer> unstarted) {
 
@@ -57,7 +59,10 @@ public record Tick(
     }
     Codec.writeList(
         incomplete,
-        out.writeBoolean(gated).writeBoolean(skipsTransactions).writeBoolean(resendWaits),
+        out.writeBoolean(gated)
+            .writeBoolean(skipsTransactions)
+            .writeBoolean(resendWaits)
+            .writeBoolean(mayResync),
         (query, o) -> o.writeUnsigned(query));
     Codec.writeList(unstarted, out, (query, o) -> o.writeUnsigned(query));
     return out.toArray();
@@ -73,6 +78,7 @@ public record Tick(
         Cursors.read(in),
         in.readUnsigned(),
         kind == Kind.TRANSACTION ? Transaction.read(in) : null,
+        in.readBoolean(),
         in.readBoolean(),
         in.readBoolean(),
         in.readBoolean(),

@@ -16,6 +16,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -72,9 +74,24 @@ public final class Mirror {
           if (table.isOf(source) && layout == null) {
             table.drop();
           } else if (table.isOf(source) && layout != null) {
-            table.narrow(layout);
+            // The source does not know which columns an audit has taken away.
+            table.narrow(layout.within(table.layout()));
           }
         });
+  }
+
+  /**
+   * Takes away the rewritten columns, or the whole table, unless their values have stayed the same.
+   *
+   * @param queued shows a filter everything up to the end of the next load, and removes what that
+   *     does not keep
+   */
+  public void audit(Change.Rewritten rewritten, Consumer<Predicate<Change>> queued) {
+    TableMirror table = table(rewritten.table());
+    if (!table.isUnloaded()) {
+      new RewriteAudit(store, table, rewritten).settle(queued);
+      startScans();
+    }
   }
 
   public void finishLoad(String source) {

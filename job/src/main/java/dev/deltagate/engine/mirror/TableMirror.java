@@ -22,6 +22,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.ObjLongConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -83,6 +84,16 @@ final class TableMirror {
     return layout == null;
   }
 
+  TableLayout layout() {
+    return requireNonNull(layout);
+  }
+
+  /** The stored row that has this one's identity, or null. */
+  @Nullable Row find(Row row) {
+    byte[] stored = cell(row).value();
+    return stored == null ? null : Entry.decode(stored).row;
+  }
+
   boolean holds(List<Column> columns) {
     return layout != null && !loading && columns.stream().allMatch(this::holds);
   }
@@ -100,13 +111,18 @@ final class TableMirror {
 
   /** Gives a new reader every row. */
   void replay(Fanout reader) {
+    forEach(reader::emit);
+  }
+
+  /** Visits every row, with the number of its copies. */
+  void forEach(ObjLongConsumer<Row> visitor) {
     if (keys > 0) {
       store.scan(
           space,
           BUCKET,
           (key, value) -> {
             Entry entry = Entry.decode(value);
-            reader.emit(entry.row, entry.copies);
+            visitor.accept(entry.row, entry.copies);
             return true;
           });
     }
@@ -192,8 +208,9 @@ final class TableMirror {
     stale = loading ? keys : 0;
   }
 
-  /** Forgets the table. */
+  /** Forgets the table. Its rows were not deleted, so no write is forwarded for them. */
   void drop() {
+    loading = true;
     truncate();
     layout = null;
     loading = false;
@@ -279,7 +296,7 @@ final class TableMirror {
                 .toArray());
   }
 
-  private static Row fill(Row after, Row old, List<Integer> unchanged) {
+  static Row fill(Row after, Row old, List<Integer> unchanged) {
     RowBuilder row = new RowBuilder();
     int width = Math.max(after.values().size(), Collections.max(unchanged) + 1);
     for (int position = 0; position < width; position++) {
@@ -295,7 +312,7 @@ final class TableMirror {
     return store.cell(space, BUCKET, key(row));
   }
 
-  private byte[] key(Row row) {
+  byte[] key(Row row) {
     return identity == null ? row.bytes() : identity.apply(row).bytes();
   }
 

@@ -57,11 +57,11 @@ final class DeltaWriter {
   }
 
   /** Writes the record of the present error. */
-  void failure(Tick tick, Predicate<String> to) {
+  void failure(Tick tick, String message, Predicate<String> to) {
     // A replay must name the same row, whatever an earlier search found.
     duplicatedKey = null;
     Stamp stamp = stamper.stamp(tick, output.since(), version(), stamper.checksum());
-    sinks.add(new Delta.Failure(stamp, errorMessage(), errorRow()), to);
+    sinks.add(new Delta.Failure(stamp, message, errorRow()), to);
     stamper.reported(version());
   }
 
@@ -138,8 +138,8 @@ final class DeltaWriter {
             batch.change(before, now, both && !rows.sameRow(before.row(), now.row()));
           });
     }
-    // A sink must learn of new columns even if no row shows them yet.
-    boolean sent = batch.finish(evenIfEmpty || formerSchema != null);
+    boolean sent =
+        batch.finish(evenIfEmpty || (formerSchema != null && mustAnnounce(formerSchema)));
     if (sent) {
       stamper.sent(stamp.position());
     }
@@ -167,6 +167,17 @@ final class DeltaWriter {
     return former == null || former.schema().withoutLabels().equals(rows.schema().withoutLabels())
         ? null
         : former.schema();
+  }
+
+  /**
+   * Whether the sinks must learn of other columns even if no row shows them yet. If DDL has changed
+   * only their types, most sinks cannot tell.
+   */
+  private boolean mustAnnounce(ResultSchema former) {
+    ResultSchema now = rows.schema();
+    return stamper.isEdited()
+        || !former.equals(new ResultSchema(now.names(), former.types(), now.key(), now.keyed()))
+        || query.sinks().stream().anyMatch(CompiledQuery.QuerySink::storesTypes);
   }
 
   /** The version for what is sent now. A new plan for the same text has the old one. */

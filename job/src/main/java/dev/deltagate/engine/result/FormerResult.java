@@ -7,7 +7,9 @@ import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.Digest;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueKeys;
+import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
@@ -100,11 +102,18 @@ final class FormerResult {
         : byName(schema, before).equals(byName(now.schema(), after));
   }
 
+  /** Integers count as numerics, since a sum becomes one when its column is widened to bigint. */
   private static Map<String, ByteBuffer> byName(ResultSchema schema, Row row) {
     Map<String, ByteBuffer> columns = new HashMap<>();
     for (int i = 0; i < schema.names().size(); i++) {
       ByteWriter value = new ByteWriter();
-      ValueKeys.writeIdentity(schema.types().get(i), row.get(i), value);
+      SqlType type = schema.types().get(i);
+      if (type.isInteger() && row.get(i) instanceof Value.Int integer) {
+        ValueKeys.writeIdentity(
+            SqlType.NUMERIC, new Value.Numeric(BigDecimal.valueOf(integer.value())), value);
+      } else {
+        ValueKeys.writeIdentity(type, row.get(i), value);
+      }
       columns.put(schema.names().get(i), ByteBuffer.wrap(value.toArray()));
     }
     return columns;

@@ -35,6 +35,8 @@ final class OutputState {
   private Lag lag = Lag.NONE;
   private @Nullable ResultSchema formerSchema;
   private boolean hasStart;
+  private boolean interrupted;
+  private String lastResync = "";
   private String error = "";
   private boolean errorSent;
   private Cursors since = Cursors.NONE;
@@ -91,6 +93,25 @@ final class OutputState {
     return sinks.containsAll(names);
   }
 
+  /** Whether DDL has kept the query from seeing every write since it last published. */
+  boolean isInterrupted() {
+    return interrupted;
+  }
+
+  /** The cursors that the last resync led from and to, or the empty string. */
+  String lastResync() {
+    return lastResync;
+  }
+
+  void interrupt() {
+    interrupted = true;
+    lag = Lag.MISSED;
+  }
+
+  void resyncedTo(Cursors cursors) {
+    lastResync = "from " + since + " to " + cursors;
+  }
+
   void moveTo(Cursors cursors) {
     since = cursors;
   }
@@ -127,6 +148,7 @@ final class OutputState {
     lag = Lag.NONE;
     formerSchema = null;
     hasStart |= complete;
+    interrupted = false;
     error = "";
     errorSent = false;
     sinks = sinkNames;
@@ -148,7 +170,7 @@ final class OutputState {
     }
   }
 
-  /** Writes format 1's layout, which knows no {@link Lag#MISSED}. The caller stores that. */
+  /** Writes the fields that format 1 has. */
   void write(ByteWriter out) {
     out.writeBoolean(isCurrent())
         .writeBoolean(hasStart)
@@ -162,6 +184,17 @@ final class OutputState {
         formerSchema == null ? List.<ResultSchema>of() : List.of(formerSchema),
         out,
         ResultSchema::write);
+  }
+
+  /** Writes the fields that format 2 added. */
+  void writeAdditions(ByteWriter out) {
+    out.writeBoolean(lag == Lag.MISSED).writeBoolean(interrupted).writeString(lastResync);
+  }
+
+  void readAdditions(ByteReader in) {
+    lag = in.readBoolean() ? Lag.MISSED : lag;
+    interrupted = in.readBoolean();
+    lastResync = in.readString();
   }
 
   static OutputState read(ByteReader in) {

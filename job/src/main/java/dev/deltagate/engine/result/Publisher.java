@@ -39,6 +39,10 @@ final class Publisher {
     CHANGES
   }
 
+  private static final String INTERRUPTED =
+      "DDL has changed what the query reads, and mode: events cannot give every write since; run"
+          + " with --resync to get the net difference, or with --resend";
+
   private final CompiledQuery query;
   private final int index;
   private final Set<String> sources;
@@ -89,6 +93,12 @@ final class Publisher {
       output.missTransactions();
     }
     boolean incomplete = tick.incomplete().contains(index);
+    if ((incomplete || !query.failure().isEmpty())
+        && output.hasStart()
+        && !stamper.isEdited()
+        && !tick.gated()) {
+      output.interrupt();
+    }
     Action action = choose(tick, incomplete);
     switch (action) {
       case WAIT -> output.hold();
@@ -108,6 +118,9 @@ final class Publisher {
   }
 
   private Action choose(Tick tick, boolean incomplete) {
+    if (!query.failure().isEmpty() || wouldSkipWrites(tick)) {
+      return Action.HOLD_FOR_ERROR;
+    }
     if ((incomplete && !lacksOnlyUngatedSources(tick))
         || (stamper.isResendDue() && tick.resendWaits())) {
       return Action.WAIT;
@@ -124,6 +137,13 @@ final class Publisher {
     return output.hasStart() ? Action.CHANGES : Action.SNAPSHOT;
   }
 
+  /** Whether going on would leave out writes that the user wants and has not given up. */
+  private boolean wouldSkipWrites(Tick tick) {
+    return query.everyWrite()
+        && output.isInterrupted()
+        && !(tick.mayResync() || stamper.isEdited() || stamper.isResendDue());
+  }
+
   /**
    * A source that start-after does not name is first applied when the gate opens. Until then a new
    * query that reads it does not wait for it, but takes its tables to be empty. Its rows thus reach
@@ -137,11 +157,16 @@ final class Publisher {
   }
 
   private void holdForError(Tick tick) {
-    String message = writer.errorMessage();
+    String message =
+        !query.failure().isEmpty()
+            ? query.failure()
+            : wouldSkipWrites(tick) ? INTERRUPTED : writer.errorMessage();
     if (!tick.gated() && !(output.isErrorSent() && message.equals(output.error()))) {
       // A sink that was just added gets no error record, since its first record is its snapshot.
       writer.failure(
-          tick, name -> !output.hasStart() || query.skipInitial() || output.knowsSink(name));
+          tick,
+          message,
+          name -> !output.hasStart() || query.skipInitial() || output.knowsSink(name));
       output.markErrorSent();
     }
     output.holdForError(message);
@@ -227,6 +252,7 @@ final class Publisher {
     boolean evenIfEmpty = output.isErrorSent() || (missed && query.everyWrite());
     boolean sent = writer.difference(tick, cause, former(), output::knowsSink, evenIfEmpty);
     if (cause == Cause.RESYNC && (sent || missed)) {
+      output.resyncedTo(tick.cursors());
       LOG.warn(
           "query {}: resync from {} to {}: {}",
           query.name(),

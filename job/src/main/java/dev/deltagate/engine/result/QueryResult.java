@@ -52,8 +52,8 @@ final class QueryResult {
       String version = in.readString();
       ResultRows restored = new ResultRows(store, query.name(), version, ResultSchema.read(in), in);
       // A header of format 1 ends here.
-      if (in.hasMore() && in.readBoolean()) {
-        output.missTransactions();
+      if (in.hasMore()) {
+        output.readAdditions(in);
       }
       stamper = in.hasMore() ? Stamper.read(query, in) : new Stamper(query, version, 0);
       rows = version.equals(query.version()) ? restored : replace(restored);
@@ -106,7 +106,8 @@ final class QueryResult {
     output.write(out);
     rows.schema().write(out.writeString(query.version()));
     rows.save(out);
-    stamper.write(out.writeBoolean(output.lag() == OutputState.Lag.MISSED));
+    output.writeAdditions(out);
+    stamper.write(out);
     Cell header = header(store, query.name());
     if (!Arrays.equals(header.value(), out.toArray())) {
       store.set(header, out.toArray());
@@ -119,7 +120,9 @@ final class QueryResult {
         rows.schema().keyNames(),
         rows.count(),
         output.error(),
-        isInError() ? publisher.errorRow() : "");
+        isInError() ? publisher.errorRow() : "",
+        ResultSummary.columnsOf(rows.schema()),
+        output.lastResync());
   }
 
   Publisher publisher() {

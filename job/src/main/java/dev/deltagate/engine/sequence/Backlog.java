@@ -7,7 +7,10 @@ import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.value.Digest;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** What one source has sent and the sequencer has not yet applied. It lives in the store. */
@@ -17,6 +20,9 @@ final class Backlog {
   private final StoredQueue marks;
   private final long restoredMarks;
   private @Nullable Queued next;
+
+  /** No mark before this number is the end of a load. */
+  private long searched;
 
   /** A mark, and the number of the first segment after it. */
   private record Queued(Change.Mark mark, long segmentsEnd) {}
@@ -39,7 +45,7 @@ final class Backlog {
 
   void addWrites(List<Change> writes) {
     if (!writes.isEmpty()) {
-      segments.add(ChangeBatch.CODEC.encode(new ChangeBatch("", writes)));
+      segments.add(encode(writes));
     }
   }
 
@@ -75,8 +81,41 @@ final class Backlog {
     return segments.head() < (queued == null ? segments.tail() : queued.segmentsEnd);
   }
 
-  List<Change> removeWrites() {
-    return ChangeBatch.CODEC.decode(segments.remove()).changes();
+  List<Change> nextWrites() {
+    return segment(segments.head());
+  }
+
+  void removeWrites() {
+    segments.remove();
+  }
+
+  /** The number of the first queued mark that ends a load, if there is one. */
+  OptionalLong nextLoadEnd() {
+    for (searched = Math.max(searched, marks.head()); searched < marks.tail(); searched++) {
+      if (queued(searched).mark instanceof Change.Loaded) {
+        return OptionalLong.of(searched);
+      }
+    }
+    return OptionalLong.empty();
+  }
+
+  /** Visits all that is queued before this mark, except marks, and removes what is not kept. */
+  void retainBefore(long mark, Predicate<Change> keep) {
+    long end = queued(mark).segmentsEnd;
+    for (long number = segments.head(); number < end; number++) {
+      List<Change> writes = new ArrayList<>(segment(number));
+      if (writes.removeIf(keep.negate())) {
+        segments.set(number, encode(writes));
+      }
+    }
+  }
+
+  private List<Change> segment(long number) {
+    return ChangeBatch.CODEC.decode(segments.get(number)).changes();
+  }
+
+  private static byte[] encode(List<Change> writes) {
+    return ChangeBatch.CODEC.encode(new ChangeBatch("", writes));
   }
 
   void removeMark() {
@@ -92,10 +131,14 @@ final class Backlog {
 
   private @Nullable Queued peek() {
     if (next == null && !marks.isEmpty()) {
-      ByteReader in = new ByteReader(marks.peek());
-      long segmentsEnd = in.readUnsigned();
-      next = new Queued((Change.Mark) ChangeBatch.CODEC.read(in).changes().get(0), segmentsEnd);
+      next = queued(marks.head());
     }
     return next;
+  }
+
+  private Queued queued(long number) {
+    ByteReader in = new ByteReader(marks.get(number));
+    long segmentsEnd = in.readUnsigned();
+    return new Queued((Change.Mark) ChangeBatch.CODEC.read(in).changes().get(0), segmentsEnd);
   }
 }

@@ -41,6 +41,14 @@ final class CheckpointCuts {
     return isComplete(0) && covers(cuts.get(0), backlog);
   }
 
+  /** Whether a completed checkpoint holds the backlog's mark with this number. */
+  boolean holds(Backlog backlog, long mark) {
+    return cuts.stream()
+        .anyMatch(
+            cut ->
+                cut.checkpoint <= completed && mark < cut.marks.getOrDefault(backlog.source(), 0L));
+  }
+
   /** Moves on to the next cut, if that is complete. A later cut includes the earlier ones. */
   boolean next() {
     if (!isComplete(1)) {

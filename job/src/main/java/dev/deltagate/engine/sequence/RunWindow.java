@@ -11,6 +11,7 @@ import java.util.List;
  * @param run names this run
  * @param until empty for an unbounded run
  * @param sinkPositions positions that sinks have stored, through which a replay must pass exactly
+ * @param mayResync whether the user allows a resync in place of the writes of {@code mode: events}
  */
 public record RunWindow(
     String pipeline,
@@ -19,10 +20,11 @@ public record RunWindow(
     Cursors startAfter,
     Cursors until,
     List<Cursors> sinkPositions,
-    ResendRequest resend)
+    ResendRequest resend,
+    boolean mayResync)
     implements Serializable {
 
-  /** A window without a resend. */
+  /** A window without a resend or a resync. */
   public RunWindow(
       String pipeline,
       List<String> sources,
@@ -30,6 +32,6 @@ public record RunWindow(
       Cursors startAfter,
       Cursors until,
       List<Cursors> sinkPositions) {
-    this(pipeline, sources, run, startAfter, until, sinkPositions, ResendRequest.NONE);
+    this(pipeline, sources, run, startAfter, until, sinkPositions, ResendRequest.NONE, false);
   }
 }

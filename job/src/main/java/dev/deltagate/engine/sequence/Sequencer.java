@@ -52,6 +52,9 @@ public final class Sequencer {
   /** In any phase, whether changes are only queued. */
   private boolean paused;
 
+  /** Why the queries must be planned again, once a source has said so. */
+  private @Nullable String outdated;
+
   /** The backlog of the source whose transaction is partly applied. No other may go next. */
   private @Nullable Backlog open;
 
@@ -96,6 +99,15 @@ public final class Sequencer {
     for (Change change : batch.changes()) {
       if (change instanceof Change.Exhausted) {
         exhausted.add(batch.source());
+      } else if (change instanceof Change.Outdated notice) {
+        outdated = notice.reason();
+        pause();
+      } else if (change instanceof Change.Rewritten) {
+        // It has a segment to itself, since what follows it may have to wait.
+        direct = false;
+        backlog.addWrites(writes);
+        backlog.addWrites(List.of(change));
+        writes.clear();
       } else if (change instanceof Change.Mark mark) {
         direct &= !(mark instanceof Change.Loaded);
         if (direct) {
@@ -131,8 +143,7 @@ public final class Sequencer {
     }
     Backlog backlog = open == null ? choose() : open;
     if (backlog != null && backlog.hasWrites()) {
-      backlog.removeWrites().forEach(write -> applyWrite(backlog, write));
-      return true;
+      return applyWrites(backlog);
     }
     Change.Mark mark = backlog == null ? null : backlog.nextMark();
     if (backlog != null && mark != null && isFixed(backlog, mark)) {
@@ -152,6 +163,40 @@ public final class Sequencer {
       }
     }
     return false;
+  }
+
+  private boolean applyWrites(Backlog backlog) {
+    List<Change> writes = backlog.nextWrites();
+    if (writes.size() == 1 && writes.get(0) instanceof Change.Rewritten rewritten) {
+      return audit(backlog, rewritten);
+    }
+    backlog.removeWrites();
+    writes.forEach(write -> applyWrite(backlog, write));
+    return true;
+  }
+
+  /**
+   * Nothing after a rewrite is applied until the table's next load is queued too, and a checkpoint
+   * has fixed it. If the queued writes lead to the values in that load, the rewrite changed none.
+   * Otherwise the queries that read them wait for the load. Returns false while this must wait.
+   */
+  private boolean audit(Backlog backlog, Change.Rewritten rewritten) {
+    OptionalLong loadEnd = backlog.nextLoadEnd();
+    if (loadEnd.isEmpty() || !cuts.holds(backlog, loadEnd.getAsLong())) {
+      return false;
+    }
+    backlog.removeWrites();
+    List<Integer> waiting = mirror.incomplete();
+    mirror.audit(rewritten, keep -> backlog.retainBefore(loadEnd.getAsLong(), keep));
+    interruptAllBut(waiting);
+    return true;
+  }
+
+  /** Inside a transaction, its own tick will tell the queries that have just lost a table. */
+  private void interruptAllBut(List<Integer> waiting) {
+    if (open == null && !waiting.containsAll(mirror.incomplete())) {
+      ticks.interrupt();
+    }
   }
 
   /** Whether the mark's place in the order can no longer change. */
@@ -217,8 +262,14 @@ public final class Sequencer {
   }
 
   private void applyWrite(Backlog backlog, Change write) {
-    open = write instanceof Change.Narrow ? open : backlog;
-    mirror.apply(backlog.source(), write);
+    if (write instanceof Change.Narrow) {
+      List<Integer> waiting = mirror.incomplete();
+      mirror.apply(backlog.source(), write);
+      interruptAllBut(waiting);
+    } else {
+      open = backlog;
+      mirror.apply(backlog.source(), write);
+    }
   }
 
   /** A mark is {@code fresh} if the source sent it since the job last started. */
@@ -236,6 +287,11 @@ public final class Sequencer {
   /** Applies nothing more, so that the next checkpoint covers all that sinks will have seen. */
   public void pause() {
     paused = true;
+  }
+
+  /** Why the queries must be planned again, if they must. The sequencer is then paused. */
+  public @Nullable String outdated() {
+    return outdated;
   }
 
   public boolean gateIsOpen() {

@@ -1,5 +1,6 @@
 package dev.deltagate.engine.sequence;
 
+import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.exchange.PageSender;
 import dev.deltagate.engine.exchange.Tick;
@@ -31,6 +32,11 @@ final class TickCloser {
   private final Mirror mirror;
   private final Gate gate;
   private final ResendWait resend;
+  private final boolean mayResync;
+
+  /** Whether a query that DDL has held may go on in this run, and so needs a tick to do it. */
+  private final boolean releasesQueries;
+
   private Cursors cursors;
   private Cursors lastChanges;
 
@@ -47,6 +53,9 @@ final class TickCloser {
     this.queries = new TreeSet<>(dataflow.texts().keySet());
     this.pages = pages;
     this.mirror = mirror;
+    this.mayResync = window.mayResync();
+    this.releasesQueries =
+        mayResync && dataflow.queries().stream().anyMatch(CompiledQuery::everyWrite);
     this.resend = new ResendWait(window.resend(), dataflow, restored);
     // Cursors may fall at a resend of all queries. A gate that has opened must not close then.
     boolean forgetGate =
@@ -99,9 +108,17 @@ final class TickCloser {
   /** Tells the results where a restored pipeline stands. No transaction may be open. */
   void start() {
     if (isLoaded()) {
-      close(publishedDefinition.equals(definition) ? Tick.Kind.PROGRESS : Tick.Kind.REFRESH);
+      boolean same = publishedDefinition.equals(definition) && !releasesQueries;
+      close(same ? Tick.Kind.PROGRESS : Tick.Kind.REFRESH);
     }
     releaseResend();
+  }
+
+  /** Tells the results that a table or column was taken away. No transaction may be open. */
+  void interrupt() {
+    if (isLoaded()) {
+      close(Tick.Kind.REFRESH);
+    }
   }
 
   /** Closes the last tick of a bounded run. No transaction may be open. */
@@ -218,6 +235,7 @@ final class TickCloser {
             gated,
             skipsTransactions,
             resend.waits(),
+            mayResync,
             mirror.incomplete(),
             mirror.unstarted()));
   }

@@ -47,7 +47,17 @@ public final class StoredQueue {
   }
 
   public byte[] peek() {
-    return requireNonNull(store.cell(space, bucket, key(head)).value());
+    return get(head);
+  }
+
+  /** The item with this number, which must be in the queue. */
+  public byte[] get(long number) {
+    return requireNonNull(store.cell(space, bucket, key(number)).value());
+  }
+
+  /** Replaces the item with this number, which must be in the queue. */
+  public void set(long number, byte[] item) {
+    store.set(store.cell(space, bucket, key(number)), item);
   }
 
   public byte[] remove() {

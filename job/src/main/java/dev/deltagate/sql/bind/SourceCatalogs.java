@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.PlanBasis;
 import dev.deltagate.model.catalog.RejectedSqlException;
+import dev.deltagate.model.catalog.Resolution;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.catalog.UserDefined;
@@ -35,7 +37,9 @@ public final class SourceCatalogs {
   private final Map<String, Collation> collations = new HashMap<>();
   private final Set<String> used = new TreeSet<>();
   private final Map<String, String> encodings = new HashMap<>();
+  private final List<SqlType> namedTypes = new ArrayList<>();
   private final Set<TableName> views = new LinkedHashSet<>();
+  private final Map<String, List<Resolution>> resolutions = new HashMap<>();
 
   public SourceCatalogs(Map<String, Catalog> catalogs) {
     this.catalogs = new TreeMap<>(catalogs);
@@ -106,6 +110,32 @@ public final class SourceCatalogs {
     return List.copyOf(views);
   }
 
+  /** What the query has taken from the catalogs. */
+  public PlanBasis basis(String sql, Set<TableName> wholeTables) {
+    return new PlanBasis(
+        Map.copyOf(resolutions), PlanBasis.wordsOf(texts(sql)), Set.copyOf(wholeTables));
+  }
+
+  /** The query's own SQL, and that of its views. */
+  List<String> texts(String sql) {
+    List<String> texts = new ArrayList<>(List.of(sql));
+    for (Optional<Catalog.Entry> entry : found.values()) {
+      if (entry.orElse(null) instanceof Catalog.View view) {
+        texts.add(view.sql());
+      }
+    }
+    return texts;
+  }
+
+  /** The types that the query names. */
+  List<SqlType> namedTypes() {
+    return namedTypes;
+  }
+
+  Stream<String> collatedFields(SqlType composite) {
+    return read().flatMap(source -> catalog(source).collatedFields(composite).stream());
+  }
+
   /** The user-defined objects of the sources that the query has named so far. */
   Stream<UserDefined> userDefined() {
     return read().flatMap(source -> catalog(source).userDefined().stream());
@@ -128,9 +158,12 @@ public final class SourceCatalogs {
   }
 
   Optional<SqlType> findType(@Nullable String schema, String name) {
-    return Stream.concat(used.stream(), catalogs.keySet().stream())
-        .flatMap(source -> catalog(source).findType(schema, name).stream())
-        .findFirst();
+    Optional<SqlType> type =
+        Stream.concat(used.stream(), catalogs.keySet().stream())
+            .flatMap(source -> catalog(source).findType(schema, name).stream())
+            .findFirst();
+    type.ifPresent(namedTypes::add);
+    return type;
   }
 
   boolean knowsOrder(SqlType type) {
@@ -198,11 +231,18 @@ public final class SourceCatalogs {
           .computeIfAbsent(
               Lists.concat(List.of(source), parts),
               key ->
-                  catalog(source)
-                      .find(parts.size() == 2 ? parts.get(0) : null, parts.get(parts.size() - 1)))
+                  ask(source, parts.size() == 2 ? parts.get(0) : null, parts.get(parts.size() - 1)))
           .ifPresent(entries::add);
     }
     return entries;
+  }
+
+  /** The resolution is taken first, so that DDL in between makes the plan look outdated. */
+  private Optional<Catalog.Entry> ask(String source, @Nullable String schema, String name) {
+    resolutions
+        .computeIfAbsent(source, unused -> new ArrayList<>())
+        .add(catalog(source).resolve(schema == null ? "" : schema, name));
+    return catalog(source).find(schema, name);
   }
 
   private Catalog catalog(String source) {

@@ -82,6 +82,7 @@ class FaultTest {
   private PipelineProcess job;
   private String savepoint;
   private int serial;
+  private int rewrites;
 
   @ParameterizedTest
   @ValueSource(ints = {1, 2})
@@ -271,14 +272,19 @@ class FaultTest {
 
   private void migrate() {
     burst();
-    switch (random.nextInt(3)) {
+    switch (random.nextInt(4)) {
       case 0 ->
           truth.commit(
               "loans",
               "ALTER TABLE loans ADD spare%d int DEFAULT 1; CREATE INDEX ON loans (fee)"
                   .formatted(++serial));
-      case 1 ->
-          truth.commit("loans", "ALTER TABLE loans ALTER fee TYPE numeric(8, 2) USING fee + 1");
+      case 1 -> {
+        truth.commit("loans", "ALTER TABLE loans ALTER fee TYPE numeric(8, 2) USING fee + 1");
+        rewrites++;
+      }
+      case 2 ->
+          truth.commit(
+              "loans", "ALTER TABLE loans ALTER member_id TYPE bigint USING member_id + 0");
       default -> {
         truth.commit(
             "members", "ALTER TYPE tier ADD VALUE 'tier %d' BEFORE 'plain'".formatted(++serial));
@@ -369,8 +375,8 @@ class FaultTest {
       int edits = sink.query().equals(JOINED) ? tally.getOrDefault("edit_after_kill", 0) : 0;
       assertThat(transcript.causes()).startsWith("snapshot").containsOnlyOnce("snapshot");
       assertThat(Collections.frequency(transcript.causes(), "resync"))
-          .as("resyncs, each of them asked for")
-          .isLessThanOrEqualTo(edits + sources.size() * job.timesHinted("--resync"));
+          .as("resyncs, each of them asked for or due to a rewritten column")
+          .isLessThanOrEqualTo(edits + rewrites + sources.size() * job.timesHinted("--resync"));
       assertThat(Collections.frequency(transcript.causes(), "resend"))
           .as("resends, each of them asked for")
           .isLessThanOrEqualTo(job.timesHinted("--resend"));

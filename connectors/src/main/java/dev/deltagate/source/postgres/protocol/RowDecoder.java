@@ -26,8 +26,15 @@ public final class RowDecoder {
   public static final class UnknownLabelException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
-    UnknownLabelException(String message) {
+    private final TableName table;
+
+    UnknownLabelException(TableName table, String message) {
       super(message);
+      this.table = table;
+    }
+
+    public TableName table() {
+      return table;
     }
   }
 
@@ -177,6 +184,7 @@ public final class RowDecoder {
         && value instanceof Value.Text label
         && !type.labels().contains(label.value())) {
       throw new UnknownLabelException(
+          table,
           "the log of "
               + table
               + " has \""

@@ -11,9 +11,12 @@ import dev.deltagate.problem.Reason;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.reader.catalog.CatalogWatcher;
+import dev.deltagate.source.postgres.reader.catalog.StaleContent;
 import dev.deltagate.source.postgres.reader.offset.Gap;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.offset.OutdatedPlan;
 import dev.deltagate.source.postgres.reader.offset.SourceOffset;
+import dev.deltagate.source.postgres.reader.offset.StaleTables;
 import dev.deltagate.source.postgres.reader.shared.BatchQueue;
 import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
 import dev.deltagate.source.postgres.reader.shared.OffsetTracker;
@@ -137,13 +140,35 @@ public final class ChangeReader {
         }
         resume(context, snapshots);
       } catch (Gap gap) {
-        if (!subscription.resync() && !options.resync()) {
-          throw gap.refusal();
+        start = bridge(gap);
+      } catch (OutdatedPlan outdated) {
+        if (!context.replans()) {
+          throw outdated.refusal();
         }
-        LOG.warn("{}: taking a new snapshot, because {}", options.subject(), Reason.of(gap));
-        start = Start.GAP;
+        batcher.outdated(options.subject() + ": " + Reason.of(outdated));
+        periodic.idle();
       }
     }
+  }
+
+  /** Says how to go on after a gap, or refuses. */
+  private Start bridge(Gap gap) throws SQLException, InterruptedException {
+    if (gap instanceof StaleTables stale && options.followsDdl() && !tracker.offset().loading) {
+      for (StaleTables.Finding finding : stale.findings()) {
+        LOG.warn(
+            "{}: reading {} again, because {}",
+            options.subject(),
+            finding.table(),
+            finding.reason());
+      }
+      StaleContent.withdraw(stale, batcher);
+      return Start.STORED_OFFSET;
+    }
+    if (!subscription.resync() && !options.resync()) {
+      throw gap.refusal();
+    }
+    LOG.warn("{}: taking a new snapshot, because {}", options.subject(), Reason.of(gap));
+    return Start.GAP;
   }
 
   /** Checks that the slot leads on from the offset, and streams. It ends only by throwing. */
@@ -153,14 +178,20 @@ public final class ChangeReader {
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint())) {
       tracker.setSystem(ResumeChecks.requireSameHistory(context, replication, tracker.offset()));
       Slot slot = ResumeChecks.requireSlot(context, context.idleSlot(), tracker.resume());
-      watcher.check();
+      try {
+        watcher.check();
+      } catch (StaleTables stale) {
+        // A restored server can look like DDL, and must be refused before the job drops a table.
+        ForkCheck.run(context, tracker.offset(), slot);
+        throw stale;
+      }
       ForkCheck.run(context, tracker.offset(), slot);
       if (subscription.resend() != Subscription.Resend.NONE) {
         batcher.repeatCursor();
       }
       narrow(context);
       List<CapturedTable> unloaded = context.captures().stream().filter(this::needsLoad).toList();
-      if (!unloaded.isEmpty()) {
+      if (!unloaded.isEmpty() || !tracker.rewritten().isEmpty()) {
         snapshots.loadAdditional(unloaded, position -> catchUp(context, watcher, position));
         watcher.forceFullCheck();
       }
@@ -173,9 +204,10 @@ public final class ChangeReader {
     }
   }
 
-  /** Whether an edit has made the queries read a table, or a column of it, that was not loaded. */
+  /** Whether the job lacks the table or a column of it, as after an edit or DDL, or doubts one. */
   private boolean needsLoad(CapturedTable capture) {
-    return tracker.tables().stream().noneMatch(table -> table.layout().covers(capture.layout()));
+    return tracker.rewritten().contains(capture.layout().id())
+        || tracker.tables().stream().noneMatch(table -> table.layout().covers(capture.layout()));
   }
 
   private void catchUp(ReaderContext context, CatalogWatcher watcher, long position)

@@ -15,6 +15,7 @@ import java.util.stream.Stream;
  * @param managed whether the pipeline makes and alters the publication itself
  * @param retain how much history the slot keeps behind the last checkpoint
  * @param resync whether every run may bridge a gap with a new snapshot
+ * @param followsDdl false under an explicit {@code on-gap: refuse}
  */
 public record SourceOptions(
     String name,
@@ -23,7 +24,8 @@ public record SourceOptions(
     String publication,
     boolean managed,
     Duration retain,
-    boolean resync)
+    boolean resync,
+    boolean followsDdl)
     implements Serializable {
 
   private static final int NAME_BYTES = 63;
@@ -40,6 +42,7 @@ public record SourceOptions(
           "slot.name", "is \"" + slot + "\"", "use at most 63 lower-case letters, digits and _");
     }
     Optional<String> publication = settings.text("publication").filter(text -> !text.isEmpty());
+    String onGap = settings.choice("on-gap", "refuse", "resync").orElse("");
     return new SourceOptions(
         name,
         Endpoint.from(settings),
@@ -47,7 +50,8 @@ public record SourceOptions(
         publication.orElse(derived),
         publication.isEmpty(),
         settings.duration("retain").orElse(Duration.ZERO),
-        settings.choice("on-gap", "refuse", "resync").orElse("refuse").equals("resync"));
+        onGap.equals("resync"),
+        !onGap.equals("refuse"));
   }
 
   /**

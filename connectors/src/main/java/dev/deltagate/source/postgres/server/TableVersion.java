@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
+import org.postgresql.core.Oid;
 
 /**
  * The object ids and {@code xmin}s of the catalog rows that describe a table. An {@code xmin} is
@@ -40,7 +41,15 @@ public record TableVersion(
    * @param labels the labels of the enums within its type, each with its object id
    */
   public record CapturedColumn(
-      int position, long type, long xmin, String fields, List<String> labels) {}
+      int position, long type, long xmin, String fields, List<String> labels) {
+    /** Whether its type is the one with this object id, or a widening of it. */
+    public boolean includes(long earlier) {
+      return earlier == type
+          || (earlier == Oid.INT2 && (type == Oid.INT4 || type == Oid.INT8))
+          || (earlier == Oid.INT4 && type == Oid.INT8)
+          || (earlier == Oid.VARCHAR && type == Oid.TEXT);
+    }
+  }
 
   /**
    * A table or partition.

@@ -9,11 +9,14 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.postgres.reader.offset.Gap;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.offset.OutdatedPlan;
+import dev.deltagate.source.postgres.reader.offset.StaleTables;
 import dev.deltagate.source.postgres.server.SetupProblem;
 import dev.deltagate.source.postgres.server.TableInspection;
 import dev.deltagate.source.postgres.server.TableVersion;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -29,8 +32,8 @@ public final class DdlChecks {
   private DdlChecks() {}
 
   /**
-   * Checks that the queries were planned for the table as it now is. If not, no snapshot can help:
-   * they must be planned again.
+   * Checks that the queries were planned for the table as it now is. If not, it throws {@link
+   * OutdatedPlan}.
    */
   public static TableInspection requireAsPlanned(
       CapturedTable capture, Optional<TableInspection> found) {
@@ -39,13 +42,15 @@ public final class DdlChecks {
             ? Optional.of("table " + capture.table().name() + " was dropped or renamed")
             : fromPlan(capture, found.get().table());
     if (change.isPresent()) {
-      throw DeltagateException.refused(
-          change.get(),
-          "edit any query that names what is gone, and run the pipeline again with --resync");
+      throw new OutdatedPlan(
+          DeltagateException.refused(
+              change.get(),
+              "edit any query that names what is gone, and run the pipeline again with --resync"));
     }
     List<Problem> setupProblems = SetupProblem.explain(found.orElseThrow().setupProblems());
     if (!setupProblems.isEmpty()) {
-      throw new DeltagateException(DeltagateException.Kind.REFUSED, setupProblems);
+      throw new OutdatedPlan(
+          new DeltagateException(DeltagateException.Kind.REFUSED, setupProblems));
     }
     return found.orElseThrow();
   }
@@ -80,8 +85,8 @@ public final class DdlChecks {
   }
 
   /**
-   * Throws a {@link Gap} if the values of a column that is still read may have changed without a
-   * write in the log, as they do with {@code ALTER COLUMN ... TYPE ... USING}.
+   * Throws {@link StaleTables} if rows, or values that are still read, may have changed without a
+   * write in the log. Throws another {@link Gap} if the publication may have left writes out.
    */
   public static void requireAsLoaded(
       Connection connection, LoadedTable loaded, CapturedTable wanted, TableInspection now)
@@ -89,44 +94,69 @@ public final class DdlChecks {
     Table table = now.table();
     TableVersion then = loaded.version();
     if (then.oid() != now.version().oid()) {
-      throw new Gap("table " + table.name() + " was dropped and created again");
+      throw StaleTables.rows(
+          table.name(), "table " + table.name() + " was dropped and created again");
     }
     if (!positions(table, table.identity()).equals(loaded.layout().identity())) {
-      throw new Gap("table " + table.name() + " changed its replica identity");
+      throw StaleTables.rows(
+          table.name(), "table " + table.name() + " changed its replica identity");
     }
     boolean rewritten = requirePartitions(connection, then, now);
+    List<TableLayout.Field> altered = new ArrayList<>();
     for (TableLayout.Field field : loaded.layout().columns()) {
       if (loaded.layout().identity().contains(field.position())
           || wanted.columns().stream().anyMatch(column -> column.name().equals(field.name()))) {
-        requireColumn(field, then, now, rewritten);
+        requireColumn(field, then, now);
+        if (rewritten && xmin(then, field) != xmin(now.version(), field)) {
+          altered.add(field);
+        }
       }
     }
     PublicationChecks.requireUnbroken(connection, then, now);
+    if (!altered.isEmpty()) {
+      throw new StaleTables(
+          List.of(
+              new StaleTables.RewrittenColumns(
+                  table.name(),
+                  altered.stream().map(TableLayout.Field::position).toList(),
+                  now.version(),
+                  column(altered.get(0).name(), table)
+                      + " was altered and its table rewritten, which may have changed its values")));
+    }
+  }
+
+  private static long xmin(TableVersion version, TableLayout.Field field) {
+    return version.column(field.position()).orElseThrow().xmin();
   }
 
   private static void requireColumn(
-      TableLayout.Field field, TableVersion then, TableInspection now, boolean rewritten) {
-    String subject = column(field.name(), now.table());
-    Column current = at(now.table(), field.position()).orElse(null);
-    if (current == null || !current.name().equals(field.name())) {
-      throw new Gap(subject + gone(current));
-    }
-    TableVersion.CapturedColumn before = then.column(field.position()).orElseThrow();
-    TableVersion.CapturedColumn after = now.version().column(field.position()).orElseThrow();
-    if (before.type() != after.type() || !before.fields().equals(after.fields())) {
-      throw new Gap(subject + " changed its type from " + field.type() + " to " + current.type());
-    }
-    if (!after.labels().containsAll(before.labels())) {
-      throw new Gap(subject + " has an enum label that was renamed");
-    }
-    if (rewritten && before.xmin() != after.xmin()) {
-      throw new Gap(
-          subject + " was altered and its table rewritten, which may have changed its values");
+      TableLayout.Field field, TableVersion then, TableInspection now) {
+    Optional<String> change = fromLoaded(field, then, now);
+    if (change.isPresent()) {
+      throw StaleTables.column(
+          now.table().name(), field.position(), column(field.name(), now.table()) + change.get());
     }
   }
 
+  private static Optional<String> fromLoaded(
+      TableLayout.Field field, TableVersion then, TableInspection now) {
+    Column current = at(now.table(), field.position()).orElse(null);
+    if (current == null || !current.name().equals(field.name())) {
+      return Optional.of(gone(current));
+    }
+    TableVersion.CapturedColumn before = then.column(field.position()).orElseThrow();
+    TableVersion.CapturedColumn after = now.version().column(field.position()).orElseThrow();
+    if (!after.includes(before.type()) || !before.fields().equals(after.fields())) {
+      return Optional.of(" changed its type from " + field.type() + " to " + current.type());
+    }
+    return after.labels().containsAll(before.labels())
+        ? Optional.empty()
+        : Optional.of(" has an enum label that was renamed");
+  }
+
   /**
-   * Throws a {@link Gap} if rows may have come or gone with an attached or detached partition.
+   * Throws {@link StaleTables} if rows may have come or gone with an attached or detached
+   * partition.
    *
    * @return whether the table or any partition was rewritten
    */
@@ -138,7 +168,8 @@ public final class DdlChecks {
     for (TableVersion.Part part : then.parts()) {
       TableVersion.Part current = after.get(part.oid());
       if (current == null || current.linkXmin() != part.linkXmin()) {
-        throw new Gap(
+        throw StaleTables.rows(
+            now.table().name(),
             "partition %s of %s was detached or dropped"
                 .formatted(
                     Sql.text(connection, "SELECT ?::oid::regclass", Long.toString(part.oid())),
@@ -153,7 +184,8 @@ public final class DdlChecks {
       if (earlier == null && (!member.createdAsPartition() || attached.contains(part.parent()))) {
         attached.add(part.oid());
         if (part.filenode() != 0 && !hasNeverHeldRows(connection, part)) {
-          throw new Gap(
+          throw StaleTables.rows(
+              now.table().name(),
               "partition %s was attached to %s, and may have brought rows that are not in the log"
                   .formatted(member.name(), now.table().name()));
         }

@@ -1,6 +1,7 @@
 package dev.deltagate.source.postgres.reader.catalog;
 
 import dev.deltagate.source.postgres.reader.offset.Gap;
+import dev.deltagate.source.postgres.reader.offset.StaleTables;
 import dev.deltagate.source.postgres.server.TableInspection;
 import dev.deltagate.source.postgres.server.TableRewrite;
 import dev.deltagate.source.postgres.server.TableVersion;
@@ -38,7 +39,8 @@ final class PublicationChecks {
           throw altered(now);
         }
       } else if (mayHaveBeenUnlogged(connection, then, now, member, earlier)) {
-        throw new Gap(
+        throw StaleTables.rows(
+            now.table().name(),
             "table " + member.name() + " was rewritten, and may have been unlogged for a time");
       }
     }

@@ -6,10 +6,10 @@ import dev.deltagate.problem.DeltagateException;
 
 /**
  * Thrown when the slot cannot supply every change between the stored offset and the present, for
- * example because it was dropped, or because DDL changed rows without logging them. Only a new
- * snapshot can repair that.
+ * example because it was dropped, or because the publication left some out. Only a new snapshot can
+ * repair that.
  */
-public final class Gap extends RuntimeException {
+public sealed class Gap extends RuntimeException permits StaleTables {
   private static final long serialVersionUID = 1L;
 
   public Gap(String message) {

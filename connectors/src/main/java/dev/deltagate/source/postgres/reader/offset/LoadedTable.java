@@ -29,8 +29,8 @@ public record LoadedTable(TableLayout layout, TableVersion version, Set<Long> oc
   }
 
   /**
-   * The same table with only the columns that are still read. Their enums gain any labels that were
-   * added since the load.
+   * The same table with only the columns that are still read. Their types become the present ones,
+   * if those are wider.
    */
   public LoadedTable narrowedTo(CapturedTable wanted) {
     List<TableLayout.Field> fields =
@@ -47,6 +47,10 @@ public record LoadedTable(TableLayout layout, TableVersion version, Set<Long> oc
         new TableLayout(layout.table(), fields, layout.identity()).narrowedTo(wanted.layout()),
         version,
         occupied);
+  }
+
+  public LoadedTable without(int position) {
+    return new LoadedTable(layout.without(List.of(position)), version, occupied);
   }
 
   public LoadedTable refreshed(TableVersion later) {

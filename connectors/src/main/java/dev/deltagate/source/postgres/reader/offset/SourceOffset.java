@@ -24,7 +24,8 @@ public final class SourceOffset {
           LogPosition.NOWHERE,
           PastPositions.EMPTY,
           HistoryMarker.NONE,
-          0);
+          0,
+          List.of());
 
   public final ReplicationConnection.SystemIdentity system;
   public final List<LoadedTable> tables;
@@ -41,6 +42,12 @@ public final class SourceOffset {
    * a lower count may belong to another history of the server, and must not move the slot.
    */
   public final long gaps;
+
+  /**
+   * The tables for which {@link dev.deltagate.model.change.Change.Rewritten} was sent. The job
+   * waits for the next load, so one is due even if no query reads them any longer.
+   */
+  public final List<Long> rewritten;
 
   /**
    * A place in the log.
@@ -64,7 +71,8 @@ public final class SourceOffset {
       LogPosition position,
       PastPositions pastPositions,
       HistoryMarker marker,
-      long gaps) {
+      long gaps,
+      List<Long> rewritten) {
     this.system = system;
     this.tables = tables;
     this.loading = loading;
@@ -72,6 +80,7 @@ public final class SourceOffset {
     this.pastPositions = pastPositions;
     this.marker = marker;
     this.gaps = gaps;
+    this.rewritten = rewritten;
   }
 
   /**
@@ -86,7 +95,8 @@ public final class SourceOffset {
         new LogPosition(position.cursor, 0, 0, 0),
         PastPositions.EMPTY,
         marker,
-        gaps);
+        gaps,
+        rewritten);
   }
 
   public long cursor() {
@@ -104,6 +114,7 @@ public final class SourceOffset {
         .forEach(out::writeUnsigned);
     pastPositions.write(out);
     marker.write(out.writeUnsigned(gaps));
+    Codec.writeList(rewritten, out, (table, o) -> o.writeFixed(table, 8));
     return out.toArray();
   }
 
@@ -128,6 +139,8 @@ public final class SourceOffset {
     PastPositions pastPositions = PastPositions.read(in);
     long gaps = format == 1 ? 0 : in.readUnsigned();
     HistoryMarker marker = format == 1 ? HistoryMarker.NONE : HistoryMarker.read(in);
-    return new SourceOffset(system, tables, loading, position, pastPositions, marker, gaps);
+    List<Long> rewritten = format == 1 ? List.of() : Codec.readList(in, id -> id.readFixed(8));
+    return new SourceOffset(
+        system, tables, loading, position, pastPositions, marker, gaps, rewritten);
   }
 }

@@ -173,6 +173,19 @@ public final class ChangeBatcher {
     tracker.setTables(narrowed);
   }
 
+  /** Tells the job that these columns may have other values, which the next load will show. */
+  public void rewritten(Change.Rewritten columns) {
+    changes.add(columns);
+    tracker.addRewritten(columns.table());
+  }
+
+  /** Tells the job that its queries must be planned again. Nothing may follow. */
+  public void outdated(String reason) throws SQLException, InterruptedException {
+    discardOpenTransaction();
+    changes.add(new Change.Outdated(reason));
+    flush();
+  }
+
   /** Starts a load of these tables. A transaction that was partly sent is abandoned. */
   public void beginLoad(List<LoadedTable> loaded, long estimatedRows)
       throws SQLException, InterruptedException {

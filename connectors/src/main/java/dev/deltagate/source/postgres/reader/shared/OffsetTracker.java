@@ -32,6 +32,7 @@ public final class OffsetTracker {
   private PastPositions pastPositions;
   private HistoryMarker marker;
   private long gaps;
+  private List<Long> rewritten;
 
   /** A gap is counted only when the load that repairs it ends. This is the count from then on. */
   private long gapsAfterLoad;
@@ -50,6 +51,7 @@ public final class OffsetTracker {
     pastPositions = start.pastPositions;
     marker = start.marker;
     gaps = start.gaps;
+    rewritten = start.rewritten;
     gapsAfterLoad = gaps;
   }
 
@@ -66,7 +68,8 @@ public final class OffsetTracker {
 
   private SourceOffset offset(
       List<LoadedTable> loaded, SourceOffset.LogPosition position, HistoryMarker lastMarker) {
-    return new SourceOffset(system, loaded, loading, position, pastPositions, lastMarker, gaps);
+    return new SourceOffset(
+        system, loaded, loading, position, pastPositions, lastMarker, gaps, rewritten);
   }
 
   /** See {@link SourceOffset.LogPosition#cursor}. */
@@ -105,6 +108,15 @@ public final class OffsetTracker {
 
   void setTables(List<LoadedTable> kept) {
     tables = kept;
+  }
+
+  /** See {@link SourceOffset#rewritten}. */
+  public List<Long> rewritten() {
+    return rewritten;
+  }
+
+  void addRewritten(long table) {
+    rewritten = Stream.concat(rewritten.stream(), Stream.of(table)).distinct().toList();
   }
 
   void setCursor(long position) {
@@ -175,6 +187,7 @@ public final class OffsetTracker {
     resume = resumeAt;
     marker = loadMarker;
     gaps = gapsAfterLoad;
+    rewritten = List.of();
   }
 
   private void closeTransaction() {

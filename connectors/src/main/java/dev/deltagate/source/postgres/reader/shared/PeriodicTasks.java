@@ -142,6 +142,14 @@ public final class PeriodicTasks {
     }
   }
 
+  /** Does nothing else until the reader must stop, and then throws. */
+  public void idle() throws SQLException {
+    while (true) {
+      runDue();
+      pause();
+    }
+  }
+
   /** Sleeps briefly between two tries at something, and throws if the reader must stop. */
   public void pause() {
     requireRunning();

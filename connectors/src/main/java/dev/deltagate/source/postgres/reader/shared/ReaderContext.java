@@ -28,6 +28,11 @@ public record ReaderContext(
     return captures().stream().filter(capture -> capture.table().name().equals(name)).findAny();
   }
 
+  /** Whether the run plans its queries again when DDL calls for that. */
+  public boolean replans() {
+    return options.followsDdl() && subscription.replans();
+  }
+
   public Publication publication() {
     return new Publication(control, options);
   }

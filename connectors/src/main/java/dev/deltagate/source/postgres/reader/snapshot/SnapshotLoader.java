@@ -9,6 +9,7 @@ import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.reader.catalog.DdlChecks;
 import dev.deltagate.source.postgres.reader.offset.HistoryMarker;
+import dev.deltagate.source.postgres.reader.offset.OutdatedPlan;
 import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import dev.deltagate.source.postgres.server.Hosting;
@@ -107,7 +108,12 @@ public final class SnapshotLoader {
     for (CapturedTable capture : captures) {
       DdlChecks.requireAsPlanned(capture, inspector.inspect(capture));
     }
-    context.publication().cover(captures);
+    try {
+      context.publication().cover(captures);
+    } catch (DeltagateException e) {
+      // A table that took another's place may be missing from the user's own publication.
+      throw new OutdatedPlan(e);
+    }
   }
 
   private OpenSnapshot take(List<CapturedTable> captures, boolean permanent) throws SQLException {

@@ -4,8 +4,8 @@ import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.source.postgres.protocol.ReplicationMessage;
-import dev.deltagate.source.postgres.reader.offset.Gap;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.offset.StaleTables;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import dev.deltagate.source.postgres.server.TableVersion;
 import java.sql.SQLException;
@@ -57,8 +57,8 @@ public final class RelationCache {
   }
 
   /**
-   * Throws a {@link Gap} if the relation may be a former partition of a loaded table. Unlike {@link
-   * #of}, this does not compare its columns' types.
+   * Throws {@link StaleTables} if the relation may be a former partition of a loaded table. Unlike
+   * {@link #of}, this does not compare its columns' types.
    */
   public void requirePresent(long relation, List<LoadedTable> tables) throws SQLException {
     ReplicationMessage.Relation description = described.get(relation);
@@ -67,7 +67,8 @@ public final class RelationCache {
     }
     for (LoadedTable table : tables) {
       if (mayHaveBeenPartition(description, table, context.capture(table.name()).orElseThrow())) {
-        throw new Gap(
+        throw StaleTables.rows(
+            table.name(),
             "partition " + description.name() + " of " + table.name() + " was detached or dropped");
       }
     }

@@ -12,8 +12,9 @@ import dev.deltagate.model.value.Row;
 import dev.deltagate.source.postgres.protocol.ReplicationMessage;
 import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.protocol.Tuple;
-import dev.deltagate.source.postgres.reader.offset.Gap;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.offset.StaleTables;
+import dev.deltagate.source.postgres.server.TableVersion;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -36,8 +37,8 @@ public final class RelationMapping {
   private final boolean full;
 
   /**
-   * Throws a {@link Gap} unless the relation has the table's columns, and a replica identity that
-   * identifies its rows.
+   * Throws {@link StaleTables} unless the relation has the table's columns, and a replica identity
+   * that identifies its rows.
    */
   RelationMapping(LoadedTable loaded, CapturedTable capture, ReplicationMessage.Relation relation) {
     TableLayout layout = loaded.layout();
@@ -52,9 +53,10 @@ public final class RelationMapping {
     List<Integer> keys = new ArrayList<>();
     for (TableLayout.Field field : layout.columns()) {
       int source = names.indexOf(field.name());
-      long type = loaded.version().column(field.position()).orElseThrow().type();
-      if (source < 0 || relation.attributes().get(source).type() != type) {
-        throw new Gap(
+      TableVersion.CapturedColumn column = loaded.version().column(field.position()).orElseThrow();
+      if (source < 0 || !column.includes(relation.attributes().get(source).type())) {
+        throw StaleTables.rows(
+            table,
             "column %s of %s was %s for a time"
                 .formatted(
                     field.name(),
@@ -70,7 +72,8 @@ public final class RelationMapping {
     if (!full
         && (keys.isEmpty()
             || !keys.stream().allMatch(key -> relation.attributes().get(key).key()))) {
-      throw new Gap("table " + relation.name() + " had another replica identity for a time");
+      throw StaleTables.rows(
+          table, "table " + relation.name() + " had another replica identity for a time");
     }
     identity = keys.stream().mapToInt(Integer::intValue).toArray();
     decoder = new RowDecoder(table, columns);

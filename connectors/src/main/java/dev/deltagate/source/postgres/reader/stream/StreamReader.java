@@ -13,6 +13,7 @@ import dev.deltagate.source.postgres.protocol.ReplicationStream;
 import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.reader.catalog.CatalogWatcher;
 import dev.deltagate.source.postgres.reader.offset.Gap;
+import dev.deltagate.source.postgres.reader.offset.StaleTables;
 import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
 import dev.deltagate.source.postgres.reader.shared.OffsetTracker;
 import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
@@ -84,8 +85,8 @@ public final class StreamReader implements AutoCloseable {
       readMessages(limit);
     } catch (RowDecoder.UnknownLabelException e) {
       // If the label was simply added, the catalog check says so, and no new snapshot is needed.
-      watcher.checkAfter(requireNonNull(current).xid());
-      throw new Gap(requireNonNull(e.getMessage()));
+      watcher.check();
+      throw StaleTables.rows(e.table(), requireNonNull(e.getMessage()));
     } catch (SQLException | DataException e) {
       // The cause may be DDL that has not been noticed yet, such as a dropped publication. The
       // catalog check then throws an error that names it, which helps more than the stream's.
@@ -185,6 +186,13 @@ public final class StreamReader implements AutoCloseable {
 
   private void onWrite(ReplicationMessage.Write write) throws SQLException, InterruptedException {
     Transaction transaction = requireCurrent();
+    // DDL before this transaction may have changed any table that its rows are joined with.
+    if (writes == 0 && !watcher.isFreshAfter(transaction.xid())) {
+      if (batcher.hasCompletedChanges()) {
+        batcher.flushCompleted();
+      }
+      watcher.requireFreshAfter(transaction.xid());
+    }
     if (++writes > tracker.openWrites()) {
       batcher.write(transaction, writes, () -> translator.translate(write));
     }

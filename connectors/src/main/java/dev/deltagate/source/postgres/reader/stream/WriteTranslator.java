@@ -2,8 +2,8 @@ package dev.deltagate.source.postgres.reader.stream;
 
 import dev.deltagate.model.change.Change;
 import dev.deltagate.source.postgres.protocol.ReplicationMessage;
-import dev.deltagate.source.postgres.reader.offset.Gap;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.offset.StaleTables;
 import dev.deltagate.source.postgres.reader.shared.OffsetTracker;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import java.sql.SQLException;
@@ -18,7 +18,7 @@ import java.util.Set;
  *
  * <p>It also keeps {@link LoadedTable#occupied} up to date. The log names each partition that a
  * {@code TRUNCATE} empties, but not its rows. So a truncation can be sent only if it names every
- * partition that may hold rows, and is a {@link Gap} otherwise.
+ * partition that may hold rows, and leaves the table stale otherwise.
  */
 final class WriteTranslator {
   private final OffsetTracker tracker;
@@ -67,7 +67,8 @@ final class WriteTranslator {
         continue;
       }
       if (!truncated.containsAll(table.occupied())) {
-        throw new Gap(
+        throw StaleTables.rows(
+            table.name(),
             "a partition of "
                 + table.name()
                 + " was truncated, and the log does not say which rows it held");

@@ -1,0 +1,67 @@
+package dev.deltagate.model.catalog;
+
+import java.io.Serializable;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * What one query's plan took from the catalogs. A source compares it with its catalog to learn that
+ * the same SQL may now mean something else. It errs towards saying so, which costs only a restart.
+ *
+ * @param resolutions the names that were looked up, by source
+ * @param words all words in the query and in the views that it reads, in lower case
+ * @param wholeTables the tables of which it reads every column, as {@code *} does
+ */
+public record PlanBasis(
+    Map<String, List<Resolution>> resolutions, Set<String> words, Set<TableName> wholeTables)
+    implements Serializable {
+  public static final PlanBasis NONE = new PlanBasis(Map.of(), Set.of(), Set.of());
+
+  private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_]+");
+
+  public static Set<String> wordsOf(Collection<String> texts) {
+    return texts.stream()
+        .flatMap(text -> WORD.matcher(text.toLowerCase(Locale.ROOT)).results())
+        .map(MatchResult::group)
+        .collect(Collectors.toUnmodifiableSet());
+  }
+
+  public List<Resolution> resolutionsIn(String source) {
+    return resolutions.getOrDefault(source, List.of());
+  }
+
+  /** Says so if the name now stands for another table, or for a view with another definition. */
+  public static Optional<String> changedRelation(Resolution then, Resolution now) {
+    if (!then.found().equals(now.found())) {
+      return Optional.of(then.name() + " was created, dropped, moved or renamed");
+    }
+    return then.definition().equals(now.definition())
+        ? Optional.empty()
+        : Optional.of("view " + then.found() + "." + then.name() + " was replaced");
+  }
+
+  /** Says so if a column that the query could refer to has come, gone or changed. */
+  public Optional<String> changedColumn(String source, Resolution then, Resolution now) {
+    TableName table = new TableName(source, then.found(), then.name());
+    boolean anyColumn = wholeTables.contains(table) || words.contains("natural");
+    return Stream.concat(then.columns().keySet().stream(), now.columns().keySet().stream())
+        .filter(column -> !Objects.equals(then.columns().get(column), now.columns().get(column)))
+        .filter(column -> anyColumn || words.containsAll(wordsOf(List.of(column))))
+        .sorted()
+        .findFirst()
+        .map(
+            column ->
+                "column %s of %s was %s"
+                    .formatted(
+                        column, table, then.columns().containsKey(column) ? "altered" : "added"));
+  }
+}

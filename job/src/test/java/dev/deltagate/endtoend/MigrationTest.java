@@ -1,0 +1,336 @@
+package dev.deltagate.endtoend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.deltagate.api.Run;
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.testing.Project;
+import dev.deltagate.testing.TestDatabase;
+import dev.deltagate.testing.Transcript;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** DDL under one run, and between runs. Every batch is checked against PostgreSQL at its cursor. */
+class MigrationTest {
+  private static final String SCHEMA =
+      """
+      CREATE TYPE state AS ENUM ('open', 'solved');
+      CREATE TABLE agents (id int PRIMARY KEY, name varchar(20), desk int);
+      CREATE TABLE tickets (id int PRIMARY KEY, agent int, state state, minutes int, title text);
+      CREATE TABLE replies (id int PRIMARY KEY, agent int) PARTITION BY RANGE (id);
+      CREATE TABLE early PARTITION OF replies FOR VALUES FROM (0) TO (100);
+      CREATE TABLE late PARTITION OF replies FOR VALUES FROM (100) TO (1000);
+      CREATE TABLE tags (id int PRIMARY KEY, uses int);
+      CREATE TABLE visits (agent int, seconds int); ALTER TABLE visits REPLICA IDENTITY FULL;
+      CREATE TABLE clock (id int PRIMARY KEY, tick int);
+      CREATE VIEW popular AS SELECT id, uses FROM tags WHERE id > 1;
+      INSERT INTO agents VALUES (1, 'first', 1), (2, 'second', 2);
+      INSERT INTO tickets SELECT n, n % 2 + 1, 'open', n, 'title ' || n FROM generate_series(1, 6) n;
+      INSERT INTO replies VALUES (1, 1), (2, 2), (100, 1);
+      INSERT INTO tags VALUES (1, 1), (2, 2), (3, 3);
+      INSERT INTO visits VALUES (1, 5), (1, 5);
+      INSERT INTO clock VALUES (1, 0);
+      """;
+
+  private static final Map<String, String> QUERIES =
+      Map.of(
+          "effort",
+          "SELECT a.name, sum(t.minutes) AS total FROM tickets t JOIN agents a ON a.id = t.agent GROUP BY 1",
+          "states",
+          "SELECT id, state, agent FROM tickets",
+          "answers",
+          "SELECT r.id, a.desk FROM replies r JOIN agents a ON a.id = r.agent",
+          "viewed",
+          "SELECT id, uses FROM popular",
+          "starred",
+          "SELECT * FROM tags",
+          "stays",
+          "SELECT agent, max(seconds) AS longest, count(*) AS n FROM visits GROUP BY 1",
+          "ticks",
+          "SELECT id, tick FROM clock");
+
+  private final Map<String, TreeMap<Long, List<String>>> answers = new HashMap<>();
+  private final Map<String, String> queries = new LinkedHashMap<>(QUERIES);
+  private TestDatabase database;
+  private Project project;
+  private int serial;
+
+  @BeforeEach
+  void create(@TempDir Path folder) {
+    database = TestDatabase.create();
+    database.execute(SCHEMA);
+    project = new Project(folder, database);
+    queries.forEach(project::query);
+    commit("SELECT 1");
+  }
+
+  @AfterEach
+  void close() {
+    project.close();
+    database.close();
+  }
+
+  /** Commits, and notes each query's answer. One that PostgreSQL rejects has none. */
+  private void commit(String sql) {
+    long cursor = database.commit(sql).cursor();
+    queries.forEach(
+        (name, query) ->
+            answers.computeIfAbsent(name, unused -> new TreeMap<>()).put(cursor, answer(query)));
+  }
+
+  private List<String> answer(String query) {
+    try {
+      return Transcript.answer(database, query);
+    } catch (IllegalStateException rejected) {
+      return null;
+    }
+  }
+
+  /** Three transactions, of which each query sees at least one. */
+  private void write() {
+    serial++;
+    commit(
+        "UPDATE agents SET desk = desk + 1, name = left(name, 5) || %d WHERE id = 1; UPDATE clock SET tick = tick + 1"
+            .formatted(serial));
+    commit(
+        "UPDATE tickets SET agent = 3 - agent WHERE id = (SELECT min(id) FROM tickets); INSERT INTO replies VALUES (%d, 1)"
+            .formatted(2 + serial));
+    commit("UPDATE tags SET uses = uses + 1; INSERT INTO visits VALUES (2, %d)".formatted(serial));
+  }
+
+  private void awaitResults() {
+    queries.forEach(
+        (name, query) -> {
+          List<String> answer = answer(query);
+          Project.awaitThat(
+              () ->
+                  answer == null
+                      ? lastRecord(name).get("type").asText().equals("error")
+                      : project.transcript(name).rows().equals(answer));
+        });
+  }
+
+  private JsonNode lastRecord(String query) {
+    List<JsonNode> records = project.records(query);
+    return records.get(records.size() - 1);
+  }
+
+  private Map<String, Integer> resyncs() {
+    Map<String, Integer> counts = new HashMap<>();
+    queries
+        .keySet()
+        .forEach(
+            query ->
+                counts.put(
+                    query, Collections.frequency(project.transcript(query).causes(), "resync")));
+    return counts;
+  }
+
+  /** Runs DDL between writes, and insists that just these queries get a resync, one each. */
+  private void migrate(String ddl, Runnable catchUp, String... resynced) {
+    Map<String, Integer> expected = resyncs();
+    Set.of(resynced).forEach(query -> expected.merge(query, 1, Integer::sum));
+    write();
+    commit(ddl);
+    write();
+    catchUp.run();
+    awaitResults();
+    assertThat(resyncs()).as(ddl).isEqualTo(expected);
+  }
+
+  private void migrate(String ddl, String... resynced) {
+    migrate(ddl, () -> {}, resynced);
+  }
+
+  /**
+   * After each batch a consumer holds the answer at its cursor, and before a transaction's batch
+   * the answer just before that. A resync after a new plan shows the new meaning of an earlier
+   * cursor.
+   */
+  private void assertEveryBatchIsRight(String... replanned) {
+    for (String query : queries.keySet()) {
+      TreeMap<Long, List<String>> history = answers.get(query);
+      List<String> rows = new ArrayList<>();
+      for (Transcript.Received batch : project.transcript(query).batches()) {
+        long cursor = Lsn.parse(batch.cursor());
+        boolean exact = !Set.of(replanned).contains(query);
+        if (exact && batch.cause().equals("transaction")) {
+          assertThat(Transcript.sorted(rows))
+              .as("%s before %s", query, batch.cursor())
+              .isEqualTo(history.lowerEntry(cursor).getValue());
+        }
+        batch.applyTo(rows);
+        if (exact) {
+          assertThat(Transcript.sorted(rows))
+              .as("%s at %s", query, batch.cursor())
+              .isEqualTo(history.floorEntry(cursor).getValue());
+        }
+      }
+    }
+  }
+
+  private Run startAndAwaitSnapshot() {
+    Run run = project.start();
+    queries.keySet().forEach(query -> project.awaitBatches(query, 1));
+    return run;
+  }
+
+  @Test
+  void oneRunLivesThroughWideningAndRewrites() {
+    try (Run run = startAndAwaitSnapshot()) {
+      migrate("ALTER TYPE state ADD VALUE 'snoozed' BEFORE 'solved'");
+      migrate(
+          "UPDATE tickets SET state = 'snoozed' WHERE id = 2; ALTER TABLE agents ALTER name TYPE varchar(40)");
+      migrate("ALTER TABLE agents ALTER name TYPE text COLLATE \"C\"");
+      migrate(
+          "ALTER TABLE tickets ALTER id TYPE bigint, ALTER minutes TYPE bigint; UPDATE tickets SET minutes = 5000000000 WHERE id = 3");
+      migrate("ALTER TABLE tickets ALTER minutes TYPE bigint USING minutes * 60", "effort");
+      migrate("ALTER TABLE visits ALTER seconds TYPE bigint USING seconds + 100", "stays");
+      migrate("ALTER TABLE tickets ALTER id TYPE bigint USING id + 10", "effort", "states");
+      migrate("ALTER TYPE state RENAME VALUE 'open' TO 'new'", "states");
+      assertThat(run.isDone()).isFalse();
+    }
+    assertEveryBatchIsRight();
+    assertThat(project.command("status").succeeded().out()).contains("last resync");
+  }
+
+  @Test
+  void oneRunLivesThroughPartitionsAndSwaps() {
+    try (Run run = startAndAwaitSnapshot()) {
+      migrate("ALTER TABLE replies DETACH PARTITION late", "answers");
+      migrate(
+          "ALTER TABLE replies ATTACH PARTITION late FOR VALUES FROM (100) TO (1000)", "answers");
+      migrate("TRUNCATE early", "answers");
+      migrate(
+          """
+          CREATE TABLE fresh (LIKE agents INCLUDING ALL); INSERT INTO fresh SELECT id, name, 50 FROM agents;
+          DROP TABLE agents; ALTER TABLE fresh RENAME TO agents
+          """,
+          "answers",
+          "effort");
+      assertThat(run.isDone()).isFalse();
+    }
+    assertEveryBatchIsRight();
+  }
+
+  @Test
+  void oneRunPlansAgainAndHoldsWhatIsBroken() {
+    try (Run run = startAndAwaitSnapshot()) {
+      migrate("CREATE OR REPLACE VIEW popular AS SELECT id, uses FROM tags WHERE id < 3", "viewed");
+      migrate("ALTER TABLE tags ADD colour text DEFAULT 'red'", "starred");
+      migrate("ALTER TABLE tickets RENAME minutes TO spent");
+      assertThat(lastRecord("effort").toString()).contains("minutes", "does not exist");
+      assertThat(project.command("status", "--check").status()).isEqualTo(1);
+      migrate("ALTER TABLE tickets RENAME spent TO minutes", "effort");
+      assertThat(run.isDone()).isFalse();
+    }
+    assertEveryBatchIsRight("viewed", "starred");
+  }
+
+  @Test
+  void aStoppedPipelineGetsEveryTransactionAcrossAWidening() {
+    project.catchUp();
+    migrate(
+        "ALTER TABLE tickets ALTER id TYPE bigint, ALTER minutes TYPE bigint; ALTER TABLE agents ALTER name TYPE text; ALTER TABLE visits ALTER seconds TYPE bigint",
+        project::catchUp);
+    migrate(
+        "ALTER TABLE agents ALTER desk TYPE bigint USING desk * 100",
+        () -> {
+          project.catchUp();
+          project.catchUp();
+        },
+        "answers");
+    // No row is left to show what this rewrite did.
+    migrate(
+        "ALTER TABLE clock ALTER tick TYPE int USING tick + 50",
+        () -> {
+          project.catchUp();
+          project.catchUp();
+        },
+        "ticks");
+    assertEveryBatchIsRight();
+  }
+
+  @Test
+  void aTableSinkFollowsAWiderType() {
+    project.set("queries/ticks", "sink", null);
+    project.sink("ticks", Map.of("type", "postgres", "url", database.url(), "table", "tick_rows"));
+    project.catchUp();
+    database.execute("ALTER TABLE clock ALTER tick TYPE bigint");
+    database.execute("UPDATE clock SET tick = 5000000000");
+    project.catchUp();
+    assertThat(database.value("SELECT tick FROM tick_rows")).isEqualTo("5000000000");
+  }
+
+  @Test
+  void otherQueriesStartWhileOneIsBrokenAndAnEditMendsIt() {
+    project.catchUp();
+    write();
+    commit(
+        "ALTER TABLE visits RENAME TO calls; ALTER TABLE replies REPLICA IDENTITY NOTHING; ALTER TABLE late REPLICA IDENTITY NOTHING");
+    commit("UPDATE clock SET tick = 77");
+    assertThat(project.command("check").status()).isEqualTo(2);
+    project
+        .command("run", "--until", "now")
+        .failed(1, "query stays is in error", "query answers is in error");
+    assertThat(lastRecord("stays").toString()).contains("visits", "does not exist");
+    assertThat(lastRecord("answers").toString()).contains("replica identity");
+    project.transcript("ticks").assertEndsAt(database, queries.get("ticks"));
+    project.query("stays", "SELECT second FROM calls");
+    assertThat(project.command("run", "--until", "now").status()).isEqualTo(2);
+
+    String mended = queries.get("stays").replace("visits", "calls");
+    commit(
+        "ALTER TABLE replies REPLICA IDENTITY DEFAULT; ALTER TABLE late REPLICA IDENTITY DEFAULT");
+    project.query("stays", mended).catchUp();
+    project.transcript("stays").assertEndsAt(database, mended);
+    project.transcript("answers").assertEndsAt(database, queries.get("answers"));
+    assertThat(project.transcript("ticks").causes()).containsOnly("snapshot", "transaction");
+  }
+
+  @Test
+  void aQueryOfEventsIsHeldRatherThanSkipWrites() {
+    String sql = "SELECT id, agent FROM replies";
+    project.query("writes", sql).set("queries/writes", "mode", "events").catchUp();
+    write();
+    commit("TRUNCATE late");
+    write();
+
+    project.command("run", "--until", "now").failed(1, "query writes is in error", "--resync");
+    assertThat(lastRecord("writes").get("type").asText()).isEqualTo("error");
+    assertThat(project.transcript("writes").causes()).doesNotContain("resync");
+    awaitResults();
+
+    project.catchUp("--resync");
+    assertThat(project.transcript("writes").causes()).endsWith("resync");
+    project.transcript("writes").assertEndsAt(database, sql);
+  }
+
+  @Test
+  void anExplicitRefuseStopsForAReplacedViewAndAStaleTable() {
+    project.set("sources/db", "on-gap", "refuse");
+    Run run = startAndAwaitSnapshot();
+    commit("CREATE OR REPLACE VIEW popular AS SELECT id, uses FROM tags");
+    assertThatThrownBy(run::await).hasMessageContaining("view public.popular was replaced");
+    project.catchUp();
+    commit("TRUNCATE late");
+    project.command("run", "--until", "now").failed(3, "was truncated", "--resync");
+    project.catchUp("--resync");
+    awaitResults();
+    commit("DROP TABLE visits");
+    assertThat(project.command("run", "--until", "now").status()).isEqualTo(2);
+  }
+}
