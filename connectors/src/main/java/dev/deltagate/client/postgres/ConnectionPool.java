@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A borrower must not wait for other writers, since they may be waiting for its connection. One
  * that will, as when the rest of its batch is still upstream, needs {@link #tryReserve} first. At
- * most half of the connections can be reserved, so the others always come back.
+ * most half of the open connections can be reserved, so the others always come back, however few
+ * the server allows.
  */
 public final class ConnectionPool implements AutoCloseable {
   public static final int MAX_CONNECTIONS = 8;
@@ -27,8 +28,17 @@ public final class ConnectionPool implements AutoCloseable {
 
   private final Key key;
   private final Semaphore turns = new Semaphore(MAX_CONNECTIONS, true);
+
+  /** Logins go one at a time, since the server may refuse all of several that overlap. */
+  private final Semaphore login = new Semaphore(1, true);
+
   private final Deque<Connection> idle = new ArrayDeque<>();
-  private int size = MAX_CONNECTIONS;
+  private int turnCount = MAX_CONNECTIONS;
+
+  /** Falls to the number of open connections when the server refuses another. */
+  private int allowed = MAX_CONNECTIONS;
+
+  private int open;
   private int reserved;
   private int users;
 
@@ -60,33 +70,39 @@ public final class ConnectionPool implements AutoCloseable {
    */
   public Connection borrow(Endpoint endpoint) throws SQLException {
     while (true) {
-      awaitTurn();
+      acquire(turns);
       try {
         Connection spare = takeIdle();
-        return spare != null ? spare : connect(endpoint);
+        return spare != null ? spare : takeIdleOrConnect(endpoint);
       } catch (SQLException | RuntimeException e) {
-        boolean full =
-            e instanceof SQLException error
-                && ServerErrors.state(error).equals(TOO_MANY_CONNECTIONS);
-        if (full && shrink()) {
-          continue;
+        if (!(e instanceof SQLException error && isTooMany(error) && makeDoWithOpen())) {
+          turns.release();
+          throw e;
         }
-        Connection returnedMeanwhile = full ? takeIdle() : null;
-        if (returnedMeanwhile != null) {
-          return returnedMeanwhile;
-        }
-        turns.release();
-        throw e;
       }
     }
   }
 
-  private void awaitTurn() throws SQLException {
+  private static void acquire(Semaphore semaphore) throws SQLException {
     try {
-      turns.acquire();
+      semaphore.acquire();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new SQLException("stopped while waiting for a connection", "57014", e);
+    }
+  }
+
+  private static boolean isTooMany(SQLException error) {
+    return ServerErrors.state(error).equals(TOO_MANY_CONNECTIONS);
+  }
+
+  private Connection takeIdleOrConnect(Endpoint endpoint) throws SQLException {
+    acquire(login);
+    try {
+      Connection spare = takeIdle();
+      return spare != null ? spare : connect(endpoint);
+    } finally {
+      login.release();
     }
   }
 
@@ -95,29 +111,40 @@ public final class ConnectionPool implements AutoCloseable {
     try {
       SessionSettings.set(connection, key.settings());
       connection.setAutoCommit(false);
-      return connection;
     } catch (SQLException e) {
       connection.close();
       throw e;
     }
+    synchronized (this) {
+      open++;
+    }
+    return connection;
   }
 
   private synchronized @Nullable Connection takeIdle() {
     return idle.pollFirst();
   }
 
-  /** Gives up the caller's turn for good, unless it is the last one that is not reserved. */
-  private synchronized boolean shrink() {
-    if (size - 1 <= reserved) {
+  /**
+   * Ends the turn of a borrower whose login was refused, if there is a connection that it can wait
+   * for. A turn for which there is no connection is given up for good.
+   */
+  private synchronized boolean makeDoWithOpen() {
+    if (open <= reserved) {
       return false;
     }
-    size--;
+    allowed = open;
+    if (turnCount > open) {
+      turnCount--;
+    } else {
+      turns.release();
+    }
     return true;
   }
 
   /** Takes back a connection whose transaction has ended. */
-  public synchronized void giveBack(Connection connection) {
-    idle.addFirst(connection);
+  public void giveBack(Connection connection) {
+    addIdle(connection);
     turns.release();
   }
 
@@ -126,13 +153,46 @@ public final class ConnectionPool implements AutoCloseable {
     try {
       connection.close();
     } finally {
+      synchronized (this) {
+        open--;
+      }
       turns.release();
     }
   }
 
-  /** Whether the caller may keep a connection while it waits, until it calls {@link #unreserve}. */
-  public synchronized boolean tryReserve() {
-    if (reserved >= size / 2) {
+  /**
+   * Whether the caller may keep a connection while it waits, until it calls {@link #unreserve}.
+   * This opens the connections that the other writers would need meanwhile.
+   */
+  public boolean tryReserve(Endpoint endpoint) throws SQLException {
+    acquire(login);
+    try {
+      while (needsAnotherToReserve()) {
+        addIdle(connect(endpoint));
+      }
+    } catch (SQLException e) {
+      if (!isTooMany(e)) {
+        throw e;
+      }
+      synchronized (this) {
+        allowed = open;
+      }
+    } finally {
+      login.release();
+    }
+    return reserveAmongOpen();
+  }
+
+  private synchronized boolean needsAnotherToReserve() {
+    return reserved >= open / 2 && open < allowed;
+  }
+
+  private synchronized void addIdle(Connection connection) {
+    idle.addFirst(connection);
+  }
+
+  private synchronized boolean reserveAmongOpen() {
+    if (reserved >= open / 2) {
       return false;
     }
     reserved++;

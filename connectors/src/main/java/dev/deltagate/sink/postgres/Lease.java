@@ -40,8 +40,8 @@ final class Lease implements AutoCloseable {
   }
 
   /** Whether the writer may keep a connection while it waits for the rest of a batch. */
-  boolean tryReserve() {
-    reserved = reserved || pool.tryReserve();
+  boolean tryReserve() throws SQLException {
+    reserved = reserved || pool.tryReserve(endpoint);
     return reserved;
   }
 

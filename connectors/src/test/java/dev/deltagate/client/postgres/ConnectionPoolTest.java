@@ -6,9 +6,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.deltagate.testing.TestDatabase;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ConnectionPoolTest {
   private static final Map<String, String> SETTINGS = Map.of("work_mem", "'7MB'");
@@ -28,8 +36,7 @@ class ConnectionPoolTest {
         first.commit();
         pool.giveBack(first);
 
-        assertThat(IntStream.range(0, 100).filter(i -> pool.tryReserve()))
-            .hasSize(ConnectionPool.MAX_CONNECTIONS / 2);
+        assertThat(reserveAll(pool, endpoint)).isEqualTo(ConnectionPool.MAX_CONNECTIONS / 2);
       }
       assertThat(first.isClosed()).isTrue();
     }
@@ -42,8 +49,50 @@ class ConnectionPoolTest {
       Endpoint endpoint = Endpoint.of(database.url().replace("postgres@", database.name() + "@"));
       try (ConnectionPool pool = ConnectionPool.open(endpoint, SETTINGS)) {
         assertThatThrownBy(() -> pool.borrow(endpoint)).hasMessageContaining("too many");
-        assertThat(pool.tryReserve()).isFalse();
+        assertThat(pool.tryReserve(endpoint)).isFalse();
       }
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3, 4})
+  void reservationsLeaveAConnectionForTheOthersHoweverFewTheServerAllows(int limit)
+      throws Exception {
+    ExecutorService writers = Executors.newCachedThreadPool();
+    try (TestDatabase database = TestDatabase.create()) {
+      database.execute("CREATE ROLE " + database.name() + " LOGIN CONNECTION LIMIT " + limit);
+      Endpoint endpoint = Endpoint.of(database.url().replace("postgres@", database.name() + "@"));
+      try (ConnectionPool pool = ConnectionPool.open(endpoint, SETTINGS)) {
+        int reserved = reserveAll(pool, endpoint);
+        assertThat(reserved).isEqualTo(limit / 2);
+        List<Connection> kept = new ArrayList<>();
+        for (int i = 0; i < reserved; i++) {
+          kept.add(pool.borrow(endpoint));
+        }
+
+        Callable<String> writer =
+            () -> {
+              Connection connection = pool.borrow(endpoint);
+              String answer = Sql.text(connection, "SELECT 'done' FROM pg_sleep(0.02)");
+              connection.commit();
+              pool.giveBack(connection);
+              return answer;
+            };
+        for (Future<String> answer : writers.invokeAll(Collections.nCopies(12, writer))) {
+          assertThat(answer.get()).isEqualTo("done");
+        }
+        kept.forEach(pool::giveBack);
+      }
+    } finally {
+      writers.shutdownNow();
+    }
+  }
+
+  private static int reserveAll(ConnectionPool pool, Endpoint endpoint) throws SQLException {
+    int reserved = 0;
+    while (pool.tryReserve(endpoint)) {
+      reserved++;
+    }
+    return reserved;
   }
 }
