@@ -27,9 +27,14 @@ public final class Tables {
   private final Set<Long> loading = new HashSet<>();
   private long cursor;
   private boolean open;
+  private boolean resumed;
 
   public void apply(Change change) {
     if (change instanceof Change.Insert insert) {
+      if (resumed && !layouts.get(insert.table()).identity().isEmpty()) {
+        assertThat(loading.contains(insert.table())).as("a table that is being loaded").isTrue();
+        discard(insert.table(), insert.row());
+      }
       add(insert.table(), insert.row());
     } else if (change instanceof Change.Delete delete) {
       remove(delete.table(), delete.before());
@@ -40,6 +45,13 @@ public final class Tables {
           pick(
               layouts.get(update.table()),
               at -> update.unchanged().contains(at) ? old : update.after()));
+    } else if (change instanceof Change.Resumed) {
+      resumed = true;
+    } else if (change instanceof Change.Upsert upsert) {
+      discard(upsert.table(), upsert.row());
+      add(upsert.table(), upsert.row());
+    } else if (change instanceof Change.Discard discard) {
+      discard(discard.table(), discard.before());
     } else if (change instanceof Change.Truncate truncate) {
       rows.get(truncate.table()).clear();
       open = true;
@@ -59,6 +71,7 @@ public final class Tables {
       assertThat(open && mark instanceof Change.Progress).as("progress in a transaction").isFalse();
       cursor = mark.cursor();
       loading.clear();
+      resumed = false;
       open = false;
     }
   }
@@ -138,6 +151,13 @@ public final class Tables {
     }
     open = true;
     return copies.remove(copies.size() - 1);
+  }
+
+  private void discard(long table, Row row) {
+    if (!resumed || layouts.get(table).identity().isEmpty()) {
+      throw new AssertionError("only a resumed load may replace " + row + ", and only by a key");
+    }
+    rows.get(table).remove(key(table, row));
   }
 
   private Row key(long table, Row row) {

@@ -6,7 +6,8 @@ import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Locale;
+import java.util.HashMap;
+import java.util.Map;
 
 /** Tells the user how a run is going. On a terminal, a snapshot's progress is one changing line. */
 final class ConsoleListener implements RunListener {
@@ -14,6 +15,7 @@ final class ConsoleListener implements RunListener {
 
   private final PrintWriter err;
   private final boolean terminal = Boolean.getBoolean("deltagate.terminal.err");
+  private final Map<String, ProgressLine> snapshots = new HashMap<>();
   private Instant lastLine = Instant.now();
 
   ConsoleListener(PrintWriter err) {
@@ -37,18 +39,8 @@ final class ConsoleListener implements RunListener {
 
   @Override
   public void snapshotProgress(String source, long rows, long estimatedRows, boolean done) {
-    String of =
-        done || estimatedRows < rows
-            ? ""
-            : String.format(Locale.ROOT, " of about %,d", estimatedRows);
-    String line =
-        String.format(
-            Locale.ROOT,
-            "snapshot of %s: %,d%s rows%s",
-            source,
-            rows,
-            of,
-            done ? ", all read" : "");
+    ProgressLine progress = snapshots.computeIfAbsent(source, ProgressLine::new);
+    String line = done ? progress.finished(rows) : progress.at(Instant.now(), rows, estimatedRows);
     if (done || (!terminal && Instant.now().isAfter(lastLine.plus(LINE_INTERVAL)))) {
       lastLine = Instant.now();
       notice(line);

@@ -37,6 +37,10 @@ final class SourceGauges {
         inLoad = true;
         rows = 0;
         estimatedRows = load.estimatedRows();
+      } else if (change instanceof Change.Resumed resumed) {
+        inLoad = true;
+        rows = resumed.rows();
+        estimatedRows = resumed.estimatedRows();
       } else if (change instanceof Change.Loaded) {
         inLoad = false;
         loaded = true;

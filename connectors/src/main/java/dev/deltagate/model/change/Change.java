@@ -45,6 +45,21 @@ public sealed interface Change {
   record Load(List<TableLayout> layouts, long estimatedRows) implements Change {}
 
   /**
+   * The unfinished load goes on from a later snapshot. Until its end, an {@link Insert} may repeat
+   * a row's identity, and any table of the source that has one may get {@link Upsert}s and {@link
+   * Discard}s.
+   *
+   * @param rows how many of the estimated rows have been read for good
+   */
+  record Resumed(long rows, long estimatedRows) implements Change {}
+
+  /** After {@link Resumed}: the row is now so, whether or not one with its identity was sent. */
+  record Upsert(long table, Row row) implements Change {}
+
+  /** After {@link Resumed}: the row with this identity is gone, whether or not it was sent. */
+  record Discard(long table, Row before) implements Change {}
+
+  /**
    * DDL has rewritten the columns at these positions, and may or may not have changed their values.
    * The table's writes go on, and a load of it follows. That shows whether they can be trusted.
    *

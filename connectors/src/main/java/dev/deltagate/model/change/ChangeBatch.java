@@ -58,6 +58,12 @@ public record ChangeBatch(String source, List<Change> changes) {
         out.writeBoolean(rewritten.widened());
       } else if (change instanceof Change.Outdated outdated) {
         out.writeByte(11).writeString(outdated.reason());
+      } else if (change instanceof Change.Resumed resumed) {
+        out.writeByte(12).writeUnsigned(resumed.rows()).writeUnsigned(resumed.estimatedRows());
+      } else if (change instanceof Change.Upsert upsert) {
+        out.writeByte(13).writeFixed(upsert.table(), 8).writeSized(upsert.row().bytes());
+      } else if (change instanceof Change.Discard discard) {
+        out.writeByte(14).writeFixed(discard.table(), 8).writeSized(discard.before().bytes());
       } else {
         out.writeByte(9);
       }
@@ -85,6 +91,9 @@ public record ChangeBatch(String source, List<Change> changes) {
             new Change.Rewritten(
                 in.readFixed(8), Codec.readList(in, ByteReader::readCount), in.readBoolean());
         case 11 -> new Change.Outdated(in.readString());
+        case 12 -> new Change.Resumed(in.readUnsigned(), in.readUnsigned());
+        case 13 -> new Change.Upsert(in.readFixed(8), Row.wrap(in.readSized()));
+        case 14 -> new Change.Discard(in.readFixed(8), Row.wrap(in.readSized()));
         default -> throw new IllegalStateException("unknown change tag " + tag);
       };
     }

@@ -135,7 +135,7 @@ class StreamTest extends SourceTest {
   }
 
   @Test
-  void aSnapshotUnderWritesIsConsistentAndARestoreInsideItStartsAnew() throws Exception {
+  void aSnapshotUnderWritesIsConsistentAndARestoreInsideItGoesOn() throws Exception {
     database.execute(
         """
         CREATE TABLE accounts (id int PRIMARY KEY, balance int, padding text);
@@ -173,7 +173,8 @@ class StreamTest extends SourceTest {
                 .mapToInt(row -> Integer.parseInt(row.split("\\|", -1)[1]))
                 .sum())
         .isZero();
-    assertThat(loads(job.changes())).hasSize(2).allMatch(load -> load.layouts().size() == 2);
+    assertThat(loads(job.changes())).hasSize(1);
+    assertThat(SourceJob.only(Change.Resumed.class, job.changes())).isNotEmpty();
     assertThat(slots()).containsExactly(slot());
     assertTablesMatch();
   }

@@ -56,6 +56,10 @@ public final class Mirror {
       table(delete.table()).delete(delete.before());
     } else if (change instanceof Change.Truncate truncate) {
       table(truncate.table()).truncate();
+    } else if (change instanceof Change.Upsert upsert) {
+      table(upsert.table()).upsert(upsert.row());
+    } else if (change instanceof Change.Discard discard) {
+      table(discard.table()).discard(discard.before());
     } else if (change instanceof Change.Load load) {
       load.layouts().forEach(layout -> table(layout.id()).beginLoad(layout));
     } else if (change instanceof Change.Narrow narrow) {

@@ -23,7 +23,8 @@ import org.slf4j.LoggerFactory;
  *
  * <p>It sums a digest of each mirrored row, follows the queued writes without applying them, and
  * subtracts the rows of the load at their end. The sum is then zero if the values stayed the same.
- * That proves nothing if the writes have replaced every row.
+ * That proves nothing if the writes have replaced every row, or if the load was resumed, since its
+ * rows are then from after the queued writes.
  */
 final class RewriteAudit {
   /** Holds the rows that the queued writes have touched. An empty value is a deleted row. */
@@ -49,7 +50,7 @@ final class RewriteAudit {
 
   private boolean inLoad;
   private boolean truncated;
-  private boolean lacksRow;
+  private boolean inconclusive;
 
   RewriteAudit(Store store, TableMirror table, Change.Rewritten columns) {
     this.store = store;
@@ -75,7 +76,7 @@ final class RewriteAudit {
         });
     store.clear(OVERLAY, TableMirror.BUCKET);
     boolean proved = witnesses > 0 || wasEmpty;
-    if (!lacksRow && expected == loaded && (proved || widened)) {
+    if (!inconclusive && expected == loaded && (proved || widened)) {
       if (!proved) {
         LOG.warn(
             "table {}: every row was written again after a column was widened, so a USING clause cannot be ruled out; if there was one, its effect comes with those writes",
@@ -101,6 +102,8 @@ final class RewriteAudit {
     if (beginsLoad(change)) {
       inLoad = true;
       loaded = 0;
+    } else if (change instanceof Change.Resumed) {
+      inconclusive = true;
     } else if (!isWrite(change)) {
       return;
     } else if (change instanceof Change.Insert insert) {
@@ -153,7 +156,7 @@ final class RewriteAudit {
 
   private void remove(Row named) {
     Row old = find(named);
-    lacksRow |= old == null;
+    inconclusive |= old == null;
     expected -= old == null ? 0 : digest(old);
     witnesses -= touched(named).value() == null ? 1 : 0;
     if (!layout.identity().isEmpty()) {

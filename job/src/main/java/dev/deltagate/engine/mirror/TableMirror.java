@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A load reads the table again from its source. Each row is stored with the generation of the
  * load that last saw it, so a load overwrites rows and then removes those of older generations.
  * Readers see only the difference. The first snapshot, its retry, a new column and a resync all
- * work so.
+ * work so. A load that resumes keeps its generation, and corrects its rows by identity.
  */
 final class TableMirror {
   static final int BUCKET = 0;
@@ -154,6 +154,28 @@ final class TableMirror {
     forwardWrite(old.row, null);
   }
 
+  /** Stores a row in place of any with its identity. It is part of a load, so not forwarded. */
+  void upsert(Row row) {
+    Cell cell = cell(row);
+    byte[] stored = cell.value();
+    if (stored == null) {
+      put(cell, 1, row);
+      emit(row, 1);
+    } else {
+      overwrite(cell, Entry.decode(stored), row);
+    }
+  }
+
+  /** Removes the row with this identity, if any. One of an older generation goes with the rest. */
+  void discard(Row before) {
+    Cell cell = cell(before);
+    byte[] stored = cell.value();
+    Entry old = stored == null ? null : Entry.decode(stored);
+    if (old != null && old.generation == generation) {
+      remove(cell, old);
+    }
+  }
+
   void truncate() {
     removeGenerationsBefore(Long.MAX_VALUE);
   }
@@ -228,6 +250,10 @@ final class TableMirror {
     if (!loading) {
       throw mismatch("an insert of a row that is already there");
     }
+    overwrite(cell, old, row);
+  }
+
+  private void overwrite(Cell cell, Entry old, Row row) {
     stale -= old.generation == generation ? 0 : 1;
     put(cell, 1, row);
     replace(old.row, row);

@@ -53,7 +53,7 @@ public final class ChangeReader {
   private enum Start {
     /** The tables are loaded, so the stream resumes at the offset. */
     STORED_OFFSET,
-    /** This is the first run, or a load was cut short. All tables are loaded first. */
+    /** This is the first run, or a load was cut short. It is finished first, or begun anew. */
     UNFINISHED_LOAD,
     /** The log does not lead on from the offset, and a resync is allowed. All tables are loaded. */
     GAP
@@ -133,6 +133,10 @@ public final class ChangeReader {
         if (start == Start.UNFINISHED_LOAD && tracker.cursor() != 0) {
           requireSameHistory(context);
         }
+        if (start == Start.UNFINISHED_LOAD && snapshots.mayResume()) {
+          narrow(context);
+          start = finishLoad(snapshots);
+        }
         if (start != Start.STORED_OFFSET) {
           ignoreCheckpointsBefore(batcher.beginGap());
           narrow(context);
@@ -148,6 +152,18 @@ public final class ChangeReader {
         batcher.outdated(options.subject() + ": " + Reason.of(outdated));
         periodic.idle();
       }
+    }
+  }
+
+  /** A load that cannot go on is begun anew. It had to end in a snapshot or a resync anyway. */
+  private Start finishLoad(SnapshotLoader snapshots)
+      throws SQLException, IOException, InterruptedException {
+    try {
+      snapshots.resume();
+      return Start.STORED_OFFSET;
+    } catch (Gap gap) {
+      LOG.warn("{}: the snapshot starts again, because {}", options.subject(), Reason.of(gap));
+      return Start.GAP;
     }
   }
 

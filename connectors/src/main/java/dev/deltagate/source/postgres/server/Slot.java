@@ -81,6 +81,13 @@ public record Slot(
     }
   }
 
+  /** Whether the server has room for a temporary slot beside those that last. */
+  public static boolean hasRoom(Connection connection) throws SQLException {
+    return Sql.holds(
+        connection,
+        "SELECT count(*) < current_setting('max_replication_slots')::int FROM pg_replication_slots WHERE NOT temporary");
+  }
+
   public void drop(Connection connection) throws SQLException {
     Sql.texts(connection, "SELECT pg_drop_replication_slot(?)", name);
   }

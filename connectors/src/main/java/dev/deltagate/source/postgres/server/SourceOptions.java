@@ -14,6 +14,7 @@ import java.util.stream.Stream;
  *
  * @param managed whether the pipeline makes and alters the publication itself
  * @param retain how much history the slot keeps behind the last checkpoint
+ * @param snapshotRound how long a load reads from one snapshot before it takes the next
  * @param resync whether every run may bridge a gap with a new snapshot
  * @param followsDdl false under an explicit {@code on-gap: refuse}
  */
@@ -24,6 +25,7 @@ public record SourceOptions(
     String publication,
     boolean managed,
     Duration retain,
+    Duration snapshotRound,
     boolean resync,
     boolean followsDdl)
     implements Serializable {
@@ -33,7 +35,8 @@ public record SourceOptions(
   public static SourceOptions from(String pipeline, String name, Settings settings) {
     settings.allow(
         Stream.concat(
-                Endpoint.KEYS.stream(), Stream.of("slot.name", "publication", "retain", "on-gap"))
+                Endpoint.KEYS.stream(),
+                Stream.of("slot.name", "publication", "retain", "snapshot-round", "on-gap"))
             .toArray(String[]::new));
     String derived = objectName(pipeline, name);
     String slot = settings.text("slot.name").orElse(derived);
@@ -50,6 +53,7 @@ public record SourceOptions(
         publication.orElse(derived),
         publication.isEmpty(),
         settings.duration("retain").orElse(Duration.ZERO),
+        settings.duration("snapshot-round").orElse(Duration.ofMinutes(5)),
         onGap.equals("resync"),
         !onGap.equals("refuse"));
   }

@@ -6,6 +6,8 @@ import dev.deltagate.model.codec.Codec;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
 /**
@@ -21,6 +23,7 @@ public final class SourceOffset {
           new ReplicationConnection.SystemIdentity("", 0, 0),
           List.of(),
           true,
+          Map.of(),
           LogPosition.NOWHERE,
           PastPositions.EMPTY,
           HistoryMarker.NONE,
@@ -30,16 +33,23 @@ public final class SourceOffset {
   public final ReplicationConnection.SystemIdentity system;
   public final List<LoadedTable> tables;
 
-  /** Whether a load is unfinished, so that only another load can follow. */
+  /** Whether a load is unfinished, so that only its rest, or another load, can follow. */
   public final boolean loading;
+
+  /**
+   * The tables with which an unfinished load can go on, by {@link
+   * dev.deltagate.model.change.TableLayout#id}. The rows that were sent of them reflect the log up
+   * to {@link LogPosition#resume}. Any other table must be read from its start.
+   */
+  public final Map<Long, TableProgress> progress;
 
   public final LogPosition position;
   public final PastPositions pastPositions;
   public final HistoryMarker marker;
 
   /**
-   * How many times all tables have been loaded, at the start or after a {@link Gap}. An offset with
-   * a lower count may belong to another history of the server, and must not move the slot.
+   * How many loads of all tables have begun, at the start or after a {@link Gap}. An offset with a
+   * lower count may belong to another history of the server, and must not move the slot.
    */
   public final long gaps;
 
@@ -56,6 +66,7 @@ public final class SourceOffset {
    * @param resume where the slot is to be read from. It is after the cursor when the log has been
    *     read further without anything to send. It is before the cursor when that is an {@code
    *     until} or {@code start-after} inside a commit record, whose transaction is still to come.
+   *     During a load it is the load's position, while the cursor stays where it was.
    * @param openCommit the commit LSN of a transaction that is partly sent, or 0
    * @param openWrites how many writes of that transaction to skip when it is read again. Writes to
    *     tables that no query reads count too.
@@ -68,6 +79,7 @@ public final class SourceOffset {
       ReplicationConnection.SystemIdentity system,
       List<LoadedTable> tables,
       boolean loading,
+      Map<Long, TableProgress> progress,
       LogPosition position,
       PastPositions pastPositions,
       HistoryMarker marker,
@@ -76,6 +88,7 @@ public final class SourceOffset {
     this.system = system;
     this.tables = tables;
     this.loading = loading;
+    this.progress = progress;
     this.position = position;
     this.pastPositions = pastPositions;
     this.marker = marker;
@@ -92,6 +105,7 @@ public final class SourceOffset {
         system,
         tables,
         loading,
+        progress,
         new LogPosition(position.cursor, 0, 0, 0),
         PastPositions.EMPTY,
         marker,
@@ -115,6 +129,10 @@ public final class SourceOffset {
     pastPositions.write(out);
     marker.write(out.writeUnsigned(gaps));
     Codec.writeList(rewritten, out, (table, o) -> o.writeFixed(table, 8));
+    Codec.writeList(
+        progress.entrySet().stream().sorted(Map.Entry.comparingByKey()).toList(),
+        out,
+        (entry, o) -> entry.getValue().write(o.writeFixed(entry.getKey(), 8)));
     return out.toArray();
   }
 
@@ -140,7 +158,13 @@ public final class SourceOffset {
     long gaps = format == 1 ? 0 : in.readUnsigned();
     HistoryMarker marker = format == 1 ? HistoryMarker.NONE : HistoryMarker.read(in);
     List<Long> rewritten = format == 1 ? List.of() : Codec.readList(in, id -> id.readFixed(8));
+    Map<Long, TableProgress> progress = format == 1 ? Map.of() : readProgress(in);
     return new SourceOffset(
-        system, tables, loading, position, pastPositions, marker, gaps, rewritten);
+        system, tables, loading, progress, position, pastPositions, marker, gaps, rewritten);
+  }
+
+  private static Map<Long, TableProgress> readProgress(ByteReader in) {
+    return Codec.readList(in, i -> Map.entry(i.readFixed(8), TableProgress.read(i))).stream()
+        .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 }

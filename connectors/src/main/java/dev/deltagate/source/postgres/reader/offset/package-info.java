@@ -8,6 +8,9 @@
  * earlier may commit later. So an offset is the end of the last whole transaction, plus the number
  * of writes of the next one that have been handled.
  *
+ * <p>During a load, an offset also has each table's {@link
+ * dev.deltagate.source.postgres.reader.offset.TableProgress}.
+ *
  * <p>When the log no longer leads from an offset to the present, that is a {@link
  * dev.deltagate.source.postgres.reader.offset.Gap}.
  */

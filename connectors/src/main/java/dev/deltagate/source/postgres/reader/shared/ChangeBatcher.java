@@ -7,14 +7,15 @@ import dev.deltagate.model.change.TableLayout;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.value.Row;
-import dev.deltagate.source.postgres.protocol.ReplicationConnection;
-import dev.deltagate.source.postgres.reader.offset.HistoryMarker;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.offset.PageRange;
 import dev.deltagate.source.postgres.reader.offset.SourceOffset;
+import dev.deltagate.source.postgres.reader.offset.TableProgress;
 import dev.deltagate.source.postgres.server.SourceOptions;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Gathers changes into batches, and sends each batch with the offset from which to resume after it.
@@ -157,7 +158,7 @@ public final class ChangeBatcher {
   /**
    * Stops following the log, in preparation for a load of all tables.
    *
-   * @return what {@link SourceOffset#gaps} will be after that load
+   * @return what {@link SourceOffset#gaps} will be once that load has begun
    */
   public long beginGap() {
     discardOpenTransaction();
@@ -186,21 +187,55 @@ public final class ChangeBatcher {
     flush();
   }
 
-  /** Starts a load of these tables. A transaction that was partly sent is abandoned. */
-  public void beginLoad(List<LoadedTable> loaded, long estimatedRows)
+  /**
+   * Starts a load of these tables. A transaction that was partly sent is abandoned.
+   *
+   * @param resumable see {@link SourceOffset#progress}
+   */
+  public void beginLoad(
+      LoadOrigin origin,
+      List<LoadedTable> loaded,
+      Map<Long, TableProgress> resumable,
+      long estimatedRows)
       throws SQLException, InterruptedException {
-    tracker.beginLoad(loaded);
+    tracker.beginLoad(origin);
+    tracker.addTables(loaded, resumable);
     open = OpenChanges.NONE;
     changes.add(new Change.Load(layouts(loaded), estimatedRows));
     flush();
   }
 
-  /** Ends a load, whose tables are as they were at {@code position}. */
-  public void endLoad(
-      ReplicationConnection.SystemIdentity from, long position, long resumeAt, HistoryMarker marker)
+  /** Goes on with the unfinished load from a later snapshot. */
+  public void resumeLoad(LoadOrigin origin, long estimatedRows)
       throws SQLException, InterruptedException {
+    tracker.beginLoad(origin);
+    sendResumed(estimatedRows);
+  }
+
+  /** Has the resumed load read these tables from their start. */
+  public void restartTables(
+      List<LoadedTable> loaded, Map<Long, TableProgress> resumable, long estimatedRows)
+      throws SQLException, InterruptedException {
+    tracker.addTables(loaded, resumable);
+    changes.add(new Change.Load(layouts(loaded), estimatedRows));
+    sendResumed(estimatedRows);
+  }
+
+  private void sendResumed(long estimatedRows) throws SQLException, InterruptedException {
+    long rows = tracker.progress().values().stream().mapToLong(TableProgress::rows).sum();
+    changes.add(new Change.Resumed(rows, estimatedRows));
+    flush();
+  }
+
+  /** Notes that all the rows in a range of a table's pages have been added. */
+  public void markRead(long table, PageRange range, long rows) {
+    tracker.markRead(table, range, rows);
+  }
+
+  /** Ends a load, whose tables are as they were at {@code position}. */
+  public void endLoad(long position) throws SQLException, InterruptedException {
     changes.add(new Change.Loaded(position));
-    tracker.endLoad(from, position, resumeAt, marker);
+    tracker.endLoad(position);
     lastBatchedCommit = Lsn.min(lastBatchedCommit, position);
     flush();
   }
@@ -274,6 +309,10 @@ public final class ChangeBatcher {
       rows = update.after().bytes().length + (before == null ? 0 : before.bytes().length);
     } else if (change instanceof Change.Delete delete) {
       rows = delete.before().bytes().length;
+    } else if (change instanceof Change.Upsert upsert) {
+      rows = upsert.row().bytes().length;
+    } else if (change instanceof Change.Discard discard) {
+      rows = discard.before().bytes().length;
     }
     return CHANGE_BYTES + rows;
   }

@@ -6,12 +6,16 @@ import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.reader.offset.HistoryMarker;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
+import dev.deltagate.source.postgres.reader.offset.PageRange;
 import dev.deltagate.source.postgres.reader.offset.PastPositions;
 import dev.deltagate.source.postgres.reader.offset.SourceOffset;
+import dev.deltagate.source.postgres.reader.offset.TableProgress;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
@@ -25,6 +29,7 @@ public final class OffsetTracker {
   private ReplicationConnection.SystemIdentity system;
   private List<LoadedTable> tables;
   private boolean loading;
+  private Map<Long, TableProgress> progress;
   private long cursor;
   private long resume;
   private long openCommit;
@@ -34,7 +39,7 @@ public final class OffsetTracker {
   private long gaps;
   private List<Long> rewritten;
 
-  /** A gap is counted only when the load that repairs it ends. This is the count from then on. */
+  /** A gap is counted only when the load that repairs it begins. This is the count from then on. */
   private long gapsAfterLoad;
 
   private List<LoadedTable> tablesBeforeOpen = List.of();
@@ -44,6 +49,7 @@ public final class OffsetTracker {
     system = start.system;
     tables = start.tables;
     loading = start.loading;
+    progress = start.progress;
     cursor = start.position.cursor();
     resume = start.position.resume();
     openCommit = start.position.openCommit();
@@ -69,7 +75,7 @@ public final class OffsetTracker {
   private SourceOffset offset(
       List<LoadedTable> loaded, SourceOffset.LogPosition position, HistoryMarker lastMarker) {
     return new SourceOffset(
-        system, loaded, loading, position, pastPositions, lastMarker, gaps, rewritten);
+        system, loaded, loading, progress, position, pastPositions, lastMarker, gaps, rewritten);
   }
 
   /** See {@link SourceOffset.LogPosition#cursor}. */
@@ -96,6 +102,16 @@ public final class OffsetTracker {
     return tables;
   }
 
+  /** See {@link SourceOffset#progress}. */
+  public Map<Long, TableProgress> progress() {
+    return progress;
+  }
+
+  /** Notes that a load cannot go on with this table, and must read it from its start. */
+  public void forgetProgress(long table) {
+    changeProgress(all -> all.remove(table));
+  }
+
   /** Records the server that is now being read, whose timeline is new after a failover. */
   public void setSystem(ReplicationConnection.SystemIdentity current) {
     system = current;
@@ -108,6 +124,8 @@ public final class OffsetTracker {
 
   void setTables(List<LoadedTable> kept) {
     tables = kept;
+    List<Long> ids = kept.stream().map(table -> table.layout().id()).toList();
+    changeProgress(all -> all.keySet().retainAll(ids));
   }
 
   /** See {@link SourceOffset#rewritten}. */
@@ -160,34 +178,50 @@ public final class OffsetTracker {
     closeTransaction();
   }
 
-  /** Returns what {@link SourceOffset#gaps} will be after the next load. */
+  /** Returns what {@link SourceOffset#gaps} will be once the next load has begun. */
   long beginGap() {
-    pastPositions = PastPositions.EMPTY;
+    progress = Map.of();
     gapsAfterLoad = gaps + 1;
     return gapsAfterLoad;
   }
 
-  void beginLoad(List<LoadedTable> loaded) {
+  void beginLoad(LoadOrigin origin) {
+    if (gaps != gapsAfterLoad) {
+      gaps = gapsAfterLoad;
+      pastPositions = PastPositions.EMPTY;
+    }
+    loading = true;
+    system = origin.system();
+    resume = origin.resume();
+    marker = origin.marker();
+    closeTransaction();
+  }
+
+  /** Adds these tables, or replaces those of their names, and records the progress of some. */
+  void addTables(List<LoadedTable> loaded, Map<Long, TableProgress> resumable) {
     Map<TableName, LoadedTable> merged = new LinkedHashMap<>();
     Stream.concat(tables.stream(), loaded.stream())
         .forEach(table -> merged.put(table.name(), table));
     tables = List.copyOf(merged.values());
-    loading = true;
-    closeTransaction();
+    changeProgress(all -> all.putAll(resumable));
   }
 
-  void endLoad(
-      ReplicationConnection.SystemIdentity from,
-      long position,
-      long resumeAt,
-      HistoryMarker loadMarker) {
-    system = from;
+  void markRead(long table, PageRange range, long rows) {
+    changeProgress(all -> all.computeIfPresent(table, (id, before) -> before.after(range, rows)));
+  }
+
+  void endLoad(long position) {
     loading = false;
+    progress = Map.of();
     cursor = position;
-    resume = resumeAt;
-    marker = loadMarker;
-    gaps = gapsAfterLoad;
     rewritten = List.of();
+  }
+
+  /** Offsets that were handed out share the map, so it is never changed in place. */
+  private void changeProgress(Consumer<Map<Long, TableProgress>> change) {
+    Map<Long, TableProgress> changed = new HashMap<>(progress);
+    change.accept(changed);
+    progress = Map.copyOf(changed);
   }
 
   private void closeTransaction() {

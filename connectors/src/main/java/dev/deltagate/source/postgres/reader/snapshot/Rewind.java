@@ -13,6 +13,7 @@ import dev.deltagate.source.postgres.reader.offset.Gap;
 import dev.deltagate.source.postgres.reader.offset.HistoryMarker;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
 import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
+import dev.deltagate.source.postgres.reader.shared.LoadOrigin;
 import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import dev.deltagate.source.postgres.reader.stream.RelationCache;
@@ -27,6 +28,7 @@ import java.io.IOException;
 import java.sql.SQLException;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.LongPredicate;
 
@@ -65,12 +67,8 @@ final class Rewind {
         "restore a savepoint with --from-savepoint, or run without start-after and take the whole result again");
   }
 
-  /** Sends a load that ends at the target. */
-  void load(
-      ChangeBatcher batcher,
-      Slot slot,
-      ReplicationConnection.SystemIdentity system,
-      HistoryMarker marker)
+  /** Sends a load that ends at the target. It cannot be resumed, so it records no progress. */
+  void load(ChangeBatcher batcher, Slot slot, HistoryMarker marker)
       throws SQLException, IOException, InterruptedException {
     requireNoRecentDdl(slot);
     try (UndoStack undoStack = new UndoStack()) {
@@ -78,11 +76,16 @@ final class Rewind {
       if (resume != target) {
         collectUndo(slot, resume, undoStack);
       }
-      snapshot.copyTo(batcher);
+      batcher.beginLoad(
+          new LoadOrigin(snapshot.system(), resume, marker),
+          snapshot.tables(),
+          Map.of(),
+          snapshot.estimatedRows());
+      new RangeCopier(context, batcher, snapshot, Deadline.NEVER).copy();
       for (List<Change> undo = undoStack.pop(); !undo.isEmpty(); undo = undoStack.pop()) {
         batcher.addAll(undo);
       }
-      batcher.endLoad(system, target, resume, marker);
+      batcher.endLoad(target);
     } catch (Gap | RowDecoder.UnknownLabelException e) {
       throw impossible(target, requireNonNull(e.getMessage()));
     }

@@ -3,17 +3,12 @@ package dev.deltagate.source.postgres.reader.snapshot;
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.SessionSettings;
 import dev.deltagate.client.postgres.Sql;
-import dev.deltagate.model.catalog.Column;
-import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.change.CapturedTable;
-import dev.deltagate.model.change.Change;
 import dev.deltagate.problem.Reason;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
-import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.reader.catalog.DdlChecks;
 import dev.deltagate.source.postgres.reader.offset.Gap;
 import dev.deltagate.source.postgres.reader.offset.LoadedTable;
-import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import dev.deltagate.source.postgres.server.TableInspection;
 import dev.deltagate.source.postgres.server.TableInspector;
@@ -22,26 +17,10 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.ArrayBlockingQueue;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import org.postgresql.PGConnection;
-import org.postgresql.copy.CopyOut;
 
-/** Some tables as they were at one position, read by several connections in ranges of pages. */
+/** Some tables as they were at one position, and the connections that see them so. */
 final class Snapshot implements AutoCloseable {
-  /** The fewest pages that are worth a range, or a connection, of their own. */
-  private static final long RANGE_PAGES = 256;
-
-  private static final int RANGES_PER_CONNECTION = 4;
-
   /** The partitions of some tables at every level, including any that are being detached. */
   private static final String DESCENDANTS =
       """
@@ -52,19 +31,20 @@ final class Snapshot implements AutoCloseable {
 
   private final ReaderContext context;
   private final ReplicationConnection.ExportedSnapshot exported;
+  private final ReplicationConnection.SystemIdentity system;
+  private final long horizon;
   private final List<Connection> connections = new ArrayList<>();
-  private final List<LoadedTable> tables = new ArrayList<>();
-  private final Queue<Range> ranges = new ConcurrentLinkedQueue<>();
-  private final List<TableInspection> inspections = new ArrayList<>();
+  private final List<TableScan> scans = new ArrayList<>();
 
-  /** The partitioned tables whose rows the role cannot filter by {@code tableoid}. */
-  private final List<Long> unfiltered = new ArrayList<>();
-
-  private record Range(CapturedTable capture, String query) {}
-
-  private Snapshot(ReaderContext context, ReplicationConnection.ExportedSnapshot exported) {
+  private Snapshot(
+      ReaderContext context,
+      ReplicationConnection.ExportedSnapshot exported,
+      ReplicationConnection.SystemIdentity system,
+      long horizon) {
     this.context = context;
     this.exported = exported;
+    this.system = system;
+    this.horizon = horizon;
   }
 
   /**
@@ -74,9 +54,11 @@ final class Snapshot implements AutoCloseable {
   static Snapshot open(
       ReaderContext context,
       ReplicationConnection.ExportedSnapshot exported,
+      ReplicationConnection.SystemIdentity system,
+      long horizon,
       List<CapturedTable> captures)
       throws SQLException {
-    Snapshot snapshot = new Snapshot(context, exported);
+    Snapshot snapshot = new Snapshot(context, exported, system, horizon);
     try {
       snapshot.plan(captures);
       return snapshot;
@@ -90,37 +72,65 @@ final class Snapshot implements AutoCloseable {
     return exported.position();
   }
 
+  ReplicationConnection.SystemIdentity system() {
+    return system;
+  }
+
+  /** Every transaction with a lower id had ended by the position. */
+  long horizon() {
+    return horizon;
+  }
+
+  /** There is at least one. */
+  List<Connection> connections() {
+    return connections;
+  }
+
+  List<TableScan> scans() {
+    return scans;
+  }
+
   List<LoadedTable> tables() {
-    return tables;
+    return scans.stream().map(TableScan::table).toList();
   }
 
   List<TableInspection> inspections() {
-    return inspections;
+    return scans.stream().map(TableScan::inspection).toList();
+  }
+
+  long estimatedRows() {
+    return scans.stream().mapToLong(TableScan::estimatedRows).sum();
   }
 
   private void plan(List<CapturedTable> captures) throws SQLException {
     Connection first = connect();
     TableInspector inspector = new TableInspector(first, context.options());
+    List<TableInspection> inspections = new ArrayList<>();
     for (CapturedTable capture : captures) {
-      TableInspection inspection = DdlChecks.requireAsPlanned(capture, inspector.inspect(capture));
-      inspections.add(inspection);
-      tables.add(LoadedTable.of(capture, inspection));
+      inspections.add(DdlChecks.requireAsPlanned(capture, inspector.inspect(capture)));
     }
-    lock(first);
+    lock(first, inspections);
     TableInspector present = new TableInspector(context.control(), context.options());
     long pages = 0;
+    long ranges = 0;
     for (int i = 0; i < captures.size(); i++) {
       CapturedTable capture = captures.get(i);
       requireUntouched(
-          tables.get(i), capture, DdlChecks.requireAsPlanned(capture, present.inspect(capture)));
-      pages += divide(first, capture, inspections.get(i));
+          LoadedTable.of(capture, inspections.get(i)),
+          capture,
+          DdlChecks.requireAsPlanned(capture, present.inspect(capture)));
+      TableScan scan = new TableScan(first, capture, inspections.get(i));
+      scans.add(scan);
+      pages += scan.pages();
+      ranges += scan.divide(scan.start()).size();
     }
     long wanted =
         Math.min(
-            Math.min(context.subscription().parallelism(), ranges.size()), 1 + pages / RANGE_PAGES);
+            Math.min(context.subscription().parallelism(), ranges),
+            1 + pages / TableScan.MIN_RANGE_PAGES);
     try {
       while (connections.size() < wanted) {
-        lock(connect());
+        lock(connect(), inspections);
       }
     } catch (SQLException e) {
       // 53300 is too_many_connections. The connections that are open then read all the ranges.
@@ -138,6 +148,7 @@ final class Snapshot implements AutoCloseable {
         Map.of(
             "row_security", "'off'",
             "lock_timeout", "'10s'",
+            "enable_tidscan", "'on'",
             "max_parallel_workers_per_gather", "'0'"));
     Sql.execute(
         connection,
@@ -152,7 +163,8 @@ final class Snapshot implements AutoCloseable {
    * when it got to it, it could queue behind an {@code ALTER TABLE} that itself waits for another
    * of our connections, and the snapshot would stall.
    */
-  private void lock(Connection connection) throws SQLException {
+  private static void lock(Connection connection, List<TableInspection> inspections)
+      throws SQLException {
     for (TableInspection inspection : inspections) {
       // This locks the partitions too. Unlike LOCK TABLE, it needs a grant on only one column.
       Sql.execute(connection, "SELECT FROM " + inspection.name() + " LIMIT 0");
@@ -176,138 +188,21 @@ final class Snapshot implements AutoCloseable {
     }
   }
 
-  /** Queues a table's ranges, and returns its size in pages. The last range has no upper end. */
-  private long divide(Connection connection, CapturedTable capture, TableInspection inspection)
-      throws SQLException {
-    String leaves = Sql.numbers(inspection.version().leaves());
-    List<Long> sizes =
-        Sql.list(
-            connection,
-            "SELECT pg_relation_size(leaf) / current_setting('block_size')::int FROM unnest(?::oid[]) AS leaf",
-            row -> row.getLong(1),
-            leaves);
-    long pages = sizes.stream().mapToLong(Long::longValue).sum();
-    long longest = sizes.stream().mapToLong(Long::longValue).max().orElse(0);
-    int parallelism = context.subscription().parallelism();
-    long count =
-        parallelism == 1 || !mayRead(connection, inspection, "ctid")
-            ? 1
-            : Math.max(
-                1, Math.min(pages / RANGE_PAGES, (long) parallelism * RANGES_PER_CONNECTION));
-    boolean plain = inspection.members().size() == 1 && !sizes.isEmpty();
-    boolean filtered = !plain && mayRead(connection, inspection, "tableoid");
-    if (!plain && !filtered) {
-      unfiltered.add(inspection.version().oid());
-    }
-    String select =
-        "SELECT %s FROM %s WHERE %s"
-            .formatted(
-                Sql.identifiers(capture.columns().stream().map(Column::name).toList()),
-                (plain ? "ONLY " : "") + inspection.name(),
-                filtered ? "tableoid = ANY ('" + leaves + "'::oid[])" : "true");
-    for (long i = 0; i < count; i++) {
-      String from = i == 0 ? "" : " AND ctid >= '(" + longest * i / count + ",0)'";
-      String to = i == count - 1 ? "" : " AND ctid < '(" + longest * (i + 1) / count + ",0)'";
-      ranges.add(new Range(capture, "COPY (" + select + from + to + ") TO STDOUT"));
-    }
-    return pages;
-  }
-
-  /** A role with grants on single columns usually has none on the system columns. */
-  private static boolean mayRead(Connection connection, TableInspection table, String column)
-      throws SQLException {
-    return Sql.holds(
-        connection,
-        "SELECT has_column_privilege(?::oid, ?::text, 'SELECT')",
-        Long.toString(table.version().oid()),
-        column);
-  }
-
   /**
    * A query reads the partitions that a table has now, whatever its snapshot, and our locks do not
    * stop one from being attached. Its rows may then have been copied, so the load must be repeated.
    */
-  private void requireNoNewPartition() throws SQLException {
+  void requireNoNewPartition() throws SQLException {
+    List<Long> unfiltered =
+        scans.stream()
+            .filter(TableScan::seesLaterPartitions)
+            .map(scan -> scan.table().version().oid())
+            .toList();
     String tables = Sql.numbers(unfiltered);
     if (!unfiltered.isEmpty()
         && !Set.copyOf(Sql.texts(connections.get(0), DESCENDANTS, tables))
             .containsAll(Sql.texts(context.control(), DESCENDANTS, tables))) {
       throw new SQLException("a partition was attached during the snapshot", "40001");
-    }
-  }
-
-  /** Starts a load, and sends every row. */
-  void copyTo(ChangeBatcher batcher) throws SQLException, InterruptedException {
-    batcher.beginLoad(
-        tables,
-        inspections.stream()
-            .flatMap(inspection -> inspection.members().stream())
-            .filter(member -> member.part().filenode() != 0)
-            .mapToLong(TableInspection.Member::estimatedRows)
-            .sum());
-    BlockingQueue<List<Change>> batches = new ArrayBlockingQueue<>(2 * connections.size());
-    ExecutorService threads =
-        Executors.newFixedThreadPool(
-            connections.size(), task -> new Thread(task, "snapshot-" + context.options().name()));
-    try {
-      List<Future<?>> workers = new ArrayList<>();
-      for (Connection connection : connections) {
-        workers.add(threads.submit(() -> copyRanges(connection, batches)));
-      }
-      while (!workers.isEmpty() || !batches.isEmpty()) {
-        List<Change> batch = batches.poll(5, TimeUnit.MILLISECONDS);
-        if (batch != null) {
-          batcher.addAll(batch);
-        }
-        context.periodic().runDue();
-        for (int i = workers.size() - 1; i >= 0; i--) {
-          if (workers.get(i).isDone()) {
-            rethrow(workers.remove(i));
-          }
-        }
-      }
-      requireNoNewPartition();
-    } finally {
-      threads.shutdownNow();
-    }
-  }
-
-  private long copyRanges(Connection connection, BlockingQueue<List<Change>> batches)
-      throws SQLException, InterruptedException {
-    long rows = 0;
-    for (Range range = ranges.poll(); range != null; range = ranges.poll()) {
-      TableName name = range.capture.table().name();
-      long id = name.id();
-      RowDecoder decoder = new RowDecoder(name, range.capture.columns());
-      CopyOut copy = connection.unwrap(PGConnection.class).getCopyAPI().copyOut(range.query);
-      List<Change> batch = new ArrayList<>();
-      int sizeBytes = 0;
-      for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
-        Change insert = new Change.Insert(id, decoder.decodeCopy(line));
-        batch.add(insert);
-        sizeBytes += ChangeBatcher.sizeBytes(insert);
-        if (sizeBytes >= ChangeBatcher.BATCH_BYTES) {
-          batches.put(batch);
-          batch = new ArrayList<>();
-          sizeBytes = 0;
-        }
-      }
-      batches.put(batch);
-      rows += copy.getHandledRowCount();
-    }
-    return rows;
-  }
-
-  private static void rethrow(Future<?> worker) throws SQLException, InterruptedException {
-    try {
-      worker.get();
-    } catch (ExecutionException e) {
-      if (e.getCause() instanceof SQLException error) {
-        throw error;
-      }
-      throw e.getCause() instanceof RuntimeException error
-          ? error
-          : new IllegalStateException(e.getCause());
     }
   }
 

@@ -83,7 +83,8 @@ public final class RelationMapping {
     return table;
   }
 
-  Change translate(ReplicationMessage.RowWrite write) {
+  /** The change that a write makes to the table. */
+  public Change translate(ReplicationMessage.RowWrite write) {
     Tuple before = write.before();
     Tuple after = write.after();
     if (after == null) {
