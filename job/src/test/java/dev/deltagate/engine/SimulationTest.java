@@ -119,10 +119,14 @@ public class SimulationTest {
     EngineHarness rig = rig(random, sources).start();
     ToyDatabase gapped = sources.get(0);
     gapped.commitRandom(random);
-    gapped.writeUnseen(random, 10);
-    gapped.abandonLoad(random);
-    gapped.writeUnseen(random, 10);
-    gapped.load();
+    if (seed % 3 == 0) {
+      gapped.loadInRounds(random, false);
+    } else {
+      gapped.writeUnseen(random, 10);
+      gapped.abandonLoad(random);
+      gapped.writeUnseen(random, 10);
+      load(gapped, random);
+    }
     sources.forEach(source -> source.commitRandom(random));
     rig.runWithFaults();
 
@@ -144,9 +148,17 @@ public class SimulationTest {
       source.writeUnseen(random, 20);
       source.abandonLoad(random);
       source.writeUnseen(random, 10);
-      source.load();
+      load(source, random);
     }
     return sources;
+  }
+
+  private static void load(ToyDatabase source, Random random) {
+    if (random.nextBoolean()) {
+      source.load();
+    } else {
+      source.loadInRounds(random, true);
+    }
   }
 
   private static EngineHarness rig(Random random, List<ToyDatabase> sources) {

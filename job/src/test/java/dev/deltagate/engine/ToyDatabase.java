@@ -12,10 +12,12 @@ import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -77,6 +79,41 @@ public final class ToyDatabase implements Catalog {
     stream.add(new Change.Load(layouts(), 0));
     keyedRows.values().forEach(row -> stream.add(new Change.Insert(keyed.name().id(), row)));
     bagRows.forEach(row -> stream.add(new Change.Insert(bag.name().id(), row)));
+    stream.add(new Change.Loaded(remember()));
+  }
+
+  /**
+   * Loads in several rounds, between which the tables are written. Unless {@code both}, the keyed
+   * table is not read, but only brought up to date.
+   */
+  void loadInRounds(Random random, boolean both) {
+    long table = keyed.name().id();
+    Set<Long> unread = new HashSet<>(both ? keyedRows.keySet() : Set.of());
+    stream.add(new Change.Load(layouts().subList(both ? 0 : 1, 2), 0));
+    for (int round = 0; round < 3; round++) {
+      keyedRows.forEach(
+          (id, row) -> {
+            if (both && random.nextInt(3) == 0) {
+              stream.add(new Change.Insert(table, row));
+              unread.remove(id);
+            }
+          });
+      stream.add(new Change.Resumed(0, 0));
+      for (int i = 0; i < 6; i++) {
+        Map<Long, Row> before = new TreeMap<>(keyedRows);
+        writeUnseen(random, 1);
+        before.keySet().stream()
+            .filter(id -> !keyedRows.containsKey(id))
+            .forEach(id -> stream.add(new Change.Discard(table, Row.of(Value.of(id)))));
+        keyedRows.values().stream()
+            .filter(row -> !before.containsValue(row))
+            .forEach(row -> stream.add(new Change.Upsert(table, row)));
+      }
+      stream.add(new Change.Load(layouts().subList(1, 2), 0));
+      bagRows.forEach(row -> stream.add(new Change.Insert(bag.name().id(), row)));
+    }
+    unread.retainAll(keyedRows.keySet());
+    unread.forEach(id -> stream.add(new Change.Insert(table, keyedRows.get(id))));
     stream.add(new Change.Loaded(remember()));
   }
 

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.cursor.Transaction;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.Value;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +30,24 @@ class SourceGaugesTest {
           return gauge;
         }
       };
+
+  @Test
+  void aResumedSnapshotCountsOnFromWhatWasRead() {
+    SourceGauges source = new SourceGauges("db", group, JobMonitor.of("unwatched"));
+    Row row = Row.of(Value.of(1));
+
+    source.observe(
+        new ChangeBatch(
+            "db",
+            List.of(
+                new Change.Resumed(60, 100),
+                new Change.Upsert(1, row),
+                new Change.Insert(1, row))));
+
+    assertThat(gauges.get("snapshotRunning").getValue()).isEqualTo(1);
+    assertThat(gauges.get("snapshotRows").getValue()).isEqualTo(61L);
+    assertThat(gauges.get("snapshotEstimatedRows").getValue()).isEqualTo(100L);
+  }
 
   @Test
   void theLagFollowsTheLastMarkOfABatch() {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.ChangeBatch;
+import dev.deltagate.sandbox.LocalPostgres;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.source.SourceJob;
 import dev.deltagate.source.Subscription;
@@ -13,7 +14,9 @@ import dev.deltagate.source.postgres.reader.ChangeReader;
 import dev.deltagate.source.postgres.reader.offset.SourceOffset;
 import dev.deltagate.source.postgres.reader.shared.BatchQueue;
 import dev.deltagate.source.postgres.server.SourceOptions;
+import dev.deltagate.testing.Backup;
 import dev.deltagate.testing.TestCluster;
+import dev.deltagate.testing.TestDatabase;
 import java.io.IOException;
 import java.sql.Connection;
 import java.util.ArrayList;
@@ -188,6 +191,28 @@ class ResumeTest extends SourceTest {
   }
 
   @Test
+  void aRestoredCopyOfTheServerStartsOver() {
+    TestDatabase shared = database;
+    try (LocalPostgres server = LocalPostgres.start("autovacuum = off")) {
+      database = TestDatabase.create(server, "");
+      settings.put("url", database.url());
+      createTables();
+      killAt60Percent();
+      database.disconnect();
+      Backup backup = Backup.take(server);
+      database.execute("UPDATE big SET v = 1 WHERE id <= 2000");
+      runAndKillWhen(run -> count(Change.Upsert.class, run) > 0);
+      database.disconnect();
+      backup.restore();
+      database.execute("UPDATE big SET v = 2 WHERE id > 2000");
+
+      assertThat(startedOver(finish())).containsExactly("bag", "small", "big");
+    } finally {
+      database = shared;
+    }
+  }
+
+  @Test
   void aDetachedPartitionStartsOverAndANewOneDoesNot() {
     createPartitions();
     read("parted");
@@ -353,15 +378,22 @@ class ResumeTest extends SourceTest {
     read("bag", "small", "parted", "big");
     parallelism = 1 + random.nextInt(3);
     settings.put("snapshot-round", seed % 2 == 0 ? "1ms" : "1h");
+    List<List<String>> atLastSnapshot = new ArrayList<>();
     onBatch =
         batch -> {
-          if (offset.loading && random.nextInt(4) == 0) {
+          // Only this thread writes, so at a round's first batch the database is as its snapshot.
+          if (count(Change.Load.class, batch) + count(Change.Resumed.class, batch) == 1) {
+            atLastSnapshot.clear();
+            captures.forEach(capture -> atLastSnapshot.add(Tables.rows(database, capture)));
+          }
+          if (random.nextInt(4) == 0) {
             write(random);
           }
         };
-    for (int kills = 0; kills < 8; kills++) {
-      int changes = random.nextInt(1500);
-      runAndKillWhen(run -> run.size() > changes);
+    for (int kills = 0; kills < 7; kills++) {
+      int rows = random.nextInt(1000);
+      runAndKillWhen(
+          run -> count(Change.Insert.class, run) + count(Change.Upsert.class, run) > rows);
       write(random);
       switch (random.nextInt(12)) {
         case 0 -> database.execute("VACUUM FULL " + (random.nextBoolean() ? "big" : "north"));
@@ -370,11 +402,14 @@ class ResumeTest extends SourceTest {
         default -> write(random);
       }
     }
-    runAndKillWhen(run -> false);
+    runAndKillWhen(run -> count(Change.Loaded.class, run) > 0);
+
+    Tables loaded = new Tables();
+    sent.forEach(loaded::apply);
+    assertThat(SourceJob.only(Change.Mark.class, sent)).hasSize(1);
+    assertThat(captures.stream().map(loaded::rows).toList()).isEqualTo(atLastSnapshot);
     onBatch = batch -> {};
     runAndKillWhen(run -> false);
-
-    assertThat(count(Change.Resumed.class, sent)).isPositive();
     assertSentMatches();
   }
 
