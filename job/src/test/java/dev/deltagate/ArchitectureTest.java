@@ -52,9 +52,10 @@ class ArchitectureTest {
           plan      |
           sql       | plan
           engine    | plan savepoint
-          flink     | engine plan savepoint wire
+          delivery  | engine sink
+          flink     | engine delivery plan savepoint sink wire
           config    | settings source sink engine.state flink
-          run       | config sql plan engine flink savepoint source sink
+          run       | config sql plan engine delivery flink savepoint source sink
           api       | config sql plan run flink savepoint settings source sink wire
           cli       | api client sandbox sink.stdout
           """)

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.util.TimeUtils;
 
 /** One mapping of a pipeline file. Every error names the file, the line and the key. */
@@ -208,6 +209,26 @@ public final class Settings {
                   key,
                   "is \"" + text + "\"",
                   "use a whole number and a unit, such as 500ms, 5s, 10m or 1h");
+            });
+  }
+
+  /** A size of at least one megabyte with its unit, such as {@code 256mb}, in bytes. */
+  public Optional<Long> size(String key) {
+    return text(key)
+        .map(
+            text -> {
+              try {
+                long bytes = MemorySize.parseBytes(text);
+                if (bytes >= 1 << 20) {
+                  return bytes;
+                }
+              } catch (IllegalArgumentException e) {
+                // Reported below, like a size that is too small.
+              }
+              throw error(
+                  key,
+                  "is not a size of 1mb or more",
+                  "use a whole number and a unit, such as 256mb");
             });
   }
 

@@ -40,7 +40,7 @@ final class ReceiptFile implements Closeable {
     }
   }
 
-  void checkpoint() {
+  void syncNextWrite() {
     syncDue = true;
   }
 

@@ -9,8 +9,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import org.apache.flink.api.connector.sink2.Sink;
-import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.core.fs.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param file where its {@link Receipt} is, or null if the job has no place that outlives it
  */
-public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkSpec {
+public record ReceiptedSink(SendingSink sink, @Nullable Path file) implements SendingSink {
 
   @Override
   public String identity() {
@@ -51,22 +49,27 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery sinkQuery) {
-    Sink<Deltas> inner = sink.create(sinkQuery);
-    return context ->
-        new Writer(
-            sinkQuery,
-            identity(),
-            receipt(sinkQuery),
-            file == null ? null : new ReceiptFile(file),
-            inner.createWriter(context));
+  public boolean callsOut() {
+    return sink.callsOut();
   }
 
-  private static final class Writer implements SinkWriter<Deltas> {
+  @Override
+  public Sender open(SinkQuery sinkQuery, String mark, Retries retries)
+      throws IOException, InterruptedException {
+    Sender inner = sink.open(sinkQuery, mark, retries);
+    return new Writer(
+        sinkQuery,
+        identity(),
+        receipt(sinkQuery),
+        file == null ? null : new ReceiptFile(file),
+        inner);
+  }
+
+  private static final class Writer implements Sender {
     private final SinkQuery sinkQuery;
     private final String identity;
     private final @Nullable ReceiptFile file;
-    private final SinkWriter<Deltas> inner;
+    private final Sender inner;
     private @Nullable Receipt receipt;
     private ReplayFilter filter;
 
@@ -75,7 +78,7 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
         String identity,
         Optional<Receipt> stored,
         @Nullable ReceiptFile file,
-        SinkWriter<Deltas> inner) {
+        Sender inner) {
       this.sinkQuery = sinkQuery;
       this.identity = identity;
       this.file = file;
@@ -85,12 +88,13 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
     }
 
     @Override
-    public void write(Deltas deltas, Context context) throws IOException, InterruptedException {
+    public void write(Deltas deltas) throws IOException, InterruptedException {
       Receipt before = receipt;
       List<Delta> sent = new ArrayList<>(deltas.items().size());
       for (Delta delta : deltas.items()) {
         if (delta instanceof Delta.Check) {
           filter.admit(delta);
+          requireSync();
           continue;
         }
         if (!(delta instanceof Delta.Progress)) {
@@ -102,7 +106,7 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
         file.write(receipt);
       }
       if (!sent.isEmpty()) {
-        inner.write(new Deltas(sent), context);
+        inner.write(new Deltas(sent));
       }
     }
 
@@ -114,6 +118,7 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
       if (delta.stamp().since().isEmpty() && !start.equals(Optional.of(at))) {
         // The batch's cause tells the consumer to start over.
         filter = new ReplayFilter(sinkQuery, identity, Optional.of(at));
+        requireSync();
         return new Receipt(at, Optional.of(at));
       }
       if (!filter.admit(delta) && held != null) {
@@ -129,16 +134,28 @@ public record ReceiptedSink(SinkSpec sink, @Nullable Path file) implements SinkS
           at, held == null || held.last().version().equals(at.version()) ? start : Optional.of(at));
     }
 
-    @Override
-    public void flush(boolean endOfInput) throws IOException, InterruptedException {
-      inner.flush(endOfInput);
+    /** A checkpoint follows each check, so the next receipt is the first that is ahead of it. */
+    private void requireSync() {
       if (file != null) {
-        file.checkpoint();
+        file.syncNextWrite();
       }
     }
 
+    /** The batch of the last receipt may not have arrived, so only an earlier start counts. */
     @Override
-    public void close() throws Exception {
+    public boolean hasPassed(Position position) {
+      return receipt != null
+          && (receipt.last().epoch() > position.epoch()
+              || receipt.start().filter(start -> start.isAfter(position)).isPresent());
+    }
+
+    @Override
+    public String flush() throws IOException, InterruptedException {
+      return inner.flush();
+    }
+
+    @Override
+    public void close() throws IOException {
       try (file) {
         inner.close();
       }

@@ -24,7 +24,7 @@ public final class ReplayFilter {
 
   public ReplayFilter(SinkQuery sinkQuery, String identity, Optional<Position> stored) {
     this.sinkQuery = sinkQuery;
-    this.sink = "query " + sinkQuery.query() + ", sink " + identity;
+    this.sink = sinkQuery.subject(identity);
     this.position = stored.orElse(null);
   }
 
@@ -64,7 +64,7 @@ public final class ReplayFilter {
     if (stored != null && !leadsOn(delta, stored)) {
       return false;
     }
-    if (!(delta instanceof Delta.Part part) || part.last()) {
+    if (delta.endsBatch()) {
       position = at;
     }
     return true;

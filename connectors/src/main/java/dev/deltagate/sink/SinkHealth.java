@@ -2,6 +2,7 @@ package dev.deltagate.sink;
 
 import dev.deltagate.model.cursor.Cursors;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,8 @@ public final class SinkHealth {
   private volatile Cursors reached = Cursors.NONE;
   private volatile long writingSinceMillis;
   private volatile @Nullable Failure lastFailure;
+  private volatile boolean retrying;
+  private volatile long spooledBytes;
 
   private SinkHealth(String key) {
     this.key = key;
@@ -31,7 +34,12 @@ public final class SinkHealth {
 
   /** Where the sink reports. */
   public static SinkHealth of(SinkQuery query, String identity) {
-    return WATCHED.getOrDefault(key(query, identity), new SinkHealth(""));
+    return watched(query, identity).orElseGet(() -> new SinkHealth(""));
+  }
+
+  /** Present if a run in this JVM has the sink. */
+  public static Optional<SinkHealth> watched(SinkQuery query, String identity) {
+    return Optional.ofNullable(WATCHED.get(key(query, identity)));
   }
 
   private static String key(SinkQuery query, String identity) {
@@ -57,6 +65,29 @@ public final class SinkHealth {
 
   public void fail(String message) {
     lastFailure = new Failure(System.currentTimeMillis(), message);
+  }
+
+  /** Notes a failure that lasts until {@link #recover}. */
+  void retry(String message) {
+    fail(message);
+    retrying = true;
+  }
+
+  public void recover() {
+    retrying = false;
+  }
+
+  public boolean isRetrying() {
+    return retrying;
+  }
+
+  public void setSpooledBytes(long bytes) {
+    spooledBytes = bytes;
+  }
+
+  /** How much waits in the sink's spool. */
+  public long spooledBytes() {
+    return spooledBytes;
   }
 
   public Cursors reached() {

@@ -21,6 +21,16 @@ public record SinkQuery(
     this(pipeline, query, schema, 0, ResendHint.flags(List.of(query)));
   }
 
+  /** The same query as it was when it had these columns. */
+  public SinkQuery withSchema(ResultSchema other) {
+    return new SinkQuery(pipeline, query, other, resendEpoch, resendFlags);
+  }
+
+  /** How a message about one of the query's sinks begins. */
+  public String subject(String identity) {
+    return "query " + query + ", sink " + identity;
+  }
+
   /** Whether this run's resend makes up for anything that a sink has lost up to here. */
   public boolean resendCovers(Position written) {
     return written.epoch() < resendEpoch;

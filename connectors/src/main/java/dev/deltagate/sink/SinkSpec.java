@@ -1,16 +1,15 @@
 package dev.deltagate.sink;
 
-import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.Problem;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
-import org.apache.flink.api.connector.sink2.Sink;
 
 /**
  * A configured sink. It travels in the job graph, so it holds {@link
- * dev.deltagate.settings.Secret}s, never their values. It runs at parallelism 1.
+ * dev.deltagate.settings.Secret}s, never their values. It is an {@link OperatorSink} or a {@link
+ * SendingSink}.
  */
 public interface SinkSpec extends Serializable {
   /**
@@ -27,13 +26,6 @@ public interface SinkSpec extends Serializable {
     return Optional.empty();
   }
 
-  /**
-   * Whether the destination keeps a position. One that does not is given a {@link ReceiptedSink}.
-   */
-  default boolean storesPosition() {
-    return true;
-  }
-
   /** Whether the sink is wrong unless it has had the whole result, as a table of it is. */
   default boolean needsSnapshot() {
     return false;
@@ -43,8 +35,6 @@ public interface SinkSpec extends Serializable {
   default Optional<WrittenTable> writes() {
     return Optional.empty();
   }
-
-  Sink<Deltas> create(SinkQuery sinkQuery);
 
   /**
    * A table in the database that {@link dev.deltagate.source.SourceSession#identity} would name

@@ -50,6 +50,7 @@ public final class Administration {
    *
    * @param cursors it has taken everything up to these
    * @param backlogBytes how much of the sources' logs lies beyond them, if that is known
+   * @param spooledBytes how much waits in its spool
    * @param failing whether it is failing or blocked now
    * @param lastError its last error in this run, even if that is over
    */
@@ -58,6 +59,7 @@ public final class Administration {
       String sink,
       Map<String, String> cursors,
       @Nullable Long backlogBytes,
+      long spooledBytes,
       boolean failing,
       @Nullable String lastError,
       @Nullable Instant lastErrorTime) {}
@@ -137,6 +139,7 @@ public final class Administration {
         lags.stream().anyMatch(source -> source.lagBytes() == null)
             ? null
             : lags.stream().mapToLong(source -> requireNonNull(source.lagBytes())).sum(),
+        sink.spooledBytes(),
         health.trouble(sink).isPresent(),
         failure == null ? null : failure.message(),
         failure == null ? null : Instant.ofEpochMilli(failure.atMillis()));

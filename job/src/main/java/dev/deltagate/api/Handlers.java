@@ -8,8 +8,10 @@ import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.sink.ReplayFilter;
+import dev.deltagate.sink.Retries;
+import dev.deltagate.sink.Sender;
+import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
-import dev.deltagate.sink.SinkSpec;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,8 +19,6 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
-import org.apache.flink.api.connector.sink2.Sink;
-import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.jspecify.annotations.Nullable;
 
 /** One query's handlers, and the sink that calls them. */
@@ -64,7 +64,7 @@ final class Handlers {
     }
   }
 
-  record Attached(String name) implements SinkSpec {
+  record Attached(String name) implements SendingSink {
     void detach() {
       ATTACHED.remove(name);
     }
@@ -85,21 +85,24 @@ final class Handlers {
     }
 
     @Override
-    public Sink<Deltas> create(SinkQuery sinkQuery) {
-      return context -> {
-        Handlers handlers = requireNonNull(ATTACHED.get(name));
-        return new Caller(
-            sinkQuery,
-            handlers,
-            new ReplayFilter(sinkQuery, identity(), Optional.ofNullable(handlers.delivered)));
-      };
+    public boolean callsOut() {
+      return false;
+    }
+
+    @Override
+    public Sender open(SinkQuery sinkQuery, String mark, Retries retries) {
+      Handlers handlers = requireNonNull(ATTACHED.get(name));
+      return new Caller(
+          sinkQuery,
+          handlers,
+          new ReplayFilter(sinkQuery, identity(), Optional.ofNullable(handlers.delivered)));
     }
   }
 
   private record Caller(SinkQuery sinkQuery, Handlers handlers, ReplayFilter filter)
-      implements SinkWriter<Deltas> {
+      implements Sender {
     @Override
-    public void write(Deltas deltas, Context context) {
+    public void write(Deltas deltas) {
       for (Delta delta : deltas.items()) {
         if (filter.admit(delta)) {
           call(delta);
@@ -123,11 +126,5 @@ final class Handlers {
         throw failure;
       }
     }
-
-    @Override
-    public void flush(boolean endOfInput) {}
-
-    @Override
-    public void close() {}
   }
 }

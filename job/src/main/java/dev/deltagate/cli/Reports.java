@@ -100,6 +100,9 @@ final class Reports {
     text.add(fact("position", cursors(sink.cursors())));
     Optional.ofNullable(sink.backlogBytes())
         .ifPresent(backlog -> text.add(fact("backlog", bytes(backlog) + " of log")));
+    if (sink.spooledBytes() > 0) {
+      text.add(fact("spool", bytes(sink.spooledBytes())));
+    }
     Optional.ofNullable(sink.lastErrorTime())
         .ifPresent(
             at ->

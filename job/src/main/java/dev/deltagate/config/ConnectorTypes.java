@@ -3,6 +3,7 @@ package dev.deltagate.config;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.sink.file.FileSink;
 import dev.deltagate.sink.kafka.KafkaTopicSink;
@@ -57,8 +58,14 @@ public final class ConnectorTypes {
                 () ->
                     settings.error(
                         "type", "is missing", "use one of: " + String.join(", ", SINKS.keySet())));
+    SinkSpec sink =
+        requireNonNull(SINKS.get(type)).apply(settings.without("type", "progress", "spool"));
+    if (settings.has("spool") && !(sink instanceof SendingSink sending && sending.callsOut())) {
+      throw settings.error("spool", "is set on a " + type + " sink, which has none", "remove it");
+    }
     return new QueryDefinition.Destination(
-        requireNonNull(SINKS.get(type)).apply(settings.without("type", "progress")),
-        settings.duration("progress").orElse(Duration.ZERO));
+        sink,
+        settings.duration("progress").orElse(Duration.ZERO),
+        settings.size("spool").orElse(QueryDefinition.Destination.DEFAULT_SPOOL_BYTES));
   }
 }

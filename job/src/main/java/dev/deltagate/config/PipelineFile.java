@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.apache.flink.configuration.MemorySize;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a pipeline file. */
@@ -51,7 +50,7 @@ public final class PipelineFile {
             .integer("parallelism", 1, Buckets.COUNT)
             .orElse(PipelineDefinition.DEFAULT_PARALLELISM),
         checkpointInterval(pipeline),
-        cacheBytes(pipeline),
+        pipeline.size("cache").orElse(0L),
         sources.isEmpty() ? Cursors.NONE : startAfter(pipeline, sources.keySet()),
         flink,
         sources,
@@ -77,19 +76,6 @@ public final class PipelineFile {
       throw pipeline.error("checkpoint-interval", "is too short", "use 10ms or more");
     }
     return interval;
-  }
-
-  private static long cacheBytes(Settings pipeline) {
-    try {
-      long bytes = pipeline.text("cache").map(MemorySize::parseBytes).orElse(0L);
-      if (bytes >= 1 << 20 || !pipeline.has("cache")) {
-        return bytes;
-      }
-    } catch (IllegalArgumentException e) {
-      // Reported below, like a size that is too small.
-    }
-    throw pipeline.error(
-        "cache", "is not a size of 1mb or more", "use a whole number and a unit, such as 256mb");
   }
 
   private static Cursors startAfter(Settings pipeline, Set<String> sources) {

@@ -26,8 +26,15 @@ public record QueryDefinition(
    * A sink, or with no spec, a stream in the user's own job.
    *
    * @param progress how often it wants progress records, or zero
+   * @param spoolBytes how much may wait for a sink that calls out, before the pipeline waits
    */
-  public record Destination(@Nullable SinkSpec sink, Duration progress) {}
+  public record Destination(@Nullable SinkSpec sink, Duration progress, long spoolBytes) {
+    static final long DEFAULT_SPOOL_BYTES = 256 << 20;
+
+    public Destination(@Nullable SinkSpec sink, Duration progress) {
+      this(sink, progress, DEFAULT_SPOOL_BYTES);
+    }
+  }
 
   public QueryDefinition {
     if (!name.matches("\\P{Cc}{1,100}")) {

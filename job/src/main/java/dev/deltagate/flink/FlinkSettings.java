@@ -32,7 +32,7 @@ public final class FlinkSettings {
           Map.entry(
               "execution.checkpointing.externalized-checkpoint-retention",
               "RETAIN_ON_CANCELLATION"),
-          // A checkpoint waits for a batch to be written whole, and for a sink that is down.
+          // A checkpoint waits for a batch to be written whole, and for a spool that is full.
           Map.entry("execution.checkpointing.timeout", "24 h"),
           // A removed query's sinks, and levels that no query has any longer, leave state behind.
           Map.entry("execution.state-recovery.ignore-unclaimed-state", "true"),

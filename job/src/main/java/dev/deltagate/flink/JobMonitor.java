@@ -87,6 +87,11 @@ public final class JobMonitor implements AutoCloseable {
     paused = true;
   }
 
+  /** Whether the runner is taking the job's last checkpoints, to stop it or to plan it again. */
+  boolean isEnding() {
+    return paused || outdated != null;
+  }
+
   boolean isPaused() {
     return paused;
   }

@@ -1,19 +1,27 @@
 package dev.deltagate.flink;
 
+import dev.deltagate.delivery.SpooledSink;
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.JvmTableVersions;
 import dev.deltagate.engine.sequence.RunWindow;
 import java.io.Serializable;
+import java.util.List;
 
 /**
  * What every operator of a job is built from.
  *
  * @param cacheBytes the heap for all stores' caches, or 0 for a third of the heap up to 1 GiB
+ * @param spooled the sinks that call out
  */
-public record JobSpec(Dataflow dataflow, RunWindow window, long cacheBytes, JvmTableVersions tables)
+public record JobSpec(
+    Dataflow dataflow,
+    RunWindow window,
+    long cacheBytes,
+    List<SpooledSink> spooled,
+    JvmTableVersions tables)
     implements Serializable {
-  public JobSpec(Dataflow dataflow, RunWindow window, long cacheBytes) {
-    this(dataflow, window, cacheBytes, JvmTableVersions.of(dataflow.queries()));
+  public JobSpec(Dataflow dataflow, RunWindow window, long cacheBytes, List<SpooledSink> spooled) {
+    this(dataflow, window, cacheBytes, spooled, JvmTableVersions.of(dataflow.queries()));
   }
 
   /** One store's share. The mirror holds every table, and gets as much as a whole level. */

@@ -46,10 +46,7 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
     monitor = JobMonitor.of(spec.window().run());
     monitor.report(false, false);
     monitor.reportOutdated(null);
-    mailbox =
-        getContainingTask()
-            .getMailboxExecutorFactory()
-            .createExecutor(getOperatorConfig().getChainIndex());
+    mailbox = mailbox();
     gauges = new HashMap<>();
     MetricGroup group = ownMetrics();
     spec.window()

@@ -2,6 +2,8 @@ package dev.deltagate.flink;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.delivery.SpooledSink;
+import dev.deltagate.delivery.Spools;
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.exchange.Page;
 import dev.deltagate.engine.exchange.PageMerger;
@@ -15,21 +17,31 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.flink.api.common.operators.MailboxExecutor;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.runtime.jobgraph.OperatorID;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.OutputTag;
 
-/** Hosts some queries' results, and has a side output for each of their sinks. */
+/**
+ * Hosts some queries' results. Each of their sinks has a spool here if it calls out, and else a
+ * side output.
+ */
 final class ResultOperator extends StoreOperator<Page> {
   private static final long serialVersionUID = 1L;
 
   private transient ListState<byte[]> summaries;
   private transient ResultWorker results;
   private transient PageMerger merger;
+  private transient Spools spools;
+  private transient JobMonitor monitor;
+  private transient boolean restoredFormat1;
+  private transient boolean hasCheckpointed;
   private transient volatile long queriesInError;
 
   ResultOperator(JobSpec spec) {
@@ -45,7 +57,19 @@ final class ResultOperator extends StoreOperator<Page> {
     super.initializeState(context);
     summaries = unionState(context, ResultSummary.STATE);
     List<String> stored = new ArrayList<>();
-    summaries.get().forEach(summary -> stored.add(ResultSummary.decode(summary).query()));
+    for (byte[] encoded : summaries.get()) {
+      ResultSummary summary = ResultSummary.decode(encoded);
+      stored.add(summary.query());
+      restoredFormat1 |= summary.format() == 1;
+    }
+    monitor = JobMonitor.of(spec.window().run());
+    spools =
+        new Spools(
+            store,
+            spec.spooled().stream().filter(sink -> owns(sink.query().query())).toList(),
+            stored.stream().filter(this::owns).toList(),
+            this::sinkMetrics,
+            wakeUp());
     MetricGroup group = ownMetrics();
     group.gauge("queriesInError", () -> queriesInError);
     List<Map<Event.Type, Counter>> counters =
@@ -57,18 +81,72 @@ final class ResultOperator extends StoreOperator<Page> {
             worker(),
             store,
             stored,
-            (query, sink, deltas) -> {
-              if (sink == 0) {
-                count(deltas, counters.get(query));
-              }
-              output.collect(deltasFor(query, sink), new StreamRecord<>(deltas));
-            });
+            new Outputs(counters));
     merger = newPageMerger(results);
+  }
+
+  private final class Outputs implements ResultWorker.Transport {
+    private final List<Map<Event.Type, Counter>> counters;
+
+    Outputs(List<Map<Event.Type, Counter>> counters) {
+      this.counters = counters;
+    }
+
+    @Override
+    public void send(int query, int sink, Deltas deltas) {
+      if (sink == 0) {
+        count(deltas, counters.get(query));
+      }
+      if (!spools.add(query, sink, deltas)) {
+        output.collect(deltasFor(query, sink), new StreamRecord<>(deltas));
+      }
+    }
+
+    @Override
+    public boolean isFull() {
+      return spools.mayBeFull();
+    }
+
+    @Override
+    public void awaitRoom() {
+      spools.awaitRoom(monitor::isEnding);
+    }
+  }
+
+  private boolean owns(String query) {
+    return ResultWorker.owns(spec.dataflow(), worker(), query);
+  }
+
+  /** A sink's metrics have the names and labels that they would have if it were a Flink sink. */
+  private MetricGroup sinkMetrics(SpooledSink sink) {
+    return getContainingTask()
+        .getEnvironment()
+        .getMetricGroup()
+        .getOrAddOperator(
+            new OperatorID(),
+            sink.query().query() + " to " + sink.sink().identity() + ": Writer",
+            Map.of());
+  }
+
+  /** Has this task's thread serve the spools. Calls that come before it does so count as one. */
+  private Runnable wakeUp() {
+    MailboxExecutor mailbox = mailbox();
+    AtomicBoolean queued = new AtomicBoolean();
+    return () -> {
+      if (queued.compareAndSet(false, true)) {
+        mailbox.execute(
+            () -> {
+              queued.set(false);
+              spools.exchange();
+            },
+            "serve the spools");
+      }
+    };
   }
 
   private Map<Event.Type, Counter> counters(MetricGroup group, CompiledQuery query) {
     Map<Event.Type, Counter> counters = new EnumMap<>(Event.Type.class);
-    if (ResultWorker.owns(spec.dataflow(), worker(), query.name())) {
+    if (owns(query.name())) {
       for (Event.Type type : Event.Type.values()) {
         counters.put(
             type,
@@ -93,6 +171,10 @@ final class ResultOperator extends StoreOperator<Page> {
 
   @Override
   public void open() {
+    // The sinks' own state of format 1 has been checked and committed once a checkpoint completes.
+    if (!restoredFormat1) {
+      spools.start();
+    }
     spec.dataflow().queries().stream()
         .flatMap(query -> query.sinks().stream())
         .mapToLong(CompiledQuery.QuerySink::progressMillis)
@@ -117,17 +199,43 @@ final class ResultOperator extends StoreOperator<Page> {
   @Override
   public void prepareSnapshotPreBarrier(long checkpoint) {
     results.checkSinks();
+    spools.beforeCheckpoint(occasion());
+    hasCheckpointed = true;
+  }
+
+  private Spools.Occasion occasion() {
+    if (monitor.isEnding()) {
+      return Spools.Occasion.STOP;
+    }
+    if (results.hasEnded()) {
+      return Spools.Occasion.END;
+    }
+    return hasCheckpointed ? Spools.Occasion.ROUTINE : Spools.Occasion.FIRST;
+  }
+
+  @Override
+  public void notifyCheckpointComplete(long checkpoint) throws Exception {
+    super.notifyCheckpointComplete(checkpoint);
+    spools.start();
   }
 
   @Override
   public void snapshotState(StateSnapshotContext context) throws Exception {
     merger.requireDrained();
-    summaries.update(results.save().stream().map(ResultSummary::encode).toList());
+    Map<String, Long> spooled = spools.save();
+    summaries.update(
+        results.save().stream()
+            .map(summary -> summary.withSpooledBytes(spooled.getOrDefault(summary.query(), 0L)))
+            .map(ResultSummary::encode)
+            .toList());
     store.flush();
   }
 
   @Override
   public void close() throws Exception {
+    if (spools != null) {
+      spools.close();
+    }
     super.close();
     if (merger != null) {
       merger.close();

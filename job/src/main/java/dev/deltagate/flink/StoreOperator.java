@@ -12,6 +12,7 @@ import dev.deltagate.wire.WireType;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.flink.api.common.operators.MailboxExecutor;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
@@ -81,6 +82,13 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
 
   int worker() {
     return getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
+  }
+
+  /** Runs work on this task's thread, between its records. */
+  MailboxExecutor mailbox() {
+    return getContainingTask()
+        .getMailboxExecutorFactory()
+        .createExecutor(getOperatorConfig().getChainIndex());
   }
 
   MetricGroup ownMetrics() {

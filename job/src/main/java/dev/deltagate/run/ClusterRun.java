@@ -67,7 +67,7 @@ public final class ClusterRun {
           throw findings.catchUp().get().refusal("a job on a cluster runs one pipeline");
         }
         start.configure(settings, /* claim= */ false);
-        builder = new JobBuilder(plan, findings.ahead(), /* replans= */ false);
+        builder = new JobBuilder(plan, start, findings.ahead(), /* replans= */ false);
       }
       // A named savepoint may be long superseded by the time of a failover; the job checks it.
       named.ifPresent(
@@ -119,7 +119,13 @@ public final class ClusterRun {
           throw DeltagateException.failed(
               "the job was stopped before it reached --until", "run it again");
         }
-        last = state.latest().filter(savepoint -> savepoint.manifest().finishedRun().equals(run));
+        last =
+            state
+                .latest()
+                .filter(
+                    savepoint ->
+                        savepoint.manifest().finishedRun().equals(run)
+                            && !savepoint.hasSpooledDeltas());
       }
       // Stopping would discard the checkpoints, so the savepoint takes their place.
       observer.notice(

@@ -44,7 +44,7 @@ public final class CompiledPipeline implements AutoCloseable {
   public record Output(
       int queryIndex, int sinkIndex, SinkQuery sinkQuery, @Nullable SinkSpec sink) {
     String subject() {
-      return "query " + sinkQuery.query() + ", sink " + (sink == null ? "stream" : sink.identity());
+      return sinkQuery.subject(sink == null ? "stream" : sink.identity());
     }
   }
 
@@ -167,10 +167,13 @@ public final class CompiledPipeline implements AutoCloseable {
           "a table of the result needs the rows that on-edit: skip leaves out",
           "remove on-edit, or write to an outbox");
     }
-    List<Problem> found = sink.check(output.sinkQuery());
-    found.forEach(problem -> problems.add(problem.about(output.subject())));
-    if (found.isEmpty()) {
-      sink.writes().ifPresent(this::requireUnread);
+    SinkQuery sinkQuery = output.sinkQuery();
+    Optional<List<Problem>> found = SinkQuestions.ask(sink, sinkQuery, () -> sink.check(sinkQuery));
+    found.orElse(List.of()).forEach(problem -> problems.add(problem.about(output.subject())));
+    if (found.filter(List::isEmpty).isPresent()) {
+      SinkQuestions.ask(sink, sinkQuery, sink::writes)
+          .flatMap(written -> written)
+          .ifPresent(this::requireUnread);
     }
   }
 

@@ -12,8 +12,8 @@ import java.util.Optional;
 /**
  * Judges a pipeline from outside, by its last checkpoint and its run's report.
  *
- * <p>A failure counts as over once a later checkpoint has completed, since that takes every source
- * and every sink.
+ * <p>A failure that restarted the job counts as over once a later checkpoint has completed. A sink
+ * that has a spool says itself whether it is still failing.
  *
  * @param report empty if no run on this machine has written one
  */
@@ -91,8 +91,7 @@ public record Health(
     if (!running) {
       return Optional.empty();
     }
-    if (failure != null
-        && (isCurrent(failure) || (writingSince != 0 && writingSince <= failure.atMillis()))) {
+    if (failure != null && (sink.retrying() || isCurrent(failure))) {
       return Optional.of(failure.message());
     }
     return writingSince != 0 && isOlder(writingSince, LONGEST_WRITE)

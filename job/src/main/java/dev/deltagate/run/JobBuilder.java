@@ -1,6 +1,7 @@
 package dev.deltagate.run;
 
 import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.delivery.SpooledSink;
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.sequence.RunWindow;
@@ -9,6 +10,9 @@ import dev.deltagate.flink.Topology;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.sink.InlineSink;
+import dev.deltagate.sink.OperatorSink;
+import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.source.SourceSpec;
@@ -18,7 +22,9 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
@@ -30,10 +36,11 @@ public final class JobBuilder {
   private final Dataflow dataflow;
   private final Set<String> ahead;
   private final boolean replans;
+  private final boolean mayRestoreFormat1;
 
   /** For a job that Flink will restore from state which has not been read here. */
   public JobBuilder(RunPlan plan) {
-    this(plan, Set.of(), /* replans= */ false);
+    this(plan, Set.of(), /* replans= */ false, /* mayRestoreFormat1= */ true);
   }
 
   /**
@@ -42,7 +49,16 @@ public final class JobBuilder {
    * @param ahead the queries that have a sink which is ahead of the state
    * @param replans whether the caller starts another job when DDL outdates this one's plan
    */
-  JobBuilder(RunPlan plan, Set<String> ahead, boolean replans) {
+  JobBuilder(RunPlan plan, StartingPoint start, Set<String> ahead, boolean replans) {
+    this(
+        plan,
+        ahead,
+        replans,
+        start.savepoint().filter(state -> state.manifest().format() == 1).isPresent());
+  }
+
+  private JobBuilder(RunPlan plan, Set<String> ahead, boolean replans, boolean mayRestoreFormat1) {
+    this.mayRestoreFormat1 = mayRestoreFormat1;
     this.replans = replans;
     this.plan = plan;
     this.definition = plan.compiled().definition();
@@ -62,27 +78,61 @@ public final class JobBuilder {
               sources.add(source.read(environment, subscription));
             });
     Topology topology =
-        new Topology(new JobSpec(dataflow, window(), definition.cacheBytes()), sources);
+        new Topology(new JobSpec(dataflow, window(), definition.cacheBytes(), spooled()), sources);
     Map<String, DataStream<Deltas>> streams = new LinkedHashMap<>();
     for (CompiledPipeline.Output output : plan.outputs()) {
       DataStream<Deltas> deltas = topology.deltas(output.queryIndex(), output.sinkIndex());
-      CompiledQuery query = dataflow.queries().get(output.queryIndex());
       SinkSpec sink = output.sink();
       if (sink == null) {
-        streams.put(query.name(), deltas);
+        streams.put(output.sinkQuery().query(), deltas);
       } else {
-        deltas
-            .flatMap(new SinkProbe(output.sinkQuery(), sink.identity()), deltas.getType())
-            .name("Watch")
-            .uid(plan.uid(output) + " probe")
-            .setParallelism(1)
-            .sinkTo(sink.create(sinkQuery(query)))
-            .name(query.name() + " to " + sink.identity())
-            .uid(plan.uid(output))
-            .setParallelism(1);
+        flinkSink(sink, sinkQuery(output)).ifPresent(made -> add(deltas, output, sink, made));
       }
     }
     return streams;
+  }
+
+  private Optional<Sink<Deltas>> flinkSink(SinkSpec sink, SinkQuery sinkQuery) {
+    if (!(sink instanceof SendingSink sending)) {
+      return Optional.of(((OperatorSink) sink).create(sinkQuery));
+    }
+    if (!sending.callsOut()) {
+      return Optional.of(new InlineSink(sending, sinkQuery));
+    }
+    return mayRestoreFormat1 ? sending.format1Sink(sinkQuery) : Optional.empty();
+  }
+
+  private void add(
+      DataStream<Deltas> deltas, CompiledPipeline.Output output, SinkSpec sink, Sink<Deltas> made) {
+    deltas
+        .flatMap(new SinkProbe(output.sinkQuery(), sink.identity()), deltas.getType())
+        .name("Watch")
+        .uid(plan.uid(output) + " probe")
+        .setParallelism(1)
+        .sinkTo(made)
+        .name(output.sinkQuery().query() + " to " + sink.identity())
+        .uid(plan.uid(output))
+        .setParallelism(1);
+  }
+
+  private List<SpooledSink> spooled() {
+    List<SpooledSink> spooled = new ArrayList<>();
+    for (CompiledPipeline.Output output : plan.outputs()) {
+      if (output.sink() instanceof SendingSink sink && sink.callsOut()) {
+        int query = output.queryIndex();
+        int index = output.sinkIndex();
+        spooled.add(
+            new SpooledSink(
+                query,
+                index,
+                dataflow.queries().get(query).sinks().get(index).name(),
+                sinkQuery(output),
+                sink,
+                definition.queries().get(query).destinations().get(index).spoolBytes(),
+                !plan.until().isEmpty()));
+      }
+    }
+    return spooled;
   }
 
   private Subscription subscription(String source) {
@@ -124,7 +174,8 @@ public final class JobBuilder {
    * If one sink turns out not to match the state, the others that are ahead of it probably do not
    * either. Its hint then names them all, so that one resend is enough.
    */
-  private SinkQuery sinkQuery(CompiledQuery query) {
+  private SinkQuery sinkQuery(CompiledPipeline.Output output) {
+    CompiledQuery query = dataflow.queries().get(output.queryIndex());
     Set<String> suspect = new HashSet<>(ahead);
     suspect.add(query.name());
     return new SinkQuery(

@@ -54,6 +54,7 @@ final class JobStarter implements AutoCloseable {
       EmbeddedJob job =
           startWithoutCatchUp(
               former, first.request(definition, plan.request(), state.local().isPresent()));
+      job.supervisor().leaveSpoolsToNextJob();
       job.runToEnd();
       if (job.outdated().isPresent()) {
         throw new IOException(job.outdated().get());
@@ -87,7 +88,7 @@ final class JobStarter implements AutoCloseable {
           new EmbeddedJob(
               plan,
               start,
-              new JobBuilder(plan, findings.ahead(), /* replans= */ true),
+              new JobBuilder(plan, start, findings.ahead(), /* replans= */ true),
               cluster,
               reporter);
       onSubmit.accept(job);

@@ -10,8 +10,8 @@ import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.sink.ReceiptedSink;
+import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
-import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.source.SourceSpec;
 import java.util.List;
 import java.util.Map;
@@ -61,9 +61,8 @@ public final class RunPlan {
 
   private CompiledPipeline.Output withReceipt(
       CompiledPipeline.Output output, @Nullable StateFolder state, long now) {
-    SinkSpec sink = output.sink();
     SinkQuery sinkQuery = output.sinkQuery();
-    if (sink == null || sink.storesPosition()) {
+    if (!(output.sink() instanceof SendingSink sink) || sink.storesPosition()) {
       return output;
     }
     return new CompiledPipeline.Output(

@@ -41,13 +41,16 @@ public record RunReport(
    *
    * @param cursors it has taken everything up to these
    * @param writingSinceMillis when the write that is under way began, or 0
+   * @param retrying whether its last attempt failed
    */
   public record Sink(
       String query,
       String identity,
       Map<String, String> cursors,
       long writingSinceMillis,
-      SinkHealth.@Nullable Failure lastFailure) {}
+      SinkHealth.@Nullable Failure lastFailure,
+      boolean retrying,
+      long spooledBytes) {}
 
   /**
    * Empty if no run has written one. It is never synced, so a power cut may leave it unreadable.

@@ -88,7 +88,9 @@ final class RunReporter implements RunObserver, AutoCloseable {
                         sink.identity,
                         sink.health.reached().spelled(),
                         sink.health.writingSinceMillis(),
-                        sink.health.lastFailure()))
+                        sink.health.lastFailure(),
+                        sink.health.isRetrying(),
+                        sink.health.spooledBytes()))
             .toList();
     try {
       new RunReport(phase, System.currentTimeMillis(), jobStartedMillis, restart, reported, ending)

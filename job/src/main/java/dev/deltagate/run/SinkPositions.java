@@ -11,6 +11,7 @@ import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.ResultSummary;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.sink.ReceiptedSink;
+import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.util.Collection;
 import java.util.HashMap;
@@ -38,7 +39,7 @@ final class SinkPositions {
     this.request = request;
     for (CompiledPipeline.Output output : outputs) {
       SinkSpec sink = output.sink();
-      Position position = sink == null ? null : sink.position(output.sinkQuery()).orElse(null);
+      Position position = sink == null ? null : position(sink, output.sinkQuery()).orElse(null);
       if (position != null) {
         highestEpoch = Math.max(highestEpoch, position.epoch());
         if (!request.resend().contains(output.sinkQuery().query())) {
@@ -46,6 +47,10 @@ final class SinkPositions {
         }
       }
     }
+  }
+
+  private static Optional<Position> position(SinkSpec sink, SinkQuery query) {
+    return SinkQuestions.ask(sink, query, () -> sink.position(query)).flatMap(at -> at);
   }
 
   long highestEpoch() {

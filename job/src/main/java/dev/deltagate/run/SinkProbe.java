@@ -8,7 +8,10 @@ import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.util.Collector;
 import org.jspecify.annotations.Nullable;
 
-/** Stands in front of a sink, on the sink's own thread, and reports how far it has got. */
+/**
+ * Stands in front of a sink that has no spool, on the sink's own thread, and reports how far it has
+ * got.
+ */
 final class SinkProbe implements FlatMapFunction<Deltas, Deltas> {
   private static final long serialVersionUID = 1L;
 
@@ -33,7 +36,7 @@ final class SinkProbe implements FlatMapFunction<Deltas, Deltas> {
       health.endWrite();
     }
     Delta last = deltas.items().get(deltas.items().size() - 1);
-    if (!(last instanceof Delta.Part part) || part.last()) {
+    if (last.endsBatch()) {
       health.reach(last.stamp().position().cursors());
     }
   }

@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A job ends with two checkpoints and a cancel rather than a savepoint, which would copy all
  * state. The first holds everything delivered. Flink tells each task that the first is complete
- * before it starts the second, so when the second completes, every sink has committed the first.
+ * before it starts the second, so when the second completes, every sink has committed the first, or
+ * has the rest in its spool.
  */
 final class Supervisor {
   private static final long POLL_MILLIS = 250;
@@ -31,13 +32,13 @@ final class Supervisor {
 
   /** How a job ended. */
   sealed interface Ending {
-    /** It finished or was stopped, and every sink has committed all that it was given. */
+    /** It finished or was stopped, and its last checkpoint holds all that the sinks have had. */
     record Committed() implements Ending {}
 
     /** It was stopped while restarting or stuck, so its last checkpoint is an earlier one. */
     record Abandoned() implements Ending {}
 
-    /** DDL has outdated its plan. Every sink has committed all that it was given. */
+    /** DDL has outdated its plan. Its last checkpoint holds all that the sinks have had. */
     record Outdated(String reason) implements Ending {}
 
     /** Something other than this class cancelled it. */
@@ -58,6 +59,7 @@ final class Supervisor {
   private volatile @Nullable Instant stopDeadline;
 
   private volatile boolean restarting;
+  private boolean awaitsSpools = true;
 
   /** {@code submit} is called once the job can be watched. */
   Supervisor(
@@ -107,7 +109,10 @@ final class Supervisor {
         continue;
       }
 
-      boolean busy = stopDeadline != null || monitor.isFinished() || monitor.wantsCheckpoint();
+      boolean busy =
+          stopDeadline != null
+              || monitor.wantsCheckpoint()
+              || (monitor.isFinished() && state.latest().filter(this::holdsWindow).isEmpty());
       if (wake.tryAcquire(busy ? BUSY_POLL_MILLIS : POLL_MILLIS, TimeUnit.MILLISECONDS)) {
         wake.drainPermits();
       }
@@ -122,9 +127,18 @@ final class Supervisor {
         && checkpoint();
   }
 
-  /** Whether a checkpoint holds the whole window of this run. */
+  /** Whether a checkpoint holds the whole window of this run, and every sink has taken it. */
   boolean isFinal(Savepoint savepoint) {
+    return holdsWindow(savepoint) && !(awaitsSpools && savepoint.hasSpooledDeltas());
+  }
+
+  private boolean holdsWindow(Savepoint savepoint) {
     return savepoint.manifest().finishedRun().equals(run);
+  }
+
+  /** Lets a bounded job end while a sink is behind, since another job will follow it. */
+  void leaveSpoolsToNextJob() {
+    awaitsSpools = false;
   }
 
   void stop() {

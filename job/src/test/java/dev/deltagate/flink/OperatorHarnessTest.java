@@ -79,7 +79,8 @@ class OperatorHarnessTest {
           new JobSpec(
               Dataflow.of(List.of(query), workers),
               new RunWindow("p", List.of("db"), "run", Cursors.NONE, Cursors.NONE, List.of()),
-              30_000);
+              30_000,
+              List.of());
       mirror = open(new MirrorOperator(spec), 1, 0, from == null ? null : from.mirror);
       for (int worker = 0; worker < workers; worker++) {
         OperatorSubtaskState share =

@@ -25,7 +25,7 @@ class HealthTest {
             written,
             started,
             restart,
-            List.of(new RunReport.Sink("q", "stdout", Map.of(), writingSince, null)),
+            List.of(new RunReport.Sink("q", "stdout", Map.of(), writingSince, null, false, 0)),
             null);
     return new Health(
             true, Optional.of(report), Optional.empty(), diskFull, Duration.ofSeconds(1), NOW)

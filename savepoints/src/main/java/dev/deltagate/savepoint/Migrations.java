@@ -36,7 +36,7 @@ final class Migrations {
     if (type == Manifest.class) {
       document.put("resend", 0).putObject("texts");
     } else {
-      document.put("errorRow", "").put("columns", "").put("lastResync", "");
+      document.put("errorRow", "").put("columns", "").put("lastResync", "").put("spooledBytes", 0);
       document.set("published", document.get("version"));
     }
   }

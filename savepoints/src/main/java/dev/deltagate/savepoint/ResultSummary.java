@@ -15,6 +15,7 @@ import java.util.Optional;
  * @param errorRow names the row that causes the error, or is empty
  * @param columns the result's schema in Base64; empty in format 1
  * @param lastResync the cursors that the last resync led from and to, or empty
+ * @param spooledBytes how much its sinks have yet to take from their spools
  */
 public record ResultSummary(
     int format,
@@ -26,7 +27,8 @@ public record ResultSummary(
     String error,
     String errorRow,
     String columns,
-    String lastResync) {
+    String lastResync,
+    long spooledBytes) {
   /** The operator and the operator state that hold these. */
   public static final String OPERATOR = "deltagate-results";
 
@@ -36,6 +38,11 @@ public record ResultSummary(
     ByteWriter out = new ByteWriter();
     schema.write(out);
     return Base64.getEncoder().encodeToString(out.toArray());
+  }
+
+  public ResultSummary withSpooledBytes(long bytes) {
+    return new ResultSummary(
+        format, query, version, published, key, rows, error, errorRow, columns, lastResync, bytes);
   }
 
   public Optional<ResultSchema> schema() {

@@ -42,6 +42,11 @@ public record Savepoint(
     return sizes.values().stream().mapToLong(Long::longValue).sum();
   }
 
+  /** Whether some sink has yet to take deltas that this state has made. */
+  public boolean hasSpooledDeltas() {
+    return results.stream().anyMatch(result -> result.spooledBytes() > 0);
+  }
+
   /** Reads the folder of a savepoint, or the metadata file in it. */
   public static Savepoint read(Path given) {
     Path folder = given.getName().equals(MetadataFile.NAME) ? given.getParent() : given;

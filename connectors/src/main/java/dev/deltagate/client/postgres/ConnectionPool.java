@@ -3,8 +3,10 @@ package dev.deltagate.client.postgres;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
@@ -12,11 +14,6 @@ import org.jspecify.annotations.Nullable;
 /**
  * The few connections that all writers of one JVM share for one login. A writer borrows one for a
  * transaction, and writers wait their turn in order.
- *
- * <p>A borrower must not wait for other writers, since they may be waiting for its connection. One
- * that will, as when the rest of its batch is still upstream, needs {@link #tryReserve} first. At
- * most half of the open connections can be reserved, so the others always come back, however few
- * the server allows.
  */
 public final class ConnectionPool implements AutoCloseable {
   public static final int MAX_CONNECTIONS = 8;
@@ -35,11 +32,7 @@ public final class ConnectionPool implements AutoCloseable {
   private final Deque<Connection> idle = new ArrayDeque<>();
   private int turnCount = MAX_CONNECTIONS;
 
-  /** Falls to the number of open connections when the server refuses another. */
-  private int allowed = MAX_CONNECTIONS;
-
   private int open;
-  private int reserved;
   private int users;
 
   private record Key(long login, Map<String, String> settings) {}
@@ -127,13 +120,12 @@ public final class ConnectionPool implements AutoCloseable {
 
   /**
    * Ends the turn of a borrower whose login was refused, if there is a connection that it can wait
-   * for. A turn for which there is no connection is given up for good.
+   * for. A turn for which there is no connection is given up until a connection is discarded.
    */
   private synchronized boolean makeDoWithOpen() {
-    if (open <= reserved) {
+    if (open == 0) {
       return false;
     }
-    allowed = open;
     if (turnCount > open) {
       turnCount--;
     } else {
@@ -148,59 +140,26 @@ public final class ConnectionPool implements AutoCloseable {
     turns.release();
   }
 
-  /** Closes a borrowed connection, which rolls back its transaction. */
-  public void discard(Connection connection) throws SQLException {
-    try {
-      connection.close();
-    } finally {
-      synchronized (this) {
-        open--;
-      }
-      turns.release();
-    }
-  }
-
   /**
-   * Whether the caller may keep a connection while it waits, until it calls {@link #unreserve}.
-   * This opens the connections that the other writers would need meanwhile.
+   * Closes a borrowed connection, which rolls back its transaction. The idle ones go too, since
+   * whatever broke this one, such as a restart of the server, has probably broken them.
    */
-  public boolean tryReserve(Endpoint endpoint) throws SQLException {
-    acquire(login);
-    try {
-      while (needsAnotherToReserve()) {
-        addIdle(connect(endpoint));
-      }
-    } catch (SQLException e) {
-      if (!isTooMany(e)) {
-        throw e;
-      }
-      synchronized (this) {
-        allowed = open;
-      }
-    } finally {
-      login.release();
+  public void discard(Connection connection) throws SQLException {
+    List<Connection> closing = new ArrayList<>(List.of(connection));
+    synchronized (this) {
+      closing.addAll(idle);
+      idle.clear();
+      open -= closing.size();
+      turns.release(1 + MAX_CONNECTIONS - turnCount);
+      turnCount = MAX_CONNECTIONS;
     }
-    return reserveAmongOpen();
-  }
-
-  private synchronized boolean needsAnotherToReserve() {
-    return reserved >= open / 2 && open < allowed;
+    for (Connection each : closing) {
+      each.close();
+    }
   }
 
   private synchronized void addIdle(Connection connection) {
     idle.addFirst(connection);
-  }
-
-  private synchronized boolean reserveAmongOpen() {
-    if (reserved >= open / 2) {
-      return false;
-    }
-    reserved++;
-    return true;
-  }
-
-  public synchronized void unreserve() {
-    reserved--;
   }
 
   @Override

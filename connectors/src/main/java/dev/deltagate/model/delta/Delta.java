@@ -11,6 +11,22 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Delta {
   Stamp stamp();
 
+  /** False for a part of a batch that has further parts. */
+  default boolean endsBatch() {
+    return !(this instanceof Part part) || part.last();
+  }
+
+  /** An estimate of its size in memory. */
+  default long sizeBytes() {
+    long bytes = 64;
+    if (this instanceof Part part) {
+      for (Event event : part.events()) {
+        bytes += event.sizeBytes();
+      }
+    }
+    return bytes;
+  }
+
   /**
    * A batch, or a bounded part of a large one; the parts of a batch are consecutive.
    *

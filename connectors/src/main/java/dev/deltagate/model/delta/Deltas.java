@@ -9,7 +9,7 @@ import java.util.List;
 /** Consecutive deltas for one sink. There are more in each when the job is behind. */
 public record Deltas(List<Delta> items) {
 
-  /** The form on the network. */
+  /** The form on the network, and in a spool. */
   public static final class Format implements Codec<Deltas> {
     private static final long serialVersionUID = 1L;
 

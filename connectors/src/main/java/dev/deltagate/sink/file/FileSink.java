@@ -5,8 +5,8 @@ import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.OperatorSink;
 import dev.deltagate.sink.SinkQuery;
-import dev.deltagate.sink.SinkSpec;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -25,7 +25,7 @@ import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 
 /** A folder of JSON Lines files, exactly once. */
-public record FileSink(String folder) implements SinkSpec {
+public record FileSink(String folder) implements OperatorSink {
   public static FileSink from(Settings settings) {
     if (settings.allow("path").requiredText("path").matches("\\w+://.*")) {
       throw settings.error(

@@ -7,6 +7,7 @@ import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.OperatorSink;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.time.Duration;
@@ -23,7 +24,7 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** Writes one query's changes to a topic of its own, exactly once for a read_committed consumer. */
-public record KafkaTopicSink(Brokers brokers, String topic, Format format) implements SinkSpec {
+public record KafkaTopicSink(Brokers brokers, String topic, Format format) implements OperatorSink {
   /** The longest that brokers allow unless they are told otherwise. */
   private static final Duration TRANSACTION_TIMEOUT = Duration.ofMinutes(15);
 
@@ -83,7 +84,7 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   String subject(SinkQuery sinkQuery) {
-    return "query " + sinkQuery.query() + ", sink " + identity();
+    return sinkQuery.subject(identity());
   }
 
   Properties producerProperties() {

@@ -24,8 +24,7 @@ final class Lease implements AutoCloseable {
 
   private final Endpoint endpoint;
   private final ConnectionPool pool;
-  private @Nullable Connection connection;
-  private boolean reserved;
+  private volatile @Nullable Connection connection;
 
   Lease(Endpoint endpoint) {
     this.endpoint = endpoint;
@@ -39,12 +38,6 @@ final class Lease implements AutoCloseable {
     }
   }
 
-  /** Whether the writer may keep a connection while it waits for the rest of a batch. */
-  boolean tryReserve() throws SQLException {
-    reserved = reserved || pool.tryReserve(endpoint);
-    return reserved;
-  }
-
   boolean isActive() {
     return connection != null;
   }
@@ -53,29 +46,40 @@ final class Lease implements AutoCloseable {
     return requireNonNull(connection, "the writer is outside a transaction");
   }
 
-  /** Commits, and gives the connection back. */
+  /**
+   * Commits, and gives the connection back. A writer whose job has ended must not, since its claim
+   * would fence off the next job's writer.
+   */
   void commit() throws SQLException {
-    connection().commit();
-    pool.giveBack(connection());
-    end();
+    if (Thread.currentThread().isInterrupted()) {
+      throw new SQLException("the job has ended", "57014");
+    }
+    Connection borrowed = connection();
+    borrowed.commit();
+    connection = null;
+    pool.giveBack(borrowed);
   }
 
-  private void end() {
-    connection = null;
-    if (reserved) {
-      pool.unreserve();
-      reserved = false;
+  /** Cuts the borrowed connection, from any thread. */
+  void abort() {
+    Connection borrowed = connection;
+    try {
+      if (borrowed != null) {
+        borrowed.abort(Runnable::run);
+      }
+    } catch (SQLException e) {
+      // The connection is gone already.
     }
   }
 
   @Override
   public void close() throws SQLException {
+    Connection borrowed = connection;
+    connection = null;
     try (pool) {
-      if (connection != null) {
-        pool.discard(connection);
+      if (borrowed != null) {
+        pool.discard(borrowed);
       }
-    } finally {
-      end();
     }
   }
 }

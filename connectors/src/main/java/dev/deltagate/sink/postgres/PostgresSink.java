@@ -7,10 +7,15 @@ import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.Retries;
+import dev.deltagate.sink.Sender;
+import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
+import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -22,7 +27,7 @@ import org.apache.flink.api.connector.sink2.Sink;
  * @param table its name as SQL would spell it, with or without a schema
  * @param outbox whether records are appended, rather than the result kept
  */
-public record PostgresSink(Endpoint endpoint, String table, boolean outbox) implements SinkSpec {
+public record PostgresSink(Endpoint endpoint, String table, boolean outbox) implements SendingSink {
   private static final String WORD = "(?:\"(?:[^\"]|\"\")+\"|[\\p{L}_][\\p{L}\\d_$]*)";
 
   public static SinkSpec from(Settings settings) {
@@ -82,7 +87,27 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery sinkQuery) {
-    return new ResumingSink(this, sinkQuery);
+  public boolean callsOut() {
+    return true;
+  }
+
+  @Override
+  public boolean awaitsRepair() {
+    return true;
+  }
+
+  @Override
+  public Duration gatherTime() {
+    return Duration.ofMillis(3);
+  }
+
+  @Override
+  public Sender open(SinkQuery sinkQuery, String mark, Retries retries) throws IOException {
+    return PostgresWriter.open(this, sinkQuery, CommittedPosition.fromMark(mark));
+  }
+
+  @Override
+  public Optional<Sink<Deltas>> format1Sink(SinkQuery sinkQuery) {
+    return Optional.of(new Format1TableSink(this, sinkQuery));
   }
 }

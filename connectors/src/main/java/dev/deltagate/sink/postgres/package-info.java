@@ -5,8 +5,8 @@
  * it repeats, so the sink skips it by position and never waits for a checkpoint. Each writer takes
  * a new epoch in the position's row, and a commit that finds another epoch there is rolled back.
  *
- * <p>Writers share a few connections. One that kept its connection in the middle of a batch could
- * wait for a worker that is itself blocked on a writer without one. So only half of the connections
- * may be kept that way, and the other writers spool a large batch until it is whole.
+ * <p>Writers share a few connections, and one may keep its connection while it waits for the rest
+ * of a large batch. That cannot deadlock, since the job waits for a full spool only between
+ * batches.
  */
 package dev.deltagate.sink.postgres;

@@ -7,8 +7,10 @@ import dev.deltagate.problem.Problem;
 import dev.deltagate.problem.Reason;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.RecordWriter;
+import dev.deltagate.sink.Retries;
+import dev.deltagate.sink.Sender;
+import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
-import dev.deltagate.sink.SinkSpec;
 import java.io.ByteArrayOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -16,12 +18,10 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
-import org.apache.flink.api.connector.sink2.Sink;
-import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.jspecify.annotations.Nullable;
 
 /** Standard output. Queries take turns at whole lines. */
-public record StdoutSink(boolean readable, boolean coloured) implements SinkSpec {
+public record StdoutSink(boolean readable, boolean coloured) implements SendingSink {
   /** Unlike {@code System.out}, this reports a closed pipe rather than dropping the records. */
   private static final OutputStream OUT = new FileOutputStream(FileDescriptor.out);
 
@@ -59,16 +59,19 @@ public record StdoutSink(boolean readable, boolean coloured) implements SinkSpec
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery sinkQuery) {
-    return context ->
-        new Writer(
-            new RecordWriter(sinkQuery), readable ? new ReadableForm(sinkQuery, coloured) : null);
+  public boolean callsOut() {
+    return false;
   }
 
-  private record Writer(RecordWriter records, @Nullable ReadableForm form)
-      implements SinkWriter<Deltas> {
+  @Override
+  public Sender open(SinkQuery sinkQuery, String mark, Retries retries) {
+    return new Writer(
+        new RecordWriter(sinkQuery), readable ? new ReadableForm(sinkQuery, coloured) : null);
+  }
+
+  private record Writer(RecordWriter records, @Nullable ReadableForm form) implements Sender {
     @Override
-    public void write(Deltas deltas, Context context) throws IOException {
+    public void write(Deltas deltas) throws IOException {
       ByteArrayOutputStream lines = new ByteArrayOutputStream();
       for (Delta delta : deltas.items()) {
         if (form == null) {
@@ -88,11 +91,5 @@ public record StdoutSink(boolean readable, boolean coloured) implements SinkSpec
             "the next run sends again what came after the last checkpoint");
       }
     }
-
-    @Override
-    public void flush(boolean endOfInput) {}
-
-    @Override
-    public void close() {}
   }
 }

@@ -1,7 +1,7 @@
 package dev.deltagate.sink.webhook;
 
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.SinkHealth;
+import dev.deltagate.sink.Retries;
 import java.io.ByteArrayOutputStream;
 import java.net.ConnectException;
 import java.net.http.HttpClient;
@@ -15,27 +15,19 @@ import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import org.apache.flink.metrics.Counter;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Sends a request until the endpoint accepts it. */
 final class WebhookClient {
-  private static final Logger LOG = LoggerFactory.getLogger(WebhookClient.class);
-  private static final long FIRST_DELAY_MILLIS = 100;
-  private static final long LONGEST_DELAY_MILLIS = 30_000;
   private static final Duration LONGEST_RETRY_AFTER = Duration.ofHours(1);
   private static final int GONE = 410;
   private static final int SHOWN_ANSWER_BYTES = 200;
 
   private final WebhookSink sink;
   private final String subject;
-  private final Counter retries;
-  private final SinkHealth health;
+  private final Retries retries;
   private final Signer signer;
   private final HttpClient client;
   private final HttpRequest.Builder template;
@@ -43,8 +35,7 @@ final class WebhookClient {
   /** Why an attempt failed, and how long the endpoint asked to be left alone. */
   private record FailedAttempt(String reason, Duration retryAfter) {}
 
-  WebhookClient(WebhookSink sink, String subject, Counter retries, SinkHealth health) {
-    this.health = health;
+  WebhookClient(WebhookSink sink, String subject, Retries retries) {
     this.sink = sink;
     this.subject = subject;
     this.retries = retries;
@@ -64,17 +55,10 @@ final class WebhookClient {
 
   /** {@code firstRecord} is the id of the body's first record, by which a warning names it. */
   void deliver(String id, String firstRecord, byte[] body) throws InterruptedException {
-    long delayMillis = FIRST_DELAY_MILLIS;
     for (FailedAttempt failed = attempt(id, body); failed != null; failed = attempt(id, body)) {
-      long jittered = ThreadLocalRandom.current().nextLong(delayMillis / 2, delayMillis + 1);
-      long waitMillis = Math.max(jittered, failed.retryAfter.toMillis());
-      String reason = "record " + firstRecord + ": " + failed.reason;
-      retries.inc();
-      health.fail(reason);
-      LOG.warn("{}: {}; the pipeline waits, and tries again in {} ms", subject, reason, waitMillis);
-      TimeUnit.MILLISECONDS.sleep(waitMillis);
-      delayMillis = Math.min(2 * delayMillis, LONGEST_DELAY_MILLIS);
+      retries.pause("record " + firstRecord + ": " + failed.reason, failed.retryAfter);
     }
+    retries.reset();
   }
 
   private @Nullable FailedAttempt attempt(String id, byte[] body) throws InterruptedException {

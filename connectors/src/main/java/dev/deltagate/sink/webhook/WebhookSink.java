@@ -1,12 +1,14 @@
 package dev.deltagate.sink.webhook;
 
-import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Secret;
 import dev.deltagate.settings.Secrets;
 import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.Retries;
+import dev.deltagate.sink.Sender;
+import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.net.URI;
@@ -16,7 +18,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.apache.flink.api.connector.sink2.Sink;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +32,7 @@ public record WebhookSink(
     Duration timeout,
     int maxRecords,
     int maxBytes)
-    implements SinkSpec {
+    implements SendingSink {
 
   public static SinkSpec from(Settings settings) {
     settings.allow(
@@ -134,8 +135,12 @@ public record WebhookSink(
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery sinkQuery) {
-    return context ->
-        new WebhookWriter(this, sinkQuery, context.metricGroup().counter("sinkRetries"));
+  public boolean callsOut() {
+    return true;
+  }
+
+  @Override
+  public Sender open(SinkQuery sinkQuery, String mark, Retries retries) {
+    return new WebhookWriter(this, sinkQuery, retries);
   }
 }

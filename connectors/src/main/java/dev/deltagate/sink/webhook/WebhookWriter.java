@@ -4,35 +4,29 @@ import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.sink.JsonBytes;
 import dev.deltagate.sink.RecordWriter;
-import dev.deltagate.sink.SinkHealth;
+import dev.deltagate.sink.Retries;
+import dev.deltagate.sink.Sender;
 import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.util.List;
 import org.apache.commons.codec.digest.DigestUtils;
-import org.apache.flink.api.connector.sink2.SinkWriter;
-import org.apache.flink.metrics.Counter;
 
 /** Cuts deltas into requests. No request holds records of two batches. */
-final class WebhookWriter implements SinkWriter<Deltas> {
+final class WebhookWriter implements Sender {
   private final WebhookSink sink;
   private final SinkQuery sinkQuery;
   private final RecordWriter writer;
   private final WebhookClient client;
 
-  WebhookWriter(WebhookSink sink, SinkQuery sinkQuery, Counter retries) {
+  WebhookWriter(WebhookSink sink, SinkQuery sinkQuery, Retries retries) {
     this.sink = sink;
     this.sinkQuery = sinkQuery;
     this.writer = new RecordWriter(sinkQuery);
-    this.client =
-        new WebhookClient(
-            sink,
-            "query " + sinkQuery.query() + ", sink " + sink.identity(),
-            retries,
-            SinkHealth.of(sinkQuery, sink.identity()));
+    this.client = new WebhookClient(sink, sinkQuery.subject(sink.identity()), retries);
   }
 
   @Override
-  public void write(Deltas deltas, Context context) throws IOException, InterruptedException {
+  public void write(Deltas deltas) throws IOException, InterruptedException {
     for (Delta delta : deltas.items()) {
       List<RecordWriter.JsonRecord> records = writer.records(delta);
       int start = 0;
@@ -84,11 +78,4 @@ final class WebhookWriter implements SinkWriter<Deltas> {
     client.deliver(
         "msg_" + DigestUtils.sha256Hex(extent).substring(0, 32), records.get(0).id(), body);
   }
-
-  /** Every request has been accepted by the time {@link #write} returns. */
-  @Override
-  public void flush(boolean endOfInput) {}
-
-  @Override
-  public void close() {}
 }

@@ -6,9 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.deltagate.testing.TestDatabase;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.Collections;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
@@ -35,8 +33,6 @@ class ConnectionPoolTest {
         assertThat(Sql.text(first, "SHOW work_mem")).isEqualTo("7MB");
         first.commit();
         pool.giveBack(first);
-
-        assertThat(reserveAll(pool, endpoint)).isEqualTo(ConnectionPool.MAX_CONNECTIONS / 2);
       }
       assertThat(first.isClosed()).isTrue();
     }
@@ -49,27 +45,18 @@ class ConnectionPoolTest {
       Endpoint endpoint = Endpoint.of(database.url().replace("postgres@", database.name() + "@"));
       try (ConnectionPool pool = ConnectionPool.open(endpoint, SETTINGS)) {
         assertThatThrownBy(() -> pool.borrow(endpoint)).hasMessageContaining("too many");
-        assertThat(pool.tryReserve(endpoint)).isFalse();
       }
     }
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {1, 2, 3, 4})
-  void reservationsLeaveAConnectionForTheOthersHoweverFewTheServerAllows(int limit)
-      throws Exception {
+  @ValueSource(ints = {1, 3})
+  void writersTakeTurnsHoweverFewConnectionsTheServerAllows(int limit) throws Exception {
     ExecutorService writers = Executors.newCachedThreadPool();
     try (TestDatabase database = TestDatabase.create()) {
       database.execute("CREATE ROLE " + database.name() + " LOGIN CONNECTION LIMIT " + limit);
       Endpoint endpoint = Endpoint.of(database.url().replace("postgres@", database.name() + "@"));
       try (ConnectionPool pool = ConnectionPool.open(endpoint, SETTINGS)) {
-        int reserved = reserveAll(pool, endpoint);
-        assertThat(reserved).isEqualTo(limit / 2);
-        List<Connection> kept = new ArrayList<>();
-        for (int i = 0; i < reserved; i++) {
-          kept.add(pool.borrow(endpoint));
-        }
-
         Callable<String> writer =
             () -> {
               Connection connection = pool.borrow(endpoint);
@@ -81,18 +68,28 @@ class ConnectionPoolTest {
         for (Future<String> answer : writers.invokeAll(Collections.nCopies(12, writer))) {
           assertThat(answer.get()).isEqualTo("done");
         }
-        kept.forEach(pool::giveBack);
       }
     } finally {
       writers.shutdownNow();
     }
   }
 
-  private static int reserveAll(ConnectionPool pool, Endpoint endpoint) throws SQLException {
-    int reserved = 0;
-    while (pool.tryReserve(endpoint)) {
-      reserved++;
+  @Test
+  void theIdleConnectionsGoWithOneThatIsDiscarded() throws SQLException {
+    try (TestDatabase database = TestDatabase.create()) {
+      Endpoint endpoint = Endpoint.of(database.url());
+      try (ConnectionPool pool = ConnectionPool.open(endpoint, SETTINGS)) {
+        Connection broken = pool.borrow(endpoint);
+        Connection idle = pool.borrow(endpoint);
+        pool.giveBack(idle);
+
+        pool.discard(broken);
+
+        assertThat(idle.isClosed()).isTrue();
+        Connection fresh = pool.borrow(endpoint);
+        assertThat(Sql.text(fresh, "SHOW work_mem")).isEqualTo("7MB");
+        pool.discard(fresh);
+      }
     }
-    return reserved;
   }
 }

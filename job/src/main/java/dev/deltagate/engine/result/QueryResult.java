@@ -122,7 +122,8 @@ final class QueryResult {
         output.error(),
         isInError() ? publisher.errorRow() : "",
         ResultSummary.columnsOf(rows.schema()),
-        output.lastResync());
+        output.lastResync(),
+        0);
   }
 
   Publisher publisher() {

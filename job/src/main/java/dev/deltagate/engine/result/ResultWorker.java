@@ -24,11 +24,21 @@ public final class ResultWorker implements PageMerger.TickConsumer {
   @FunctionalInterface
   public interface Transport {
     void send(int query, int sink, Deltas deltas);
+
+    /** Whether no further tick should be closed before {@link #awaitRoom}. */
+    default boolean isFull() {
+      return false;
+    }
+
+    /** Called between ticks, when every batch has been sent whole. */
+    default void awaitRoom() {}
   }
 
   private final @Nullable QueryResult[] byQuery;
   private final List<QueryResult> owned = new ArrayList<>();
+  private final Transport transport;
   private @Nullable Tick closing;
+  private boolean ended;
 
   /** {@code stored} names the queries that the state holds; those that are gone are freed. */
   public ResultWorker(
@@ -38,6 +48,7 @@ public final class ResultWorker implements PageMerger.TickConsumer {
       Store store,
       Collection<String> stored,
       Transport transport) {
+    this.transport = transport;
     List<String> names = dataflow.queries().stream().map(CompiledQuery::name).toList();
     stored.stream()
         .filter(name -> !names.contains(name) && owns(dataflow, worker, name))
@@ -77,7 +88,17 @@ public final class ResultWorker implements PageMerger.TickConsumer {
       for (QueryResult result : owned) {
         result.publisher().close(tick);
       }
+      ended |= tick.kind() == Tick.Kind.END;
+      if (transport.isFull()) {
+        send();
+        transport.awaitRoom();
+      }
     }
+  }
+
+  /** Whether the last tick of a bounded run has been closed. */
+  public boolean hasEnded() {
+    return ended;
   }
 
   /** Sends the deltas of all finished ticks. */

@@ -3,7 +3,6 @@ package dev.deltagate.engine.result;
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
-import dev.deltagate.model.delta.Event;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -12,7 +11,6 @@ import java.util.function.Predicate;
 /** Gathers one query's deltas for each of its sinks. */
 final class SinkBuffers {
   private static final int BUFFER_BYTES = 128 << 10;
-  private static final int DELTA_BYTES = 64;
 
   private final List<CompiledQuery.QuerySink> sinks;
   private final BiConsumer<Integer, Deltas> out;
@@ -35,12 +33,7 @@ final class SinkBuffers {
         quietSinceMillis[i] = delta instanceof Delta.Check ? quietSinceMillis[i] : 0;
       }
     }
-    bytes += DELTA_BYTES;
-    if (delta instanceof Delta.Part part) {
-      for (Event event : part.events()) {
-        bytes += event.sizeBytes();
-      }
-    }
+    bytes += delta.sizeBytes();
     if (bytes >= BUFFER_BYTES) {
       send();
     }
@@ -54,7 +47,7 @@ final class SinkBuffers {
       if (every > 0 && (atOnce || nowMillis - quietSinceMillis[i] >= every)) {
         buffers.get(i).add(progress);
         quietSinceMillis[i] = nowMillis;
-        bytes += DELTA_BYTES;
+        bytes += progress.sizeBytes();
       }
     }
   }

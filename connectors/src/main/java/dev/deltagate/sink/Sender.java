@@ -1,0 +1,37 @@
+package dev.deltagate.sink;
+
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
+import java.io.Closeable;
+import java.io.IOException;
+
+/**
+ * One attempt at sending to a destination. Once a call has failed, it is closed and another is
+ * opened, which is given everything since the last {@link #flush} again.
+ */
+public interface Sender extends Closeable {
+  void write(Deltas deltas) throws IOException, InterruptedException;
+
+  /**
+   * Makes all that was written durable. It is never called inside a batch.
+   *
+   * @return a mark by which a later sender can tell that the destination has lost some of it
+   */
+  default String flush() throws IOException, InterruptedException {
+    return "";
+  }
+
+  /**
+   * Whether the destination has certainly had the delta at this position, and has gone on. A spool
+   * asks before it sends a delta a second time, since an edit or a resend may have come between.
+   */
+  default boolean hasPassed(Position position) {
+    return false;
+  }
+
+  /** Ends a call that an interrupt does not end. This alone is called from another thread. */
+  default void abort() {}
+
+  @Override
+  default void close() throws IOException {}
+}

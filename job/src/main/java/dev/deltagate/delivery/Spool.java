@@ -1,0 +1,164 @@
+package dev.deltagate.delivery;
+
+import dev.deltagate.engine.state.StoredQueue;
+import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.sink.Retries;
+import dev.deltagate.sink.SinkHealth;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.flink.metrics.MetricGroup;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The deltas that one sink has not yet made durable. Only the results' worker uses it. */
+final class Spool {
+  private static final Logger LOG = LoggerFactory.getLogger(Spool.class);
+
+  private final SpooledSink target;
+  private final DeltaQueue queue;
+  private final List<SpoolHeader.Section> sections;
+  private final SinkHealth health;
+  private final Handover handover;
+  private final Delivery delivery;
+  private String mark;
+
+  /** The queue's tail at the last checkpoint. */
+  private long checkpointedEnd;
+
+  private boolean endsWithCheck;
+
+  Spool(
+      SpooledSink target,
+      StoredQueue stored,
+      SpoolHeader header,
+      MetricGroup metrics,
+      Runnable wakeWorker) {
+    this.target = target;
+    this.queue = new DeltaQueue(stored, header.sizeBytes());
+    this.mark = header.mark();
+    this.checkpointedEnd = queue.tail();
+    discardResent();
+    this.sections = new ArrayList<>();
+    header.sections().forEach(section -> addSection(sections, section));
+    addSection(sections, new SpoolHeader.Section(Long.MAX_VALUE, target.query().schema()));
+    String identity = target.sink().identity();
+    this.health = SinkHealth.of(target.query(), identity);
+    health.recover();
+    health.setSpooledBytes(queue.sizeBytes());
+    metrics.gauge("spoolBytes", health::spooledBytes);
+    this.handover = new Handover(new Handover.Delivered(queue.head(), mark), wakeWorker);
+    this.delivery =
+        new Delivery(
+            target,
+            sections,
+            queue.tail(),
+            handover,
+            health,
+            new Retries(target.query(), identity, health, metrics.counter("sinkRetries")));
+  }
+
+  /** Neighbours with the same columns become one section, so restarts do not lengthen the list. */
+  private static void addSection(List<SpoolHeader.Section> sections, SpoolHeader.Section next) {
+    int last = sections.size() - 1;
+    if (last >= 0 && sections.get(last).schema().equals(next.schema())) {
+      sections.remove(last);
+    }
+    sections.add(next);
+  }
+
+  /** A resend replaces what the sink holds, and is the way past a delta that it will never take. */
+  private void discardResent() {
+    long batches = 0;
+    while (!queue.isEmpty()) {
+      Delta delta = queue.get(queue.head());
+      if (!target.query().resendCovers(delta.stamp().position())) {
+        break;
+      }
+      batches += delta instanceof Delta.Part part && part.last() ? 1 : 0;
+      queue.removeBefore(queue.head() + 1);
+    }
+    if (batches > 0) {
+      LOG.warn(
+          "{}: the resend takes the place of {} batches that were still in the spool",
+          target.subject(),
+          batches);
+    }
+  }
+
+  SpooledSink target() {
+    return target;
+  }
+
+  Delivery delivery() {
+    return delivery;
+  }
+
+  void add(Deltas deltas) {
+    for (Delta delta : deltas.items()) {
+      boolean check = delta instanceof Delta.Check;
+      // In an outage, the check of each checkpoint would fill the spool even of a quiet query.
+      if (!(check && endsWithCheck && health.isRetrying() && !target.bounded())) {
+        queue.add(delta);
+        endsWithCheck = check;
+      }
+    }
+    exchange();
+  }
+
+  /**
+   * Forgets what the sink has made durable, and offers it more. Throws if it has failed for good.
+   */
+  void exchange() {
+    Throwable failure = handover.failure();
+    if (failure != null) {
+      throw ExceptionUtils.<RuntimeException>asRuntimeException(failure);
+    }
+    Handover.Delivered delivered = handover.delivered();
+    queue.removeBefore(delivered.end());
+    mark = delivered.mark();
+    handover.fill(queue.tail(), queue::get);
+    health.setSpooledBytes(queue.sizeBytes());
+  }
+
+  boolean isFull() {
+    return queue.sizeBytes() >= target.limitBytes();
+  }
+
+  /** Whether the sink is less than one checkpoint behind, and so will probably soon have it all. */
+  boolean keepsUp() {
+    return queue.head() >= checkpointedEnd && !health.isRetrying();
+  }
+
+  boolean isEmpty() {
+    return queue.isEmpty();
+  }
+
+  void halt(boolean halt) {
+    handover.halt(halt);
+  }
+
+  /** Whether the sink is in the middle of a write that may well succeed. */
+  boolean isWriting(long sinceMillis) {
+    long began = health.writingSinceMillis();
+    return handover.isBusy() && !health.isRetrying() && (began == 0 || began >= sinceMillis);
+  }
+
+  /** Puts every delta in the store, and returns the rest of the spool's state. */
+  SpoolHeader save() {
+    exchange();
+    queue.store();
+    checkpointedEnd = queue.tail();
+    List<SpoolHeader.Section> kept = new ArrayList<>();
+    long start = queue.head();
+    for (SpoolHeader.Section section : sections) {
+      long end = Math.min(section.end(), queue.tail());
+      if (end > start) {
+        kept.add(new SpoolHeader.Section(end - queue.head(), section.schema()));
+        start = end;
+      }
+    }
+    return new SpoolHeader(target.name(), mark, queue.sizeBytes(), kept);
+  }
+}

@@ -1,0 +1,27 @@
+package dev.deltagate.delivery;
+
+import dev.deltagate.sink.SendingSink;
+import dev.deltagate.sink.SinkQuery;
+import java.io.Serializable;
+
+/**
+ * A sink that calls out, as the job graph holds it.
+ *
+ * @param name what the query's state knows the sink by, which stays when its address changes
+ * @param limitBytes how much its spool holds before the pipeline waits
+ * @param bounded whether the run has an end, and so must not try for ever
+ */
+public record SpooledSink(
+    int queryIndex,
+    int sinkIndex,
+    String name,
+    SinkQuery query,
+    SendingSink sink,
+    long limitBytes,
+    boolean bounded)
+    implements Serializable {
+
+  String subject() {
+    return query.subject(sink.identity());
+  }
+}
