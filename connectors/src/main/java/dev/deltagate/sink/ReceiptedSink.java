@@ -54,9 +54,9 @@ public record ReceiptedSink(SendingSink sink, @Nullable Path file) implements Se
   }
 
   @Override
-  public Sender open(SinkQuery sinkQuery, String mark, Retries retries)
+  public Sender open(SinkQuery sinkQuery, String state, Retries retries)
       throws IOException, InterruptedException {
-    Sender inner = sink.open(sinkQuery, mark, retries);
+    Sender inner = sink.open(sinkQuery, state, retries);
     return new Writer(
         sinkQuery,
         identity(),

@@ -39,6 +39,11 @@ public final class ReplayFilter {
     return Optional.ofNullable(position);
   }
 
+  /** Whether the sink holds output that comes after this position. */
+  public boolean hasPassed(Position at) {
+    return position != null && position.isAfter(at);
+  }
+
   /** Whether the sink must write this delta. It is asked once for each, in order. */
   public boolean admit(Delta delta) {
     Position at = delta.stamp().position();

@@ -15,7 +15,7 @@ public interface Sender extends Closeable {
   /**
    * Makes all that was written durable. It is never called inside a batch.
    *
-   * @return a mark by which a later sender can tell that the destination has lost some of it
+   * @return state by which a later sender can tell that the destination has lost some of it
    */
   default String flush() throws IOException, InterruptedException {
     return "";

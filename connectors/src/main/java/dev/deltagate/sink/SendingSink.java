@@ -11,11 +11,11 @@ public interface SendingSink extends SinkSpec {
   /**
    * Connects to the destination.
    *
-   * @param mark what {@link Sender#flush} last returned, or empty
+   * @param state what {@link Sender#flush} last returned, or empty
    * @param retries for a sender that repeats a failed request itself
    * @throws IOException for an outage, after which another attempt may succeed
    */
-  Sender open(SinkQuery sinkQuery, String mark, Retries retries)
+  Sender open(SinkQuery sinkQuery, String state, Retries retries)
       throws IOException, InterruptedException;
 
   /**

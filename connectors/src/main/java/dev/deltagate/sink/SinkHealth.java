@@ -2,7 +2,6 @@ package dev.deltagate.sink;
 
 import dev.deltagate.model.cursor.Cursors;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -34,12 +33,7 @@ public final class SinkHealth {
 
   /** Where the sink reports. */
   public static SinkHealth of(SinkQuery query, String identity) {
-    return watched(query, identity).orElseGet(() -> new SinkHealth(""));
-  }
-
-  /** Present if a run in this JVM has the sink. */
-  public static Optional<SinkHealth> watched(SinkQuery query, String identity) {
-    return Optional.ofNullable(WATCHED.get(key(query, identity)));
+    return WATCHED.getOrDefault(key(query, identity), new SinkHealth(""));
   }
 
   private static String key(SinkQuery query, String identity) {

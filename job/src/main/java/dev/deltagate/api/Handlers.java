@@ -90,7 +90,7 @@ final class Handlers {
     }
 
     @Override
-    public Sender open(SinkQuery sinkQuery, String mark, Retries retries) {
+    public Sender open(SinkQuery sinkQuery, String state, Retries retries) {
       Handlers handlers = requireNonNull(ATTACHED.get(name));
       return new Caller(
           sinkQuery,

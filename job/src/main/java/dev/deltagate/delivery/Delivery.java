@@ -115,7 +115,7 @@ final class Delivery {
             .sink()
             .open(
                 target.query().withSchema(section.schema()),
-                handover.delivered().mark(),
+                handover.delivered().senderState(),
                 retries)) {
       open = sender;
       handover.acknowledge(new Handover.Delivered(next, sender.flush()));
@@ -161,11 +161,11 @@ final class Delivery {
       }
     }
     health.beginWrite();
-    String mark = sender.flush();
+    String senderState = sender.flush();
     health.endWrite();
     retries.reset();
     health.reach(reached);
-    handover.acknowledge(new Handover.Delivered(next, mark));
+    handover.acknowledge(new Handover.Delivered(next, senderState));
     return next;
   }
 

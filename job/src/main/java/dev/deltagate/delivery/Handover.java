@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 final class Handover {
   private static final long WINDOW_BYTES = 1 << 20;
 
-  /** The sink has made every delta before {@code end} durable, and then gave this mark. */
-  record Delivered(long end, String mark) {}
+  /** The sink has made every delta before {@code end} durable, and then had this state. */
+  record Delivered(long end, String senderState) {}
 
   private final Runnable wakeWorker;
   private final Deque<Delta> window = new ArrayDeque<>();

@@ -22,7 +22,7 @@ final class Spool {
   private final SinkHealth health;
   private final Handover handover;
   private final Delivery delivery;
-  private String mark;
+  private String senderState;
 
   /** The queue's tail at the last checkpoint. */
   private long checkpointedEnd;
@@ -37,7 +37,7 @@ final class Spool {
       Runnable wakeWorker) {
     this.target = target;
     this.queue = new DeltaQueue(stored, header.sizeBytes());
-    this.mark = header.mark();
+    this.senderState = header.senderState();
     this.checkpointedEnd = queue.tail();
     discardResent();
     this.sections = new ArrayList<>();
@@ -48,7 +48,7 @@ final class Spool {
     health.recover();
     health.setSpooledBytes(queue.sizeBytes());
     metrics.gauge("spoolBytes", health::spooledBytes);
-    this.handover = new Handover(new Handover.Delivered(queue.head(), mark), wakeWorker);
+    this.handover = new Handover(new Handover.Delivered(queue.head(), senderState), wakeWorker);
     this.delivery =
         new Delivery(
             target,
@@ -117,7 +117,7 @@ final class Spool {
     }
     Handover.Delivered delivered = handover.delivered();
     queue.removeBefore(delivered.end());
-    mark = delivered.mark();
+    senderState = delivered.senderState();
     handover.fill(queue.tail(), queue::get);
     health.setSpooledBytes(queue.sizeBytes());
   }
@@ -159,6 +159,6 @@ final class Spool {
         start = end;
       }
     }
-    return new SpoolHeader(target.name(), mark, queue.sizeBytes(), kept);
+    return new SpoolHeader(target.name(), senderState, queue.sizeBytes(), kept);
   }
 }

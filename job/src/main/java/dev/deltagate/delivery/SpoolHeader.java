@@ -9,10 +9,10 @@ import java.util.List;
 /**
  * What a checkpoint holds of a spool besides its deltas.
  *
- * @param mark what the sink said when it last flushed
+ * @param senderState what the sink said when it last flushed
  * @param sections cover the stored deltas, in order
  */
-record SpoolHeader(String sink, String mark, long sizeBytes, List<Section> sections) {
+record SpoolHeader(String sink, String senderState, long sizeBytes, List<Section> sections) {
 
   /**
    * Consecutive deltas whose rows have the same columns. An edit of the query starts a new section.
@@ -26,7 +26,7 @@ record SpoolHeader(String sink, String mark, long sizeBytes, List<Section> secti
   }
 
   void write(ByteWriter out) {
-    out.writeString(sink).writeString(mark).writeUnsigned(sizeBytes);
+    out.writeString(sink).writeString(senderState).writeUnsigned(sizeBytes);
     Codec.writeList(
         sections, out, (section, o) -> section.schema.write(o.writeUnsigned(section.end)));
   }

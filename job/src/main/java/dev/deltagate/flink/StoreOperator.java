@@ -3,7 +3,7 @@ package dev.deltagate.flink;
 import dev.deltagate.engine.exchange.Page;
 import dev.deltagate.engine.exchange.PageMerger;
 import dev.deltagate.engine.exchange.PageSender;
-import dev.deltagate.engine.exchange.PageSpool;
+import dev.deltagate.engine.exchange.WaitingPages;
 import dev.deltagate.engine.state.Store;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Value;
@@ -111,7 +111,7 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
     Path folder =
         getContainingTask().getEnvironment().getIOManager().getSpillingDirectories()[0].toPath();
     return new PageMerger(
-        spec.dataflow(), level, new PageSpool(folder, WAITING_PAGE_BYTES), receiver);
+        spec.dataflow(), level, new WaitingPages(folder, WAITING_PAGE_BYTES), receiver);
   }
 
   /** Runs engine code. A bug in it would recur on every replay, so it stops the job. */

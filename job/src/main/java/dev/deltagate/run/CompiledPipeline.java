@@ -38,6 +38,7 @@ public final class CompiledPipeline implements AutoCloseable {
   private final Map<String, Problem> rejected = new HashMap<>();
   private DeltagateException.Kind worst = DeltagateException.Kind.INVALID;
   private final Map<String, HeldQueries.Held> held;
+  private final SinkQuestions sinkQuestions;
   private final Dataflow dataflow;
 
   /** One sink of one query. If {@code sink} is null, it is a stream for the user's own job. */
@@ -50,11 +51,15 @@ public final class CompiledPipeline implements AutoCloseable {
 
   /** Goes as far as it can, and keeps what went wrong for {@link #requireNoProblems}. */
   public CompiledPipeline(PipelineDefinition definition) {
-    this(definition, Map.of());
+    this(definition, Map.of(), SinkQuestions.STRICT);
   }
 
   /** The queries in {@code held} are not compiled, and are in error for as long as the job runs. */
-  CompiledPipeline(PipelineDefinition definition, Map<String, HeldQueries.Held> held) {
+  CompiledPipeline(
+      PipelineDefinition definition,
+      Map<String, HeldQueries.Held> held,
+      SinkQuestions sinkQuestions) {
+    this.sinkQuestions = sinkQuestions;
     this.definition = definition;
     this.held = held;
     Map<String, Catalog> catalogs = new LinkedHashMap<>();
@@ -168,10 +173,11 @@ public final class CompiledPipeline implements AutoCloseable {
           "remove on-edit, or write to an outbox");
     }
     SinkQuery sinkQuery = output.sinkQuery();
-    Optional<List<Problem>> found = SinkQuestions.ask(sink, sinkQuery, () -> sink.check(sinkQuery));
+    Optional<List<Problem>> found = sinkQuestions.ask(sink, sinkQuery, () -> sink.check(sinkQuery));
     found.orElse(List.of()).forEach(problem -> problems.add(problem.about(output.subject())));
     if (found.filter(List::isEmpty).isPresent()) {
-      SinkQuestions.ask(sink, sinkQuery, sink::writes)
+      sinkQuestions
+          .ask(sink, sinkQuery, sink::writes)
           .flatMap(written -> written)
           .ifPresent(this::requireUnread);
     }
@@ -245,6 +251,10 @@ public final class CompiledPipeline implements AutoCloseable {
 
   public List<Output> outputs() {
     return outputs;
+  }
+
+  SinkQuestions sinkQuestions() {
+    return sinkQuestions;
   }
 
   SourceSession session(String source) {

@@ -41,7 +41,8 @@ final class HeldQueries {
 
   /** Compiles and checks a pipeline for a run. It may still have problems that no hold explains. */
   static CompiledPipeline compile(PipelineDefinition definition, RunRequest request) {
-    CompiledPipeline whole = new CompiledPipeline(definition).check();
+    SinkQuestions sinks = SinkQuestions.of(definition, request);
+    CompiledPipeline whole = new CompiledPipeline(definition, Map.of(), sinks).check();
     if (!whole.hasProblems()
         || definition.sources().values().stream().noneMatch(SourceSpec::followsDdl)) {
       return whole;
@@ -57,7 +58,7 @@ final class HeldQueries {
       return whole;
     }
     whole.close();
-    return new CompiledPipeline(definition, held).check();
+    return new CompiledPipeline(definition, held, sinks).check();
   }
 
   /** Names a held query whose fault has gone or changed, if there is one. */

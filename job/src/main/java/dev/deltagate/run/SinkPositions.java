@@ -49,8 +49,8 @@ final class SinkPositions {
     }
   }
 
-  private static Optional<Position> position(SinkSpec sink, SinkQuery query) {
-    return SinkQuestions.ask(sink, query, () -> sink.position(query)).flatMap(at -> at);
+  private Optional<Position> position(SinkSpec sink, SinkQuery query) {
+    return compiled.sinkQuestions().ask(sink, query, () -> sink.position(query)).flatMap(at -> at);
   }
 
   long highestEpoch() {

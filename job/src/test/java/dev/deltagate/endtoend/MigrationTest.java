@@ -157,27 +157,23 @@ class MigrationTest {
 
   /**
    * After each batch a consumer holds the answer at its cursor, and before a transaction's batch
-   * the answer just before that. A resync after a new plan shows the new meaning of an earlier
-   * cursor.
+   * the answer just before that.
    */
-  private void assertEveryBatchIsRight(String... replanned) {
+  private void assertEveryBatchIsRight() {
     for (String query : queries.keySet()) {
       TreeMap<Long, List<String>> history = answers.get(query);
       List<String> rows = new ArrayList<>();
       for (Transcript.Received batch : project.transcript(query).batches()) {
         long cursor = Lsn.parse(batch.cursor());
-        boolean exact = !Set.of(replanned).contains(query);
-        if (exact && batch.cause().equals("transaction")) {
+        if (batch.cause().equals("transaction")) {
           assertThat(Transcript.sorted(rows))
               .as("%s before %s", query, batch.cursor())
               .isEqualTo(history.lowerEntry(cursor).getValue());
         }
         batch.applyTo(rows);
-        if (exact) {
-          assertThat(Transcript.sorted(rows))
-              .as("%s at %s", query, batch.cursor())
-              .isEqualTo(history.floorEntry(cursor).getValue());
-        }
+        assertThat(Transcript.sorted(rows))
+            .as("%s at %s", query, batch.cursor())
+            .isEqualTo(history.floorEntry(cursor).getValue());
       }
     }
   }
@@ -189,55 +185,53 @@ class MigrationTest {
   }
 
   @Test
-  void oneRunLivesThroughWideningAndRewrites() {
+  void oneRunLivesThroughEveryKindOfMigration() {
     try (Run run = startAndAwaitSnapshot()) {
-      migrate("ALTER TYPE state ADD VALUE 'snoozed' BEFORE 'solved'");
-      migrate(
-          "UPDATE tickets SET state = 'snoozed' WHERE id = 2; ALTER TABLE agents ALTER name TYPE varchar(40)");
-      migrate("ALTER TABLE agents ALTER name TYPE text COLLATE \"C\"");
-      migrate(
-          "ALTER TABLE tickets ALTER id TYPE bigint, ALTER minutes TYPE bigint; UPDATE tickets SET minutes = 5000000000 WHERE id = 3");
-      migrate("ALTER TABLE tickets ALTER minutes TYPE bigint USING minutes * 60", "effort");
-      migrate("ALTER TABLE visits ALTER seconds TYPE bigint USING seconds + 100", "stays");
-      migrate("ALTER TABLE tickets ALTER id TYPE bigint USING id + 10", "effort", "states");
-      migrate("ALTER TYPE state RENAME VALUE 'open' TO 'new'", "states");
+      widenAndRewrite();
+      changePartitionsAndSwap();
+      redefineAndBreak();
       assertThat(run.isDone()).isFalse();
     }
     assertEveryBatchIsRight();
     assertThat(project.command("status").succeeded().out()).contains("last resync");
   }
 
-  @Test
-  void oneRunLivesThroughPartitionsAndSwaps() {
-    try (Run run = startAndAwaitSnapshot()) {
-      migrate("ALTER TABLE replies DETACH PARTITION late", "answers");
-      migrate(
-          "ALTER TABLE replies ATTACH PARTITION late FOR VALUES FROM (100) TO (1000)", "answers");
-      migrate("TRUNCATE early", "answers");
-      migrate(
-          """
+  private void widenAndRewrite() {
+    migrate("ALTER TYPE state ADD VALUE 'snoozed' BEFORE 'solved'");
+    migrate(
+        "UPDATE tickets SET state = 'snoozed' WHERE id = 2; ALTER TABLE agents ALTER name TYPE varchar(40)");
+    migrate("ALTER TABLE agents ALTER name TYPE text COLLATE \"C\"");
+    migrate(
+        "ALTER TABLE tickets ALTER id TYPE bigint, ALTER minutes TYPE bigint; UPDATE tickets SET minutes = 5000000000 WHERE id = 3");
+    migrate("ALTER TABLE tickets ALTER minutes TYPE bigint USING minutes * 60", "effort");
+    migrate("ALTER TABLE visits ALTER seconds TYPE bigint USING seconds + 100", "stays");
+    migrate("ALTER TABLE tickets ALTER id TYPE bigint USING id + 10", "effort", "states");
+    migrate("ALTER TYPE state RENAME VALUE 'open' TO 'new'", "states");
+  }
+
+  private void changePartitionsAndSwap() {
+    migrate("ALTER TABLE replies DETACH PARTITION late", "answers");
+    migrate("ALTER TABLE replies ATTACH PARTITION late FOR VALUES FROM (100) TO (1000)", "answers");
+    migrate("TRUNCATE early", "answers");
+    migrate(
+        """
           CREATE TABLE fresh (LIKE agents INCLUDING ALL); INSERT INTO fresh SELECT id, name, 50 FROM agents;
           DROP TABLE agents; ALTER TABLE fresh RENAME TO agents
           """,
-          "answers",
-          "effort");
-      assertThat(run.isDone()).isFalse();
-    }
-    assertEveryBatchIsRight();
+        "answers",
+        "effort");
   }
 
-  @Test
-  void oneRunPlansAgainAndHoldsWhatIsBroken() {
-    try (Run run = startAndAwaitSnapshot()) {
-      migrate("CREATE OR REPLACE VIEW popular AS SELECT id, uses FROM tags WHERE id < 3", "viewed");
-      migrate("ALTER TABLE tags ADD colour text DEFAULT 'red'", "starred");
-      migrate("ALTER TABLE tickets RENAME minutes TO spent");
-      assertThat(lastRecord("effort").toString()).contains("minutes", "does not exist");
-      assertThat(project.command("status", "--check").status()).isEqualTo(1);
-      migrate("ALTER TABLE tickets RENAME spent TO minutes", "effort");
-      assertThat(run.isDone()).isFalse();
-    }
-    assertEveryBatchIsRight("viewed", "starred");
+  private void redefineAndBreak() {
+    migrate("CREATE OR REPLACE VIEW popular AS SELECT id, uses FROM tags WHERE id < 3", "viewed");
+    migrate("ALTER TABLE tags ADD colour text DEFAULT 'red'", "starred");
+    migrate("ALTER TABLE tickets RENAME minutes TO spent");
+    assertThat(lastRecord("effort").toString()).contains("minutes", "does not exist");
+    assertThat(project.command("status", "--check").status()).isEqualTo(1);
+    migrate("ALTER TABLE tickets RENAME spent TO minutes", "effort");
+    migrate("DROP VIEW popular");
+    assertThat(lastRecord("viewed").toString()).contains("popular", "does not exist");
+    migrate("CREATE VIEW popular AS SELECT id, uses FROM tags", "viewed");
   }
 
   @Test

@@ -5,7 +5,7 @@ import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.exchange.Page;
 import dev.deltagate.engine.exchange.PageMerger;
 import dev.deltagate.engine.exchange.PageSender;
-import dev.deltagate.engine.exchange.PageSpool;
+import dev.deltagate.engine.exchange.WaitingPages;
 import dev.deltagate.engine.operator.LevelWorker;
 import dev.deltagate.engine.result.ResultWorker;
 import dev.deltagate.engine.sequence.RunWindow;
@@ -96,7 +96,8 @@ public final class InMemoryEngine {
     if (level == 0) {
       return new Worker(level, store, backend, null, () -> {}, head::sendAll);
     }
-    PageSpool spool = new PageSpool(Path.of(System.getProperty("java.io.tmpdir")), Long.MAX_VALUE);
+    WaitingPages waitingPages =
+        new WaitingPages(Path.of(System.getProperty("java.io.tmpdir")), Long.MAX_VALUE);
     if (level == dataflow.resultLevel()) {
       ResultWorker owned =
           new ResultWorker(
@@ -116,7 +117,7 @@ public final class InMemoryEngine {
           level,
           store,
           backend,
-          new PageMerger(dataflow, level, spool, owned),
+          new PageMerger(dataflow, level, waitingPages, owned),
           owned::send,
           owned::checkSinks);
     }
@@ -126,7 +127,7 @@ public final class InMemoryEngine {
         level,
         store,
         backend,
-        new PageMerger(dataflow, level, spool, nodes),
+        new PageMerger(dataflow, level, waitingPages, nodes),
         pages::sendProgress,
         () -> {
           nodes.flush();

@@ -29,6 +29,13 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AccessControlEntry;
+import org.apache.kafka.common.acl.AclBinding;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.acl.AclPermissionType;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePattern;
+import org.apache.kafka.common.resource.ResourceType;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.common.utils.Time;
 
@@ -111,6 +118,21 @@ public final class TestBroker {
   public static void deleteTopic(String name) {
     try (Admin admin = get().admin()) {
       admin.deleteTopics(List.of(name)).all().toCompletionStage().toCompletableFuture().join();
+    }
+  }
+
+  /** Denies or allows writes to a topic. */
+  public static void denyWrites(String topic, boolean deny) {
+    // Once a topic has a rule, the broker denies whatever no rule allows.
+    AclBinding rule =
+        new AclBinding(
+            new ResourcePattern(ResourceType.TOPIC, topic, PatternType.LITERAL),
+            new AccessControlEntry(
+                "User:ANONYMOUS", "*", AclOperation.READ, AclPermissionType.ALLOW));
+    try (Admin admin = get().admin()) {
+      var unused =
+          deny ? admin.createAcls(List.of(rule)) : admin.deleteAcls(List.of(rule.toFilter()));
+      Project.awaitThat(() -> admin.describeAcls(rule.toFilter()).values().get().isEmpty() != deny);
     }
   }
 

@@ -33,6 +33,7 @@ public final class TestSink implements AutoCloseable {
   private final TestDatabase target;
   private final List<JsonNode> posted = Collections.synchronizedList(new ArrayList<>());
   private HttpServer server;
+  private volatile boolean broken;
 
   /** Adds the sink to a query. Tables go in {@code target}, whose name also names the topic. */
   public TestSink(Kind kind, Project project, String query, TestDatabase target)
@@ -79,12 +80,43 @@ public final class TestSink implements AutoCloseable {
         exchange -> {
           String body =
               new String(exchange.getRequestBody().readAllBytes(), StandardCharsets.UTF_8);
-          Transcript.parse(body).get("records").forEach(posted::add);
-          exchange.sendResponseHeaders(204, -1);
+          boolean accepts = !broken;
+          if (accepts) {
+            Transcript.parse(body).get("records").forEach(posted::add);
+          }
+          exchange.sendResponseHeaders(accepts ? 204 : 422, -1);
           exchange.close();
         });
     server.start();
+    return url();
+  }
+
+  /** A webhook's address. */
+  public String url() {
     return "http://127.0.0.1:" + server.getAddress().getPort() + "/";
+  }
+
+  /** Makes a sink that calls out reject all that it is sent. A table must exist already. */
+  public void breakDown() {
+    setBroken(true);
+  }
+
+  public void mend() {
+    setBroken(false);
+  }
+
+  private void setBroken(boolean now) {
+    broken = now;
+    switch (kind) {
+      case TABLE, OUTBOX ->
+          target.execute(
+              (now
+                      ? "ALTER TABLE deltagate_positions ADD CONSTRAINT %1$s_broken CHECK (target <> '%1$s') NOT VALID"
+                      : "ALTER TABLE deltagate_positions DROP CONSTRAINT %s_broken")
+                  .formatted(query + (kind == Kind.TABLE ? "_rows" : "_records")));
+      case KAFKA -> TestBroker.denyWrites(topic(), now);
+      case FILE, WEBHOOK, STDOUT -> {}
+    }
   }
 
   public Kind kind() {

@@ -36,7 +36,16 @@ public final class ServerErrors {
     String state = state(error);
     return state.isEmpty()
         || error.getCause() instanceof IOException
-        || OUTAGE_STATES.stream().anyMatch(state::startsWith);
+        || OUTAGE_STATES.stream().anyMatch(state::startsWith)
+        || isClosedForMaintenance(error);
+  }
+
+  /** A database with {@code ALLOW_CONNECTIONS false}. Its SQLSTATE has many other uses. */
+  private static boolean isClosedForMaintenance(SQLException error) {
+    ServerErrorMessage server = fromServer(error);
+    return state(error).equals("55000")
+        && server != null
+        && "CheckMyDatabase".equals(server.getRoutine());
   }
 
   /** Whether the server could not convert some text between its encoding and UTF8. */

@@ -7,9 +7,12 @@ import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
-import dev.deltagate.sink.OperatorSink;
+import dev.deltagate.sink.Retries;
+import dev.deltagate.sink.Sender;
+import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,7 +27,7 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** Writes one query's changes to a topic of its own, exactly once for a read_committed consumer. */
-public record KafkaTopicSink(Brokers brokers, String topic, Format format) implements OperatorSink {
+public record KafkaTopicSink(Brokers brokers, String topic, Format format) implements SendingSink {
   /** The longest that brokers allow unless they are told otherwise. */
   private static final Duration TRANSACTION_TIMEOUT = Duration.ofMinutes(15);
 
@@ -63,7 +66,9 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
               "give the query a key, or use another format"));
     }
     try (Admin admin = brokers.admin()) {
-      int timeoutMillis = producerConfig().getInt(ProducerConfig.TRANSACTION_TIMEOUT_CONFIG);
+      int timeoutMillis =
+          new ProducerConfig(producerProperties(sinkQuery))
+              .getInt(ProducerConfig.TRANSACTION_TIMEOUT_CONFIG);
       TopicSetup setup = new TopicSetup(this, admin);
       setup.requireWritableTopic();
       setup.requireTimeout(timeoutMillis);
@@ -87,30 +92,25 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
     return sinkQuery.subject(identity());
   }
 
-  Properties producerProperties() {
+  Properties producerProperties(SinkQuery sinkQuery) {
     Properties properties = brokers.properties();
     properties.putIfAbsent(
         ProducerConfig.TRANSACTION_TIMEOUT_CONFIG, Long.toString(TRANSACTION_TIMEOUT.toMillis()));
-    return properties;
-  }
-
-  /** What the ids of a query's transactions start with. */
-  String transactionPrefix(SinkQuery sinkQuery) {
-    return "deltagate-"
-        + sinkQuery.pipeline()
-        + "-"
-        + Digest.hex(Message.writer(sinkQuery) + "/" + topic);
-  }
-
-  private ProducerConfig producerConfig() {
-    Properties properties = producerProperties();
-    properties.setProperty(ProducerConfig.TRANSACTIONAL_ID_CONFIG, "deltagate");
+    properties.setProperty(ProducerConfig.TRANSACTIONAL_ID_CONFIG, transactionPrefix(sinkQuery));
     properties.putIfAbsent(ProducerConfig.ENABLE_IDEMPOTENCE_CONFIG, "true");
     properties.setProperty(
         ProducerConfig.KEY_SERIALIZER_CLASS_CONFIG, ByteArraySerializer.class.getName());
     properties.setProperty(
         ProducerConfig.VALUE_SERIALIZER_CLASS_CONFIG, ByteArraySerializer.class.getName());
-    return new ProducerConfig(properties);
+    return properties;
+  }
+
+  /** A query's transactional id. Format 1 had several, which began with this. */
+  String transactionPrefix(SinkQuery sinkQuery) {
+    return "deltagate-"
+        + sinkQuery.pipeline()
+        + "-"
+        + Digest.hex(Message.writer(sinkQuery) + "/" + topic);
   }
 
   @Override
@@ -123,7 +123,29 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   @Override
-  public Sink<Deltas> create(SinkQuery sinkQuery) {
-    return new TransactionalSink(this, sinkQuery);
+  public boolean callsOut() {
+    return true;
+  }
+
+  @Override
+  public boolean awaitsRepair() {
+    return true;
+  }
+
+  /** Each transaction costs the brokers a marker in every partition that it wrote. */
+  @Override
+  public Duration gatherTime() {
+    return Duration.ofMillis(100);
+  }
+
+  @Override
+  public Sender open(SinkQuery sinkQuery, String state, Retries retries)
+      throws IOException, InterruptedException {
+    return TopicWriter.open(this, sinkQuery, TopicState.decode(state));
+  }
+
+  @Override
+  public Optional<Sink<Deltas>> format1Sink(SinkQuery sinkQuery) {
+    return Optional.of(new Format1TopicSink(this, sinkQuery));
   }
 }

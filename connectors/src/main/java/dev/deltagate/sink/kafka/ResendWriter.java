@@ -3,6 +3,7 @@ package dev.deltagate.sink.kafka;
 import dev.deltagate.model.delta.Delta;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.function.Consumer;
 import org.apache.kafka.common.TopicPartition;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -17,18 +18,14 @@ import org.slf4j.LoggerFactory;
 final class ResendWriter implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(ResendWriter.class);
 
-  /** Takes the messages. */
-  interface Output {
-    void send(Message message) throws IOException, InterruptedException;
-  }
-
   private final boolean upserts;
   private final Messages messages;
-  private final Output output;
+  private final Consumer<Message> output;
   private final ConsumerRows held = new ConsumerRows();
   private long removals;
 
-  ResendWriter(KafkaTopicSink.Format format, Messages messages, Output output) throws IOException {
+  ResendWriter(KafkaTopicSink.Format format, Messages messages, Consumer<Message> output)
+      throws IOException {
     this.upserts = format == KafkaTopicSink.Format.UPSERT;
     this.messages = messages;
     this.output = output;
@@ -50,14 +47,14 @@ final class ResendWriter implements Closeable {
     // Some consumers reject a truncate, so it is sent only where the deletes may not be enough.
     if (emptied || !extent.whole()) {
       for (TopicPartition partition : extent.partitions()) {
-        output.send(messages.truncation(first, partition.partition()));
+        output.accept(messages.truncation(first, partition.partition()));
       }
     }
   }
 
   void write(Delta.Part part) throws IOException, InterruptedException {
     for (Message message : messages.of(part, part.stamp().position())) {
-      output.send(message);
+      output.accept(message);
       if (upserts) {
         held.apply(ConsumerRows.Write.REMOVE, message.key(), TopicHistory.NO_ROW);
       }
@@ -68,7 +65,7 @@ final class ResendWriter implements Closeable {
   }
 
   private void removeHeld(Delta.Part part) throws IOException, InterruptedException {
-    held.forEach((key, row) -> output.send(messages.removal(part, removals++, key, row)));
+    held.forEach((key, row) -> output.accept(messages.removal(part, removals++, key, row)));
   }
 
   @Override

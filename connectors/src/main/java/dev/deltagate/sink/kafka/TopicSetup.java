@@ -49,7 +49,7 @@ record TopicSetup(KafkaTopicSink sink, Admin admin) {
   void requireTransactions(SinkQuery sinkQuery) throws ExecutionException, InterruptedException {
     String prefix = sink.transactionPrefix(sinkQuery);
     try {
-      admin.describeTransactions(List.of(prefix + "-0-0")).all().get();
+      admin.describeTransactions(List.of(prefix)).all().get();
     } catch (ExecutionException e) {
       if (e.getCause() instanceof TransactionalIdAuthorizationException) {
         throw DeltagateException.invalid(

@@ -1,12 +1,12 @@
 /**
- * The {@code kafka} sink: Flink's transactional sink, plus a position in every message.
+ * The {@code kafka} sink: whole batches in Kafka transactions, with a position in every message.
  *
- * <p>Flink commits a Kafka transaction for each checkpoint, and a checkpoint never falls inside a
- * batch. That alone would repeat records after a restore from an older savepoint, so every message
- * carries its position in a header, and a writer skips up to the last one in the topic.
+ * <p>A writer first fences off the one before it, which aborts what that left open. It then reads
+ * the last committed position in the topic, and skips a replay up to there. So it commits without
+ * waiting for a checkpoint, and a transaction that fails is simply written again from the spool.
  *
- * <p>Flink's committer only logs a transaction that expired before it could be committed, and goes
- * on to the next. Ours stops the job there. The writer's state also holds the position it had
- * written, and a topic that is short of it stops the job too.
+ * <p>Flink's own sink commits once for each checkpoint. With that, brokers that are down hold up
+ * every checkpoint, and a transaction that expires before its commit is lost. Format 1 used it, so
+ * it is still needed to commit what such a state has pending.
  */
 package dev.deltagate.sink.kafka;

@@ -8,15 +8,16 @@ import java.util.Optional;
 /** How far a table had got. The state keeps it, so that a table which fell back is noticed. */
 record CommittedPosition(String table, Position position) {
 
-  static Optional<CommittedPosition> fromMark(String mark) {
-    int end = mark.indexOf(' ');
+  static Optional<CommittedPosition> decode(String state) {
+    int end = state.indexOf(' ');
     return end < 0
         ? Optional.empty()
         : Optional.of(
-            new CommittedPosition(mark.substring(end + 1), Position.parse(mark.substring(0, end))));
+            new CommittedPosition(
+                state.substring(end + 1), Position.parse(state.substring(0, end))));
   }
 
-  String mark() {
+  String encode() {
     return position + " " + table;
   }
 

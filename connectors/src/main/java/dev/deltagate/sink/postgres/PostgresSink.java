@@ -102,8 +102,8 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   }
 
   @Override
-  public Sender open(SinkQuery sinkQuery, String mark, Retries retries) throws IOException {
-    return PostgresWriter.open(this, sinkQuery, CommittedPosition.fromMark(mark));
+  public Sender open(SinkQuery sinkQuery, String state, Retries retries) throws IOException {
+    return PostgresWriter.open(this, sinkQuery, CommittedPosition.decode(state));
   }
 
   @Override

@@ -100,7 +100,7 @@ final class PostgresWriter implements Sender {
 
   @Override
   public boolean hasPassed(Position position) {
-    return filter.position().filter(stored -> stored.isAfter(position)).isPresent();
+    return filter.hasPassed(position);
   }
 
   @Override
@@ -108,7 +108,7 @@ final class PostgresWriter implements Sender {
     if (lease.isActive()) {
       attempt(this::commit);
     }
-    return filter.position().map(at -> new CommittedPosition(sink.table(), at).mark()).orElse("");
+    return filter.position().map(at -> new CommittedPosition(sink.table(), at).encode()).orElse("");
   }
 
   private interface Step {

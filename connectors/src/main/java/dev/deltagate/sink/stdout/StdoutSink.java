@@ -64,7 +64,7 @@ public record StdoutSink(boolean readable, boolean coloured) implements SendingS
   }
 
   @Override
-  public Sender open(SinkQuery sinkQuery, String mark, Retries retries) {
+  public Sender open(SinkQuery sinkQuery, String state, Retries retries) {
     return new Writer(
         new RecordWriter(sinkQuery), readable ? new ReadableForm(sinkQuery, coloured) : null);
   }

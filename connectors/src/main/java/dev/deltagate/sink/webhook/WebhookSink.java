@@ -140,7 +140,7 @@ public record WebhookSink(
   }
 
   @Override
-  public Sender open(SinkQuery sinkQuery, String mark, Retries retries) {
+  public Sender open(SinkQuery sinkQuery, String state, Retries retries) {
     return new WebhookWriter(this, sinkQuery, retries);
   }
 }

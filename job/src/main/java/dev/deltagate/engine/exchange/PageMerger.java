@@ -25,12 +25,12 @@ public final class PageMerger implements Closeable {
 
   private final Map<Integer, Sender> byNumber = new HashMap<>();
   private final Sender[] senders;
-  private final PageSpool spool;
+  private final WaitingPages waitingPages;
   private final TickConsumer receiver;
   private long tick;
 
   private final class Sender {
-    final ArrayDeque<PageSpool.Entry> waiting = new ArrayDeque<>();
+    final ArrayDeque<WaitingPages.Entry> waiting = new ArrayDeque<>();
     ByteReader rows = new ByteReader(new byte[0]);
     long frontier;
 
@@ -40,7 +40,7 @@ public final class PageMerger implements Closeable {
     /** The oldest tick that this sender has not finished. */
     long oldest() {
       if (rowTick < 0 && (rows.hasMore() || !waiting.isEmpty())) {
-        rows = rows.hasMore() ? rows : new ByteReader(spool.take(waiting.remove()));
+        rows = rows.hasMore() ? rows : new ByteReader(waitingPages.take(waiting.remove()));
         rowTick = rows.readUnsigned();
       }
       return rowTick < 0 ? frontier : rowTick;
@@ -61,14 +61,15 @@ public final class PageMerger implements Closeable {
     }
   }
 
-  public PageMerger(Dataflow dataflow, int level, PageSpool spool, TickConsumer receiver) {
+  public PageMerger(
+      Dataflow dataflow, int level, WaitingPages waitingPages, TickConsumer receiver) {
     for (int sender : dataflow.senders(level)) {
       for (int worker = 0; worker < dataflow.workers(sender); worker++) {
         byNumber.put(Page.sender(sender, worker), new Sender());
       }
     }
     this.senders = byNumber.values().toArray(Sender[]::new);
-    this.spool = spool;
+    this.waitingPages = waitingPages;
     this.receiver = receiver;
   }
 
@@ -76,7 +77,7 @@ public final class PageMerger implements Closeable {
     Sender sender = requireNonNull(byNumber.get(page.sender()));
     sender.frontier = page.frontier();
     if (page.rows().length > 0) {
-      sender.waiting.add(spool.put(page.rows()));
+      sender.waiting.add(waitingPages.put(page.rows()));
     }
     while (true) {
       long next = Long.MAX_VALUE;
@@ -105,6 +106,6 @@ public final class PageMerger implements Closeable {
 
   @Override
   public void close() throws IOException {
-    spool.close();
+    waitingPages.close();
   }
 }

@@ -29,6 +29,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -43,7 +44,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  */
 class FaultTest {
   /** In all: half with one source, half with two. */
-  private static final int FAILURES = Integer.getInteger("deltagate.failures", 10);
+  private static final int FAILURES = Integer.getInteger("deltagate.failures", 12);
 
   private static final long SEED = Long.getLong("deltagate.seed", 1);
   private static final String BULK =
@@ -53,15 +54,17 @@ class FaultTest {
   /** A run draws each in turn, and then at random by weight. */
   private enum Fault {
     EDIT_AFTER_KILL(2),
-    CUT_SOURCE(52),
+    CUT_SOURCE(44),
     RESTORED_COPY(2),
     OLDER_SAVEPOINT(2),
     LOST_SLOT_AFTER_KILL(1),
     FAILOVER(2),
     KILL(3),
     DAMAGED_STATE(1),
-    DDL(3),
-    CUT_SINK(32);
+    DDL(8),
+    RELOAD(4),
+    SINK_OUTAGE(5),
+    CUT_SINK(25);
 
     final int weight;
 
@@ -83,6 +86,7 @@ class FaultTest {
   private String savepoint;
   private int serial;
   private int rewrites;
+  private int edits;
 
   @ParameterizedTest
   @ValueSource(ints = {1, 2})
@@ -197,9 +201,7 @@ class FaultTest {
       }
       case EDIT_AFTER_KILL -> {
         kill();
-        String sql = Library.JOINED.replace("> 3", "> " + random.nextInt(9) + "." + ++serial);
-        define(JOINED, sql);
-        truth.edit(JOINED, sql);
+        edit();
         restart();
       }
       case LOST_SLOT_AFTER_KILL -> {
@@ -215,7 +217,44 @@ class FaultTest {
       }
       case RESTORED_COPY, FAILOVER -> fork(fault == Fault.FAILOVER);
       case DDL -> migrate();
+      case RELOAD -> reload();
+      case SINK_OUTAGE -> outage();
     }
+  }
+
+  private void edit() {
+    String sql = Library.JOINED.replace("> 3", "> " + random.nextInt(9) + "." + ++serial);
+    define(JOINED, sql);
+    truth.edit(JOINED, sql);
+    edits++;
+  }
+
+  private void reload() {
+    burst();
+    edit();
+    project.command("reload").succeeded();
+  }
+
+  /** The file sink must go on while others reject everything, also through a kill or a reload. */
+  private void outage() throws Exception {
+    int meanwhile = random.nextInt(3);
+    // A run that starts refuses a topic that it may not write.
+    List<TestSink> broken =
+        sinks.stream()
+            .filter(sink -> sink.query().equals(JOINED) && random.nextInt(3) > 0)
+            .filter(sink -> meanwhile == 0 || sink.kind() != TestSink.Kind.KAFKA)
+            .toList();
+    broken.forEach(TestSink::breakDown);
+    burst();
+    awaitNewRowInFile();
+    if (meanwhile == 1) {
+      kill();
+      restart();
+    } else if (meanwhile == 2) {
+      reload();
+    }
+    awaitNewRowInFile();
+    broken.forEach(TestSink::mend);
   }
 
   /** The writes just before it reach some sinks and no checkpoint. */
@@ -232,7 +271,7 @@ class FaultTest {
   }
 
   private void damage() throws IOException {
-    Savepoint latest = new StateFolder(project.resolve("state").toString()).latest().orElseThrow();
+    Savepoint latest = latest();
     List<Path> files =
         new ArrayList<>(List.of(Path.of(latest.path().replaceFirst("^file:", ""), "_metadata")));
     latest.files().forEach(file -> files.add(Path.of(file.path().getPath())));
@@ -272,7 +311,7 @@ class FaultTest {
 
   private void migrate() {
     burst();
-    switch (random.nextInt(4)) {
+    switch (random.nextInt(9)) {
       case 0 ->
           truth.commit(
               "loans",
@@ -285,9 +324,35 @@ class FaultTest {
       case 2 ->
           truth.commit(
               "loans", "ALTER TABLE loans ALTER member_id TYPE bigint USING member_id + 0");
+      case 3 -> {
+        truth.commit(
+            "members",
+            """
+            CREATE TABLE fresh (LIKE members INCLUDING ALL); INSERT INTO fresh SELECT * FROM members WHERE id <> 2;
+            DROP TABLE members; ALTER TABLE fresh RENAME TO members
+            """);
+        rewrites++;
+      }
+      case 4 -> {
+        String last = database("members").value("SELECT enum_last(NULL::tier)");
+        truth.commit("members", "UPDATE members SET tier = '%s' WHERE id %% 3 = 0".formatted(last));
+        truth.commit(
+            "members", "ALTER TYPE tier RENAME VALUE '%s' TO 'last %d'".formatted(last, ++serial));
+        rewrites++;
+      }
+      case 5 -> {
+        database("loans").execute("ALTER TABLE loans RENAME due TO owed");
+        awaitUntil(() -> project.command("status").out().contains("in error"));
+        database("loans").execute("ALTER TABLE loans RENAME owed TO due");
+        rewrites++;
+      }
+      case 6 -> database("loans").execute("VACUUM FULL loans");
+      case 7 -> truth.commit("members", "ALTER TABLE members ALTER name TYPE text COLLATE \"C\"");
       default -> {
         truth.commit(
-            "members", "ALTER TYPE tier ADD VALUE 'tier %d' BEFORE 'plain'".formatted(++serial));
+            "members",
+            "ALTER TYPE tier ADD VALUE 'tier %d' BEFORE '%s'"
+                .formatted(++serial, database("members").value("SELECT enum_last(NULL::tier)")));
         truth.commit(
             "members", "UPDATE members SET tier = 'tier %d' WHERE id %% 3 = 1".formatted(serial));
       }
@@ -303,10 +368,31 @@ class FaultTest {
     return database.column("SELECT slot_name" + slotsWhere(condition));
   }
 
-  /**
-   * Goes on writing until a new row has passed a checkpoint, which every sink has then agreed to.
-   */
+  /** Waits until a new row has passed a checkpoint, and every sink has then agreed to it. */
   private void settle() {
+    awaitNewRowInFile();
+    awaitUntil(() -> !latest().hasSpooledDeltas());
+  }
+
+  private Savepoint latest() {
+    return new StateFolder(project.resolve("state").toString()).latest().orElseThrow();
+  }
+
+  /** Meanwhile, a run that is refused is started again as its hint says. */
+  private void awaitUntil(Callable<Boolean> condition) {
+    await()
+        .atMost(Duration.ofMinutes(3))
+        .pollInSameThread()
+        .pollInterval(Duration.ofMillis(200))
+        .until(
+            () -> {
+              job.tend();
+              return condition.call();
+            });
+  }
+
+  /** Goes on writing until the file sink has a new row. */
+  private void awaitNewRowInFile() {
     Set<String> read = new HashSet<>(parts());
     String due = LocalDate.of(2100, 1, 1).plusDays(++serial).toString();
     truth.commit(
@@ -316,25 +402,17 @@ class FaultTest {
     truth.commit(
         "members", "UPDATE members SET name = 'marker %d.' WHERE id = 100".formatted(serial));
     Pattern marker = Pattern.compile("\"due\":\"" + due + "\",\"name\":\"marker " + serial + "\\.");
-
-    await()
-        .atMost(Duration.ofMinutes(3))
-        .pollInSameThread()
-        .pollInterval(Duration.ofMillis(200))
-        .until(
-            () -> {
-              job.tend();
-              write();
-              for (String part : parts()) {
-                if (read.add(part)
-                    && marker
-                        .matcher(Files.readString(project.resolve("out/joined/" + part)))
-                        .find()) {
-                  return true;
-                }
-              }
-              return false;
-            });
+    awaitUntil(
+        () -> {
+          write();
+          for (String part : parts()) {
+            if (read.add(part)
+                && marker.matcher(Files.readString(project.resolve("out/joined/" + part))).find()) {
+              return true;
+            }
+          }
+          return false;
+        });
   }
 
   private List<String> parts() {
@@ -372,11 +450,11 @@ class FaultTest {
       boolean getsReplays =
           sink.kind() == TestSink.Kind.WEBHOOK || sink.kind() == TestSink.Kind.STDOUT;
       Truth.Tally batches = truth.check(sink.query(), transcript, getsReplays);
-      int edits = sink.query().equals(JOINED) ? tally.getOrDefault("edit_after_kill", 0) : 0;
+      int edited = sink.query().equals(JOINED) ? edits : 0;
       assertThat(transcript.causes()).startsWith("snapshot").containsOnlyOnce("snapshot");
       assertThat(Collections.frequency(transcript.causes(), "resync"))
-          .as("resyncs, each of them asked for or due to a rewritten column")
-          .isLessThanOrEqualTo(edits + rewrites + sources.size() * job.timesHinted("--resync"));
+          .as("resyncs, each of them asked for or due to a migration")
+          .isLessThanOrEqualTo(edited + rewrites + sources.size() * job.timesHinted("--resync"));
       assertThat(Collections.frequency(transcript.causes(), "resend"))
           .as("resends, each of them asked for")
           .isLessThanOrEqualTo(job.timesHinted("--resend"));

@@ -29,6 +29,7 @@ import org.apache.commons.compress.compressors.xz.XZCompressorInputStream;
 import org.apache.commons.io.FileUtils;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -52,14 +53,7 @@ class ReleaseTest {
   @ParameterizedTest
   @CsvSource({"1, checkpoint", "1, savepoint"})
   void goesOnWithNoResync(int format, String from, @TempDir Path folder) throws IOException {
-    try (TarArchiveInputStream archive =
-        new TarArchiveInputStream(
-            new XZCompressorInputStream(Files.newInputStream(archive(format))))) {
-      new Expander().expand(archive, folder);
-    }
-    try (LocalPostgres server =
-            LocalPostgres.startBundled(
-                empty -> adopt(folder.resolve("data"), empty.dataDirectory()));
+    try (LocalPostgres server = unpack(format, folder);
         StoredPipelines stored = new StoredPipelines(folder, server)) {
       fill(stored.topic(), JSON.readValue(folder.resolve("topic.json").toFile(), Message[].class));
       Savepoint single = start(stored.single, from);
@@ -98,6 +92,30 @@ class ReleaseTest {
                   assertThat(sink.rows())
                       .isEqualTo(Transcript.answer(stored.lending, Library.JOINED)));
     }
+  }
+
+  @Test
+  void aSinkThatLacksWhatFormat1WroteIsRefused(@TempDir Path folder) throws IOException {
+    try (LocalPostgres server = unpack(1, folder);
+        StoredPipelines stored = new StoredPipelines(folder, server)) {
+      stored.single.command("run", "--until", "now").failed(3, "the topic ends at its start");
+
+      fill(stored.topic(), JSON.readValue(folder.resolve("topic.json").toFile(), Message[].class));
+      stored.people.execute(
+          "UPDATE deltagate_positions SET position = regexp_replace(position, '=[^;]*', '=0/1') WHERE target = 'joined_records'");
+      stored.single.command("run", "--until", "now").failed(3, "has lost commits");
+    }
+  }
+
+  /** Returns the server that the release read. */
+  private static LocalPostgres unpack(int format, Path folder) throws IOException {
+    try (TarArchiveInputStream archive =
+        new TarArchiveInputStream(
+            new XZCompressorInputStream(Files.newInputStream(archive(format))))) {
+      new Expander().expand(archive, folder);
+    }
+    return LocalPostgres.startBundled(
+        empty -> adopt(folder.resolve("data"), empty.dataDirectory()));
   }
 
   private static void adopt(Path unpacked, Path data) throws IOException {

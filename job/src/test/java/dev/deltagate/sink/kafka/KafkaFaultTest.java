@@ -1,7 +1,6 @@
 package dev.deltagate.sink.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.api.Run;
 import dev.deltagate.client.kafka.Partitions;
@@ -14,8 +13,10 @@ import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
-import org.apache.kafka.clients.admin.TransactionState;
+import org.apache.kafka.clients.admin.RecordsToDelete;
+import org.apache.kafka.clients.admin.TransactionListing;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
@@ -80,46 +81,63 @@ class KafkaFaultTest extends SinkCase {
         .toList();
   }
 
-  private long openTransactions() throws Exception {
+  private List<String> transactionalIds() throws Exception {
     return admin.listTransactions().all().get().stream()
-        .filter(each -> each.transactionalId().startsWith("deltagate-" + database.name() + "-"))
-        .filter(each -> each.state() == TransactionState.ONGOING)
-        .count();
+        .map(TransactionListing::transactionalId)
+        .filter(id -> id.startsWith("deltagate-" + database.name() + "-"))
+        .toList();
   }
 
   @Test
-  void anExpiredTransactionIsRefusedUntilAResendAndNothingFollowsIt() throws Exception {
+  void aWriterWhoseProducerIsFencedOffGoesOnAndRepeatsNothing() throws Exception {
     TestBroker.createTopic(topic("notes"), 1);
     kafka("notes", "SELECT id, body FROM notes WHERE id <> 2", "upsert");
-    project.catchUp();
-    project.set("queries/notes/sink/properties", "transaction.timeout.ms", "2000");
-    Run run = project.set("pipeline", "checkpoint-interval", "1h").start();
-    assertThatThrownBy(
-            () -> {
-              try (run) {
-                database.execute("DELETE FROM notes WHERE id = 1");
-                Project.awaitThat(() -> openTransactions() == 1);
-                Project.awaitThat(() -> openTransactions() == 0);
-                run.stop();
-              }
-            })
-        .hasMessageContaining("add --resend notes");
-    project.set("queries/notes/sink/properties", "transaction.timeout.ms", "60000");
-    project.set("pipeline", "checkpoint-interval", "200ms");
+    try (Run run = project.start()) {
+      Project.awaitThat(() -> upserts("notes").size() == 1);
+      admin.fenceProducers(transactionalIds()).all().get();
+      database.execute("DELETE FROM notes WHERE id = 1");
+      database.execute("INSERT INTO notes VALUES (3, 'c')");
+
+      Project.awaitThat(() -> upserts("notes").size() >= 3);
+      assertThat(run.isDone()).isFalse();
+    }
+    assertThat(upserts("notes"))
+        .containsExactly("{\"id\":1,\"body\":\"a\"}", "{\"id\":1}", "{\"id\":3,\"body\":\"c\"}");
+  }
+
+  private void expireEverything(String query) throws Exception {
+    admin
+        .deleteRecords(
+            Map.of(new TopicPartition(topic(query), 0), RecordsToDelete.beforeOffset(-1)))
+        .all()
+        .get();
+  }
+
+  @Test
+  void aReplayOfMessagesThatRetentionHasRemovedIsRefused() throws Exception {
+    NewTopic brief =
+        new NewTopic(topic("notes"), 1, (short) 1).configs(Map.of("retention.bytes", "100000"));
+    admin.createTopics(List.of(brief)).all().get();
+    kafka("notes", "SELECT id, body FROM notes", "upsert");
+    project.set("sources/db", "retain", "1h").catchUp();
+    expireEverything("notes");
     database.execute("INSERT INTO notes VALUES (3, 'c')");
-
-    project.command("run", "--until", "now").failed(3, "will not commit", "add --resend notes");
-    assertThat(upserts("notes")).containsExactly("{\"id\":1,\"body\":\"a\"}");
-
-    project.catchUp("--resend", "notes");
+    String savepoint;
+    try (Run run = project.start()) {
+      Project.awaitThat(() -> !upserts("notes").isEmpty());
+      savepoint = run.savepoint();
+    }
+    assertThat(upserts("notes")).containsExactly("{\"id\":3,\"body\":\"c\"}");
     database.execute("INSERT INTO notes VALUES (4, 'd')");
     project.catchUp();
-    assertThat(upserts("notes"))
-        .containsExactly(
-            "{\"id\":1,\"body\":\"a\"}",
-            "{\"id\":1}",
-            "{\"id\":3,\"body\":\"c\"}",
-            "{\"id\":4,\"body\":\"d\"}");
+    expireEverything("notes");
+
+    project
+        .command("run", "--until", "now", "--from-savepoint", savepoint)
+        .failed(3, "retention has removed", "add --resend notes");
+    project.catchUp("--from-savepoint", savepoint, "--resend", "notes");
+
+    assertThat(upserts("notes")).hasSize(4);
   }
 
   @Test

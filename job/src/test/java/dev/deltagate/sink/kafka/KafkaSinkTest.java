@@ -4,10 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.deltagate.api.Run;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.testing.Library;
-import dev.deltagate.testing.Project;
 import dev.deltagate.testing.SinkCase;
 import dev.deltagate.testing.TestBroker;
 import dev.deltagate.testing.Transcript;
@@ -19,7 +17,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.TransactionListing;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -97,38 +94,32 @@ class KafkaSinkTest extends SinkCase {
   }
 
   @Test
-  void anOpenTransactionThatFlinkPassesOverIsAborted() throws Exception {
+  void aTransactionThatAnEarlierReleaseLeftOpenIsAborted() throws Exception {
     kafka("joined", Library.JOINED, "json");
     project.catchUp();
-    Map<String, Integer> before = producerEpochs();
     Properties properties = TestBroker.get().properties();
-    properties.setProperty("transactional.id", before.keySet().iterator().next() + "99");
-
-    project.set("pipeline/flink", "restart-strategy.type", "none");
-    Run run = project.set("pipeline", "checkpoint-interval", "1h").start();
-    try (run;
-        KafkaProducer<String, String> stale =
-            new KafkaProducer<>(properties, new StringSerializer(), new StringSerializer())) {
-      // The writer has then aborted what it will, and has not yet read the topic.
-      Project.awaitThat(() -> !producerEpochs().equals(before));
+    properties.setProperty("transactional.id", transactionalId() + "-0-99");
+    try (KafkaProducer<String, String> stale =
+        new KafkaProducer<>(properties, new StringSerializer(), new StringSerializer())) {
       stale.initTransactions();
       stale.beginTransaction();
       stale.send(new ProducerRecord<>(topic("joined"), "never committed")).get();
-      run.savepoint();
+      write(5);
+
+      project.catchUp();
 
       assertThatThrownBy(stale::commitTransaction).isInstanceOf(KafkaException.class);
     }
+    oracle.assertExact("joined", transcript("joined"));
   }
 
-  private Map<String, Integer> producerEpochs() throws Exception {
+  private String transactionalId() throws Exception {
     try (Admin admin = TestBroker.get().admin()) {
-      List<String> ids =
-          admin.listTransactions().all().get().stream()
-              .map(TransactionListing::transactionalId)
-              .filter(id -> id.startsWith("deltagate-" + database.name() + "-"))
-              .toList();
-      return admin.describeTransactions(ids).all().get().entrySet().stream()
-          .collect(Collectors.toMap(Map.Entry::getKey, entry -> entry.getValue().producerEpoch()));
+      return admin.listTransactions().all().get().stream()
+          .map(TransactionListing::transactionalId)
+          .filter(id -> id.startsWith("deltagate-" + database.name() + "-"))
+          .findAny()
+          .orElseThrow();
     }
   }
 

@@ -13,7 +13,7 @@ import java.nio.file.StandardOpenOption;
 import org.jspecify.annotations.Nullable;
 
 /** Holds pages whose tick has not come: on the heap up to a budget, then in a temporary file. */
-public final class PageSpool implements Closeable {
+public final class WaitingPages implements Closeable {
   /** A held page. */
   static final class Entry {
     private final byte @Nullable [] bytes;
@@ -34,7 +34,7 @@ public final class PageSpool implements Closeable {
   private long spilledPages;
   private long fileEnd;
 
-  public PageSpool(Path folder, long budgetBytes) {
+  public WaitingPages(Path folder, long budgetBytes) {
     this.folder = folder;
     this.budgetBytes = budgetBytes;
   }
