@@ -13,11 +13,13 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -62,6 +64,16 @@ class MigrationTest {
           "ticks",
           "SELECT id, tick FROM clock");
 
+  /**
+   * What the view is defined as, in turn. A pipeline that is behind takes a new definition as it
+   * would an edit, and so applies it to the rows of an earlier cursor.
+   */
+  private static final List<String> VIEWS =
+      List.of(
+          "SELECT id, uses FROM tags WHERE id > 1",
+          "SELECT id, uses FROM tags WHERE id < 3",
+          "SELECT id, uses FROM tags");
+
   private final Map<String, TreeMap<Long, List<String>>> answers = new HashMap<>();
   private final Map<String, String> queries = new LinkedHashMap<>(QUERIES);
   private TestDatabase database;
@@ -86,9 +98,12 @@ class MigrationTest {
   /** Commits, and notes each query's answer. One that PostgreSQL rejects has none. */
   private void commit(String sql) {
     long cursor = database.commit(sql).cursor();
-    queries.forEach(
-        (name, query) ->
-            answers.computeIfAbsent(name, unused -> new TreeMap<>()).put(cursor, answer(query)));
+    Stream.concat(queries.values().stream(), VIEWS.stream())
+        .forEach(
+            query ->
+                answers
+                    .computeIfAbsent(query, unused -> new TreeMap<>())
+                    .put(cursor, answer(query)));
   }
 
   private List<String> answer(String query) {
@@ -161,7 +176,9 @@ class MigrationTest {
    */
   private void assertEveryBatchIsRight() {
     for (String query : queries.keySet()) {
-      TreeMap<Long, List<String>> history = answers.get(query);
+      Iterator<String> meanings =
+          (query.equals("viewed") ? VIEWS : List.of(queries.get(query))).iterator();
+      TreeMap<Long, List<String>> history = answers.get(meanings.next());
       List<String> rows = new ArrayList<>();
       for (Transcript.Received batch : project.transcript(query).batches()) {
         long cursor = Lsn.parse(batch.cursor());
@@ -169,6 +186,9 @@ class MigrationTest {
           assertThat(Transcript.sorted(rows))
               .as("%s before %s", query, batch.cursor())
               .isEqualTo(history.lowerEntry(cursor).getValue());
+        }
+        if (batch.cause().equals("resync") && meanings.hasNext()) {
+          history = answers.get(meanings.next());
         }
         batch.applyTo(rows);
         assertThat(Transcript.sorted(rows))
@@ -223,7 +243,7 @@ class MigrationTest {
   }
 
   private void redefineAndBreak() {
-    migrate("CREATE OR REPLACE VIEW popular AS SELECT id, uses FROM tags WHERE id < 3", "viewed");
+    migrate("CREATE OR REPLACE VIEW popular AS " + VIEWS.get(1), "viewed");
     migrate("ALTER TABLE tags ADD colour text DEFAULT 'red'", "starred");
     migrate("ALTER TABLE tickets RENAME minutes TO spent");
     assertThat(lastRecord("effort").toString()).contains("minutes", "does not exist");
@@ -231,7 +251,7 @@ class MigrationTest {
     migrate("ALTER TABLE tickets RENAME spent TO minutes", "effort");
     migrate("DROP VIEW popular");
     assertThat(lastRecord("viewed").toString()).contains("popular", "does not exist");
-    migrate("CREATE VIEW popular AS SELECT id, uses FROM tags", "viewed");
+    migrate("CREATE VIEW popular AS " + VIEWS.get(2), "viewed");
   }
 
   @Test

@@ -133,7 +133,7 @@ class ManualTest {
             definition.getValue().get("properties").properties().stream()
                 .map(Map.Entry::getKey)
                 .collect(Collectors.toCollection(TreeSet::new));
-        keys.removeAll(Set.of("type", "progress"));
+        keys.removeAll(Set.of("type", "progress", "spool"));
         assertThatThrownBy(() -> read(yaml + "\n"))
             .as(name)
             .hasMessageEndingWith("use one of: " + String.join(", ", keys));
