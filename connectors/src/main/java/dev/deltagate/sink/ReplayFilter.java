@@ -24,7 +24,7 @@ public final class ReplayFilter {
 
   public ReplayFilter(SinkQuery sinkQuery, String identity, Optional<Position> stored) {
     this.sinkQuery = sinkQuery;
-    this.sink = "query " + sinkQuery.query() + ", sink " + identity;
+    this.sink = sinkQuery.subject(identity);
     this.position = stored.orElse(null);
   }
 
@@ -37,6 +37,11 @@ public final class ReplayFilter {
   /** The position after the last batch or failure that was admitted whole. */
   public Optional<Position> position() {
     return Optional.ofNullable(position);
+  }
+
+  /** Whether the sink holds output that comes after this position. */
+  public boolean hasPassed(Position at) {
+    return position != null && position.isAfter(at);
   }
 
   /** Whether the sink must write this delta. It is asked once for each, in order. */
@@ -64,7 +69,7 @@ public final class ReplayFilter {
     if (stored != null && !leadsOn(delta, stored)) {
       return false;
     }
-    if (!(delta instanceof Delta.Part part) || part.last()) {
+    if (delta.endsBatch()) {
       position = at;
     }
     return true;

@@ -19,6 +19,8 @@ public final class SinkHealth {
   private volatile Cursors reached = Cursors.NONE;
   private volatile long writingSinceMillis;
   private volatile @Nullable Failure lastFailure;
+  private volatile boolean retrying;
+  private volatile long spooledBytes;
 
   private SinkHealth(String key) {
     this.key = key;
@@ -57,6 +59,29 @@ public final class SinkHealth {
 
   public void fail(String message) {
     lastFailure = new Failure(System.currentTimeMillis(), message);
+  }
+
+  /** Notes a failure that lasts until {@link #recover}. */
+  void retry(String message) {
+    fail(message);
+    retrying = true;
+  }
+
+  public void recover() {
+    retrying = false;
+  }
+
+  public boolean isRetrying() {
+    return retrying;
+  }
+
+  public void setSpooledBytes(long bytes) {
+    spooledBytes = bytes;
+  }
+
+  /** How much waits in the sink's spool. */
+  public long spooledBytes() {
+    return spooledBytes;
   }
 
   public Cursors reached() {

@@ -3,7 +3,7 @@ package dev.deltagate.flink;
 import dev.deltagate.engine.exchange.Page;
 import dev.deltagate.engine.exchange.PageMerger;
 import dev.deltagate.engine.exchange.PageSender;
-import dev.deltagate.engine.exchange.PageSpool;
+import dev.deltagate.engine.exchange.WaitingPages;
 import dev.deltagate.engine.state.Store;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Value;
@@ -12,6 +12,7 @@ import dev.deltagate.wire.WireType;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.flink.api.common.operators.MailboxExecutor;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
@@ -83,6 +84,13 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
     return getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
   }
 
+  /** Runs work on this task's thread, between its records. */
+  MailboxExecutor mailbox() {
+    return getContainingTask()
+        .getMailboxExecutorFactory()
+        .createExecutor(getOperatorConfig().getChainIndex());
+  }
+
   MetricGroup ownMetrics() {
     return getMetricGroup().addGroup("deltagate");
   }
@@ -103,7 +111,7 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
     Path folder =
         getContainingTask().getEnvironment().getIOManager().getSpillingDirectories()[0].toPath();
     return new PageMerger(
-        spec.dataflow(), level, new PageSpool(folder, WAITING_PAGE_BYTES), receiver);
+        spec.dataflow(), level, new WaitingPages(folder, WAITING_PAGE_BYTES), receiver);
   }
 
   /** Runs engine code. A bug in it would recur on every replay, so it stops the job. */
