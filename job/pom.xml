@@ -240,6 +240,21 @@
               <outputDirectory>${project.build.directory}/rpc</outputDirectory>
             </configuration>
           </execution>
+          <!-- The S3 file system that the Dockerfile turns on, laid out as FLINK_PLUGINS_DIR wants it. -->
+          <execution>
+            <id>s3-plugin-for-tests</id>
+            <phase>process-test-classes</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <skip>${skipTests}</skip>
+              <outputDirectory>${project.build.directory}/plugins/s3-fs-presto</outputDirectory>
+              <artifactItems>
+                <artifactItem><groupId>org.apache.flink</groupId><artifactId>flink-s3-fs-presto</artifactId><version>2.2.0</version></artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
           <!-- A current Debezium, which tests run in a JVM of its own: Flink CDC brings version 1.9. -->
           <execution>
             <id>debezium-for-tests</id>

@@ -9,9 +9,12 @@ import org.apache.flink.core.fs.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stores a {@link Receipt}. The first write after each checkpoint is synced to disk, which is
- * enough to show that the sink is ahead of that checkpoint. On a local disk the later receipts are
- * written too, but not synced. That takes microseconds, and survives a kill of the process.
+ * Stores each {@link Receipt} so that it survives a kill of the process. One that fell behind a
+ * checkpoint would have the next run refused.
+ *
+ * <p>On a local disk that takes microseconds, since only the first write after each checkpoint is
+ * synced. That is enough to show, after a power cut, that the sink is ahead of the checkpoint. On
+ * remote storage each receipt is one upload.
  */
 final class ReceiptFile implements Closeable {
   private final Path file;
@@ -34,7 +37,7 @@ final class ReceiptFile implements Closeable {
       local.write(receipt.encode());
     }
     unsynced = receipt;
-    if (syncDue) {
+    if (syncDue || local == null) {
       sync();
       syncDue = false;
     }
@@ -49,14 +52,22 @@ final class ReceiptFile implements Closeable {
     if (receipt == null) {
       return;
     }
+    // After a failure nothing was sent, and trying again on close could undo a successor's receipt.
+    unsynced = null;
     if (local != null) {
       local.getFD().sync();
     } else {
-      try (OutputStream out = file.getFileSystem().create(file, FileSystem.WriteMode.OVERWRITE)) {
-        out.write(receipt.encode());
-      }
+      upload(receipt);
     }
-    unsynced = null;
+  }
+
+  private void upload(Receipt receipt) throws IOException {
+    try (OutputStream out = file.getFileSystem().create(file, FileSystem.WriteMode.OVERWRITE)) {
+      out.write(receipt.encode());
+    } catch (RuntimeException e) {
+      // The S3 plugins throw their client's unchecked exceptions for an outage.
+      throw new IOException("cannot write " + file + ": " + e.getMessage(), e);
+    }
   }
 
   @Override

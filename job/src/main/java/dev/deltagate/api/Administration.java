@@ -160,6 +160,11 @@ public final class Administration {
     return maintenance.state().listSavepoints().stream().map(SavepointInfo::of).toList();
   }
 
+  /** Reads any savepoint. A URI is reached with the pipeline's file system options. */
+  public SavepointInfo savepoint(String path) {
+    return SavepointInfo.read(path);
+  }
+
   /**
    * Has the run that is using the state, in any process on this machine, take a savepoint.
    *

@@ -1,8 +1,10 @@
 package dev.deltagate.cli;
 
 import dev.deltagate.api.Administration;
+import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.SavepointInfo;
 import java.io.PrintWriter;
+import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -64,9 +66,18 @@ final class SavepointCommands {
     @Option(names = "--json", description = "Print one JSON object.")
     private boolean json;
 
+    @Option(
+        names = "--pipeline",
+        paramLabel = "FILE",
+        description = "For a PATH that is a URI: the pipeline file that says how to reach it.")
+    private @Nullable Path file;
+
     @Override
     public void run() {
-      SavepointInfo savepoint = SavepointInfo.read(path);
+      SavepointInfo savepoint =
+          file == null
+              ? SavepointInfo.read(path)
+              : Pipeline.load(file).administration().savepoint(path);
       command
           .commandLine()
           .getOut()

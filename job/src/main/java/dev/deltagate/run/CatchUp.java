@@ -52,17 +52,11 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
     return now.withQueries(queries);
   }
 
-  /**
-   * Runs up to the sinks. Receipts in remote state may be a checkpoint behind, so then up to now.
-   */
-  RunRequest request(PipelineDefinition now, RunRequest request, boolean receiptsAreExact) {
+  /** Runs up to the sinks. */
+  RunRequest request(PipelineDefinition now, RunRequest request) {
     Map<String, String> ends = new HashMap<>();
     for (String source : now.sources().keySet()) {
-      ends.put(
-          source,
-          receiptsAreExact && until.has(source)
-              ? Lsn.format(until.get(source))
-              : CursorArguments.NOW);
+      ends.put(source, until.has(source) ? Lsn.format(until.get(source)) : CursorArguments.NOW);
     }
     return new RunRequest(ends, request.savepoint(), request.resync(), request.resend(), -1);
   }

@@ -51,9 +51,7 @@ final class JobStarter implements AutoCloseable {
     reporter.notice(first.situation() + "; catching up under the query as it was");
     try {
       // It may end with a query in error, since the edit may be the fix for that.
-      EmbeddedJob job =
-          startWithoutCatchUp(
-              former, first.request(definition, plan.request(), state.local().isPresent()));
+      EmbeddedJob job = startWithoutCatchUp(former, first.request(definition, plan.request()));
       job.supervisor().leaveSpoolsToNextJob();
       job.runToEnd();
       if (job.outdated().isPresent()) {

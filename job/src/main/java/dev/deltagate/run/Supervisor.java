@@ -223,6 +223,13 @@ final class Supervisor {
           "the job ran out of memory",
           "nothing is lost; give it a larger heap, or lower pipeline.cache");
     }
-    var unused = StartingPoint.latest(state, definition, RunRequest.PLAIN, observer);
+    try {
+      var unused = StartingPoint.latest(state, definition, RunRequest.PLAIN, observer);
+    } catch (DeltagateException e) {
+      // A remote store that does not answer may be the very outage that the job is waiting out.
+      if (e.kind() != DeltagateException.Kind.FAILED) {
+        throw e;
+      }
+    }
   }
 }

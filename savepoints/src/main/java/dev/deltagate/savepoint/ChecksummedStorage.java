@@ -15,8 +15,10 @@ import org.apache.flink.runtime.state.CheckpointStorageAccess;
 import org.apache.flink.runtime.state.CheckpointStorageFactory;
 import org.apache.flink.runtime.state.CheckpointStorageLocation;
 import org.apache.flink.runtime.state.CompletedCheckpointStorageLocation;
+import org.apache.flink.runtime.state.filesystem.FileStateHandle;
 import org.apache.flink.runtime.state.filesystem.FsCheckpointStorageAccess;
 import org.apache.flink.runtime.state.filesystem.FsCheckpointStorageLocation;
+import org.apache.flink.runtime.state.filesystem.FsCompletedCheckpointStorageLocation;
 import org.apache.flink.runtime.state.storage.FileSystemCheckpointStorage;
 
 /**
@@ -24,7 +26,7 @@ import org.apache.flink.runtime.state.storage.FileSystemCheckpointStorage;
  * source's position loses transactions without a word.
  */
 public final class ChecksummedStorage implements CheckpointStorageFactory<CheckpointStorage> {
-  /** A larger remote file is RocksDB's, whose blocks have checksums. It is not worth a download. */
+  /** A larger remote file that checks itself is not worth a download. */
   private static final long LARGEST_REMOTE_BYTES = 4 << 20;
 
   @Override
@@ -65,8 +67,17 @@ public final class ChecksummedStorage implements CheckpointStorageFactory<Checkp
     /** Flink calls this for the savepoint from which a job starts, on a cluster too. */
     @Override
     public CompletedCheckpointStorageLocation resolveCheckpoint(String pointer) throws IOException {
-      known = Savepoint.read(new Path(pointer)).requireIntact().checksums();
-      return super.resolveCheckpoint(pointer);
+      Savepoint savepoint = Savepoint.read(new Path(pointer)).requireIntact();
+      known = savepoint.checksums();
+      // Flink would point at the folder, which on S3 it can mistake for a file.
+      Path metadata = new Path(savepoint.path(), MetadataFile.NAME);
+      FileSystem files = metadata.getFileSystem();
+      Path qualified = metadata.makeQualified(files);
+      return new FsCompletedCheckpointStorageLocation(
+          files,
+          qualified.getParent(),
+          new FileStateHandle(qualified, files.getFileStatus(qualified).getLen()),
+          qualified.toString());
     }
 
     @Override
@@ -93,6 +104,7 @@ public final class ChecksummedStorage implements CheckpointStorageFactory<Checkp
                 MetadataFile.parse(body, body.length, pointer.toUri().toString()), folder)) {
           Long checksum = known.get(file.path().getName());
           if (checksum != null
+              || !file.checksItself()
               || file.sizeBytes() <= LARGEST_REMOTE_BYTES
               || !file.path().getFileSystem().isDistributedFS()) {
             checksums.put(file.path().getName(), checksum != null ? checksum : file.checksum());
@@ -119,7 +131,6 @@ public final class ChecksummedStorage implements CheckpointStorageFactory<Checkp
 
       @Override
       public CheckpointMetadataOutputStream createMetadataOutputStream() throws IOException {
-        CheckpointMetadataOutputStream file = super.createMetadataOutputStream();
         ByteArrayOutputStream body = new ByteArrayOutputStream();
         return new CheckpointMetadataOutputStream() {
           @Override
@@ -148,15 +159,18 @@ public final class ChecksummedStorage implements CheckpointStorageFactory<Checkp
               throws IOException {
             byte[] bytes = body.toByteArray();
             byte[] trailer = trailer(bytes, getCheckpointDirectory());
-            file.write(bytes);
-            file.write(trailer);
-            return file.closeAndFinalizeCheckpoint();
+            // On S3, a stream that is given up still makes its object for a moment. So it is
+            // opened only now, when the other files have been read.
+            try (CheckpointMetadataOutputStream file =
+                Location.super.createMetadataOutputStream()) {
+              file.write(bytes);
+              file.write(trailer);
+              return file.closeAndFinalizeCheckpoint();
+            }
           }
 
           @Override
-          public void close() throws IOException {
-            file.close();
-          }
+          public void close() {}
         };
       }
     }

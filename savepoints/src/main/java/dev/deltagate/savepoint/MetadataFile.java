@@ -6,7 +6,6 @@ import dev.deltagate.model.codec.Codec;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
@@ -44,14 +43,12 @@ record MetadataFile(CheckpointMetadata metadata, Map<String, Long> checksums) {
 
   /** Throws unless the file is whole. */
   static MetadataFile read(Path folder) throws IOException {
-    byte[] bytes;
-    try (InputStream in = folder.getFileSystem().open(new Path(folder, NAME))) {
-      bytes = in.readAllBytes();
-    }
+    Path path = new Path(folder, NAME);
+    byte[] bytes = StoredFile.read(path);
     ByteBuffer file = ByteBuffer.wrap(bytes);
     int footer = bytes.length - FOOTER_BYTES;
     if (footer < 0 || file.getLong(bytes.length - Long.BYTES) != MARK) {
-      return new MetadataFile(parse(bytes, bytes.length, folder.toString()), Map.of());
+      return new MetadataFile(parse(bytes, bytes.length, path.toString()), Map.of());
     }
     CRC32C all = new CRC32C();
     all.update(bytes, 0, footer + Integer.BYTES);
@@ -63,10 +60,13 @@ record MetadataFile(CheckpointMetadata metadata, Map<String, Long> checksums) {
     Codec.readList(
             new ByteReader(bytes, bodyBytes), in -> Map.entry(in.readString(), in.readUnsigned()))
         .forEach(entry -> checksums.put(entry.getKey(), entry.getValue()));
-    return new MetadataFile(parse(bytes, bodyBytes, folder.toString()), checksums);
+    return new MetadataFile(parse(bytes, bodyBytes, path.toString()), checksums);
   }
 
-  /** Flink finds a checkpoint's own files beside {@code pointer}, which must exist. */
+  /**
+   * Flink finds a checkpoint's own files beside the file {@code pointer}, which must exist. It also
+   * takes a folder, but on S3 it can mistake that for a file, and then looks one level too high.
+   */
   static CheckpointMetadata parse(byte[] bytes, int length, String pointer) throws IOException {
     DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes, 0, length));
     CheckpointMetadata metadata =

@@ -17,6 +17,9 @@ import org.apache.flink.core.memory.DataInputViewStreamWrapper;
 import org.apache.flink.runtime.checkpoint.OperatorState;
 import org.apache.flink.runtime.checkpoint.metadata.CheckpointMetadata;
 import org.apache.flink.runtime.state.OperatorStateHandle;
+import org.apache.flink.runtime.state.StreamStateHandle;
+import org.apache.flink.runtime.state.filesystem.FileStateHandle;
+import org.apache.flink.runtime.state.memory.ByteStreamStateHandle;
 import org.apache.flink.streaming.api.graph.StreamGraphHasherV2;
 
 /**
@@ -52,14 +55,16 @@ public record Savepoint(
     Path folder = given.getName().equals(MetadataFile.NAME) ? given.getParent() : given;
     Path file = new Path(folder, MetadataFile.NAME);
     try {
-      if (!file.getFileSystem().exists(file)) {
+      if (!StorageAccess.attempt(file, store -> store.exists(file))) {
         throw DeltagateException.invalid(
             folder + " is not a savepoint",
             "give a folder that holds a _metadata file; \"savepoint list\" shows them");
       }
       return read(
           folder,
-          Instant.ofEpochMilli(file.getFileSystem().getFileStatus(file).getModificationTime()),
+          Instant.ofEpochMilli(
+              StorageAccess.attempt(file, store -> store.getFileStatus(file))
+                  .getModificationTime()),
           MetadataFile.read(folder));
     } catch (DeltagateException e) {
       throw e;
@@ -75,16 +80,18 @@ public record Savepoint(
     for (StoredFile file : files) {
       String name = file.path().getPath();
       try {
-        if (!file.path().getFileSystem().exists(file.path())) {
+        if (!StorageAccess.attempt(file.path(), store -> store.exists(file.path()))) {
           throw damaged(path, name + " is missing, so the state was moved, copied or damaged");
         }
-        long sizeBytes = file.path().getFileSystem().getFileStatus(file.path()).getLen();
+        long sizeBytes =
+            StorageAccess.attempt(file.path(), store -> store.getFileStatus(file.path())).getLen();
         if (sizeBytes != file.sizeBytes()) {
           throw damaged(
               path, name + " has " + sizeBytes + " bytes, and should have " + file.sizeBytes());
         }
         Long expected = checksums.get(file.path().getName());
-        if (expected != null && expected != file.checksum()) {
+        if (expected != null
+            && !expected.equals(StorageAccess.attempt(file.path(), store -> file.checksum()))) {
           throw damaged(path, name + " does not match its checksum");
         }
       } catch (IOException e) {
@@ -138,8 +145,11 @@ public record Savepoint(
     List<byte[]> elements = new ArrayList<>();
     for (OperatorStateHandle handle : handles) {
       OperatorStateHandle.StateMetaInfo state = handle.getStateNameToPartitionOffsets().get(name);
-      try (FSDataInputStream in = handle.openInputStream()) {
-        for (long offset : state == null ? new long[0] : state.getOffsets()) {
+      if (state == null) {
+        continue;
+      }
+      try (FSDataInputStream in = open(handle.getDelegateStateHandle())) {
+        for (long offset : state.getOffsets()) {
           in.seek(offset);
           elements.add(
               BytePrimitiveArraySerializer.INSTANCE.deserialize(
@@ -148,5 +158,13 @@ public record Savepoint(
       }
     }
     return elements;
+  }
+
+  /** A remote file is fetched first, so that an outage is not taken for bytes that are wrong. */
+  private static FSDataInputStream open(StreamStateHandle handle) throws IOException {
+    return handle instanceof FileStateHandle file && !StorageAccess.isLocal(file.getFilePath())
+        ? new ByteStreamStateHandle(file.toString(), StoredFile.read(file.getFilePath()))
+            .openInputStream()
+        : handle.openInputStream();
   }
 }

@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
@@ -258,24 +259,38 @@ public final class StateFolder {
     }
   }
 
+  /**
+   * On S3, Flink's Presto plugin takes a folder that has a marker object for a file, and would
+   * delete only the marker. A listing tells the two apart, so remote folders are emptied first.
+   */
   private void delete(Path entry) {
-    attempt(files -> files.delete(entry, true));
+    attempt(
+        files -> {
+          if (local().isEmpty()) {
+            empty(files, entry);
+          }
+          return files.delete(entry, true);
+        });
   }
 
-  private interface Work<T> {
-    T with(FileSystem files) throws IOException;
+  private static void empty(FileSystem files, Path folder) throws IOException {
+    for (FileStatus entry : Objects.requireNonNullElse(entries(files, folder), new FileStatus[0])) {
+      if (entry.isDir()) {
+        empty(files, entry.getPath());
+        files.delete(entry.getPath(), true);
+      } else if (!files.delete(entry.getPath(), false) && files.exists(entry.getPath())) {
+        throw new IOException(entry.getPath() + " cannot be deleted");
+      }
+    }
   }
 
-  private <T> T attempt(Work<T> work) {
+  private <T> T attempt(StorageAccess.Work<T> work) {
     try {
-      return work.with(root.getFileSystem());
+      return StorageAccess.attempt(root, work);
     } catch (IOException e) {
       throw DeltagateException.invalid(
-          "cannot use the state in "
-              + this
-              + ": "
-              + String.valueOf(e.getMessage()).lines().findFirst().orElse(""),
-          "give a folder that can be read and written; a URI needs its Flink file system plugin under FLINK_PLUGINS_DIR");
+          "cannot use the state in " + this + ": " + StorageAccess.firstLine(e),
+          "give a folder that can be read and written");
     }
   }
 

@@ -1,9 +1,14 @@
 package dev.deltagate.savepoint;
 
+import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedInputStream;
 import org.apache.flink.core.fs.Path;
@@ -18,8 +23,27 @@ import org.apache.flink.runtime.state.filesystem.FileStateHandle;
 import org.apache.flink.runtime.state.filesystem.RelativeFileStateHandle;
 import org.apache.flink.util.IOUtils;
 
-/** A file that a checkpoint or savepoint needs besides its metadata. */
-public record StoredFile(Path path, long sizeBytes) {
+/**
+ * A file that a checkpoint or savepoint needs besides its metadata.
+ *
+ * @param checksItself whether it is a RocksDB table, each of whose blocks has a checksum
+ */
+public record StoredFile(Path path, long sizeBytes, boolean checksItself) {
+
+  /** The whole of a small file. */
+  static byte[] read(Path file) throws IOException {
+    return StorageAccess.attempt(
+        file,
+        files -> {
+          // Opening asks S3 nothing, and a failed read would not say that the file is missing.
+          if (!files.exists(file)) {
+            throw new FileNotFoundException(file.getPath() + " is missing");
+          }
+          try (InputStream in = files.open(file)) {
+            return in.readAllBytes();
+          }
+        });
+  }
 
   /** Whether it is in a folder that checkpoints share. Flink puts some private files there too. */
   boolean isShared() {
@@ -37,12 +61,13 @@ public record StoredFile(Path path, long sizeBytes) {
   /** The files of the metadata in {@code folder}. Smaller state is within the metadata itself. */
   static List<StoredFile> of(CheckpointMetadata metadata, Path folder) {
     List<StreamStateHandle> handles = new ArrayList<>();
+    Set<StreamStateHandle> tables = new HashSet<>();
     for (OperatorState operator : metadata.getOperatorStates()) {
       for (OperatorSubtaskState subtask : operator.getStates()) {
         subtask
             .getManagedOperatorState()
             .forEach(state -> handles.add(state.getDelegateStateHandle()));
-        subtask.getManagedKeyedState().forEach(state -> addKeyed(state, handles));
+        subtask.getManagedKeyedState().forEach(state -> addKeyed(state, handles, tables));
       }
     }
     List<StoredFile> files = new ArrayList<>();
@@ -52,17 +77,21 @@ public record StoredFile(Path path, long sizeBytes) {
             file instanceof RelativeFileStateHandle own
                 ? new Path(folder, own.getRelativePath())
                 : file.getFilePath();
-        files.add(new StoredFile(path, file.getStateSize()));
+        files.add(new StoredFile(path, file.getStateSize(), tables.contains(file)));
       }
     }
     return files;
   }
 
-  private static void addKeyed(KeyedStateHandle state, List<StreamStateHandle> handles) {
+  private static void addKeyed(
+      KeyedStateHandle state, List<StreamStateHandle> handles, Set<StreamStateHandle> tables) {
     if (state instanceof IncrementalRemoteKeyedStateHandle incremental) {
       handles.add(incremental.getMetaDataStateHandle());
       incremental.getSharedState().forEach(file -> handles.add(file.getHandle()));
       incremental.getPrivateState().forEach(file -> handles.add(file.getHandle()));
+      Stream.concat(incremental.getSharedState().stream(), incremental.getPrivateState().stream())
+          .filter(file -> file.getLocalPath().endsWith(".sst"))
+          .forEach(file -> tables.add(file.getHandle()));
     } else if (state instanceof KeyGroupsStateHandle canonical) {
       handles.add(canonical.getDelegateStateHandle());
     }

@@ -14,10 +14,13 @@ import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -66,6 +69,49 @@ final class FlinkProcesses implements AutoCloseable {
         """
                 .formatted(freePort(), restPort, folder)
             + String.join("\n", options));
+  }
+
+  /**
+   * Starts ZooKeeper as Flink's own {@code zookeeper.sh} does, and has the processes that start
+   * later use it for high availability.
+   */
+  void startZooKeeper() throws IOException {
+    int port = freePort();
+    Path settings =
+        Files.writeString(
+            folder.resolve("zoo.cfg"),
+            """
+            dataDir=%s
+            clientPortAddress=127.0.0.1
+            clientPort=%d
+            tickTime=500
+            admin.enableServer=false
+            """
+                .formatted(folder.resolve("zookeeper"), port));
+    Process server =
+        start(
+            "org.apache.flink.runtime.zookeeper.FlinkZooKeeperQuorumPeer",
+            "--zkConfigFile",
+            settings.toString(),
+            "--peerId",
+            "1");
+    Project.awaitThat(
+        () -> {
+          assertThat(server.isAlive()).as(logs()).isTrue();
+          return logs().contains("binding to port /127.0.0.1:" + port);
+        });
+    Files.writeString(
+        folder.resolve("config.yaml"),
+        """
+
+        high-availability:
+          type: zookeeper
+          cluster-id: library
+          storageDir: %s
+          zookeeper: {quorum: "127.0.0.1:%d", client.session-timeout: 5 s}
+        """
+            .formatted(folder.resolve("ha").toUri(), port),
+        StandardOpenOption.APPEND);
   }
 
   void startSession() throws IOException {
@@ -161,6 +207,15 @@ final class FlinkProcesses implements AutoCloseable {
     try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       return free.getLocalPort();
     }
+  }
+
+  /** Free ports that all differ. */
+  static List<Integer> freePorts(int count) throws IOException {
+    Set<Integer> ports = new HashSet<>();
+    while (ports.size() < count) {
+      ports.add(freePort());
+    }
+    return List.copyOf(ports);
   }
 
   @Override
