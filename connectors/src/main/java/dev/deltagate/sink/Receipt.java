@@ -3,6 +3,7 @@ package dev.deltagate.sink;
 import dev.deltagate.model.delta.Position;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Optional;
@@ -18,8 +19,20 @@ import org.apache.flink.core.fs.Path;
  */
 record Receipt(Position last, Optional<Position> start) {
 
+  /** An outage of remote storage is unchecked, so that the job restarts rather than ends. */
   static Optional<Receipt> read(Path file) throws IOException {
     FileSystem files = file.getFileSystem();
+    try {
+      return read(files, file);
+    } catch (IOException e) {
+      if (files.isDistributedFS()) {
+        throw new UncheckedIOException("cannot read " + file + ": " + e.getMessage(), e);
+      }
+      throw e;
+    }
+  }
+
+  private static Optional<Receipt> read(FileSystem files, Path file) throws IOException {
     if (!files.exists(file)) {
       return Optional.empty();
     }

@@ -7,6 +7,7 @@ import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
+import java.util.function.Predicate;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.DeploymentOptions;
@@ -14,6 +15,7 @@ import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.core.fs.Path;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /**
@@ -45,13 +47,11 @@ public final class ClusterRun {
     Optional<String> named =
         Optional.ofNullable(request.savepoint())
             .or(() -> cluster.getOptional(StateRecoveryOptions.SAVEPOINT_PATH));
+    boolean inJobManager = "embedded".equals(cluster.get(DeploymentOptions.TARGET));
     JobClient job;
-    String run;
+    Predicate<Savepoint> holdsWindow;
     try (CompiledPipeline compiled =
-        plan(
-            definition,
-            "embedded".equals(cluster.get(DeploymentOptions.TARGET)) && request.until().isEmpty(),
-            observer)) {
+        plan(definition, inJobManager && request.until().isEmpty(), observer)) {
       RunPlan plan =
           new RunPlan(
               compiled,
@@ -77,11 +77,14 @@ public final class ClusterRun {
       StreamExecutionEnvironment environment =
           StreamExecutionEnvironment.getExecutionEnvironment(settings);
       builder.addTo(environment);
-      run = plan.run();
+      holdsWindow =
+          inJobManager && !request.until().isEmpty()
+              ? finishedFromNowOn(state)
+              : savepoint -> savepoint.manifest().finishedRun().equals(plan.run());
       job = environment.executeAsync();
     }
     if (!request.until().isEmpty()) {
-      finish(job, state, run, observer);
+      finish(job, state, holdsWindow, observer);
     }
   }
 
@@ -108,7 +111,19 @@ public final class ClusterRun {
     }
   }
 
-  private static void finish(JobClient job, StateFolder state, String run, RunObserver observer)
+  /**
+   * After a failover, Flink runs the job that an earlier call built, whose run has an id that this
+   * call does not know. Any finished checkpoint that is written from now on must be that job's.
+   */
+  private static Predicate<Savepoint> finishedFromNowOn(StateFolder state) {
+    Optional<String> before = state.findLatest().map(Path::toString);
+    return savepoint ->
+        !savepoint.manifest().finishedRun().isEmpty()
+            && !before.equals(Optional.of(savepoint.path()));
+  }
+
+  private static void finish(
+      JobClient job, StateFolder state, Predicate<Savepoint> holdsWindow, RunObserver observer)
       throws InterruptedException {
     try {
       Optional<Savepoint> last = Optional.empty();
@@ -119,13 +134,7 @@ public final class ClusterRun {
           throw DeltagateException.failed(
               "the job was stopped before it reached --until", "run it again");
         }
-        last =
-            state
-                .latest()
-                .filter(
-                    savepoint ->
-                        savepoint.manifest().finishedRun().equals(run)
-                            && !savepoint.hasSpooledDeltas());
+        last = state.latest().filter(holdsWindow).filter(saved -> !saved.hasSpooledDeltas());
       }
       // Stopping would discard the checkpoints, so the savepoint takes their place.
       observer.notice(

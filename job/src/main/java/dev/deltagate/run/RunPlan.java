@@ -44,6 +44,9 @@ public final class RunPlan {
     this.definition = compiled.definition();
     this.request = request;
     this.until = resolveUntil();
+    if (state != null) {
+      state.requireReachable();
+    }
     long now = System.currentTimeMillis();
     this.outputs =
         compiled.outputs().stream().map(output -> withReceipt(output, state, now)).toList();

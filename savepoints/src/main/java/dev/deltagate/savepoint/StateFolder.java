@@ -54,6 +54,13 @@ public final class StateFolder {
         : Optional.empty();
   }
 
+  /** Throws if the state is remote and cannot be reached, saying why. */
+  public void requireReachable() {
+    if (local().isEmpty()) {
+      var unused = list(receipts());
+    }
+  }
+
   public Path savepoints() {
     return new Path(root, "savepoints");
   }
@@ -103,7 +110,8 @@ public final class StateFolder {
     return Optional.empty();
   }
 
-  private Optional<Path> findLatest() {
+  /** Where {@link #latest()} is, without reading it. */
+  public Optional<Path> findLatest() {
     for (Path run : numbered(checkpoints(), RUN)) {
       // A running job may replace its only complete checkpoint while the folder is listed, so try
       // twice.

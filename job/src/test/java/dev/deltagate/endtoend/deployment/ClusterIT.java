@@ -9,6 +9,8 @@ import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Oracle;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
+import dev.deltagate.testing.TestSink;
+import dev.deltagate.testing.Transcript;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -19,6 +21,8 @@ import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -110,11 +114,7 @@ class ClusterIT {
       savepoint = stopUnderWrites(session, job);
       assertThat(session.logs()).doesNotContain(PASSWORD);
     }
-    try (Stream<Path> files = Files.walk(project.resolve("state"))) {
-      for (Path file : files.filter(Files::isRegularFile).toList()) {
-        assertThat(Files.readString(file, StandardCharsets.ISO_8859_1)).doesNotContain(PASSWORD);
-      }
-    }
+    assertPasswordIsNotIn(project.resolve("state"));
     try (FlinkProcesses application =
         new FlinkProcesses(project.resolve("application"), ENVIRONMENT)) {
       Process first =
@@ -125,15 +125,71 @@ class ClusterIT {
       // The main method runs again, finds the slot and publication made, and resumes from the
       // state.
       Stream.of(first, worker).forEach(process -> process.destroyForcibly().onExit().join());
-      write();
-      Process second =
-          application.startApplication("run", project.file().toString(), "--until", "now");
+      String[] bounded = {
+        "run", project.file().toString(), "--until", Lsn.format(Lsn.parse(write()) + (2 << 20))
+      };
+      application.startZooKeeper();
+      Process second = application.startApplication(bounded);
       application.startTaskManager();
-      assertThat(second.waitFor()).as(application.logs()).isZero();
+      writeUntilDelivered(application);
+      // Flink recovers the job that the killed JobManager built, and the next must see it end.
+      second.destroyForcibly().onExit().join();
+      Process third = application.startApplication(bounded);
+      oracle.commit("CREATE TABLE filler AS SELECT generate_series(1, 100000)");
+      assertThat(third.waitFor(120, TimeUnit.SECONDS)).as(application.logs()).isTrue();
+      assertThat(third.exitValue()).as(application.logs()).isZero();
     }
     write();
     project.catchUp("--parallelism", "1");
     Library.QUERIES.keySet().forEach(query -> oracle.assertExact(query, project.transcript(query)));
+  }
+
+  /** The state is the cluster's to manage, and the arguments never change, as under the chart. */
+  @Test
+  void anotherJobManagerGoesOnFromWhereAKilledOneWas() throws Exception {
+    project.set("pipeline", "state", null).set("queries/joined", "sink", null);
+    try (TestDatabase target = TestDatabase.create();
+        TestSink outbox = new TestSink(TestSink.Kind.OUTBOX, project, "joined", target);
+        FlinkProcesses cluster =
+            new FlinkProcesses(
+                project.resolve("cluster"),
+                ENVIRONMENT,
+                "execution.checkpointing.dir: " + project.resolve("checkpoints").toUri())) {
+      String[] arguments = {"run", project.file().toString(), "--parallelism", "2"};
+      cluster.startZooKeeper();
+      Process leader = cluster.startApplication(arguments);
+      cluster.startTaskManager();
+      writeUntilDelivered(cluster);
+
+      // The outbox does not wait for checkpoints, so it is likely to be ahead of the last one.
+      awaitBatch(outbox::transcript, write());
+      leader.destroyForcibly().onExit().join();
+      cluster.startApplication(arguments);
+      writeUntilDelivered(cluster);
+
+      String last = write();
+      awaitBatch(outbox::transcript, last);
+      awaitBatch(() -> project.transcript("grouped"), last);
+      oracle.assertExact("joined", outbox.transcript());
+      oracle.assertExact("grouped", project.transcript("grouped"));
+      assertThat(cluster.logs())
+          .contains("was recovered successfully", "from Checkpoint")
+          .doesNotContain(PASSWORD);
+    }
+    assertPasswordIsNotIn(project.resolve("cluster/ha"));
+  }
+
+  private static void awaitBatch(Supplier<Transcript> sink, String cursor) {
+    Project.awaitThat(
+        () -> sink.get().batches().stream().anyMatch(batch -> batch.cursor().equals(cursor)));
+  }
+
+  private static void assertPasswordIsNotIn(Path folder) throws IOException {
+    try (Stream<Path> files = Files.walk(folder)) {
+      for (Path file : files.filter(Files::isRegularFile).toList()) {
+        assertThat(Files.readString(file, StandardCharsets.ISO_8859_1)).doesNotContain(PASSWORD);
+      }
+    }
   }
 
   private String stopUnderWrites(FlinkProcesses cluster, String job) throws Exception {
