@@ -37,11 +37,11 @@ public final class Spools {
     /** Other sinks' latency counts most. */
     ROUTINE(50),
     /** A sink that does not fit the state should refuse before a checkpoint replaces that state. */
-    FIRST(2000),
+    FIRST(1000),
     /** A bounded run ends only with a checkpoint whose spools are empty. */
     END(2000),
     /** The job is about to be cancelled. What is sent after this checkpoint would be sent again. */
-    STOP(2000);
+    STOP(1000);
 
     private final long waitMillis;
 

@@ -1,6 +1,7 @@
 package dev.deltagate.sink.webhook;
 
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Reason;
 import dev.deltagate.sink.Retries;
 import java.io.ByteArrayOutputStream;
 import java.net.ConnectException;
@@ -13,6 +14,7 @@ import java.time.Instant;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
+import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -97,7 +99,7 @@ final class WebhookClient {
       return new FailedAttempt(
           e.getCause() instanceof ConnectException
               ? "cannot connect"
-              : String.valueOf(e.getCause()),
+              : Reason.of(Objects.requireNonNullElse(e.getCause(), e)),
           Duration.ZERO);
     } finally {
       answer.cancel(true);
