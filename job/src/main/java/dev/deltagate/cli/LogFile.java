@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.function.Consumer;
+import java.util.logging.ErrorManager;
 import java.util.logging.FileHandler;
 import java.util.logging.Handler;
 import java.util.logging.Level;
@@ -41,6 +42,13 @@ final class LogFile {
     try {
       FileHandler handler =
           new FileHandler(file.toString().replace("%", "%%") + ".%g", FILE_BYTES, FILES, true);
+      handler.setErrorManager(
+          new ErrorManager() {
+            @Override
+            public void error(String message, Exception cause, int code) {
+              // The default prints a stack trace. The job itself reports a disk that is full.
+            }
+          });
       handler.setFormatter(new SimpleFormatter());
       handler.setEncoding("UTF-8");
       ROOT.addHandler(handler);

@@ -91,7 +91,8 @@ public record Health(
     if (!running) {
       return Optional.empty();
     }
-    if (failure != null && (sink.retrying() || isCurrent(failure))) {
+    boolean restarting = report.map(RunReport::restart).filter(this::isCurrent).isPresent();
+    if (failure != null && (sink.retrying() || (restarting && isCurrent(failure)))) {
       return Optional.of(failure.message());
     }
     return writingSince != 0 && isOlder(writingSince, LONGEST_WRITE)
