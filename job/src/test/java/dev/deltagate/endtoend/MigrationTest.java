@@ -13,11 +13,13 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -62,6 +64,16 @@ class MigrationTest {
           "ticks",
           "SELECT id, tick FROM clock");
 
+  /**
+   * What the view is defined as, in turn. A pipeline that is behind takes a new definition as it
+   * would an edit, and so applies it to the rows of an earlier cursor.
+   */
+  private static final List<String> VIEWS =
+      List.of(
+          "SELECT id, uses FROM tags WHERE id > 1",
+          "SELECT id, uses FROM tags WHERE id < 3",
+          "SELECT id, uses FROM tags");
+
   private final Map<String, TreeMap<Long, List<String>>> answers = new HashMap<>();
   private final Map<String, String> queries = new LinkedHashMap<>(QUERIES);
   private TestDatabase database;
@@ -86,9 +98,12 @@ class MigrationTest {
   /** Commits, and notes each query's answer. One that PostgreSQL rejects has none. */
   private void commit(String sql) {
     long cursor = database.commit(sql).cursor();
-    queries.forEach(
-        (name, query) ->
-            answers.computeIfAbsent(name, unused -> new TreeMap<>()).put(cursor, answer(query)));
+    Stream.concat(queries.values().stream(), VIEWS.stream())
+        .forEach(
+            query ->
+                answers
+                    .computeIfAbsent(query, unused -> new TreeMap<>())
+                    .put(cursor, answer(query)));
   }
 
   private List<String> answer(String query) {
@@ -157,27 +172,28 @@ class MigrationTest {
 
   /**
    * After each batch a consumer holds the answer at its cursor, and before a transaction's batch
-   * the answer just before that. A resync after a new plan shows the new meaning of an earlier
-   * cursor.
+   * the answer just before that.
    */
-  private void assertEveryBatchIsRight(String... replanned) {
+  private void assertEveryBatchIsRight() {
     for (String query : queries.keySet()) {
-      TreeMap<Long, List<String>> history = answers.get(query);
+      Iterator<String> meanings =
+          (query.equals("viewed") ? VIEWS : List.of(queries.get(query))).iterator();
+      TreeMap<Long, List<String>> history = answers.get(meanings.next());
       List<String> rows = new ArrayList<>();
       for (Transcript.Received batch : project.transcript(query).batches()) {
         long cursor = Lsn.parse(batch.cursor());
-        boolean exact = !Set.of(replanned).contains(query);
-        if (exact && batch.cause().equals("transaction")) {
+        if (batch.cause().equals("transaction")) {
           assertThat(Transcript.sorted(rows))
               .as("%s before %s", query, batch.cursor())
               .isEqualTo(history.lowerEntry(cursor).getValue());
         }
-        batch.applyTo(rows);
-        if (exact) {
-          assertThat(Transcript.sorted(rows))
-              .as("%s at %s", query, batch.cursor())
-              .isEqualTo(history.floorEntry(cursor).getValue());
+        if (batch.cause().equals("resync") && meanings.hasNext()) {
+          history = answers.get(meanings.next());
         }
+        batch.applyTo(rows);
+        assertThat(Transcript.sorted(rows))
+            .as("%s at %s", query, batch.cursor())
+            .isEqualTo(history.floorEntry(cursor).getValue());
       }
     }
   }
@@ -189,55 +205,53 @@ class MigrationTest {
   }
 
   @Test
-  void oneRunLivesThroughWideningAndRewrites() {
+  void oneRunLivesThroughEveryKindOfMigration() {
     try (Run run = startAndAwaitSnapshot()) {
-      migrate("ALTER TYPE state ADD VALUE 'snoozed' BEFORE 'solved'");
-      migrate(
-          "UPDATE tickets SET state = 'snoozed' WHERE id = 2; ALTER TABLE agents ALTER name TYPE varchar(40)");
-      migrate("ALTER TABLE agents ALTER name TYPE text COLLATE \"C\"");
-      migrate(
-          "ALTER TABLE tickets ALTER id TYPE bigint, ALTER minutes TYPE bigint; UPDATE tickets SET minutes = 5000000000 WHERE id = 3");
-      migrate("ALTER TABLE tickets ALTER minutes TYPE bigint USING minutes * 60", "effort");
-      migrate("ALTER TABLE visits ALTER seconds TYPE bigint USING seconds + 100", "stays");
-      migrate("ALTER TABLE tickets ALTER id TYPE bigint USING id + 10", "effort", "states");
-      migrate("ALTER TYPE state RENAME VALUE 'open' TO 'new'", "states");
+      widenAndRewrite();
+      changePartitionsAndSwap();
+      redefineAndBreak();
       assertThat(run.isDone()).isFalse();
     }
     assertEveryBatchIsRight();
     assertThat(project.command("status").succeeded().out()).contains("last resync");
   }
 
-  @Test
-  void oneRunLivesThroughPartitionsAndSwaps() {
-    try (Run run = startAndAwaitSnapshot()) {
-      migrate("ALTER TABLE replies DETACH PARTITION late", "answers");
-      migrate(
-          "ALTER TABLE replies ATTACH PARTITION late FOR VALUES FROM (100) TO (1000)", "answers");
-      migrate("TRUNCATE early", "answers");
-      migrate(
-          """
+  private void widenAndRewrite() {
+    migrate("ALTER TYPE state ADD VALUE 'snoozed' BEFORE 'solved'");
+    migrate(
+        "UPDATE tickets SET state = 'snoozed' WHERE id = 2; ALTER TABLE agents ALTER name TYPE varchar(40)");
+    migrate("ALTER TABLE agents ALTER name TYPE text COLLATE \"C\"");
+    migrate(
+        "ALTER TABLE tickets ALTER id TYPE bigint, ALTER minutes TYPE bigint; UPDATE tickets SET minutes = 5000000000 WHERE id = 3");
+    migrate("ALTER TABLE tickets ALTER minutes TYPE bigint USING minutes * 60", "effort");
+    migrate("ALTER TABLE visits ALTER seconds TYPE bigint USING seconds + 100", "stays");
+    migrate("ALTER TABLE tickets ALTER id TYPE bigint USING id + 10", "effort", "states");
+    migrate("ALTER TYPE state RENAME VALUE 'open' TO 'new'", "states");
+  }
+
+  private void changePartitionsAndSwap() {
+    migrate("ALTER TABLE replies DETACH PARTITION late", "answers");
+    migrate("ALTER TABLE replies ATTACH PARTITION late FOR VALUES FROM (100) TO (1000)", "answers");
+    migrate("TRUNCATE early", "answers");
+    migrate(
+        """
           CREATE TABLE fresh (LIKE agents INCLUDING ALL); INSERT INTO fresh SELECT id, name, 50 FROM agents;
           DROP TABLE agents; ALTER TABLE fresh RENAME TO agents
           """,
-          "answers",
-          "effort");
-      assertThat(run.isDone()).isFalse();
-    }
-    assertEveryBatchIsRight();
+        "answers",
+        "effort");
   }
 
-  @Test
-  void oneRunPlansAgainAndHoldsWhatIsBroken() {
-    try (Run run = startAndAwaitSnapshot()) {
-      migrate("CREATE OR REPLACE VIEW popular AS SELECT id, uses FROM tags WHERE id < 3", "viewed");
-      migrate("ALTER TABLE tags ADD colour text DEFAULT 'red'", "starred");
-      migrate("ALTER TABLE tickets RENAME minutes TO spent");
-      assertThat(lastRecord("effort").toString()).contains("minutes", "does not exist");
-      assertThat(project.command("status", "--check").status()).isEqualTo(1);
-      migrate("ALTER TABLE tickets RENAME spent TO minutes", "effort");
-      assertThat(run.isDone()).isFalse();
-    }
-    assertEveryBatchIsRight("viewed", "starred");
+  private void redefineAndBreak() {
+    migrate("CREATE OR REPLACE VIEW popular AS " + VIEWS.get(1), "viewed");
+    migrate("ALTER TABLE tags ADD colour text DEFAULT 'red'", "starred");
+    migrate("ALTER TABLE tickets RENAME minutes TO spent");
+    assertThat(lastRecord("effort").toString()).contains("minutes", "does not exist");
+    assertThat(project.command("status", "--check").status()).isEqualTo(1);
+    migrate("ALTER TABLE tickets RENAME spent TO minutes", "effort");
+    migrate("DROP VIEW popular");
+    assertThat(lastRecord("viewed").toString()).contains("popular", "does not exist");
+    migrate("CREATE VIEW popular AS " + VIEWS.get(2), "viewed");
   }
 
   @Test
