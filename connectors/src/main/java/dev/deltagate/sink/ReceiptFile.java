@@ -12,9 +12,9 @@ import org.jspecify.annotations.Nullable;
  * Stores each {@link Receipt} so that it survives a kill of the process. One that fell behind a
  * checkpoint would have the next run refused.
  *
- * <p>On a local disk that takes microseconds, since only the first write after each checkpoint is
- * synced. That is enough to show, after a power cut, that the sink is ahead of the checkpoint. On
- * remote storage each receipt is one upload.
+ * <p>On a local disk that takes microseconds, since few writes are synced. The first after each
+ * checkpoint is, which shows after a power cut that the sink is ahead. So is the last before a
+ * flush, on which a checkpoint may rely. On remote storage each receipt is one upload.
  */
 final class ReceiptFile implements Closeable {
   private final Path file;
@@ -47,7 +47,7 @@ final class ReceiptFile implements Closeable {
     syncDue = true;
   }
 
-  private void sync() throws IOException {
+  void sync() throws IOException {
     Receipt receipt = unsynced;
     if (receipt == null) {
       return;

@@ -6,6 +6,7 @@ import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -19,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  * @param file where its {@link Receipt} is, or null if the job has no place that outlives it
  */
 public record ReceiptedSink(SendingSink sink, @Nullable Path file) implements SendingSink {
+  /** Deltas are sent at once whatever this is. A flush only syncs their receipt. */
+  private static final Duration SYNC_INTERVAL = Duration.ofMillis(100);
 
   @Override
   public String identity() {
@@ -51,6 +54,11 @@ public record ReceiptedSink(SendingSink sink, @Nullable Path file) implements Se
   @Override
   public boolean callsOut() {
     return sink.callsOut();
+  }
+
+  @Override
+  public Duration gatherTime() {
+    return SYNC_INTERVAL;
   }
 
   @Override
@@ -151,6 +159,9 @@ public record ReceiptedSink(SendingSink sink, @Nullable Path file) implements Se
 
     @Override
     public String flush() throws IOException, InterruptedException {
+      if (file != null) {
+        file.sync();
+      }
       return inner.flush();
     }
 
