@@ -52,7 +52,7 @@ class ArchitectureTest {
           plan      |
           sql       | plan
           engine    | plan savepoint
-          delivery  | engine sink
+          delivery  | engine savepoint sink
           flink     | engine delivery plan savepoint sink wire
           config    | settings source sink engine.state flink
           run       | config sql plan engine delivery flink savepoint source sink

@@ -1,6 +1,7 @@
 package dev.deltagate.sink;
 
 import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.problem.Problem;
 import java.io.Serializable;
 import java.util.List;
@@ -18,7 +19,12 @@ public interface SinkSpec extends Serializable {
    */
   String identity();
 
-  /** Everything that would keep the sink from working. Changes nothing. */
+  /** Why the sink cannot take rows of this shape, if it cannot. It asks the destination nothing. */
+  default Optional<Problem> misfit(ResultSchema schema) {
+    return Optional.empty();
+  }
+
+  /** Everything at the destination that would keep the sink from working. Changes nothing. */
   List<Problem> check(SinkQuery sinkQuery);
 
   /** The position of the last delta that the destination holds, if it can tell. */

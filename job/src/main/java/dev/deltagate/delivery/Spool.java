@@ -1,8 +1,11 @@
 package dev.deltagate.delivery;
 
 import dev.deltagate.engine.state.StoredQueue;
+import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.sink.Retries;
 import dev.deltagate.sink.SinkHealth;
 import java.util.ArrayList;
@@ -28,6 +31,7 @@ final class Spool {
   private long checkpointedEnd;
 
   private boolean endsWithCheck;
+  private Cursors upTo;
 
   Spool(
       SpooledSink target,
@@ -39,7 +43,8 @@ final class Spool {
     this.queue = new DeltaQueue(stored, header.sizeBytes());
     this.senderState = header.senderState();
     this.checkpointedEnd = queue.tail();
-    discardResent();
+    this.upTo = header.upTo();
+    discardUnwanted();
     this.sections = new ArrayList<>();
     header.sections().forEach(section -> addSection(sections, section));
     addSection(sections, new SpoolHeader.Section(Long.MAX_VALUE, target.query().schema()));
@@ -68,12 +73,15 @@ final class Spool {
     sections.add(next);
   }
 
-  /** A resend replaces what the sink holds, and is the way past a delta that it will never take. */
-  private void discardResent() {
+  /**
+   * A resend replaces what the sink holds, and is the way past a delta that it will never take. A
+   * new start-after says that the consumer wants nothing before it.
+   */
+  private void discardUnwanted() {
     long batches = 0;
     while (!queue.isEmpty()) {
       Delta delta = queue.get(queue.head());
-      if (!target.query().resendCovers(delta.stamp().position())) {
+      if (!target.query().resendCovers(delta.stamp().position()) && !isBeforeGate(delta)) {
         break;
       }
       batches += delta instanceof Delta.Part part && part.last() ? 1 : 0;
@@ -81,10 +89,24 @@ final class Spool {
     }
     if (batches > 0) {
       LOG.warn(
-          "{}: the resend takes the place of {} batches that were still in the spool",
+          "{}: {} batches that were still in the spool are left out for the {}",
           target.subject(),
-          batches);
+          batches,
+          target.query().resendEpoch() == 0 ? "new start-after" : "resend");
     }
+  }
+
+  /**
+   * What has a step at the gate's own cursors came when it opened. A table must equal the result,
+   * so it gets everything.
+   */
+  private boolean isBeforeGate(Delta delta) {
+    Cursors gate = target.startAfter();
+    Position at = delta.stamp().position();
+    return !target.sink().needsSnapshot()
+        && gate.sources().containsAll(at.cursors().sources())
+        && gate.reaches(at.cursors())
+        && (at.step() == 0 || !at.cursors().reaches(gate));
   }
 
   SpooledSink target() {
@@ -102,6 +124,9 @@ final class Spool {
       if (!(check && endsWithCheck && health.isRetrying() && !target.bounded())) {
         queue.add(delta);
         endsWithCheck = check;
+      }
+      if (delta instanceof Delta.Part part && part.cause() == Cause.TRANSACTION) {
+        upTo = delta.stamp().position().cursors();
       }
     }
     exchange();
@@ -159,6 +184,8 @@ final class Spool {
         start = end;
       }
     }
-    return new SpoolHeader(target.name(), senderState, queue.sizeBytes(), kept);
+    upTo = queue.isEmpty() ? Cursors.NONE : upTo;
+    return new SpoolHeader(
+        target.name(), target.destination(), senderState, queue.sizeBytes(), upTo, kept);
   }
 }

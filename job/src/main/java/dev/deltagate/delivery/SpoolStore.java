@@ -8,6 +8,7 @@ import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.codec.Codec;
 import dev.deltagate.model.value.Digest;
+import dev.deltagate.problem.DeltagateException;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -24,11 +25,29 @@ record SpoolStore(Store store, String query) {
     return new StoredQueue(store, space(sink), CompiledQuery.bucket(query));
   }
 
-  SpoolHeader header(String sink) {
-    return headers().stream()
-        .filter(header -> header.sink().equals(sink))
-        .findAny()
-        .orElse(SpoolHeader.empty(sink));
+  /**
+   * A job that was built without reading the state names sinks by their order. If one was removed
+   * or moved, another would get its spool, which this refuses.
+   */
+  SpoolHeader header(SpooledSink sink) {
+    List<SpoolHeader> headers = headers();
+    SpoolHeader named =
+        headers.stream()
+            .filter(header -> header.sink().equals(sink.name()))
+            .findAny()
+            .orElse(SpoolHeader.empty(sink));
+    if (headers.stream()
+        .anyMatch(
+            other ->
+                other.destination() == sink.destination()
+                    && named.destination() != sink.destination()
+                    && other.sizeBytes() + named.sizeBytes() > 0)) {
+      throw DeltagateException.invalid(
+          sink.subject()
+              + " has another place among the sinks of its type, and a spool is not empty",
+          "keep the sinks in their order until they have caught up");
+    }
+    return named;
   }
 
   /** Frees the spools of the sinks that the query no longer has. */

@@ -2,6 +2,8 @@ package dev.deltagate.delivery;
 
 import dev.deltagate.engine.state.Store;
 import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.savepoint.ResultSummary;
+import dev.deltagate.savepoint.SinkSummary;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -79,7 +81,7 @@ public final class Spools {
           new Spool(
               sink,
               stored.queue(sink.name()),
-              stored.header(sink.name()),
+              stored.header(sink),
               metrics.apply(sink),
               wakeWorker));
     }
@@ -165,21 +167,25 @@ public final class Spools {
     }
   }
 
-  /** Puts everything in the store. Returns how many bytes wait in each query's spools. */
-  public Map<String, Long> save() {
+  /** Puts everything in the store. Returns the results' summaries, with what their spools hold. */
+  public List<ResultSummary> save(List<ResultSummary> results) {
     Map<String, List<SpoolHeader>> headers = new HashMap<>();
     for (Spool spool : spools.values()) {
       headers
           .computeIfAbsent(spool.target().query().query(), query -> new ArrayList<>())
           .add(spool.save());
     }
-    Map<String, Long> sizes = new HashMap<>();
-    headers.forEach(
-        (query, saved) -> {
-          new SpoolStore(store, query).save(saved);
-          sizes.put(query, saved.stream().mapToLong(SpoolHeader::sizeBytes).sum());
-        });
-    return sizes;
+    headers.forEach((query, saved) -> new SpoolStore(store, query).save(saved));
+    return results.stream()
+        .map(result -> summarize(result, headers.getOrDefault(result.query(), List.of())))
+        .toList();
+  }
+
+  private static ResultSummary summarize(ResultSummary result, List<SpoolHeader> headers) {
+    Map<String, SinkSummary> sinks = new LinkedHashMap<>();
+    result.sinks().forEach(sink -> sinks.put(sink.name(), sink));
+    headers.forEach(header -> sinks.put(header.sink(), header.summary()));
+    return result.withSinks(List.copyOf(sinks.values()));
   }
 
   /** Ends every sink's thread, and waits briefly for them, so that the next job starts alone. */

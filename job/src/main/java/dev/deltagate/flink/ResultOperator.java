@@ -222,12 +222,7 @@ final class ResultOperator extends StoreOperator<Page> {
   @Override
   public void snapshotState(StateSnapshotContext context) throws Exception {
     merger.requireDrained();
-    Map<String, Long> spooled = spools.save();
-    summaries.update(
-        results.save().stream()
-            .map(summary -> summary.withSpooledBytes(spooled.getOrDefault(summary.query(), 0L)))
-            .map(ResultSummary::encode)
-            .toList());
+    summaries.update(spools.save(results.save()).stream().map(ResultSummary::encode).toList());
     store.flush();
   }
 

@@ -58,7 +58,13 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
     for (String source : now.sources().keySet()) {
       ends.put(source, until.has(source) ? Lsn.format(until.get(source)) : CursorArguments.NOW);
     }
-    return new RunRequest(ends, request.savepoint(), request.resync(), request.resend(), -1);
+    return new RunRequest(
+        ends,
+        request.savepoint(),
+        request.resync(),
+        request.resend(),
+        -1,
+        RunRequest.Purpose.CATCH_UP);
   }
 
   String situation() {

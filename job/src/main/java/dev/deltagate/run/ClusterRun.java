@@ -5,6 +5,7 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.function.Predicate;
@@ -51,7 +52,11 @@ public final class ClusterRun {
     JobClient job;
     Predicate<Savepoint> holdsWindow;
     try (CompiledPipeline compiled =
-        plan(definition, inJobManager && request.until().isEmpty(), observer)) {
+        plan(
+            definition,
+            request.fromSavepoint(named.orElse(null)),
+            inJobManager && request.until().isEmpty(),
+            observer)) {
       RunPlan plan =
           new RunPlan(
               compiled,
@@ -92,12 +97,16 @@ public final class ClusterRun {
    * Plans and checks. In a JobManager, where this runs again after each failover, a server that is
    * down is waited for: a failure would end the job for good.
    */
-  static CompiledPipeline plan(PipelineDefinition definition, boolean patient, RunObserver observer)
+  static CompiledPipeline plan(
+      PipelineDefinition definition, RunRequest request, boolean patient, RunObserver observer)
       throws InterruptedException {
     for (long pauseMillis = POLL_MILLIS;
         ;
         pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS)) {
-      CompiledPipeline compiled = new CompiledPipeline(definition);
+      Optional<Savepoint> from = StartingPoint.peek(definition, request);
+      CompiledPipeline compiled =
+          new CompiledPipeline(
+              definition, from, Map.of(), SinkQuestions.of(definition, request, from));
       try {
         return compiled.check().requireNoProblems();
       } catch (DeltagateException e) {

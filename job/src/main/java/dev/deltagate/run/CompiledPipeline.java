@@ -8,10 +8,10 @@ import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.TableName;
-import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.QueryText;
+import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.sink.file.FileSink;
@@ -38,6 +38,7 @@ public final class CompiledPipeline implements AutoCloseable {
   private final Map<String, Problem> rejected = new HashMap<>();
   private DeltagateException.Kind worst = DeltagateException.Kind.INVALID;
   private final Map<String, HeldQueries.Held> held;
+  private final Optional<Savepoint> state;
   private final SinkQuestions sinkQuestions;
   private final Dataflow dataflow;
 
@@ -49,16 +50,26 @@ public final class CompiledPipeline implements AutoCloseable {
     }
   }
 
-  /** Goes as far as it can, and keeps what went wrong for {@link #requireNoProblems}. */
+  /**
+   * Goes as far as it can, and keeps what went wrong for {@link #requireNoProblems}. It reads no
+   * state, so it names the sinks by their order.
+   */
   public CompiledPipeline(PipelineDefinition definition) {
-    this(definition, Map.of(), SinkQuestions.STRICT);
+    this(definition, Optional.empty(), Map.of(), SinkQuestions.STRICT);
   }
 
-  /** The queries in {@code held} are not compiled, and are in error for as long as the job runs. */
+  /**
+   * Compiles a pipeline that may have run before.
+   *
+   * @param state what the pipeline is to go on from
+   * @param held the queries that are not compiled, and are in error for as long as the job runs
+   */
   CompiledPipeline(
       PipelineDefinition definition,
+      Optional<Savepoint> state,
       Map<String, HeldQueries.Held> held,
       SinkQuestions sinkQuestions) {
+    this.state = state;
     this.sinkQuestions = sinkQuestions;
     this.definition = definition;
     this.held = held;
@@ -87,7 +98,8 @@ public final class CompiledPipeline implements AutoCloseable {
   }
 
   private void add(QueryDefinition query, SqlCompiler compiler, HeldQueries.@Nullable Held held) {
-    List<CompiledQuery.QuerySink> sinks = sinks(query);
+    List<CompiledQuery.QuerySink> sinks =
+        SinkNames.assign(query, state.map(from -> from.sinksOf(query.name())).orElse(List.of()));
     CompiledQuery compiled;
     try {
       compiled =
@@ -113,33 +125,23 @@ public final class CompiledPipeline implements AutoCloseable {
     }
     SinkQuery sinkQuery = new SinkQuery(definition.name(), query.name(), compiled.plan().schema());
     for (int i = 0; i < sinks.size(); i++) {
-      outputs.add(new Output(queries.size(), i, sinkQuery, query.destinations().get(i).sink()));
+      SinkSpec sink = query.destinations().get(i).sink();
+      Output output = new Output(queries.size(), i, sinkQuery, sink);
+      outputs.add(output);
+      // DDL can take away a key that a sink needs, which must hold the query and not end the run.
+      Optional.ofNullable(sink)
+          .flatMap(spec -> spec.misfit(sinkQuery.schema()))
+          .ifPresent(
+              misfit -> {
+                problems.add(misfit.about(output.subject()));
+                rejected.putIfAbsent(query.name(), misfit);
+              });
     }
     queries.add(query.skipsEdits() ? compiled.skippingEdits() : compiled);
   }
 
   static QueryText text(QueryDefinition query) {
     return new QueryText(query.sql(), query.key(), query.everyWrite());
-  }
-
-  private static List<CompiledQuery.QuerySink> sinks(QueryDefinition query) {
-    List<CompiledQuery.QuerySink> sinks = new ArrayList<>();
-    Map<String, Integer> seen = new HashMap<>();
-    for (QueryDefinition.Destination destination : query.destinations()) {
-      SinkSpec sink = destination.sink();
-      // A sink that moves to another path or address goes on; only a table starts over.
-      String kind =
-          sink == null
-              ? "stream"
-              : sink.needsSnapshot() ? sink.identity() : sink.identity().replaceFirst(" .*", "");
-      sinks.add(
-          new CompiledQuery.QuerySink(
-              kind + " " + seen.merge(kind, 1, Integer::sum),
-              Digest.of(sink == null ? kind : sink.identity()),
-              destination.progress().toMillis(),
-              sink != null && sink.needsSnapshot()));
-    }
-    return sinks;
   }
 
   /** Also tests the servers' settings, the privileges and the sinks. */
@@ -173,11 +175,12 @@ public final class CompiledPipeline implements AutoCloseable {
           "remove on-edit, or write to an outbox");
     }
     SinkQuery sinkQuery = output.sinkQuery();
-    Optional<List<Problem>> found = sinkQuestions.ask(sink, sinkQuery, () -> sink.check(sinkQuery));
-    found.orElse(List.of()).forEach(problem -> problems.add(problem.about(output.subject())));
-    if (found.filter(List::isEmpty).isPresent()) {
+    List<Problem> found =
+        sinkQuestions.ask(sink, sinkQuery, () -> sink.check(sinkQuery)).orElse(List.of());
+    found.forEach(problem -> problems.add(problem.about(output.subject())));
+    if (found.isEmpty()) {
       sinkQuestions
-          .ask(sink, sinkQuery, sink::writes)
+          .insist(sink, sinkQuery, sink::writes)
           .flatMap(written -> written)
           .ifPresent(this::requireUnread);
     }

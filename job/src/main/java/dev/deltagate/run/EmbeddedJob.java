@@ -39,8 +39,7 @@ final class EmbeddedJob {
     start.configure(settings, /* claim= */ true);
     StreamExecutionEnvironment environment = new StreamExecutionEnvironment(settings);
     builder.addTo(environment);
-    this.supervisor =
-        new Supervisor(definition(), plan.run(), observer, () -> flink.submit(environment));
+    this.supervisor = new Supervisor(plan, observer, () -> flink.submit(environment));
   }
 
   PipelineDefinition definition() {

@@ -10,7 +10,6 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.ResultSummary;
 import dev.deltagate.savepoint.Savepoint;
-import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import java.util.HashMap;
@@ -41,24 +40,25 @@ final class HeldQueries {
 
   /** Compiles and checks a pipeline for a run. It may still have problems that no hold explains. */
   static CompiledPipeline compile(PipelineDefinition definition, RunRequest request) {
-    SinkQuestions sinks = SinkQuestions.of(definition, request);
-    CompiledPipeline whole = new CompiledPipeline(definition, Map.of(), sinks).check();
+    Optional<Savepoint> from = StartingPoint.peek(definition, request);
+    SinkQuestions sinks = SinkQuestions.of(definition, request, from);
+    CompiledPipeline whole = new CompiledPipeline(definition, from, Map.of(), sinks).check();
     if (!whole.hasProblems()
         || definition.sources().values().stream().noneMatch(SourceSpec::followsDdl)) {
       return whole;
     }
     Map<String, Held> held;
     try {
-      held = state(definition, request).map(state -> find(whole, state)).orElse(Map.of());
+      held = from.map(state -> find(whole, state)).orElse(Map.of());
     } catch (DeltagateException e) {
-      // The state or a server cannot be read, which the run reports once it gets that far.
+      // A server cannot be read, which the run reports once it gets that far.
       return whole;
     }
     if (held.isEmpty()) {
       return whole;
     }
     whole.close();
-    return new CompiledPipeline(definition, held, sinks).check();
+    return new CompiledPipeline(definition, from, held, sinks).check();
   }
 
   /** Names a held query whose fault has gone or changed, if there is one. */
@@ -80,13 +80,6 @@ final class HeldQueries {
           .map(Map.Entry::getKey)
           .findFirst();
     }
-  }
-
-  private static Optional<Savepoint> state(PipelineDefinition definition, RunRequest request) {
-    String named = request.savepoint();
-    return named == null
-        ? new StateFolder(definition.stateLocation()).latest()
-        : Optional.of(Savepoint.read(StateFolder.locate(named)));
   }
 
   private static Map<String, Held> find(CompiledPipeline compiled, Savepoint state) {

@@ -126,10 +126,14 @@ public final class JobBuilder {
                 query,
                 index,
                 dataflow.queries().get(query).sinks().get(index).name(),
+                SinkNames.destination(sink),
                 sinkQuery(output),
                 sink,
-                definition.queries().get(query).destinations().get(index).spoolBytes(),
-                !plan.until().isEmpty()));
+                definition.startAfter(),
+                plan.request().purpose() == RunRequest.Purpose.CATCH_UP
+                    ? Long.MAX_VALUE
+                    : definition.queries().get(query).destinations().get(index).spoolBytes(),
+                plan.request().awaitsSinks()));
       }
     }
     return spooled;

@@ -52,7 +52,6 @@ final class JobStarter implements AutoCloseable {
     try {
       // It may end with a query in error, since the edit may be the fix for that.
       EmbeddedJob job = startWithoutCatchUp(former, first.request(definition, plan.request()));
-      job.supervisor().leaveSpoolsToNextJob();
       job.runToEnd();
       if (job.outdated().isPresent()) {
         throw new IOException(job.outdated().get());

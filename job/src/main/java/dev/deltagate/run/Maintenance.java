@@ -14,6 +14,7 @@ import dev.deltagate.sql.Explain;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
@@ -45,7 +46,7 @@ public final class Maintenance {
 
   /** Throws everything that would keep a run from starting; else returns the warnings. */
   public List<Problem> check() {
-    try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
+    try (CompiledPipeline compiled = compile()) {
       List<Problem> warnings = new ArrayList<>(compiled.check().requireNoProblems().warnings());
       StartingPoint start =
           StartingPoint.latest(state, definition, RunRequest.PLAIN, new RunObserver() {});
@@ -61,6 +62,14 @@ public final class Maintenance {
       }
       return warnings;
     }
+  }
+
+  private CompiledPipeline compile() {
+    return new CompiledPipeline(
+        definition,
+        StartingPoint.peek(definition, RunRequest.PLAIN),
+        Map.of(),
+        SinkQuestions.STRICT);
   }
 
   public String explain() {
@@ -112,7 +121,7 @@ public final class Maintenance {
     if (latest.isEmpty()) {
       return List.of();
     }
-    try (CompiledPipeline compiled = new CompiledPipeline(definition)) {
+    try (CompiledPipeline compiled = compile()) {
       return PendingEdits.describe(compiled.requireNoProblems(), latest.get());
     }
   }

@@ -11,6 +11,9 @@ final class Replanner {
   /** How often the same thing may go wrong. Planning can collide with the rest of a migration. */
   private static final int ATTEMPTS = 5;
 
+  /** How often a bounded run tries a server that is down. */
+  private static final int BOUNDED_ATTEMPTS = 12;
+
   private static final long PAUSE_MILLIS = 1000;
 
   private final JobStarter starter;
@@ -34,8 +37,10 @@ final class Replanner {
         return last;
       }
       String reason = job.outdated().get();
-      repeats = lastAttempt.equals(job.planDigest() + reason) ? repeats + 1 : 0;
-      lastAttempt = job.planDigest() + reason;
+      // A job whose cursors have moved has passed a catalog check, so it met a further migration.
+      String attempt = job.planDigest() + reason + EmbeddedJob.cursors(last);
+      repeats = lastAttempt.equals(attempt) ? repeats + 1 : 0;
+      lastAttempt = attempt;
       if (repeats == ATTEMPTS) {
         throw DeltagateException.refused(
             reason + ", and planning again does not help",
@@ -57,16 +62,19 @@ final class Replanner {
   private Optional<EmbeddedJob> startAgain(EmbeddedJob former, String reason)
       throws InterruptedException {
     reporter.notice(reason + "; planning the queries again");
-    RunRequest request = former.remainder();
-    for (int invalid = 0; !isEnding.getAsBoolean(); Thread.sleep(PAUSE_MILLIS)) {
+    RunRequest request = former.remainder().toReplan();
+    for (int invalid = 0, tries = 1; !isEnding.getAsBoolean(); tries++) {
       try {
         return Optional.of(starter.start(former.definition(), request));
       } catch (DeltagateException e) {
         invalid += e.kind() == DeltagateException.Kind.INVALID ? 1 : 0;
-        if (e.kind() == DeltagateException.Kind.REFUSED || invalid == ATTEMPTS) {
+        if (e.kind() == DeltagateException.Kind.REFUSED
+            || invalid == ATTEMPTS
+            || (tries == BOUNDED_ATTEMPTS && !request.until().isEmpty())) {
           throw e;
         }
         reporter.retrying(Failures.firstMessage(e));
+        Thread.sleep(PAUSE_MILLIS);
       }
     }
     return Optional.empty();

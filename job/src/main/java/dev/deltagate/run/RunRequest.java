@@ -20,13 +20,47 @@ public record RunRequest(
     @Nullable String savepoint,
     boolean resync,
     Set<String> resend,
-    int uiPort) {
+    int uiPort,
+    Purpose purpose) {
+
+  /** Why a job starts. */
+  public enum Purpose {
+    /** The user has started the run, or reloaded it. */
+    ASKED,
+    /** DDL has outdated the plan of the job before. The file is the same. */
+    REPLAN,
+    /** See {@link CatchUp}. It ends without waiting for its spools, since another job follows. */
+    CATCH_UP
+  }
+
+  public RunRequest(
+      Map<String, String> until,
+      @Nullable String savepoint,
+      boolean resync,
+      Set<String> resend,
+      int uiPort) {
+    this(until, savepoint, resync, resend, uiPort, Purpose.ASKED);
+  }
+
   /** An unbounded run from the latest state. */
   static final RunRequest PLAIN = new RunRequest(Map.of(), null, false, Set.of(), -1);
 
   /** What is left of the request once a checkpoint has taken in its savepoint and its resend. */
   RunRequest fromLatest() {
     return new RunRequest(until, null, resync, Set.of(), uiPort);
+  }
+
+  RunRequest toReplan() {
+    return new RunRequest(until, savepoint, resync, resend, uiPort, Purpose.REPLAN);
+  }
+
+  RunRequest fromSavepoint(@Nullable String path) {
+    return new RunRequest(until, path, resync, resend, uiPort, purpose);
+  }
+
+  /** Whether the job is done only once every sink has taken all of its window. */
+  boolean awaitsSinks() {
+    return !until.isEmpty() && purpose != Purpose.CATCH_UP;
   }
 
   RunRequest endingAt(Cursors ends) {

@@ -1,12 +1,14 @@
 package dev.deltagate.run;
 
 import dev.deltagate.config.PipelineDefinition;
+import dev.deltagate.config.QueryDefinition;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.RestoreChecks;
 import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.savepoint.SinkSummary;
 import dev.deltagate.savepoint.StateFolder;
 import java.util.List;
 import java.util.Optional;
@@ -38,6 +40,7 @@ final class StartChecks {
     if (start.savepoint().isEmpty()) {
       sinks.requireEmptyUnless(gate);
     }
+    start.savepoint().ifPresent(from -> requireSpoolsWithin(plan, from));
     sinks.requireNoTableSkips(manifest, gate);
     sinks.requireWithinLogs(manifest);
     Set<String> ahead = sinks.ahead(manifest);
@@ -54,6 +57,22 @@ final class StartChecks {
                         sinks.cursors().stream().reduce(manifest.cursors(), Cursors::max),
                         sinks.resendHint(ahead)));
     return new Findings(ahead, catchUp, removedSources(definition, manifest));
+  }
+
+  /** A run empties its spools, so they must hold no transaction that lies beyond its end. */
+  private static void requireSpoolsWithin(RunPlan plan, Savepoint from) {
+    Cursors until = plan.until();
+    for (QueryDefinition query : plan.compiled().definition().queries()) {
+      for (SinkSummary sink : from.sinksOf(query.name())) {
+        Cursors spooled = Cursors.parse(sink.spooledUpTo()).only(until.sources());
+        if (spooled.isAnywhereAfter(until) && !plan.request().resend().contains(query.name())) {
+          throw DeltagateException.refused(
+              "query %s: a spool holds transactions up to %s, which is beyond --until"
+                  .formatted(query.name(), spooled),
+              "run with --until " + spooled.max(until).toString().replace(",", " --until "));
+        }
+      }
+    }
   }
 
   /** Finds, beside a running job, what would keep an edit of its pipeline from starting. */

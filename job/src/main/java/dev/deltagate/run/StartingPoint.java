@@ -28,6 +28,21 @@ record StartingPoint(Origin origin, Optional<Savepoint> savepoint) {
     GIVEN
   }
 
+  /**
+   * The state that a run would start from, for compiling. It is empty also if that cannot be read,
+   * which the run reports once it gets that far.
+   */
+  static Optional<Savepoint> peek(PipelineDefinition definition, RunRequest request) {
+    String named = request.savepoint();
+    try {
+      return named == null
+          ? new StateFolder(definition.stateLocation()).latest()
+          : Optional.of(Savepoint.read(StateFolder.locate(named)));
+    } catch (DeltagateException e) {
+      return Optional.empty();
+    }
+  }
+
   static StartingPoint given(String path) {
     return new StartingPoint(
         Origin.GIVEN, Optional.of(Savepoint.read(StateFolder.locate(path)).requireIntact()));

@@ -50,6 +50,7 @@ final class Supervisor {
   private final Semaphore wake = new Semaphore(0);
   private final PipelineDefinition definition;
   private final String run;
+  private final boolean awaitsSpools;
   private final FlinkJob flink;
   private final StateFolder state;
   private final RunObserver observer;
@@ -59,14 +60,12 @@ final class Supervisor {
   private volatile @Nullable Instant stopDeadline;
 
   private volatile boolean restarting;
-  private boolean awaitsSpools = true;
 
   /** {@code submit} is called once the job can be watched. */
-  Supervisor(
-      PipelineDefinition definition, String run, RunObserver observer, Supplier<FlinkJob> submit) {
-
-    this.definition = definition;
-    this.run = run;
+  Supervisor(RunPlan plan, RunObserver observer, Supplier<FlinkJob> submit) {
+    this.definition = plan.compiled().definition();
+    this.run = plan.run();
+    this.awaitsSpools = plan.request().awaitsSinks();
     this.state = new StateFolder(definition.stateLocation());
     this.observer = observer;
     this.monitor = JobMonitor.watch(run, wake::release);
@@ -134,11 +133,6 @@ final class Supervisor {
 
   private boolean holdsWindow(Savepoint savepoint) {
     return savepoint.manifest().finishedRun().equals(run);
-  }
-
-  /** Lets a bounded job end while a sink is behind, since another job will follow it. */
-  void leaveSpoolsToNextJob() {
-    awaitsSpools = false;
   }
 
   void stop() {

@@ -15,6 +15,7 @@ import dev.deltagate.model.delta.Stamp;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.ResultSummary;
 import dev.deltagate.sink.ReplayFilter;
 import dev.deltagate.sink.Retries;
 import dev.deltagate.sink.Sender;
@@ -35,6 +36,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 class SpoolsTest {
   private static final int BATCHES = 400;
   private static final int BATCHES_PER_EDIT = 90;
+
+  private static final ResultSummary SUMMARY =
+      new ResultSummary(2, "q", "", "", List.of(), 0, "", "", "", "", List.of());
 
   /** Commits parts together with their position, and fails before or after it has. */
   private static final class Destination implements SendingSink {
@@ -136,7 +140,9 @@ class SpoolsTest {
       spools =
           new Spools(
               store,
-              List.of(new SpooledSink(0, 0, "memory 1", query, destination, 1 << 30, false)),
+              List.of(
+                  new SpooledSink(
+                      0, 0, "memory 1", 7, query, destination, Cursors.NONE, 1 << 30, false)),
               List.of("q"),
               sink -> new UnregisteredMetricsGroup(),
               () -> {});
@@ -144,7 +150,7 @@ class SpoolsTest {
     }
 
     MemoryBackend checkpoint() {
-      spools.save();
+      spools.save(List.of());
       store.flush();
       return new MemoryBackend().addAll(backend, 0, 1);
     }
@@ -175,7 +181,7 @@ class SpoolsTest {
     }
     destination.down = false;
     Spools last = job.spools;
-    Project.awaitThat(() -> last.save().get("q") == 0);
+    Project.awaitThat(() -> last.save(List.of(SUMMARY)).get(0).sinks().get(0).spooledBytes() == 0);
     last.close();
 
     assertThat(destination.committed)
@@ -186,7 +192,7 @@ class SpoolsTest {
                 .toList());
     MemoryBackend drained = job.checkpoint();
     Store store = new Store(drained, 1 << 20, false);
-    new Spools(store, List.of(), List.of("q"), sink -> null, () -> {}).save();
+    new Spools(store, List.of(), List.of("q"), sink -> null, () -> {}).save(List.of());
     store.flush();
     assertThat(drained.size()).as("entries once the sink is removed").isZero();
   }

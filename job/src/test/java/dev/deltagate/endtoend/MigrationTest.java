@@ -255,6 +255,45 @@ class MigrationTest {
   }
 
   @Test
+  void aRunFollowsRepeatedReplansTypesInCastsAndGeneratedColumns() {
+    commit(
+        """
+        CREATE TYPE mood AS ENUM ('calm');
+        CREATE TABLE prices (id int PRIMARY KEY, feeling text, net numeric,
+          gross numeric(10, 2) GENERATED ALWAYS AS (net * 1.1) STORED);
+        INSERT INTO prices VALUES (1, 'calm', 1.2345);
+        CREATE VIEW padded AS SELECT id, tick, 0 AS unread FROM clock
+        """);
+    Map.of(
+            "moods", "SELECT id, feeling::mood FROM prices",
+            "gross", "SELECT id, gross FROM prices",
+            "padded", "SELECT id, tick FROM padded")
+        .forEach(
+            (name, sql) -> {
+              queries.put(name, sql);
+              project.query(name, sql);
+            });
+    try (Run run = startAndAwaitSnapshot()) {
+      for (int i = 1; i <= 7; i++) {
+        migrate(
+            "CREATE OR REPLACE VIEW padded AS SELECT id, tick, %d AS unread FROM clock"
+                .formatted(i));
+      }
+      commit("ALTER TYPE mood ADD VALUE 'wild'");
+      migrate("INSERT INTO prices VALUES (2, 'wild', 2)");
+
+      commit("ALTER TABLE prices ALTER gross TYPE numeric(12, 4)");
+      if (database.majorVersion() < 18) {
+        Project.awaitThat(() -> lastRecord("gross").toString().contains("holds other values"));
+      }
+      commit("UPDATE prices SET net = net; INSERT INTO prices VALUES (3, 'calm', 2.3456)");
+      awaitResults();
+      assertThat(run.isDone()).isFalse();
+    }
+    assertThat(project.records("moods").toString()).doesNotContain("error");
+  }
+
+  @Test
   void aStoppedPipelineGetsEveryTransactionAcrossAWidening() {
     project.catchUp();
     migrate(

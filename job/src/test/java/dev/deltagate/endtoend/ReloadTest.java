@@ -99,18 +99,17 @@ class ReloadTest extends LibraryCase {
       project.set("pipeline", "name", database.name());
       write(5);
 
-      // Only the job finds this one, once it has restored the state.
-      project.query("outer", WIDER).set("queries/joined", "sink", null);
-      project.sink("joined", Map.of("type", "file", "path", "out/before"));
-      project.sink("joined", Map.of("type", "file", "path", "out/joined"));
-      project.command("reload").failed(2, "a new sink stands before");
+      // Only the job finds this one, as it restores the state.
+      project.query("outer", WIDER).set("pipeline/flink", "restart-strategy.type", "none");
+      project.set("pipeline/flink", "state.backend.rocksdb.localdir", "/dev/null/rocks");
+      project.command("reload").failed(2, "storage directories");
 
       write(5);
       Library.QUERIES.forEach(this::awaitResult);
       assertThat(run.isDone()).isFalse();
     }
     Library.QUERIES.forEach(project::query);
-    project.set("queries/joined", "sinks", null).catchUp();
+    project.set("pipeline/flink", "state.backend.rocksdb.localdir", null).catchUp();
     assertExact();
     project.command("reload").failed(2, "no run is using");
   }

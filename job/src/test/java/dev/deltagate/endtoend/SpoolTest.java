@@ -201,4 +201,109 @@ class SpoolTest extends LibraryCase {
     }
     oracle.assertExact("joined", sinks.get(0).transcript());
   }
+
+  /** Delivers some transactions to the sinks that are well, and stops. Returns the last cursor. */
+  private String spoolAndStop() {
+    try (Run run = project.start()) {
+      writeAndAwaitFile();
+      assertThat(run.isDone()).isFalse();
+    }
+    return state().manifest().cursors().spelled().get("db");
+  }
+
+  private void webhooksAt(String... urls) {
+    project.set("queries/joined", "sinks", null);
+    for (String url : urls) {
+      project.sink("joined", Map.of("type", "webhook", "url", url));
+    }
+  }
+
+  @Test
+  void aSinkKeepsItsSpoolWhenOthersOfItsTypeComeGoOrChangePlaces() throws IOException {
+    addSinks(TestSink.Kind.WEBHOOK, TestSink.Kind.WEBHOOK, TestSink.Kind.WEBHOOK);
+    TestSink removed = sinks.get(0);
+    TestSink behind = sinks.get(1);
+    TestSink added = sinks.get(2);
+    webhooksAt(removed.url(), behind.url());
+    project.catchUp();
+    behind.breakDown();
+    spoolAndStop();
+
+    webhooksAt(added.url());
+    project.command("run", "--until", "now").failed(2, "in one edit");
+    webhooksAt(behind.url(), removed.url());
+    spoolAndStop();
+    behind.mend();
+    webhooksAt(behind.url());
+    project.catchUp();
+    webhooksAt(added.url(), behind.url());
+    write(5);
+    project.catchUp();
+
+    oracle.assertExact("joined", new Transcript(behind.records()));
+    oracle.assertExact("joined", new Transcript(added.records()));
+  }
+
+  @Test
+  void aSpoolIsNotSentOutsideTheRunsWindow() throws IOException {
+    addSinks(TestSink.Kind.WEBHOOK);
+    TestSink webhook = sinks.get(0);
+    project.catchUp();
+    webhook.breakDown();
+    String first = spoolAndStop();
+    spoolAndStop();
+    webhook.mend();
+
+    project.command("run", "--until", first).failed(3, "beyond --until");
+    String handled = oracle.commit("UPDATE members SET name = 'handled'");
+    String last = oracle.commit("UPDATE members SET name = 'new'");
+    project.catchUp("--start-after", handled);
+
+    assertThat(webhook.transcript().batches().stream().skip(1).map(Transcript.Received::cursor))
+        .containsExactly(last);
+  }
+
+  @Test
+  void anErrorRecordThatAResendDiscardsComesAgain() throws IOException {
+    addSinks(TestSink.Kind.WEBHOOK);
+    project.set("queries/joined", "sql", "SELECT id, 1 / (fee - 99) FROM loans").catchUp();
+    sinks.get(0).breakDown();
+    try (Run run = project.start()) {
+      database.execute("UPDATE loans SET fee = 99 WHERE id = 1");
+      awaitFailing(1);
+      assertThat(run.isDone()).isFalse();
+    }
+    sinks.get(0).mend();
+
+    project.command("run", "--until", "now", "--resend", "joined").failed(1, "division by zero");
+
+    assertThat(sinks.get(0).records().toString()).contains("division by zero");
+  }
+
+  @Test
+  void aCatchUpAndAReplanGoOnWhileASinkIsBroken() throws IOException {
+    addSinks(TestSink.Kind.OUTBOX);
+    database.execute("CREATE VIEW named AS SELECT id, name FROM members");
+    project.query("names", "TABLE named").set("sources/db", "retain", "1h");
+    try (TestSink ahead = new TestSink(TestSink.Kind.WEBHOOK, project, "names", target)) {
+      project.catchUp();
+      String savepoint;
+      try (Run run = project.start()) {
+        savepoint = run.savepoint();
+        writeAndAwaitFile();
+      }
+      target.disconnect();
+      database.execute("ALTER DATABASE " + target.name() + " ALLOW_CONNECTIONS false");
+      project.set("queries/names", "sql", "SELECT * FROM named WHERE id > 1");
+      Process process = project.spawn("--from-savepoint", savepoint);
+      Project.awaitThat(() -> ahead.transcript().causes().contains("resync"));
+
+      database.execute("CREATE OR REPLACE VIEW named AS SELECT id, 'other' AS name FROM members");
+      Project.awaitThat(() -> ahead.records().toString().contains("other"));
+
+      assertThat(Files.readString(project.resolve("stderr"))).contains("catching up");
+      assertThat(process.isAlive()).isTrue();
+      database.execute("ALTER DATABASE " + target.name() + " ALLOW_CONNECTIONS true");
+    }
+  }
 }

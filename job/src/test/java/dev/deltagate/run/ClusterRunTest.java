@@ -37,9 +37,11 @@ class ClusterRunTest {
             }
           };
 
-      assertThatThrownBy(() -> ClusterRun.plan(definition, false, restartOnWarning))
+      assertThatThrownBy(
+              () -> ClusterRun.plan(definition, RunRequest.PLAIN, false, restartOnWarning))
           .hasMessageContaining("cannot reach");
-      try (CompiledPipeline compiled = ClusterRun.plan(definition, true, restartOnWarning)) {
+      try (CompiledPipeline compiled =
+          ClusterRun.plan(definition, RunRequest.PLAIN, true, restartOnWarning)) {
         assertThat(compiled.dataflow().queries()).hasSize(3);
       }
       assertThat(warnings).singleElement().asString().contains("cannot reach", "trying again");

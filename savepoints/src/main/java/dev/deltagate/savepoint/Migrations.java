@@ -36,7 +36,7 @@ final class Migrations {
     if (type == Manifest.class) {
       document.put("resend", 0).putObject("texts");
     } else {
-      document.put("errorRow", "").put("columns", "").put("lastResync", "").put("spooledBytes", 0);
+      document.put("errorRow", "").put("columns", "").put("lastResync", "").putArray("sinks");
       document.set("published", document.get("version"));
     }
   }

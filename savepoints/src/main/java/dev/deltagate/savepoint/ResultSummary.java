@@ -15,7 +15,7 @@ import java.util.Optional;
  * @param errorRow names the row that causes the error, or is empty
  * @param columns the result's schema in Base64; empty in format 1
  * @param lastResync the cursors that the last resync led from and to, or empty
- * @param spooledBytes how much its sinks have yet to take from their spools
+ * @param sinks in the order of the file; empty in format 1
  */
 public record ResultSummary(
     int format,
@@ -28,7 +28,7 @@ public record ResultSummary(
     String errorRow,
     String columns,
     String lastResync,
-    long spooledBytes) {
+    List<SinkSummary> sinks) {
   /** The operator and the operator state that hold these. */
   public static final String OPERATOR = "deltagate-results";
 
@@ -40,9 +40,9 @@ public record ResultSummary(
     return Base64.getEncoder().encodeToString(out.toArray());
   }
 
-  public ResultSummary withSpooledBytes(long bytes) {
+  public ResultSummary withSinks(List<SinkSummary> all) {
     return new ResultSummary(
-        format, query, version, published, key, rows, error, errorRow, columns, lastResync, bytes);
+        format, query, version, published, key, rows, error, errorRow, columns, lastResync, all);
   }
 
   public Optional<ResultSchema> schema() {

@@ -47,7 +47,16 @@ public record Savepoint(
 
   /** Whether some sink has yet to take deltas that this state has made. */
   public boolean hasSpooledDeltas() {
-    return results.stream().anyMatch(result -> result.spooledBytes() > 0);
+    return results.stream()
+        .flatMap(result -> result.sinks().stream())
+        .anyMatch(sink -> sink.spooledBytes() > 0);
+  }
+
+  public List<SinkSummary> sinksOf(String query) {
+    return results.stream()
+        .filter(result -> result.query().equals(query))
+        .flatMap(result -> result.sinks().stream())
+        .toList();
   }
 
   /** Reads the folder of a savepoint, or the metadata file in it. */

@@ -50,6 +50,9 @@ class SavepointTest {
             .replace("\"format\":2", "\"format\":3")
             .getBytes(StandardCharsets.UTF_8);
     assertThatThrownBy(() -> Manifest.decode(later)).hasMessageContaining("has format 3");
+    byte[] flipped = Manifest.empty("pq").encode();
+    flipped[new String(flipped, StandardCharsets.ISO_8859_1).indexOf("pq")] ^= 2;
+    assertThatThrownBy(() -> Manifest.decode(flipped)).hasMessageContaining("its checksum");
     Path metadata = copy("cut").resolve("_metadata");
     Files.write(metadata, Arrays.copyOf(Files.readAllBytes(metadata), 300));
     assertThatThrownBy(() -> Savepoint.read(StateFolder.locate(metadata.toString())))

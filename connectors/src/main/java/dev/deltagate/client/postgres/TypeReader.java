@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Reads types from {@code pg_type}, and remembers them. */
 public final class TypeReader {
@@ -26,6 +27,13 @@ public final class TypeReader {
       FROM pg_type t WHERE t.oid = ?
       """;
 
+  private static final String NAMED =
+      """
+      SELECT t.oid FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
+      WHERE t.typname = ? AND t.typtype <> 'p'
+        AND coalesce(n.nspname = nullif(?::name, ''), pg_type_is_visible(t.oid))
+      """;
+
   private final Connection connection;
   private final Map<String, Resolved> known = new HashMap<>();
 
@@ -38,6 +46,11 @@ public final class TypeReader {
 
   public TypeReader(Connection connection) {
     this.connection = connection;
+  }
+
+  /** Finds a type by its name. An empty schema means the search path. */
+  public Optional<SqlType> find(String schema, String name) throws SQLException {
+    return Sql.first(connection, NAMED, row -> resolve(row.getString("oid")).type(), name, schema);
   }
 
   public Resolved resolve(String oid) throws SQLException {

@@ -84,6 +84,11 @@ public interface Catalog {
     return List.of();
   }
 
+  /** Says so if a generated column holds other values than its expression gives. */
+  default Optional<Problem> drift(TableName table, Column generated) {
+    return Optional.empty();
+  }
+
   /** Says so if row security hides rows of a table that the view itself reads. */
   default Optional<Problem> hiddenRows(View view) {
     return Optional.empty();

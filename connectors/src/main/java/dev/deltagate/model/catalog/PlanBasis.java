@@ -1,5 +1,6 @@
 package dev.deltagate.model.catalog;
 
+import dev.deltagate.model.value.SqlType;
 import java.io.Serializable;
 import java.util.Collection;
 import java.util.List;
@@ -18,13 +19,21 @@ import java.util.stream.Stream;
  * the same SQL may now mean something else. It errs towards saying so, which costs only a restart.
  *
  * @param resolutions the names that were looked up, by source
+ * @param types the types that it names, as in a cast
  * @param words all words in the query and in the views that it reads, in lower case
  * @param wholeTables the tables of which it reads every column, as {@code *} does
  */
 public record PlanBasis(
-    Map<String, List<Resolution>> resolutions, Set<String> words, Set<TableName> wholeTables)
+    Map<String, List<Resolution>> resolutions,
+    List<NamedType> types,
+    Set<String> words,
+    Set<TableName> wholeTables)
     implements Serializable {
-  public static final PlanBasis NONE = new PlanBasis(Map.of(), Set.of(), Set.of());
+  public static final PlanBasis NONE = new PlanBasis(Map.of(), List.of(), Set.of(), Set.of());
+
+  /** What a type's name stood for. The schema is empty if the name was not qualified. */
+  public record NamedType(String source, String schema, String name, SqlType type)
+      implements Serializable {}
 
   private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_]+");
 
@@ -37,6 +46,10 @@ public record PlanBasis(
 
   public List<Resolution> resolutionsIn(String source) {
     return resolutions.getOrDefault(source, List.of());
+  }
+
+  public List<NamedType> typesIn(String source) {
+    return types.stream().filter(type -> type.source.equals(source)).toList();
   }
 
   /** Says so if the name now stands for another table, or for a view with another definition. */

@@ -1,5 +1,6 @@
 package dev.deltagate.sink.file;
 
+import dev.deltagate.model.codec.Checksummed;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
@@ -102,17 +103,19 @@ public record FileSink(String folder) implements OperatorSink {
   private static final class Names implements SimpleVersionedSerializer<String> {
     @Override
     public int getVersion() {
-      return 1;
+      return 2;
     }
 
     @Override
     public byte[] serialize(String name) {
-      return name.getBytes(StandardCharsets.UTF_8);
+      return Checksummed.wrap(name.getBytes(StandardCharsets.UTF_8));
     }
 
     @Override
     public String deserialize(int version, byte[] bytes) {
-      return new String(bytes, StandardCharsets.UTF_8);
+      return new String(
+          version == 1 ? bytes : Checksummed.unwrap(bytes, "a file's name"),
+          StandardCharsets.UTF_8);
     }
   }
 }

@@ -3,6 +3,7 @@ package dev.deltagate.sink.kafka;
 import dev.deltagate.client.kafka.Brokers;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
@@ -57,14 +58,18 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   @Override
+  public Optional<Problem> misfit(ResultSchema schema) {
+    return format == Format.UPSERT && !schema.keyed()
+        ? Optional.of(
+            Problem.of(
+                "the upsert format needs a key, and the query has none",
+                "give the query a key, or use another format"))
+        : Optional.empty();
+  }
+
+  @Override
   public List<Problem> check(SinkQuery sinkQuery) {
     List<Problem> problems = new ArrayList<>();
-    if (format == Format.UPSERT && !sinkQuery.schema().keyed()) {
-      problems.add(
-          Problem.of(
-              "the upsert format needs a key, and the query has none",
-              "give the query a key, or use another format"));
-    }
     try (Admin admin = brokers.admin()) {
       int timeoutMillis =
           new ProducerConfig(producerProperties(sinkQuery))

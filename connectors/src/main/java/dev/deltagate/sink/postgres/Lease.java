@@ -13,10 +13,13 @@ import org.jspecify.annotations.Nullable;
 final class Lease implements AutoCloseable {
   /**
    * Commits must be durable, since a checkpoint relies on them. Sequential scans are discouraged,
-   * since a new table has no statistics yet and the planner would choose them.
+   * since a new table has no statistics yet and the planner would choose them. A writer that waits
+   * for a lock gives its connection up after a while, since other sinks may need it.
    */
   private static final Map<String, String> SETTINGS =
       Map.of(
+          "lock_timeout",
+          PostgresSink.LOCK_TIMEOUT,
           "enable_seqscan",
           "'off'",
           "synchronous_commit",

@@ -2,6 +2,7 @@ package dev.deltagate.sink.postgres;
 
 import dev.deltagate.client.postgres.Endpoint;
 import dev.deltagate.client.postgres.ServerErrors;
+import dev.deltagate.client.postgres.SessionSettings;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Position;
@@ -17,6 +18,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.flink.api.connector.sink2.Sink;
@@ -29,6 +31,8 @@ import org.apache.flink.api.connector.sink2.Sink;
  */
 public record PostgresSink(Endpoint endpoint, String table, boolean outbox) implements SendingSink {
   private static final String WORD = "(?:\"(?:[^\"]|\"\")+\"|[\\p{L}_][\\p{L}\\d_$]*)";
+
+  static final String LOCK_TIMEOUT = "'10s'";
 
   public static SinkSpec from(Settings settings) {
     settings.allow(
@@ -54,9 +58,20 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
     return !outbox;
   }
 
+  private Connection connect() throws SQLException {
+    Connection connection = endpoint.connect();
+    try {
+      SessionSettings.set(connection, Map.of("lock_timeout", LOCK_TIMEOUT));
+      return connection;
+    } catch (SQLException e) {
+      connection.close();
+      throw e;
+    }
+  }
+
   @Override
   public List<Problem> check(SinkQuery sinkQuery) {
-    try (Connection connection = endpoint.connect()) {
+    try (Connection connection = connect()) {
       // A pooler that allows no transactions must fail the check, as it would the writer.
       return Sql.transaction(
           connection, "", () -> SinkTable.find(connection, this).problems(sinkQuery));
@@ -67,7 +82,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
 
   @Override
   public Optional<Position> position(SinkQuery sinkQuery) {
-    try (Connection connection = endpoint.connect()) {
+    try (Connection connection = connect()) {
       return new PositionTable(SinkTable.find(connection, this), sinkQuery).read();
     } catch (SQLException e) {
       throw ServerErrors.atStart(endpoint, e);
@@ -76,7 +91,7 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
 
   @Override
   public Optional<WrittenTable> writes() {
-    try (Connection connection = endpoint.connect()) {
+    try (Connection connection = connect()) {
       SinkTable destination = SinkTable.find(connection, this);
       return Optional.of(
           new WrittenTable(

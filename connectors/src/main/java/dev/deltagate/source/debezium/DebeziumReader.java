@@ -7,6 +7,7 @@ import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.TableLayout;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Checksummed;
 import dev.deltagate.model.codec.Codec;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
@@ -351,7 +352,7 @@ final class DebeziumReader implements Closeable {
     Codec.writeList(load.tables(), out, TableLayout::write);
     out.writeBoolean(everLoaded).writeUnsigned(sentCursor).writeString(origin);
     state.write(out);
-    return out.toArray();
+    return Checksummed.wrap(out.toArray());
   }
 
   void restore(byte[] bytes) {
@@ -361,6 +362,9 @@ final class DebeziumReader implements Closeable {
       throw DeltagateException.refused(
           "the state has format " + format + ", and this version reads up to format " + FORMAT,
           "run the version of Deltagate that wrote it, or a later one");
+    }
+    if (format > 1) {
+      Checksummed.unwrap(bytes, "a source's offset");
     }
     layouts = Codec.readList(in, TableLayout::read);
     load = new PendingLoad(Codec.readList(in, TableLayout::read), 0);

@@ -56,13 +56,6 @@ public final class PostgresCatalog implements Catalog {
       ORDER BY relname
       """;
 
-  private static final String TYPE =
-      """
-      SELECT t.oid FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
-      WHERE t.typname = ? AND t.typtype <> 'p'
-        AND coalesce(n.nspname = nullif(?::name, ''), pg_type_is_visible(t.oid))
-      """;
-
   private static final String COLLATED_FIELDS =
       """
       SELECT DISTINCT attname FROM pg_type t JOIN pg_attribute ON attrelid = t.typrelid
@@ -124,8 +117,7 @@ public final class PostgresCatalog implements Catalog {
 
   @Override
   public Optional<SqlType> findType(@Nullable String schema, String name) {
-    Sql.RowReader<SqlType> reader = row -> types.resolve(row.getString("oid")).type();
-    return ask(() -> Sql.first(connection, TYPE, reader, name, schema == null ? "" : schema));
+    return ask(() -> types.find(schema == null ? "" : schema, name));
   }
 
   @Override
@@ -180,6 +172,11 @@ public final class PostgresCatalog implements Catalog {
   @Override
   public List<String> userDefinedIn(TableName table, Column generated) {
     return ask(() -> definitions.inGeneratedColumn(table, generated.position()));
+  }
+
+  @Override
+  public Optional<Problem> drift(TableName table, Column generated) {
+    return ask(() -> GeneratedColumns.drift(connection, table, generated));
   }
 
   @Override

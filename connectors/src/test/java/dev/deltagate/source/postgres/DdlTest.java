@@ -174,7 +174,8 @@ class DdlTest extends SourceTest {
     for (String ddl :
         List.of(
             "ALTER TABLE tasks ADD extra float8 DEFAULT random()",
-            "ALTER TABLE tasks ALTER unread TYPE text",
+            // Some releases also touch the catalog rows of all later columns, so this is the last.
+            "ALTER TABLE tasks ALTER extra TYPE text",
             "ALTER TABLE tasks RENAME unread TO renamed",
             "ALTER TABLE tasks DROP renamed",
             "ALTER TABLE tasks ALTER size SET DEFAULT 3, ALTER size SET NOT NULL",

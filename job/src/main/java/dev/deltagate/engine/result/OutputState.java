@@ -133,6 +133,10 @@ final class OutputState {
     errorSent = true;
   }
 
+  void forgetErrorSent() {
+    errorSent = false;
+  }
+
   /** Notes an edit. If the replaced version never published, the baseline stays what it was. */
   void replaceVersion(ResultSchema replaced) {
     if (isCurrent()) {
@@ -155,7 +159,10 @@ final class OutputState {
     destinations = sinkDestinations;
   }
 
-  /** Sinks of one type are known by their order, so a new one must not take an old one's place. */
+  /**
+   * A job that was built without reading the state names the sinks of one type by their order, so a
+   * new one must not take an old one's place.
+   */
   void requireSinkOrderKept(CompiledQuery query) {
     boolean added =
         query.sinks().stream().anyMatch(sink -> !destinations.contains(sink.destination()));

@@ -16,7 +16,9 @@ import dev.deltagate.model.value.Digest;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.ResultSummary;
+import dev.deltagate.savepoint.SinkSummary;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.function.BiConsumer;
 
 /**
@@ -58,7 +60,10 @@ final class QueryResult {
       stamper = in.hasMore() ? Stamper.read(query, in) : new Stamper(query, version, 0);
       rows = version.equals(query.version()) ? restored : replace(restored);
     }
-    stamper.request(resend.epochOf(query.name()));
+    if (stamper.request(resend.epochOf(query.name()))) {
+      // The error record may be among what the resend discards from a spool.
+      output.forgetErrorSent();
+    }
     if (query.everyWrite() && rows.writes.isEmpty() && !rows.touched.isEmpty()) {
       // The result changed under another mode, which did not record the single writes.
       output.missTransactions();
@@ -123,7 +128,9 @@ final class QueryResult {
         isInError() ? publisher.errorRow() : "",
         ResultSummary.columnsOf(rows.schema()),
         output.lastResync(),
-        0);
+        query.sinks().stream()
+            .map(sink -> new SinkSummary(sink.name(), sink.destination(), 0, Map.of()))
+            .toList());
   }
 
   Publisher publisher() {

@@ -40,14 +40,19 @@ final class Stamper {
     this.epoch = epoch;
   }
 
-  /** Takes a request for a resend. 0 means none, and a restarted job repeats one that was taken. */
-  void request(long asked) {
-    if (asked != 0 && asked != request) {
-      request = asked;
-      epoch = Math.max(asked, epoch + 1);
-      resendDue = true;
-      checksum = Checksum.UNKNOWN;
+  /**
+   * Takes a request for a resend, and returns whether it is a new one. 0 means none, and a
+   * restarted job repeats one that was taken.
+   */
+  boolean request(long asked) {
+    if (asked == 0 || asked == request) {
+      return false;
     }
+    request = asked;
+    epoch = Math.max(asked, epoch + 1);
+    resendDue = true;
+    checksum = Checksum.UNKNOWN;
+    return true;
   }
 
   boolean isResendDue() {

@@ -11,6 +11,7 @@ import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.catalog.UserDefined;
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.problem.Problem;
 import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.function.TypeRules;
@@ -37,7 +38,7 @@ public final class SourceCatalogs {
   private final Map<String, Collation> collations = new HashMap<>();
   private final Set<String> used = new TreeSet<>();
   private final Map<String, String> encodings = new HashMap<>();
-  private final List<SqlType> namedTypes = new ArrayList<>();
+  private final List<PlanBasis.NamedType> namedTypes = new ArrayList<>();
   private final Set<TableName> views = new LinkedHashSet<>();
   private final Map<String, List<Resolution>> resolutions = new HashMap<>();
 
@@ -89,20 +90,20 @@ public final class SourceCatalogs {
   void requireSupported(Catalog.View view) {
     if (views.add(view.name())) {
       Catalog catalog = catalog(view.name().source());
-      catalog
-          .hiddenRows(view)
-          .ifPresent(
-              problem -> {
-                throw new Refusal(Refusal.NOWHERE, problem.message(), problem.hint());
-              });
+      catalog.hiddenRows(view).ifPresent(SourceCatalogs::refuse);
       UserDefinedChecks.refuse(Refusal.NOWHERE, catalog.userDefinedIn(view));
     }
   }
 
-  /** Refuses a generated column that calls anything but built-ins. */
+  /** Refuses a generated column that calls anything but built-ins, or cannot be computed again. */
   void requireSupported(TableName table, Column generated) {
-    UserDefinedChecks.refuse(
-        Refusal.NOWHERE, catalog(table.source()).userDefinedIn(table, generated));
+    Catalog catalog = catalog(table.source());
+    UserDefinedChecks.refuse(Refusal.NOWHERE, catalog.userDefinedIn(table, generated));
+    catalog.drift(table, generated).ifPresent(SourceCatalogs::refuse);
+  }
+
+  private static void refuse(Problem problem) {
+    throw new Refusal(Refusal.NOWHERE, problem.message(), problem.hint());
   }
 
   /** The views that have been bound. */
@@ -113,7 +114,10 @@ public final class SourceCatalogs {
   /** What the query has taken from the catalogs. */
   public PlanBasis basis(String sql, Set<TableName> wholeTables) {
     return new PlanBasis(
-        Map.copyOf(resolutions), PlanBasis.wordsOf(texts(sql)), Set.copyOf(wholeTables));
+        Map.copyOf(resolutions),
+        List.copyOf(namedTypes),
+        PlanBasis.wordsOf(texts(sql)),
+        Set.copyOf(wholeTables));
   }
 
   /** The query's own SQL, and that of its views. */
@@ -129,7 +133,7 @@ public final class SourceCatalogs {
 
   /** The types that the query names. */
   List<SqlType> namedTypes() {
-    return namedTypes;
+    return namedTypes.stream().map(PlanBasis.NamedType::type).toList();
   }
 
   Stream<String> collatedFields(SqlType composite) {
@@ -158,12 +162,15 @@ public final class SourceCatalogs {
   }
 
   Optional<SqlType> findType(@Nullable String schema, String name) {
-    Optional<SqlType> type =
-        Stream.concat(used.stream(), catalogs.keySet().stream())
-            .flatMap(source -> catalog(source).findType(schema, name).stream())
-            .findFirst();
-    type.ifPresent(namedTypes::add);
-    return type;
+    for (String source : Lists.concat(List.copyOf(used), List.copyOf(catalogs.keySet()))) {
+      Optional<SqlType> type = catalog(source).findType(schema, name);
+      if (type.isPresent()) {
+        namedTypes.add(
+            new PlanBasis.NamedType(source, schema == null ? "" : schema, name, type.get()));
+        return type;
+      }
+    }
+    return Optional.empty();
   }
 
   boolean knowsOrder(SqlType type) {

@@ -129,9 +129,14 @@ class FaultTest {
       TestDatabase database = TestDatabase.create(server, "");
       database.execute(
           Library.SCHEMA
-              + "CREATE TYPE tier AS ENUM ('plain'); ALTER TABLE members ADD tier tier; INSERT INTO members VALUES (100, 'marker')");
+              + "CREATE TYPE tier AS ENUM ('plain'); ALTER TABLE members ADD tier tier; INSERT INTO members VALUES (100, 'marker');"
+              // Rows that no query shows, on enough pages for a snapshot to take several rounds.
+              + "ALTER TABLE loans SET (fillfactor = 10); INSERT INTO loans (id) SELECT generate_series(10000, 25000); ALTER TABLE loans RESET (fillfactor)");
       sources.put(source, database);
-      project.source(source, database).set("sources/" + source, "retain", "3m");
+      project
+          .source(source, database)
+          .set("sources/" + source, "retain", "3m")
+          .set("sources/" + source, "snapshot-round", "1ms");
     }
     target.execute(Library.SCHEMA + "ALTER TABLE members ADD tier text");
     Map<String, String> queries = new HashMap<>(Library.QUERIES);
@@ -425,7 +430,7 @@ class FaultTest {
     if (random.nextInt(8) == 0) {
       truth.commit(
           "loans",
-          "DELETE FROM loans WHERE id >= 1000; "
+          "DELETE FROM loans WHERE id BETWEEN 1000 AND 9999; "
               + Library.loanWrite(random)
               + "; "
               + BULK

@@ -231,6 +231,7 @@ public final class CatalogWatcher {
           Sql.texts(context.control(), ANCESTORS, Long.toString(inspection.version().oid())));
     }
     PlanChecks.requireSameMeaning(context);
+    oids.addAll(PlanChecks.typeOids(context));
     List<StaleTables.Finding> findings = new ArrayList<>();
     for (LoadedTable table : tracker.tables()) {
       TableInspection inspection = inspections.get(table.name());

@@ -71,9 +71,10 @@ public final class DdlChecks {
     }
     for (Column column : planned.columns()) {
       if (at(now, column.position())
-          .filter(c -> !c.generation().equals(column.generation()))
+          .filter(c -> !computation(c).equals(computation(column)))
           .isPresent()) {
-        return Optional.of("generated " + column(column.name(), now) + " changed its expression");
+        return Optional.of(
+            "generated " + column(column.name(), now) + " changed its expression or type");
       }
     }
     List<Integer> primaryKey = positions(planned, planned.primaryKey());
@@ -198,6 +199,13 @@ public final class DdlChecks {
       throws SQLException {
     return part.filenode() == part.oid()
         && Sql.holds(connection, "SELECT pg_relation_size(?::oid) = 0", Long.toString(part.oid()));
+  }
+
+  /** All that a query takes from the catalog to compute a generated column; empty for any other. */
+  private static String computation(Column column) {
+    return column.generation().isEmpty()
+        ? ""
+        : column.generation() + " " + column.type() + " " + column.modifier();
   }
 
   private static Optional<Column> at(Table table, int position) {

@@ -1,5 +1,7 @@
 package dev.deltagate.source.postgres.reader.catalog;
 
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.client.postgres.TypeReader;
 import dev.deltagate.model.catalog.PlanBasis;
 import dev.deltagate.model.catalog.Resolution;
 import dev.deltagate.problem.DeltagateException;
@@ -14,6 +16,16 @@ import java.util.Optional;
 
 /** Checks that the names in the queries still stand for what they did when those were planned. */
 final class PlanChecks {
+  private static final String TYPE_OIDS =
+      """
+      WITH RECURSIVE named (oid) AS (
+        SELECT oid FROM pg_type WHERE typname = ANY (?::name[])
+        UNION SELECT part FROM named JOIN pg_type t USING (oid), unnest(ARRAY[t.typelem, t.typbasetype, t.typrelid]
+          || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0)) AS part
+        WHERE part <> 0)
+      TABLE named
+      """;
+
   private PlanChecks() {}
 
   /** The names that were looked up in this source, without their schemas. */
@@ -45,13 +57,36 @@ final class PlanChecks {
           change = plan.changedColumn(source, then, now);
         }
         if (change.isPresent()) {
-          throw new OutdatedPlan(
-              DeltagateException.refused(
-                  change.get(),
-                  "run the pipeline again, which plans its queries anew and emits any difference as"
-                      + " one batch"));
+          throw outdated(change.get());
         }
       }
     }
+    TypeReader types = new TypeReader(context.control());
+    for (PlanBasis.NamedType then : types(context)) {
+      if (!types.find(then.schema(), then.name()).equals(Optional.of(then.type()))) {
+        throw outdated("type " + then.name() + " was altered, dropped or renamed");
+      }
+    }
+  }
+
+  private static OutdatedPlan outdated(String change) {
+    return new OutdatedPlan(
+        DeltagateException.refused(
+            change,
+            "run the pipeline again, which plans its queries anew and emits any difference as one batch"));
+  }
+
+  private static List<PlanBasis.NamedType> types(ReaderContext context) {
+    return context.subscription().plans().stream()
+        .flatMap(plan -> plan.typesIn(context.options().name()).stream())
+        .distinct()
+        .toList();
+  }
+
+  /** The object ids of the types that the queries name, and of the types within those. */
+  static List<String> typeOids(ReaderContext context) throws SQLException {
+    String[] names = types(context).stream().map(PlanBasis.NamedType::name).toArray(String[]::new);
+    return Sql.texts(
+        context.control(), TYPE_OIDS, context.control().createArrayOf("text", names).toString());
   }
 }

@@ -2,6 +2,7 @@ package dev.deltagate.source.postgres.reader.offset;
 
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Checksummed;
 import dev.deltagate.model.codec.Codec;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
@@ -133,7 +134,7 @@ public final class SourceOffset {
         progress.entrySet().stream().sorted(Map.Entry.comparingByKey()).toList(),
         out,
         (entry, o) -> entry.getValue().write(o.writeFixed(entry.getKey(), 8)));
-    return out.toArray();
+    return Checksummed.wrap(out.toArray());
   }
 
   public static SourceOffset decode(byte[] bytes) {
@@ -146,6 +147,9 @@ public final class SourceOffset {
               + ", and this version reads up to format "
               + FORMAT,
           "run the version of Deltagate that wrote it, or a later one");
+    }
+    if (format > 1) {
+      Checksummed.unwrap(bytes, "a source's offset");
     }
     ReplicationConnection.SystemIdentity system =
         new ReplicationConnection.SystemIdentity(
