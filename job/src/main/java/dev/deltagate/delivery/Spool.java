@@ -32,6 +32,7 @@ final class Spool {
 
   private boolean endsWithCheck;
   private Cursors upTo;
+  private Cursors skipped = Cursors.NONE;
 
   Spool(
       SpooledSink target,
@@ -84,7 +85,10 @@ final class Spool {
       if (!target.query().resendCovers(delta.stamp().position()) && !isBeforeGate(delta)) {
         break;
       }
-      batches += delta instanceof Delta.Part part && part.last() ? 1 : 0;
+      if (delta instanceof Delta.Part part && part.last()) {
+        batches++;
+        skipped = target.query().resendEpoch() == 0 ? part.stamp().position().cursors() : skipped;
+      }
       queue.removeBefore(queue.head() + 1);
     }
     if (batches > 0) {
@@ -107,6 +111,11 @@ final class Spool {
         && gate.sources().containsAll(at.cursors().sources())
         && gate.reaches(at.cursors())
         && (at.step() == 0 || !at.cursors().reaches(gate));
+  }
+
+  /** The cursors of the last batch that was left out for a new start-after, or none. */
+  Cursors skipped() {
+    return skipped;
   }
 
   SpooledSink target() {

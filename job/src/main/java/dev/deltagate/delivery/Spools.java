@@ -1,6 +1,7 @@
 package dev.deltagate.delivery;
 
 import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.savepoint.ResultSummary;
 import dev.deltagate.savepoint.SinkSummary;
@@ -14,6 +15,7 @@ import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -87,6 +89,11 @@ public final class Spools {
     }
     storedQueries.forEach(
         query -> new SpoolStore(store, query).keepOnly(names.getOrDefault(query, List.of())));
+  }
+
+  /** Names each query, by its index, and how far a new start-after has emptied a spool of it. */
+  public void forEachSkip(BiConsumer<Integer, Cursors> visitor) {
+    spools.forEach((address, spool) -> visitor.accept(address.query, spool.skipped()));
   }
 
   /** Starts to deliver, unless that has begun. Until then, nothing waits for a sink. */

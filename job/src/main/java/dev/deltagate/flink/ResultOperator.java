@@ -82,6 +82,7 @@ final class ResultOperator extends StoreOperator<Page> {
             store,
             stored,
             new Outputs(counters));
+    spools.forEachSkip(results::markSkipped);
     merger = newPageMerger(results);
   }
 

@@ -10,6 +10,7 @@ import dev.deltagate.engine.state.Cell;
 import dev.deltagate.engine.state.Store;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.Digest;
@@ -131,6 +132,10 @@ final class QueryResult {
         query.sinks().stream()
             .map(sink -> new SinkSummary(sink.name(), sink.destination(), 0, Map.of()))
             .toList());
+  }
+
+  void markSkipped(Cursors cursors) {
+    stamper.markSkipped(cursors);
   }
 
   Publisher publisher() {

@@ -10,6 +10,7 @@ import dev.deltagate.engine.exchange.PageMerger;
 import dev.deltagate.engine.exchange.Tick;
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.savepoint.ResultSummary;
@@ -94,6 +95,11 @@ public final class ResultWorker implements PageMerger.TickConsumer {
         transport.awaitRoom();
       }
     }
+  }
+
+  /** Notes that a sink of this query was not given some batches, up to these cursors. */
+  public void markSkipped(int query, Cursors cursors) {
+    requireNonNull(byQuery[query]).markSkipped(cursors);
   }
 
   /** Whether the last tick of a bounded run has been closed. */

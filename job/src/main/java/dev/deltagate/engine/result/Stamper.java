@@ -105,6 +105,11 @@ final class Stamper {
     checksum = resendDue ? checksum : new Checksum(rows, 0);
   }
 
+  /** Notes that start-after has since kept batches that were sent from some sink. */
+  void markSkipped(Cursors cursors) {
+    skipped = skipped.max(cursors);
+  }
+
   /**
    * Notes that the present query has published, with or without a batch. A new plan for the same
    * text, as after an upgrade, keeps the old version, so that a replay has the ids that it had.
