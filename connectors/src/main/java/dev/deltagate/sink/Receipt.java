@@ -1,6 +1,7 @@
 package dev.deltagate.sink;
 
 import dev.deltagate.model.delta.Position;
+import dev.deltagate.problem.Reason;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -26,7 +27,7 @@ record Receipt(Position last, Optional<Position> start) {
       return read(files, file);
     } catch (IOException e) {
       if (files.isDistributedFS()) {
-        throw new UncheckedIOException("cannot read " + file + ": " + e.getMessage(), e);
+        throw new UncheckedIOException("cannot read " + file + ": " + Reason.of(e), e);
       }
       throw e;
     }

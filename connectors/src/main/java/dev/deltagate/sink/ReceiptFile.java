@@ -1,5 +1,6 @@
 package dev.deltagate.sink;
 
+import dev.deltagate.problem.Reason;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -66,7 +67,7 @@ final class ReceiptFile implements Closeable {
       out.write(receipt.encode());
     } catch (RuntimeException e) {
       // The S3 plugins throw their client's unchecked exceptions for an outage.
-      throw new IOException("cannot write " + file + ": " + e.getMessage(), e);
+      throw new IOException("cannot write " + file + ": " + Reason.of(e), e);
     }
   }
 
