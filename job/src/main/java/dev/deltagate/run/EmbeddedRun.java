@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.ResultSummary;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import java.io.IOException;
@@ -225,7 +227,17 @@ public final class EmbeddedRun {
     for (Reload reload = dueReload(); reload != null; reload = dueReload()) {
       last = runEdit(reload, job());
     }
+    last.stream().flatMap(saved -> saved.results().stream()).forEach(this::warnOfSpools);
     return EmbeddedJob.cursors(last);
+  }
+
+  private void warnOfSpools(ResultSummary result) {
+    if (result.sinks().stream().anyMatch(sink -> sink.spooledBytes() > 0)) {
+      reporter.warning(
+          Problem.of(
+              "query " + result.query() + ": a sink has not yet taken everything",
+              "the rest is saved in its spool, and the next run sends it"));
+    }
   }
 
   /** The reload for which the last job was stopped, unless the run is to end. */

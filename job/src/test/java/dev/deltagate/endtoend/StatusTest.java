@@ -57,6 +57,8 @@ class StatusTest extends LibraryCase {
       project.command("status", "--check").failed(1, "not running");
       Process process = project.spawn();
       project.awaitBatches("joined", 1);
+      Project.awaitThat(
+          () -> !project.command("status").out().matches("(?s).*(no cursor|spool).*"));
       awaitHealthy();
 
       answer = 422;

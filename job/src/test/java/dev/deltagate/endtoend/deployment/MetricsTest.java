@@ -97,6 +97,8 @@ class MetricsTest {
         project.awaitBatches("names", 2);
         Project.awaitThat(() -> project.records("ratio").toString().contains("division by zero"));
 
+        Project.awaitThat(() -> requests.get() > 1);
+
         String page = read("http://127.0.0.1:" + metrics);
         assertThat(sum(page, "deltagate_gateOpen", "")).isEqualTo(1);
         assertThat(sum(read("http://127.0.0.1:" + flinksOwn), "deltagate_gateOpen", ""))
@@ -109,6 +111,7 @@ class MetricsTest {
         assertThat(sum(page, "deltagate_query_type_events", "query=\"names\"")).isEqualTo(10);
         assertThat(sum(page, "deltagate_queriesInError", "")).isEqualTo(1);
         assertThat(sum(page, "sinkRetries", "")).isEqualTo(1);
+        Project.awaitThat(() -> sum(read("http://127.0.0.1:" + metrics), "spoolBytes", "") == 0);
         assertLagShows(database, "http://127.0.0.1:" + metrics, blocked);
         assertThat(read("http://127.0.0.1:" + ui)).contains("Flink");
       }
