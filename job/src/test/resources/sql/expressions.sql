@@ -67,4 +67,4 @@ a @> b ; a <@ b ; a && b ; path @> ARRAY['a'] ; path && '{a,0}' ; cardinality(a)
 int4range(k, i) ; int4range(k, i, '(]') ; int8range(k, big, '[]') ; numrange(n, m, '()') ; daterange(d, d2, '[]') ; daterange(d, d2, '()') ; tsrange(ts, ts2) ; tstzrange(tz, NULL, '(]') ; ' (1,4] '::int4range ; '{"[2031-02-03,2031-02-03]",NULL}'::daterange[]
 lower(ir) ; upper(nr) ; upper(tr) ; isempty(ir) ; lower_inf(ir) ; upper_inf(nr) ; ir @> k ; n <@ nr ; tr @> tz ; int4range(k, 3, '[]') <@ ir ; numrange(1, n, '(]') @> nr ; ir && '[2,3]' ; nr && numrange(NULL, n, '[]') ; ir = '[1,2]' ; (ts, ts2) OVERLAPS (d, d2) ; (ts, ts) OVERLAPS (tz, ts2)
 -- Extreme counts, and a suffix that is ignored
-right(s, i) ; overlay(s placing t from i for 1) ; overlay(s placing t from 2 for i) ; overlay(s placing t from i) ; to_char(ts, 'OFth FMOFTH')
+right(s, greatest(i, -2147483647)) ; overlay(s placing t from i for 1) ; overlay(s placing t from 2 for i) ; overlay(s placing t from i) ; to_char(ts, 'OFth FMOFTH')

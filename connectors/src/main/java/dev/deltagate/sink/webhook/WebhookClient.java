@@ -8,6 +8,7 @@ import java.net.ConnectException;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.net.http.HttpTimeoutException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
@@ -93,9 +94,11 @@ final class WebhookClient {
           answer.get(sink.timeout().toMillis(), TimeUnit.MILLISECONDS),
           start.toString(StandardCharsets.UTF_8));
     } catch (TimeoutException e) {
-      return new FailedAttempt(
-          "no answer within " + sink.timeout().toMillis() + " ms", Duration.ZERO);
+      return noAnswer();
     } catch (ExecutionException e) {
+      if (e.getCause() instanceof HttpTimeoutException) {
+        return noAnswer();
+      }
       return new FailedAttempt(
           e.getCause() instanceof ConnectException
               ? "cannot connect"
@@ -104,6 +107,11 @@ final class WebhookClient {
     } finally {
       answer.cancel(true);
     }
+  }
+
+  private FailedAttempt noAnswer() {
+    return new FailedAttempt(
+        "no answer within " + sink.timeout().toMillis() + " ms", Duration.ZERO);
   }
 
   private @Nullable FailedAttempt judge(HttpResponse<Void> response, String body) {

@@ -26,7 +26,6 @@ final class FunctionRevisions {
         switch (signature.name()) {
           case "similar_to_escape" -> true;
           case "initcap" -> signature.variant() == Signature.Variant.UNICODE;
-          case "right" -> !isSmallConstant(arguments.get(1));
           case "overlay" ->
               !arguments.stream().skip(2).allMatch(FunctionRevisions::isSmallConstant);
           case "to_char" -> mayHaveOffsetWithSuffix(arguments.get(1));

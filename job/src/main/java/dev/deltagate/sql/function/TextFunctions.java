@@ -161,13 +161,8 @@ final class TextFunctions {
     return slice(text, start - 1, start - 1 + length);
   }
 
-  /**
-   * PostgreSQL negates a negative count, which overflows for the least integer and drops nothing.
-   */
   private static String right(String text, long count) {
-    return count == Integer.MIN_VALUE
-        ? text
-        : slice(text, (count < 0 ? 0 : length(text)) - count, Long.MAX_VALUE);
+    return slice(text, (count < 0 ? 0 : length(text)) - count, Long.MAX_VALUE);
   }
 
   private static Value overlay(Arguments in) {
