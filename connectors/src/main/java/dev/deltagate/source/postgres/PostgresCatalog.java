@@ -21,7 +21,9 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -78,6 +80,7 @@ public final class PostgresCatalog implements Catalog {
   private final TableReader tables;
   private final TypeReader types;
   private final UserDefinitions definitions;
+  private final Map<Map.Entry<TableName, Column>, Optional<Problem>> drifts = new HashMap<>();
 
   public PostgresCatalog(String source, Connection connection) {
     this.source = source;
@@ -176,7 +179,9 @@ public final class PostgresCatalog implements Catalog {
 
   @Override
   public Optional<Problem> drift(TableName table, Column generated) {
-    return ask(() -> GeneratedColumns.drift(connection, table, generated));
+    return drifts.computeIfAbsent(
+        Map.entry(table, generated),
+        unused -> ask(() -> GeneratedColumns.drift(connection, table, generated)));
   }
 
   @Override

@@ -193,6 +193,9 @@ record FromBinder(StatementContext context, Scope outer) {
           context
               .userDefinedChecks()
               .resolved(() -> level.bind(ParsedSql.parseTerm(column.generation())));
+      // This comes last, so that the server never samples a costly expression that we refuse
+      // anyway.
+      context.sources().requireAsComputed(table, column);
       return new NamedColumn(
           column.name(), context.encoding().cast(Refusal.NOWHERE, value, declared, type));
     } catch (Refusal refusal) {

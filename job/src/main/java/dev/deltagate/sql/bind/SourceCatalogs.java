@@ -95,11 +95,15 @@ public final class SourceCatalogs {
     }
   }
 
-  /** Refuses a generated column that calls anything but built-ins, or cannot be computed again. */
+  /** Refuses a generated column that calls anything but built-ins. */
   void requireSupported(TableName table, Column generated) {
-    Catalog catalog = catalog(table.source());
-    UserDefinedChecks.refuse(Refusal.NOWHERE, catalog.userDefinedIn(table, generated));
-    catalog.drift(table, generated).ifPresent(SourceCatalogs::refuse);
+    UserDefinedChecks.refuse(
+        Refusal.NOWHERE, catalog(table.source()).userDefinedIn(table, generated));
+  }
+
+  /** Refuses a generated column that holds other values than its expression gives. */
+  void requireAsComputed(TableName table, Column generated) {
+    catalog(table.source()).drift(table, generated).ifPresent(SourceCatalogs::refuse);
   }
 
   private static void refuse(Problem problem) {
