@@ -68,9 +68,12 @@ class DdlTest extends SourceTest {
   void whatTheLogDoesNotShowStopsARunAndTheNextUntilAResync(String ddl, String reason) {
     runUntilNow();
     follow();
-    commit(ddl.replace("%s", slot()));
+    long altered = commit(ddl.replace("%s", slot()));
 
     assertRefused(() -> job.until(() -> false)).contains(reason, "--resync");
+    // Another source's batch would carry such a cursor, and be computed from stale rows.
+    assertThat(SourceJob.only(Change.Mark.class, job.changes()))
+        .allMatch(mark -> mark.cursor() < altered, "is before the DDL");
     plan();
     assertRefused(this::runUntilNow).contains("--resync");
     assertResyncRecovers(WRITE);

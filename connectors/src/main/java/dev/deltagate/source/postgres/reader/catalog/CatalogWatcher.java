@@ -45,7 +45,10 @@ public final class CatalogWatcher {
 
   private static final long LAST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
-  /** The catalog rows by which a table's content can go stale. Their kinds are below 10. */
+  /**
+   * The catalog rows by which a table's content can go stale, or a column's name can come to mean
+   * another. Their kinds are below 10.
+   */
   private static final String CONTENT_ROWS =
       """
       SELECT 1, xmin FROM pg_class WHERE oid = ANY (oids)
@@ -54,6 +57,8 @@ public final class CatalogWatcher {
       UNION ALL SELECT 4, xmin FROM pg_rewrite WHERE ev_class = ANY (oids)
       UNION ALL SELECT 5, xmin FROM pg_publication
       UNION ALL SELECT 6, xmin FROM pg_publication_rel WHERE prrelid = ANY (oids)
+      UNION ALL SELECT 8, xmin FROM pg_attribute
+        WHERE attrelid = ANY (ARRAY(SELECT oid FROM pg_class WHERE relname = ANY (names))) AND attnum > 0
       """;
 
   private static final String SCHEMA_PUBLICATION_ROWS =
@@ -176,13 +181,18 @@ public final class CatalogWatcher {
       LockSupport.parkNanos(polledNanos + gapNanos - System.nanoTime());
       gapNanos = retryNanos;
       context.periodic().runDue();
-      polledNanos = System.nanoTime();
-      Poll quick = poll(contentRows);
-      if (quick.content.equals(last.content)) {
-        lastQuick = quick;
-      } else {
-        check();
-      }
+      requireFresh();
+    }
+  }
+
+  /** Makes sure that no table's content has gone stale by now, or throws as {@link #check} does. */
+  public void requireFresh() throws SQLException {
+    polledNanos = System.nanoTime();
+    Poll quick = poll(contentRows);
+    if (quick.content.equals(last.content)) {
+      lastQuick = quick;
+    } else {
+      check();
     }
   }
 

@@ -74,7 +74,7 @@ public final class StreamReader implements AutoCloseable {
     this.tracker = batcher.tracker();
     this.watcher = watcher;
     this.translator = new WriteTranslator(context, tracker);
-    this.flushPolicy = new FlushPolicy(batcher, context.subscription().startAfter());
+    this.flushPolicy = new FlushPolicy(batcher, watcher, context.subscription().startAfter());
     this.pruner = new PublicationPruner(context, tracker);
     this.stream = ResumeChecks.openStream(context, replication, tracker.resume());
   }
