@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Checks that the names in the queries still stand for what they did when those were planned. */
 final class PlanChecks {
@@ -28,11 +29,13 @@ final class PlanChecks {
 
   private PlanChecks() {}
 
-  /** The names that were looked up in this source, without their schemas. */
+  /** The names that were looked up in this source or are read from it, without their schemas. */
   static List<String> names(ReaderContext context) {
-    return context.subscription().plans().stream()
-        .flatMap(plan -> plan.resolutionsIn(context.options().name()).stream())
-        .map(Resolution::name)
+    return Stream.concat(
+            context.subscription().plans().stream()
+                .flatMap(plan -> plan.resolutionsIn(context.options().name()).stream())
+                .map(Resolution::name),
+            context.captures().stream().map(capture -> capture.table().name().table()))
         .distinct()
         .toList();
   }
