@@ -63,7 +63,7 @@ public sealed interface Change {
    * DDL has rewritten the columns at these positions, and may or may not have changed their values.
    * The table's writes go on, and a load of it follows. That shows whether they can be trusted.
    *
-   * @param widened whether each of them got a wider type, which explains the rewrite
+   * @param widened whether a new type, such as a wider one, explains the rewrite of each
    */
   record Rewritten(long table, List<Integer> positions, boolean widened) implements Change {}
 

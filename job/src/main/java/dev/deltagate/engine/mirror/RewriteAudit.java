@@ -23,8 +23,10 @@ import org.slf4j.LoggerFactory;
  *
  * <p>It sums a digest of each mirrored row, follows the queued writes without applying them, and
  * subtracts the rows of the load at their end. The sum is then zero if the values stayed the same.
- * That proves nothing if the writes have replaced every row, or if the load was resumed, since its
- * rows are then from after the queued writes.
+ * That proves nothing if the load was resumed, since its rows are then from after the queued
+ * writes. Nor does it for a row that was written since. A wider type explains the rewrite, so the
+ * other rows are then taken to speak for it. Without that, one such row makes the column count as
+ * rewritten.
  */
 final class RewriteAudit {
   /** Holds the rows that the queued writes have touched. An empty value is a deleted row. */
@@ -75,9 +77,8 @@ final class RewriteAudit {
           return true;
         });
     store.clear(OVERLAY, TableMirror.BUCKET);
-    boolean proved = witnesses > 0 || wasEmpty;
-    if (!inconclusive && expected == loaded && (proved || widened)) {
-      if (!proved) {
+    if (!inconclusive && expected == loaded) {
+      if (witnesses == 0 && !wasEmpty) {
         LOG.warn(
             "table {}: every row was written again after a column was widened, so a USING clause cannot be ruled out; if there was one, its effect comes with those writes",
             layout.table());
@@ -112,6 +113,8 @@ final class RewriteAudit {
       } else {
         add(insert.row());
       }
+    } else if (!widened) {
+      inconclusive = true;
     } else if (change instanceof Change.Update update) {
       Row before = update.before();
       Row named = before == null ? update.after() : before;

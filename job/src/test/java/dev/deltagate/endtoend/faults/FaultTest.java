@@ -326,9 +326,11 @@ class FaultTest {
         truth.commit("loans", "ALTER TABLE loans ALTER fee TYPE numeric(8, 2) USING fee + 1");
         rewrites++;
       }
-      case 2 ->
-          truth.commit(
-              "loans", "ALTER TABLE loans ALTER member_id TYPE bigint USING member_id + 0");
+      case 2 -> {
+        truth.commit("loans", "ALTER TABLE loans ALTER member_id TYPE bigint USING member_id + 0");
+        // Only the first of these widens the column.
+        rewrites++;
+      }
       case 3 -> {
         truth.commit(
             "members",

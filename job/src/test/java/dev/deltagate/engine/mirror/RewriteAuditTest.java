@@ -14,14 +14,15 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class RewriteAuditTest {
   @ParameterizedTest
-  @CsvSource({"false, TRANSACTION", "true, RESYNC"})
-  void aResumedLoadDoesNotVouchForTheWritesBeforeIt(boolean resumed, Cause expected) {
+  @CsvSource({"true, false, TRANSACTION", "true, true, RESYNC", "false, false, RESYNC"})
+  void onlyAWideningAndAnUnbrokenLoadVouchForRowsThatWereWrittenSince(
+      boolean widened, boolean resumed, Cause expected) {
     ToyDatabase source = new ToyDatabase("a", 0);
     source.load();
     source.put(1, 1, 1);
     source.put(2, 2, 2);
     source.commit();
-    source.stream.add(new Change.Rewritten(source.keyed.name().id(), List.of(2), false));
+    source.stream.add(new Change.Rewritten(source.keyed.name().id(), List.of(2), widened));
     source.put(1, 1, 5);
     source.commit();
     source.load();

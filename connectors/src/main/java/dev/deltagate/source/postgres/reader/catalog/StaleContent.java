@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 
 /**
  * Takes stale tables and columns away from the job. The queries that read them then wait, as after
@@ -30,7 +31,7 @@ public final class StaleContent {
         kept.put(table.name(), table.refreshed(rewritten.now()));
         boolean widened =
             rewritten.positions().stream()
-                .allMatch(at -> type(table.version(), at) != type(rewritten.now(), at));
+                .allMatch(at -> isExplained(at, table.version(), rewritten.now()));
         batcher.rewritten(
             new Change.Rewritten(table.layout().id(), rewritten.positions(), widened));
       } else if (table != null
@@ -43,6 +44,26 @@ public final class StaleContent {
     }
     batcher.narrow(new ArrayList<>(kept.values()));
     batcher.flush();
+  }
+
+  /**
+   * Whether a new type explains that a column looks altered. That is its own, or on releases that
+   * then mark all later columns too, that of an earlier column in the same transaction.
+   */
+  private static boolean isExplained(int position, TableVersion then, TableVersion now) {
+    if (type(then, position) != type(now, position)) {
+      return true;
+    }
+    List<TableVersion.Attribute> before = then.attributes();
+    List<TableVersion.Attribute> after = now.attributes();
+    return position < before.size()
+        && before.get(position).modifier() == after.get(position).modifier()
+        && IntStream.range(0, position)
+            .anyMatch(
+                at ->
+                    after.get(at).xmin() == after.get(position).xmin()
+                        && !after.get(at).isDropped()
+                        && after.get(at).type() != before.get(at).type());
   }
 
   private static long type(TableVersion version, int position) {
