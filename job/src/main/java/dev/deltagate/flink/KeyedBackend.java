@@ -6,6 +6,7 @@ import dev.deltagate.engine.state.Backend;
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.engine.state.Cell;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Reason;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.AbstractMap;
@@ -119,10 +120,10 @@ final class KeyedBackend implements Backend {
           .filter(status -> status.getCode() == Status.Code.Corruption)
           .isPresent()) {
         throw DeltagateException.refused(
-            "the state is damaged: " + e.getMessage(),
+            "the state is damaged: " + Reason.of(e),
             "run again, which restores the last checkpoint; if this recurs, restore a savepoint with --from-savepoint");
       }
-      throw new UncheckedIOException(new IOException("RocksDB failed: " + e.getMessage(), e));
+      throw new UncheckedIOException(new IOException("RocksDB failed: " + Reason.of(e), e));
     }
   }
 

@@ -232,7 +232,7 @@ public final class EmbeddedRun {
   }
 
   private void warnOfSpools(ResultSummary result) {
-    if (result.sinks().stream().anyMatch(sink -> sink.spooledBytes() > 0)) {
+    if (result.hasSpooledDeltas()) {
       reporter.warning(
           Problem.of(
               "query " + result.query() + ": a sink has not yet taken everything",

@@ -121,12 +121,13 @@ public final class JobBuilder {
       if (output.sink() instanceof SendingSink sink && sink.callsOut()) {
         int query = output.queryIndex();
         int index = output.sinkIndex();
+        CompiledQuery.QuerySink named = dataflow.queries().get(query).sinks().get(index);
         spooled.add(
             new SpooledSink(
                 query,
                 index,
-                dataflow.queries().get(query).sinks().get(index).name(),
-                SinkNames.destination(sink),
+                named.name(),
+                named.destination(),
                 sinkQuery(output),
                 sink,
                 definition.startAfter(),

@@ -40,6 +40,11 @@ public record ResultSummary(
     return Base64.getEncoder().encodeToString(out.toArray());
   }
 
+  /** Whether one of its sinks has yet to take some deltas. */
+  public boolean hasSpooledDeltas() {
+    return sinks.stream().anyMatch(sink -> sink.spooledBytes() > 0);
+  }
+
   public ResultSummary withSinks(List<SinkSummary> all) {
     return new ResultSummary(
         format, query, version, published, key, rows, error, errorRow, columns, lastResync, all);

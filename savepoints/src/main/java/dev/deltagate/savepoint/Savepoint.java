@@ -1,6 +1,7 @@
 package dev.deltagate.savepoint;
 
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Reason;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -47,9 +48,7 @@ public record Savepoint(
 
   /** Whether some sink has yet to take deltas that this state has made. */
   public boolean hasSpooledDeltas() {
-    return results.stream()
-        .flatMap(result -> result.sinks().stream())
-        .anyMatch(sink -> sink.spooledBytes() > 0);
+    return results.stream().anyMatch(ResultSummary::hasSpooledDeltas);
   }
 
   public List<SinkSummary> sinksOf(String query) {
@@ -104,7 +103,7 @@ public record Savepoint(
           throw damaged(path, name + " does not match its checksum");
         }
       } catch (IOException e) {
-        throw damaged(path, name + " cannot be read: " + e.getMessage());
+        throw damaged(path, name + " cannot be read: " + Reason.of(e));
       }
     }
     return this;

@@ -1,6 +1,7 @@
 package dev.deltagate.savepoint;
 
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Reason;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import org.apache.flink.core.fs.FileSystem;
@@ -49,6 +50,6 @@ final class StorageAccess {
   }
 
   static String firstLine(Exception failure) {
-    return String.valueOf(failure.getMessage()).lines().findFirst().orElse("");
+    return Reason.of(failure).lines().findFirst().orElse("");
   }
 }

@@ -131,7 +131,7 @@ public final class ChangeReader {
     while (true) {
       try {
         if (start == Start.UNFINISHED_LOAD && tracker.cursor() != 0) {
-          requireSameHistory(context);
+          ResumeChecks.requireSameHistory(context, tracker.offset());
         }
         if (start == Start.UNFINISHED_LOAD && snapshots.mayResume()) {
           narrow(context);
@@ -231,12 +231,6 @@ public final class ChangeReader {
     try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint());
         StreamReader stream = new StreamReader(context, batcher, watcher, replication)) {
       stream.readUntil(position);
-    }
-  }
-
-  private void requireSameHistory(ReaderContext context) throws SQLException {
-    try (ReplicationConnection replication = ReplicationConnection.open(options.endpoint())) {
-      ResumeChecks.requireSameHistory(context, replication, tracker.offset());
     }
   }
 

@@ -133,17 +133,15 @@ final class LogFold {
     return true;
   }
 
-  /** A message that cannot be read stays in the log, so only a new load gets past it. */
   private static @Nullable ReplicationMessage poll(ReplicationStream stream)
       throws SQLException, IOException {
     try {
       return stream.poll();
     } catch (DataException e) {
-      throw new Gap("the log cannot be read on: " + Reason.of(e));
+      throw Gap.unreadable(e);
     } catch (SQLException e) {
       if (ServerErrors.isUnconvertibleText(e)) {
-        throw new Gap(
-            "the log holds a value that must first be corrected: " + ServerErrors.message(e));
+        throw Gap.unconvertible(e);
       }
       throw e;
     }

@@ -4,7 +4,6 @@ import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.Subscription;
-import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.reader.offset.Gap;
 import dev.deltagate.source.postgres.reader.offset.HistoryMarker;
 import dev.deltagate.source.postgres.reader.offset.TableProgress;
@@ -150,10 +149,7 @@ public final class SnapshotLoader {
   }
 
   private void requireLogLeadsOn() throws SQLException, IOException {
-    try (ReplicationConnection replication =
-        ReplicationConnection.open(context.options().endpoint())) {
-      ResumeChecks.requireSameHistory(context, replication, tracker.offset());
-    }
+    ResumeChecks.requireSameHistory(context, tracker.offset());
     Slot slot = ResumeChecks.requireSlot(context, context.idleSlot(), tracker.resume());
     ForkCheck.run(context, tracker.offset(), slot);
   }

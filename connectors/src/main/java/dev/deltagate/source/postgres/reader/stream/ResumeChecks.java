@@ -20,6 +20,15 @@ import java.util.OptionalLong;
 public final class ResumeChecks {
   private ResumeChecks() {}
 
+  /** As the other form, on a connection of its own. */
+  public static void requireSameHistory(ReaderContext context, SourceOffset offset)
+      throws SQLException {
+    try (ReplicationConnection replication =
+        ReplicationConnection.open(context.options().endpoint())) {
+      requireSameHistory(context, replication, offset);
+    }
+  }
+
   /**
    * Checks that this is the cluster and database that were read, and that its timeline includes all
    * that was read. Returns the server's present identity.

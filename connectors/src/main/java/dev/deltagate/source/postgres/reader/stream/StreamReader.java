@@ -6,7 +6,6 @@ import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.value.DataException;
-import dev.deltagate.problem.Reason;
 import dev.deltagate.source.postgres.protocol.ReplicationConnection;
 import dev.deltagate.source.postgres.protocol.ReplicationMessage;
 import dev.deltagate.source.postgres.protocol.ReplicationStream;
@@ -94,13 +93,10 @@ public final class StreamReader implements AutoCloseable {
         watcher.check();
       }
       if (e instanceof SQLException error && ServerErrors.isUnconvertibleText(error)) {
-        // The bad value stays in the log even after the row is corrected, so the server would fail
-        // here on every attempt. Only a new snapshot gets past it.
-        throw new Gap(
-            "the log holds a value that must first be corrected: " + ServerErrors.message(error));
+        throw Gap.unconvertible(error);
       }
       if (e instanceof DataException) {
-        throw new Gap("the log cannot be read on: " + Reason.of(e));
+        throw Gap.unreadable(e);
       }
       throw e;
     }
