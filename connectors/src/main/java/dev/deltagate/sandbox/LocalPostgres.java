@@ -4,8 +4,6 @@ import dev.deltagate.client.postgres.Endpoint;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -48,9 +46,7 @@ public final class LocalPostgres implements AutoCloseable {
   private boolean removed;
 
   private LocalPostgres() throws IOException {
-    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      port = free.getLocalPort();
-    }
+    port = Ports.reserve();
     folder = Files.createTempDirectory("deltagate-postgres-");
     programs = folder;
     try {

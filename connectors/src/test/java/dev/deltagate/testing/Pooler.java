@@ -5,10 +5,9 @@ import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.sandbox.Ports;
 import java.io.File;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -51,10 +50,7 @@ public final class Pooler implements AutoCloseable {
       assertThat(program).as("pgbouncer, which CI must install").isPresent();
     }
     assumeTrue(program.isPresent(), "pgbouncer is not installed");
-    int port;
-    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      port = free.getLocalPort();
-    }
+    int port = Ports.reserve();
     Path folder = Files.createTempDirectory("deltagate-pooler-");
     Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
     Path file =

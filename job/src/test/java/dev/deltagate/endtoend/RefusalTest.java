@@ -2,9 +2,8 @@ package dev.deltagate.endtoend;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.deltagate.sandbox.Ports;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -49,10 +48,7 @@ class RefusalTest extends LibraryCase {
 
   @Test
   void aServerThatIsDownIsAFailureAndNotBadInput() throws IOException {
-    String down;
-    try (ServerSocket closed = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      down = "postgresql://postgres@127.0.0.1:" + closed.getLocalPort() + "/db";
-    }
+    String down = "postgresql://postgres@127.0.0.1:" + Ports.reserve() + "/db";
     project.set("sources/db", "url", down).command("run").failed(1, "source db", "cannot reach");
     project
         .source("db", database)

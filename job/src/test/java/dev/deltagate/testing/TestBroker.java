@@ -4,13 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.client.kafka.Brokers;
 import dev.deltagate.client.kafka.Partitions;
+import dev.deltagate.sandbox.Ports;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.io.StringReader;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -58,7 +57,7 @@ public final class TestBroker {
 
   private static Brokers start() throws IOException {
     Path folder = Files.createTempDirectory("deltagate-kafka-");
-    String address = "127.0.0.1:" + freePort();
+    String address = "127.0.0.1:" + Ports.reserve();
     String settings =
         """
         process.roles=broker,controller
@@ -79,7 +78,7 @@ public final class TestBroker {
         transaction.state.log.min.isr=1
         transaction.state.log.num.partitions=1
         """
-            .formatted(address, freePort(), folder.resolve("logs"));
+            .formatted(address, Ports.reserve(), folder.resolve("logs"));
     Path file = Files.writeString(folder.resolve("server.properties"), settings);
     String[] format = {"format", "-t", Uuid.randomUuid().toString(), "-c", file.toString()};
     assertThat(StorageTool.execute(format, new PrintStream(OutputStream.nullOutputStream())))
@@ -96,12 +95,6 @@ public final class TestBroker {
                   FileUtils.deleteQuietly(folder.toFile());
                 }));
     return new Brokers(address, Map.of());
-  }
-
-  public static int freePort() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 
   public static void createTopic(String name, int partitions) {

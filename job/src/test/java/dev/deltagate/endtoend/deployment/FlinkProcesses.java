@@ -2,11 +2,10 @@ package dev.deltagate.endtoend.deployment;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.deltagate.sandbox.Ports;
 import dev.deltagate.testing.Project;
 import java.io.File;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -17,10 +16,8 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -37,7 +34,7 @@ final class FlinkProcesses implements AutoCloseable {
 
   private final Path folder;
   private final Map<String, String> environment;
-  private final int restPort = freePort();
+  private final int restPort = Ports.reserve();
   private final List<Process> processes = new ArrayList<>();
   private final HttpClient http = HttpClient.newHttpClient();
 
@@ -67,7 +64,7 @@ final class FlinkProcesses implements AutoCloseable {
             jvm-metaspace.size: 256m
             jvm-overhead: {min: 192m, max: 192m}
         """
-                .formatted(freePort(), restPort, folder)
+                .formatted(Ports.reserve(), restPort, folder)
             + String.join("\n", options));
   }
 
@@ -76,7 +73,7 @@ final class FlinkProcesses implements AutoCloseable {
    * later use it for high availability.
    */
   void startZooKeeper() throws IOException {
-    int port = freePort();
+    int port = Ports.reserve();
     Path settings =
         Files.writeString(
             folder.resolve("zoo.cfg"),
@@ -201,21 +198,6 @@ final class FlinkProcesses implements AutoCloseable {
         .splitAsStream(System.getProperty("java.class.path"))
         .filter(entry -> DISTRIBUTION.matcher(Path.of(entry).getFileName().toString()).matches())
         .collect(Collectors.joining(File.pathSeparator));
-  }
-
-  static int freePort() throws IOException {
-    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return free.getLocalPort();
-    }
-  }
-
-  /** Free ports that all differ. */
-  static List<Integer> freePorts(int count) throws IOException {
-    Set<Integer> ports = new HashSet<>();
-    while (ports.size() < count) {
-      ports.add(freePort());
-    }
-    return List.copyOf(ports);
   }
 
   @Override

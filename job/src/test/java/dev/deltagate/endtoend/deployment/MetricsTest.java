@@ -6,6 +6,7 @@ import com.sun.net.httpserver.HttpServer;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
 import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.sandbox.Ports;
 import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
@@ -46,9 +47,9 @@ class MetricsTest {
 
   @Test
   void prometheusAndTheWebUiShowThePipeline(@TempDir Path folder) throws IOException {
-    int metrics = FlinkProcesses.freePort();
-    int flinksOwn = FlinkProcesses.freePort();
-    int ui = FlinkProcesses.freePort();
+    int metrics = Ports.reserve();
+    int flinksOwn = Ports.reserve();
+    int ui = Ports.reserve();
     HttpServer refusing =
         HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     AtomicInteger requests = new AtomicInteger();

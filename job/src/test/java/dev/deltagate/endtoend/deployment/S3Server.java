@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.deltagate.sandbox.Ports;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.Transcript;
 import java.io.File;
@@ -17,7 +18,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 
@@ -48,9 +48,8 @@ final class S3Server implements AutoCloseable {
               "credentials": [{"accessKey": "%s", "secretKey": "%s"}]}]}
             """
                 .formatted(ACCESS_KEY, SECRET_KEY));
-    Iterator<Integer> ports = FlinkProcesses.freePorts(8).iterator();
-    s3Port = ports.next();
-    filerPort = ports.next();
+    s3Port = Ports.reserve();
+    filerPort = Ports.reserve();
     process =
         new ProcessBuilder(
                 program.toString(),
@@ -61,18 +60,18 @@ final class S3Server implements AutoCloseable {
                 "-master.telemetry=false",
                 "-master.peers=none",
                 "-master.volumeSizeLimitMB=64",
-                "-master.port=" + ports.next(),
-                "-master.port.grpc=" + ports.next(),
+                "-master.port=" + Ports.reserve(),
+                "-master.port.grpc=" + Ports.reserve(),
                 "-volume.max=100",
-                "-volume.port=" + ports.next(),
-                "-volume.port.grpc=" + ports.next(),
+                "-volume.port=" + Ports.reserve(),
+                "-volume.port.grpc=" + Ports.reserve(),
                 "-filer.port=" + filerPort,
-                "-filer.port.grpc=" + ports.next(),
+                "-filer.port.grpc=" + Ports.reserve(),
                 "-filer.localSocket=filer.sock",
                 "-s3",
                 "-s3.config=" + identities,
                 "-s3.port=" + s3Port,
-                "-s3.port.grpc=" + ports.next(),
+                "-s3.port.grpc=" + Ports.reserve(),
                 "-s3.port.iceberg=0",
                 "-s3.localSocket=s3.sock")
             .directory(folder.toFile())

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.api.Run;
 import dev.deltagate.client.kafka.Partitions;
+import dev.deltagate.sandbox.Ports;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.SinkCase;
 import dev.deltagate.testing.TestBroker;
@@ -219,7 +220,7 @@ class KafkaFaultTest extends SinkCase {
   @Test
   void brokersThatAreDownAreAFailureAndNotABadFile() throws Exception {
     kafka("notes", "SELECT id FROM notes", "json");
-    project.set("queries/notes/sink", "bootstrap-servers", "127.0.0.1:" + TestBroker.freePort());
+    project.set("queries/notes/sink", "bootstrap-servers", "127.0.0.1:" + Ports.reserve());
     project.set("queries/notes/sink/properties", "request.timeout.ms", "300");
 
     project.command("run", "--until", "now").failed(1, "check that the brokers are running");
