@@ -43,9 +43,11 @@ final class CallParser {
   Call call() {
     int at = tokens.at();
     boolean keyword = tokens.peek().kind() == Kind.WORD;
+    String schema = "";
     String name = tokens.label();
     if (tokens.accept(".")) {
-      name = (name.equals("pg_catalog") ? "" : name + ".") + tokens.label();
+      schema = name;
+      name = tokens.label();
       keyword = false;
     }
     if (!tokens.accept("(")) {
@@ -61,13 +63,13 @@ final class CallParser {
           default -> null;
         };
     if (special == null) {
-      return ordinary(at, name);
+      return ordinary(at, schema, name);
     }
     tokens.expect(")");
     return special;
   }
 
-  private Call ordinary(int at, String name) {
+  private Call ordinary(int at, String schema, String name) {
     boolean distinct = !tokens.accept("all") && tokens.accept("distinct");
     List<String> keywords = new ArrayList<>();
     List<Term> arguments =
@@ -92,9 +94,7 @@ final class CallParser {
               ? window()
               : new Term.Window(tokens.name(), List.of(), List.of(), Frame.DEFAULT);
     }
-    return new Call(
-        at,
-        name,
+    return new Call(at, schema, name,
         arguments,
         keywords,
         new Term.Clauses(distinct, order, withinGroup, filter, window));
