@@ -79,6 +79,12 @@
         <artifactId>kafka-clients</artifactId>
         <version>4.2.0</version>
       </dependency>
+      <!-- Its version is in the plans that order text under a locale, so a new one rebuilds them. -->
+      <dependency>
+        <groupId>com.ibm.icu</groupId>
+        <artifactId>icu4j</artifactId>
+        <version>78.1</version>
+      </dependency>
       <dependency>
         <groupId>info.picocli</groupId>
         <artifactId>picocli</artifactId>

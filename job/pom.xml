@@ -101,6 +101,10 @@
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-lang3</artifactId>
     </dependency>
+    <dependency>
+      <groupId>com.ibm.icu</groupId>
+      <artifactId>icu4j</artifactId>
+    </dependency>
     <!-- For the command line only: its log file, the web UI, and the demo's fallback server. -->
     <dependency>
       <groupId>org.slf4j</groupId>
@@ -382,6 +386,7 @@
                       <include>com.google.guava:*</include>
                       <include>com.google.protobuf:*</include>
                       <include>com.github.luben:*</include>
+                      <include>com.ibm.icu:*</include>
                       <include>info.picocli:*</include>
                     </includes>
                   </artifactSet>

@@ -12,7 +12,9 @@ import java.nio.file.StandardOpenOption;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.commons.io.FileUtils;
 
@@ -42,6 +44,7 @@ public final class LocalPostgres implements AutoCloseable {
   private final Path folder;
   private final int port;
   private final Thread cleanUp = new Thread(this::remove, "remove-local-postgres");
+  private final Map<String, String> environment = new HashMap<>(Map.of("LC_ALL", "C"));
   private Path programs;
   private boolean removed;
 
@@ -59,15 +62,23 @@ public final class LocalPostgres implements AutoCloseable {
 
   /** Starts a new server. Each of {@code settings} is a line of {@code postgresql.conf}. */
   public static LocalPostgres start(String... settings) {
+    return create(server -> server.install(settings));
+  }
+
+  /** Starts a new server whose C library finds its locales in a folder that any user may read. */
+  public static LocalPostgres startWithLocales(Path locales, String... settings) {
     return create(
         server -> {
-          Optional<Path> installed = Programs.installed();
-          server.programs =
-              installed.isPresent()
-                  ? installed.get()
-                  : Programs.unpack(server.folder.resolve("programs"));
-          server.initialize(settings);
+          server.environment.put("LOCPATH", locales.toString());
+          server.install(settings);
         });
+  }
+
+  private void install(String... settings) throws IOException {
+    Optional<Path> installed = Programs.installed();
+    programs =
+        installed.isPresent() ? installed.get() : Programs.unpack(folder.resolve("programs"));
+    initialize(settings);
   }
 
   /**
@@ -211,7 +222,7 @@ public final class LocalPostgres implements AutoCloseable {
             .redirectErrorStream(true)
             .redirectOutput(output.toFile());
     builder.environment().keySet().removeIf(name -> name.startsWith("PG"));
-    builder.environment().put("LC_ALL", "C");
+    builder.environment().putAll(environment);
     try {
       // Joining cannot be interrupted, so the clean-up never races a half-started server.
       if (builder.start().onExit().join().exitValue() != 0) {

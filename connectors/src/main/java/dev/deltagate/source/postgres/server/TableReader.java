@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads from the catalog what a query can know of a table. */
 public final class TableReader {
   /** Names a locale as {@link Column#collation} does; the columns differ between versions. */
-  private static final String LOCALE =
+  static final String LOCALE =
       """
       CASE WHEN provider = 'i' THEN locale || '-x-icu'
         WHEN provider = 'b' THEN coalesce(nullif(locale, 'C'), '')
@@ -23,10 +23,10 @@ public final class TableReader {
         ELSE %s END
       """;
 
-  private static final String DATABASE =
+  static final String DATABASE =
       """
       (SELECT j ->> 'datlocprovider' AS provider, coalesce(j ->> 'datlocale', j ->> 'daticulocale') AS locale,
-         j ->> 'datcollate' AS ordering, j ->> 'datctype' AS classes
+         j ->> 'datcollate' AS ordering, j ->> 'datctype' AS classes, j ->> 'daticurules' AS rules
        FROM pg_database d, to_jsonb(d) j WHERE datname = current_database()) AS database
       """;
 

@@ -1,0 +1,26 @@
+package dev.deltagate.model.catalog;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A server's collations, and the order that it gives text under them. */
+public interface Collations {
+  ServerCollation ofDatabase();
+
+  /** By column name, the collations of a table's columns that do not have the database's. */
+  Map<String, ServerCollation> ofColumns(TableName table);
+
+  /** The collations of this name in all schemas. */
+  List<ServerCollation> named(String name);
+
+  /** The version of the collator that the server now has for an ICU collation. */
+  String icuVersion(ServerCollation collation);
+
+  /**
+   * The strings in the server's order. Those that the collation calls equal go by their bytes.
+   * Empty if the server cannot be asked, because the database is not in UTF8 or the role may not
+   * use the collation's schema.
+   */
+  Optional<List<String>> sorted(ServerCollation collation, List<String> strings);
+}
