@@ -8,7 +8,6 @@ import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
 import java.util.List;
 import java.util.Set;
-import java.util.regex.Pattern;
 
 /**
  * Checks that values can be compared, ordered or case-mapped as PostgreSQL would. It refuses where
@@ -38,13 +37,11 @@ final class ComparisonChecks {
           "char",
           "hstore");
 
-  private static final Pattern CODE_POINT_ORDER =
-      Pattern.compile("(?i)|C|POSIX|C\\.UTF-?8|ucs_basic|pg_c_utf8|pg_unicode_fast");
-
   private final SourceCatalogs sources;
   private final UserDefinedChecks userDefinedChecks;
   private final EncodingRules encoding;
   private final Warnings warnings;
+  private final CollatedOrder collated;
 
   ComparisonChecks(
       SourceCatalogs sources,
@@ -55,6 +52,7 @@ final class ComparisonChecks {
     this.userDefinedChecks = userDefinedChecks;
     this.encoding = encoding;
     this.warnings = warnings;
+    this.collated = new CollatedOrder(sources, encoding, warnings);
   }
 
   void checkEquality(int at, List<Scalar> operands) {
@@ -98,7 +96,8 @@ final class ComparisonChecks {
     }
   }
 
-  void checkOrder(int at, List<Scalar> operands) {
+  /** Checks that the operands can be ordered, and returns what to compare in their place. */
+  List<Scalar> ordered(int at, List<Scalar> operands) {
     checkEquality(at, operands);
     for (SqlType type : TypeRules.leafTypes(operands.get(0).type())) {
       if (type.kind() == Kind.OTHER && !type.equals(TypeRules.UNKNOWN)) {
@@ -111,21 +110,14 @@ final class ComparisonChecks {
             at,
             "the source does not give the order of the enum labels " + type.labels(),
             "under the source's tables, declare the column with its labels in PostgreSQL's order, as \"enum('first', 'second')\"");
-      } else if (TypeRules.isString(type) || type.kind() == Kind.JSONB) {
-        Collation collation = collation(operands);
-        if (CODE_POINT_ORDER.matcher(collation.order()).matches()) {
-          encoding.checkByteOrder(at, type);
-        } else {
-          warnings.add(
-              collation.subject()
-                  + " is ordered by code point, not by its collation "
-                  + collation.order(),
-              sources.otherEncodings().isEmpty()
-                  ? "write COLLATE \"C\" to get the same order from PostgreSQL"
-                  : "order by convert_to(…, 'UTF8') to get the same order from PostgreSQL");
-        }
       }
     }
+    return collated.withSortKeys(at, operands);
+  }
+
+  /** The value itself, given the least or greatest of what {@link #ordered} returned. */
+  Scalar withoutSortKey(Scalar extreme) {
+    return collated.withoutSortKey(extreme);
   }
 
   /** Whether letters beyond ASCII have case and class for these operands. */

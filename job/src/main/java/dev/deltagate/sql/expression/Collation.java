@@ -1,5 +1,6 @@
 package dev.deltagate.sql.expression;
 
+import dev.deltagate.model.catalog.ServerCollation;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.function.InternalFunctions;
 import dev.deltagate.sql.function.TypeRules;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param subject what a warning calls the text, such as "column orders.note"
  * @param order the locale that orders it; empty for code point order
  * @param characters the locale that maps its case; empty if only ASCII has case
+ * @param definition the server's own collation; null if there is no server to ask, or it is not known which one is meant
  * @param fields for a row or an array of rows, the collations of its fields by index, as far as
  *     they are known. The other components are then those of the strongest field.
  */
@@ -24,6 +26,7 @@ public record Collation(
     String characters,
     boolean deterministic,
     Strength strength,
+    @Nullable ServerCollation definition,
     Map<Integer, Collation> fields)
     implements Serializable {
 
@@ -34,10 +37,32 @@ public record Collation(
     EXPLICIT
   }
 
-  /** The collation of a value that is not a row. */
+  /** The collation of a value that is not a row, where the server's definition is not known. */
   public Collation(
       String subject, String order, String characters, boolean deterministic, Strength strength) {
-    this(subject, order, characters, deterministic, strength, Map.of());
+    this(subject, order, characters, deterministic, strength, null, Map.of());
+  }
+
+  /** The collation of a value that is not a row, as a server defines it. */
+  public Collation(String subject, ServerCollation definition, Strength strength) {
+    this(subject, definition.order(), definition.characters(), definition.deterministic(), strength, definition, Map.of());
+  }
+
+  /** The same collation for other text. */
+  public Collation as(String otherSubject, Strength otherStrength) {
+    return new Collation(otherSubject, order, characters, deterministic, otherStrength, definition, fields);
+  }
+
+  /** Whether both order, compare and case-map text alike. */
+  public boolean behavesLike(Collation other) {
+    return deterministic == other.deterministic
+        && order.equals(other.order)
+        && characters.equals(other.characters)
+        && rules().equals(other.rules());
+  }
+
+  private String rules() {
+    return definition == null ? "" : definition.rules();
   }
 
   /**
@@ -96,15 +121,14 @@ public record Collation(
   public Collation implicit(Collation database) {
     Map<Integer, Collation> implicitFields = new HashMap<>();
     fields.forEach((index, field) -> implicitFields.put(index, field.implicit(database)));
-    boolean isDefault =
-        deterministic && order.equals(database.order) && characters.equals(database.characters);
-    Strength weakened = isDefault ? Strength.DEFAULT : Strength.COLUMN;
+    Strength weakened = behavesLike(database) ? Strength.DEFAULT : Strength.COLUMN;
     return new Collation(
         subject,
         order,
         characters,
         deterministic,
         strength == Strength.EXPLICIT ? weakened : strength,
+        definition,
         Map.copyOf(implicitFields));
   }
 
@@ -126,6 +150,7 @@ public record Collation(
             strongest.characters,
             strongest.deterministic,
             strongest.strength,
+            strongest.definition,
             Map.copyOf(fields));
   }
 
