@@ -1,5 +1,6 @@
 package dev.deltagate.source;
 
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.change.ChangeBatch;
 import java.io.Serializable;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -28,6 +29,11 @@ public interface SourceSpec extends Serializable {
   /** Whether its settings allow a resync in place of transactions, in every run. */
   default boolean alwaysResyncs() {
     return false;
+  }
+
+  /** For a worker whose queries have this source compute functions. It connects when first used. */
+  default FunctionServer functionServer() {
+    throw new UnsupportedOperationException("source " + name() + " computes no functions");
   }
 
   /** Connects from the process that plans the job. */

@@ -5,6 +5,7 @@ import dev.deltagate.model.catalog.RejectedSqlException;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.problem.DeltagateException;
@@ -15,7 +16,6 @@ import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.bind.Binder;
 import dev.deltagate.sql.bind.LocaleWarnings;
 import dev.deltagate.sql.bind.SourceCatalogs;
-import dev.deltagate.sql.bind.UserDefinedChecks;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.optimize.ArrayJoins;
 import dev.deltagate.sql.optimize.Decorrelation;
@@ -51,21 +51,26 @@ public final class SqlCompiler {
    * @throws DeltagateException of kind INVALID, with the place in the SQL that is to blame
    */
   public QueryPlan compile(String sql, @Nullable List<String> key) {
+    return compile(sql, key, QueryOptions.DEFAULT);
+  }
+
+  /** As the other form, under the query's own options. */
+  public QueryPlan compile(String sql, @Nullable List<String> key, QueryOptions options) {
     try {
-      return plan(sql, key);
+      return plan(sql, key, options);
     } catch (Refusal refusal) {
       throw new DeltagateException(DeltagateException.Kind.INVALID, List.of(refusal.locate(sql)));
     }
   }
 
-  private QueryPlan plan(String sql, @Nullable List<String> key) {
+  private QueryPlan plan(String sql, @Nullable List<String> key, QueryOptions options) {
     ParsedSql statement = ParsedSql.parse(sql);
     SourceCatalogs sources = new SourceCatalogs(catalogs);
     String text = forServer(sql, statement, sources);
     Optional<List<Catalog.Described>> described = describe(text, statement);
-    boolean resolved = described.isPresent() && requireBuiltIns(text);
+    Optional<List<String>> userDefined = described.flatMap(columns -> userDefinedIn(text));
     Variables variables = new Variables();
-    Binder.Result bound = Binder.bind(statement.query(), sources, variables, resolved);
+    Binder.Result bound = Binder.bind(statement.query(), sources, variables, options, userDefined);
     described.ifPresent(columns -> crossCheck(columns, bound));
     LogicalNode filtered = PredicatePushdown.apply(bound.node());
     ResultSchema schema =
@@ -116,18 +121,12 @@ public final class SqlCompiler {
   }
 
   /**
-   * Asks the server whether the query calls anything user-defined, and refuses it if so.
-   *
-   * @return false if the server could not tell, which leaves the check to the binder
+   * What the server resolves the query to, besides built-ins. It is asked only if the database has
+   * something that could pass for one, and the answer is empty if it cannot tell.
    */
-  private boolean requireBuiltIns(String text) {
+  private Optional<List<String>> userDefinedIn(String text) {
     Catalog catalog = catalogs.values().iterator().next();
-    if (catalog.userDefined().isEmpty()) {
-      return true;
-    }
-    Optional<List<String>> used = catalog.userDefinedIn(text);
-    used.ifPresent(found -> UserDefinedChecks.refuse(Refusal.NOWHERE, found));
-    return used.isPresent();
+    return catalog.userDefined().isEmpty() ? Optional.of(List.of()) : catalog.userDefinedIn(text);
   }
 
   private Optional<List<Catalog.Described>> describe(String text, ParsedSql statement) {

@@ -84,6 +84,11 @@ public interface Catalog {
     return List.of();
   }
 
+  /** The server's functions; empty if there is no server to ask. */
+  default Optional<FunctionCatalog> functions() {
+    return Optional.empty();
+  }
+
   /** Says so if a generated column holds other values than its expression gives. */
   default Optional<Problem> drift(TableName table, Column generated) {
     return Optional.empty();

@@ -20,20 +20,26 @@ import java.util.stream.Stream;
  *
  * @param resolutions the names that were looked up, by source
  * @param types the types that it names, as in a cast
+ * @param revisions the functions and domains that it uses
  * @param words all words in the query and in the views that it reads, in lower case
  * @param wholeTables the tables of which it reads every column, as {@code *} does
  */
 public record PlanBasis(
     Map<String, List<Resolution>> resolutions,
     List<NamedType> types,
+    List<Revision> revisions,
     Set<String> words,
     Set<TableName> wholeTables)
     implements Serializable {
-  public static final PlanBasis NONE = new PlanBasis(Map.of(), List.of(), Set.of(), Set.of());
+  public static final PlanBasis NONE =
+      new PlanBasis(Map.of(), List.of(), List.of(), Set.of(), Set.of());
 
   /** What a type's name stood for. The schema is empty if the name was not qualified. */
   public record NamedType(String source, String schema, String name, SqlType type)
       implements Serializable {}
+
+  /** What {@link FunctionCatalog#revision} gave for some names. */
+  public record Revision(String source, Set<String> names, String digest) implements Serializable {}
 
   private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_]+");
 

@@ -5,7 +5,7 @@ import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.client.postgres.TypeReader;
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Column;
-import dev.deltagate.model.catalog.RejectedSqlException;
+import dev.deltagate.model.catalog.FunctionCatalog;
 import dev.deltagate.model.catalog.Resolution;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
@@ -15,28 +15,16 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.postgres.server.NameResolver;
 import dev.deltagate.source.postgres.server.TableReader;
+import dev.deltagate.source.postgres.server.UserDefinitions;
 import dev.deltagate.source.postgres.server.ViewPolicies;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.SQLWarning;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.core.BaseConnection;
-import org.postgresql.core.Field;
-import org.postgresql.core.Query;
-import org.postgresql.core.QueryExecutor;
-import org.postgresql.core.ResultCursor;
-import org.postgresql.core.ResultHandlerBase;
-import org.postgresql.core.Tuple;
-import org.postgresql.util.PSQLWarning;
-import org.postgresql.util.ServerErrorMessage;
 
 /**
  * The tables, views and types of a live database, for the planner. It borrows the connection, and
@@ -65,21 +53,13 @@ public final class PostgresCatalog implements Catalog {
       WHERE t.typname = ? AND NOT attisdropped ORDER BY 1
       """;
 
-  /**
-   * Makes the server send each statement's parse tree as a notice, which shows the functions and
-   * operators that it chose. Any role may set these. The tree also goes to the server's log.
-   */
-  private static final String PRINT_PARSE_TREES =
-      """
-      SELECT set_config('debug_pretty_print', 'off', true), set_config('client_min_messages', 'log', true),
-        set_config('debug_print_parse', 'on', true)
-      """;
-
   private final String source;
   private final Connection connection;
   private final TableReader tables;
   private final TypeReader types;
   private final UserDefinitions definitions;
+  private final ServerParser parser;
+  private final FunctionCatalog functions;
   private final Map<Map.Entry<TableName, Column>, Optional<Problem>> drifts = new HashMap<>();
 
   public PostgresCatalog(String source, Connection connection) {
@@ -88,6 +68,8 @@ public final class PostgresCatalog implements Catalog {
     this.tables = new TableReader(connection);
     this.types = new TypeReader(connection);
     this.definitions = new UserDefinitions(connection, types);
+    this.parser = new ServerParser(connection, types);
+    this.functions = new PostgresFunctions(source, connection, types, definitions);
   }
 
   @Override
@@ -150,21 +132,12 @@ public final class PostgresCatalog implements Catalog {
 
   @Override
   public Optional<List<String>> userDefinedIn(String sql) {
-    List<String> trees = new ArrayList<>();
-    return ask(
-        () -> {
-          Sql.transaction(
-              connection,
-              "READ ONLY",
-              () -> {
-                Sql.execute(connection, PRINT_PARSE_TREES);
-                return parse(sql, trees::add);
-              });
-          trees.removeIf(detail -> !detail.stripLeading().startsWith("{QUERY"));
-          return trees.isEmpty()
-              ? Optional.empty()
-              : Optional.of(definitions.inTree(String.join(" ", trees)));
-        });
+    return ask(() -> parser.tree(sql)).map(tree -> ask(() -> definitions.inTree(tree)));
+  }
+
+  @Override
+  public Optional<FunctionCatalog> functions() {
+    return Optional.of(functions);
   }
 
   @Override
@@ -192,67 +165,16 @@ public final class PostgresCatalog implements Catalog {
   @Override
   public Optional<List<Described>> describe(String sql) {
     return Optional.of(
-        ask(
-            () -> {
-              List<Described> columns = new ArrayList<>();
-              for (Field field : parse(sql, detail -> {})) {
-                String type = Integer.toUnsignedString(field.getOID());
-                columns.add(
-                    new Described(field.getColumnLabel(), types.resolve(type).type().name()));
-              }
-              return columns;
-            }));
-  }
-
-  /**
-   * Has the server parse and describe a query without running it. This calls the driver's executor
-   * directly, since JDBC would take the jsonb operator {@code ?} for a parameter.
-   */
-  private List<Field> parse(String sql, Consumer<String> noticeDetails) throws SQLException {
-    QueryExecutor executor = connection.unwrap(BaseConnection.class).getQueryExecutor();
-    List<Field> described = new ArrayList<>();
-    try {
-      executor.execute(
-          executor.createQuery(sql, false, false).query,
-          null,
-          new ResultHandlerBase() {
-            @Override
-            public void handleResultRows(
-                Query query, Field[] fields, List<Tuple> rows, @Nullable ResultCursor cursor) {
-              described.addAll(List.of(fields));
-            }
-
-            @Override
-            public void handleWarning(SQLWarning warning) {
-              if (warning instanceof PSQLWarning notice) {
-                noticeDetails.accept(
-                    Objects.requireNonNullElse(notice.getServerErrorMessage().getDetail(), ""));
-              }
-            }
-          },
-          0,
-          0,
-          QueryExecutor.QUERY_ONESHOT
-              | QueryExecutor.QUERY_DESCRIBE_ONLY
-              | QueryExecutor.QUERY_SUPPRESS_BEGIN);
-    } catch (SQLException e) {
-      ServerErrorMessage server = ServerErrors.fromServer(e);
-      if (server == null || ServerErrors.isOutage(e)) {
-        throw e;
-      }
-      int position = server.getPosition();
-      throw new RejectedSqlException(
-          ServerErrors.message(e),
-          position < 1
-              ? -1
-              : sql.offsetByCodePoints(
-                  0, Math.min(position - 1, sql.codePointCount(0, sql.length()))),
-          Objects.requireNonNullElse(server.getHint(), ""));
-    }
-    return described;
+        ask(() -> parser.describe(sql)).stream()
+            .map(column -> new Described(column.getKey(), column.getValue().name()))
+            .toList());
   }
 
   private <T> T ask(Sql.Work<T> question) {
+    return ask(source, question);
+  }
+
+  static <T> T ask(String source, Sql.Work<T> question) {
     try {
       return question.run();
     } catch (SQLException e) {

@@ -1,5 +1,6 @@
 package dev.deltagate.source.postgres;
 
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.source.SourceSession;
@@ -45,6 +46,11 @@ public final class PostgresSource implements SourceSpec {
   @Override
   public boolean alwaysResyncs() {
     return options.resync();
+  }
+
+  @Override
+  public FunctionServer functionServer() {
+    return new PooledFunctions(options);
   }
 
   @Override

@@ -51,6 +51,12 @@ record ArrayAndRowBinder(QueryLevel level) {
     return field(base, index);
   }
 
+  static List<NamedColumn> fields(Scalar row) {
+    return IntStream.range(0, row.type().fields().size())
+        .mapToObj(i -> new NamedColumn(row.type().labels().get(i), field(row, i)))
+        .toList();
+  }
+
   static Scalar field(Scalar row, int index) {
     return Scalars.internal(
         InternalFunctions.FIELD,
@@ -78,9 +84,9 @@ record ArrayAndRowBinder(QueryLevel level) {
             : nested ? target : target.elementType();
     List<Scalar> converted = new ArrayList<>();
     for (Scalar item : items) {
-      level.context().userDefinedChecks().checkCast(array.at(), item.type(), itemType);
+
       level.context().encoding().checkConversion(array.at(), item, itemType);
-      converted.add(Coercion.convert(array.at(), item, itemType));
+      converted.add(new Conversions(level).convert(array.at(), item, itemType));
     }
     return Scalars.internal(
         ArrayFunctions.CONSTRUCT, converted, nested ? itemType : SqlType.arrayOf(itemType));

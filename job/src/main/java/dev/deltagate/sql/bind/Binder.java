@@ -1,6 +1,7 @@
 package dev.deltagate.sql.bind;
 
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.algebra.LogicalNodes;
@@ -9,6 +10,7 @@ import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.SelectStatement;
 import java.util.List;
+import java.util.Optional;
 
 /** Binds one statement. */
 public final class Binder {
@@ -21,12 +23,19 @@ public final class Binder {
   /**
    * Binds a query.
    *
-   * @param resolved whether the server has confirmed that its text calls only built-ins
+   * @param userDefined what the server has resolved its text to, besides built-ins; empty if no
+   *     server has
    */
   public static Result bind(
-      SelectStatement query, SourceCatalogs sources, Variables variables, boolean resolved) {
-    StatementContext context = new StatementContext(sources, variables, resolved);
+      SelectStatement query,
+      SourceCatalogs sources,
+      Variables variables,
+      QueryOptions options,
+      Optional<List<String>> userDefined) {
+    StatementContext context =
+        new StatementContext(sources, variables, options, userDefined.isPresent());
     BoundQuery bound = new QueryBinder(context).bind(query, Scope.root(null));
+    userDefined.ifPresent(context.userDefinedChecks()::requireAccepted);
     PlanBuilder builder = new PlanBuilder(context, bound.node());
     List<Variable> columns =
         bound.fields().stream().map(field -> builder.materialize(field.value())).toList();

@@ -46,6 +46,16 @@ record BoundAggregate(
     }
     List<Scalar> all =
         clauses.withinGroup() ? Lists.concat(List.of(order.get(0).value()), given) : given;
+    if (!call.schema().equals("pg_catalog")
+        && (!call.schema().isEmpty()
+            || level.context().userDefinedChecks().mayReplace(call.name(), all))
+        && new CatalogCalls(level)
+            .function(call, all)
+            .filter(other -> !other.found().isBuiltIn())
+            .isPresent()) {
+      throw new Refusal(
+          at, "the user-defined aggregate " + call.name() + "() is not supported here");
+    }
     level.context().userDefinedChecks().checkCall(at, call.name(), all);
     Aggregates.Resolved resolved =
         Aggregates.resolve(call.name(), all.stream().map(Scalar::type).toList())

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.catalog.FunctionDefinition;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.SqlType.Kind;
@@ -25,28 +26,34 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Binds calls of functions and operators. */
 record CallBinder(QueryLevel level) {
   private static final List<String> INTERVAL_KEYWORDS =
       List.of("years", "months", "weeks", "days", "hours", "mins", "secs");
 
+  /** A call's value. For a set-returning function, that is an array of its rows. */
+  record Called(Scalar value, boolean returnsSet) {}
+
   Scalar bind(Term.Call call) {
     int at = call.at();
     String name = call.name();
-    MutableFunctions.refuse(call);
     if (call.clauses().window() != null) {
       return level.windows().placeholder(call, level);
-    } else if (Aggregates.knows(name)) {
-      return level.grouping().placeholder(BoundAggregate.bind(call, level), at);
-    } else if (!call.clauses().equals(Term.Clauses.NONE)) {
-      throw new Refusal(at, "the aggregate " + name + "() is not supported");
+    } else if (Aggregates.knows(name) || !call.clauses().equals(Term.Clauses.NONE)) {
+      return aggregate(call);
     }
-    List<Scalar> arguments = arguments(call);
-    if (name.equals("grouping")) {
+    List<Scalar> arguments = level.bind(call.arguments());
+    if (!call.schema().isEmpty()) {
+      return expanded(at, function(call, arguments));
+    } else if (name.equals("grouping")) {
       return level.grouping().groupingPlaceholder(at, arguments);
     } else if (name.matches("coalesce|greatest|least") && !arguments.isEmpty()) {
-      List<Scalar> unified = Coercion.unify(at, name.toUpperCase(Locale.ROOT), arguments);
+      List<Scalar> unified =
+          new Conversions(level).unify(at, name.toUpperCase(Locale.ROOT), arguments);
       if (!name.equals("coalesce")) {
         level.context().comparisons().checkOrder(at, unified);
         level.context().userDefinedChecks().checkOperatorClass(at, unified.get(0).type());
@@ -55,22 +62,138 @@ record CallBinder(QueryLevel level) {
           SpecialForm.valueOf(name.toUpperCase(Locale.ROOT)), unified, unified.get(0).type());
     } else if (name.equals("nullif") && arguments.size() == 2) {
       return nullIf(at, arguments.get(0), arguments.get(1));
-    } else if (isCast(name, arguments)) {
-      level.context().userDefinedChecks().checkCall(at, name, arguments);
-      level
-          .context()
-          .userDefinedChecks()
-          .checkCast(at, arguments.get(0).type(), SqlType.named(name));
-      return level
-          .context()
-          .encoding()
-          .cast(
-              at,
-              arguments.get(0),
-              new TypeName(null, name, List.of(), "", false),
-              SqlType.named(name));
     }
-    return call(at, name, arguments);
+    return expanded(at, function(call, arguments));
+  }
+
+  private Scalar aggregate(Term.Call call) {
+    try {
+      return level.grouping().placeholder(BoundAggregate.bind(call, level), call.at());
+    } catch (Refusal refusal) {
+      if (!refusal.isUnsupported() && !call.name().matches("min|max")) {
+        throw refusal;
+      }
+      return new CatalogCalls(level).aggregate(call).orElseThrow(() -> refusal);
+    }
+  }
+
+  private Scalar expanded(int at, Called called) {
+    return called.returnsSet()
+        ? level.setReturningCalls().placeholder(at, called.value())
+        : called.value();
+  }
+
+  /** The catalog's function, unless it is plain that the call is of one of ours. */
+  Optional<CatalogCalls.Invocation> lookUp(Term.Call call, List<Scalar> arguments) {
+    boolean builtIn = call.schema().equals("pg_catalog");
+    if (!builtIn && !call.schema().isEmpty()) {
+      return new CatalogCalls(level).function(call, arguments);
+    }
+    return !builtIn
+            && (level.context().userDefinedChecks().mayReplace(call.name(), arguments)
+                || level.context().sources().hasFunction(call.name()))
+        ? new CatalogCalls(level)
+            .function(call, arguments)
+            .filter(other -> !other.found().isBuiltIn())
+        : Optional.empty();
+  }
+
+  Called function(Term.Call call, List<Scalar> arguments) {
+    int at = call.at();
+    String name = call.name();
+    Optional<CatalogCalls.Invocation> own = lookUp(call, arguments);
+    if (own.isPresent()) {
+      return invoke(call, own.get());
+    } else if (!call.schema().matches("|pg_catalog")) {
+      throw unknown(at, call.schema() + "." + name, arguments);
+    }
+    MutableFunctions.refuse(call);
+    Optional<Scalar> clock = ClockFunctions.bind(call, arguments, level);
+    if (clock.isPresent()) {
+      return new Called(clock.get(), false);
+    } else if (isCast(name, arguments)) {
+      TypeName type = new TypeName(null, name, List.of(), "", false);
+      return new Called(
+          new Conversions(level).cast(at, arguments.get(0), type, SqlType.named(name)), false);
+    }
+    return builtIn(
+        name,
+        arguments,
+        () -> resolve(at, name, inOrder(call, arguments)),
+        () -> new CatalogCalls(level).function(call, arguments),
+        other -> invoke(call, other));
+  }
+
+  private Called invoke(Term.Call call, CatalogCalls.Invocation invocation) {
+    return invocation.found().is(FunctionDefinition.Trait.AGGREGATE)
+        ? new Called(
+            new CatalogCalls(level)
+                .aggregate(call)
+                .orElseThrow(() -> unknown(call.at(), call.name(), invocation.arguments())),
+            false)
+        : invoke(invocation);
+  }
+
+  private Called invoke(CatalogCalls.Invocation call) {
+    return new Called(
+        new CatalogCalls(level).value(call), call.found().is(FunctionDefinition.Trait.RETURNS_SET));
+  }
+
+  /** An operator, or a function that syntax stands for. */
+  Scalar call(int at, String symbol, List<Scalar> operands) {
+    Supplier<Optional<CatalogCalls.Invocation>> catalog =
+        () -> new CatalogCalls(level).operator(at, symbol, operands);
+    Optional<CatalogCalls.Invocation> own =
+        level.context().userDefinedChecks().mayReplace(symbol, operands)
+            ? catalog.get().filter(other -> !other.found().isBuiltIn())
+            : Optional.empty();
+    return expanded(
+        at,
+        own.map(this::invoke)
+            .orElseGet(
+                () ->
+                    builtIn(
+                        symbol,
+                        operands,
+                        () -> resolve(at, symbol, operands),
+                        catalog,
+                        this::invoke)));
+  }
+
+  /**
+   * Our own code for a built-in if we have it, and else the server's. Our {@code ||} takes any
+   * type, so with one that we pass through, such as tsvector, the server must agree on the result's
+   * type.
+   */
+  private Called builtIn(
+      String name,
+      List<Scalar> arguments,
+      Supplier<Scalar> ours,
+      Supplier<Optional<CatalogCalls.Invocation>> catalog,
+      Function<CatalogCalls.Invocation, Called> invoke) {
+    Scalar value;
+    try {
+      value = ours.get();
+    } catch (Refusal refusal) {
+      if (!refusal.isUnsupported()) {
+        throw refusal;
+      }
+      return catalog.get().map(invoke).orElseThrow(() -> refusal);
+    }
+    Called called = new Called(value, returnsSet(value));
+    return name.equals("||") && arguments.stream().map(Scalar::type).anyMatch(CallBinder::isOpaque)
+        ? catalog
+            .get()
+            .filter(other -> !other.found().resolved().type().equals(value.type()))
+            .map(invoke)
+            .orElse(called)
+        : called;
+  }
+
+  /** Whether values of the type are only passed through as text. */
+  static boolean isOpaque(SqlType type) {
+    return TypeRules.leafTypes(type).stream()
+        .anyMatch(leaf -> leaf.kind() == Kind.OTHER && !leaf.equals(TypeRules.UNKNOWN));
   }
 
   /** {@code text(x)} is a cast, unless x is a row: then PostgreSQL reads it as {@code x.text}. */
@@ -81,7 +204,10 @@ record CallBinder(QueryLevel level) {
   }
 
   List<Scalar> arguments(Term.Call call) {
-    List<Scalar> given = level.bind(call.arguments());
+    return inOrder(call, level.bind(call.arguments()));
+  }
+
+  private static List<Scalar> inOrder(Term.Call call, List<Scalar> given) {
     if (call.keywords().isEmpty()) {
       return given;
     } else if (!call.name().equals("make_interval")
@@ -139,18 +265,13 @@ record CallBinder(QueryLevel level) {
             new ScalarOperator.Collate(collation), List.of(choice), choice.type());
   }
 
-  Scalar call(int at, String name, List<Scalar> arguments) {
-    Scalar call = resolve(at, name, arguments);
-    return returnsSet(call) ? level.setReturningCalls().placeholder(at, call) : call;
-  }
-
   static boolean returnsSet(Scalar scalar) {
     return scalar instanceof Scalar.Operation operation
         && operation.operator() instanceof ScalarOperator.Call call
         && call.signature().routine().is(Trait.RETURNS_SET);
   }
 
-  Scalar resolve(int at, String name, List<Scalar> given) {
+  private Scalar resolve(int at, String name, List<Scalar> given) {
     level.context().userDefinedChecks().checkCall(at, name, given);
     Signature signature =
         FunctionRegistry.resolve(name, given.stream().map(Scalar::type).toList())

@@ -1,6 +1,5 @@
 package dev.deltagate.sql.bind;
 
-import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.SqlType.Kind;
@@ -13,6 +12,7 @@ import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.TypeName;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -76,7 +76,13 @@ final class Coercion {
   }
 
   static Scalar convert(int at, Scalar scalar, SqlType type) {
-    if (scalar.type().equals(type)) {
+    Optional<Scalar> moment =
+        scalar instanceof Scalar.Literal word && word.value() instanceof Value.Text text
+            ? ClockFunctions.ofWord(text.value(), type)
+            : Optional.empty();
+    if (moment.isPresent()) {
+      return moment.get();
+    } else if (scalar.type().equals(type)) {
       return scalar;
     } else if (scalar instanceof Scalar.Literal literal
         && literal.type().equals(TypeRules.UNKNOWN)) {
@@ -173,21 +179,20 @@ final class Coercion {
           sources
               .findType(name.schema(), name.name())
               .orElseThrow(() -> new Refusal(at, "type \"" + name.name() + "\" does not exist"));
-      if (!type.name().equals(name.name())) {
-        throw new Refusal(
-            at,
-            "a cast to the domain " + name.name() + " is not supported",
-            "cast to " + type.displayName());
-      }
     }
     return name.array() ? SqlType.arrayOf(type) : type;
   }
 
-  /** The modifiers that a column's {@code atttypmod} stands for. */
-  static List<Integer> modifiers(Column column) {
-    int modifier = column.modifier();
-    SqlType type = column.type().element() == null ? column.type() : column.type().elementType();
-    if (modifier < 0) {
+  /** Whether the name is a domain's, for which {@link #type} gives the base type. */
+  static boolean isDomain(TypeName name, SourceCatalogs sources) {
+    TypeName element = new TypeName(name.schema(), name.name(), List.of(), "", false);
+    return !type(Refusal.NOWHERE, element, sources).name().equals(name.name());
+  }
+
+  /** The modifiers that an {@code atttypmod} stands for. */
+  static List<Integer> modifiers(SqlType declared, int modifier) {
+    SqlType type = declared.element() == null ? declared : declared.elementType();
+    if (modifier < 0 || type.kind() == Kind.OTHER) {
       return List.of();
     } else if (type.kind() == Kind.INTERVAL) {
       throw new Refusal(Refusal.NOWHERE, "an interval with fields or a precision is not supported");

@@ -1,5 +1,7 @@
 package dev.deltagate.sql.bind;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.algebra.Lists;
@@ -15,6 +17,7 @@ import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Binds comparisons of values and rows, IN, ANY and ALL. */
@@ -46,17 +49,56 @@ record ComparisonBinder(QueryLevel level) {
       return Coercion.require(
           at, new CallBinder(level).call(at, symbol, List.of(left, right)), SqlType.BOOL);
     }
+    Optional<CatalogCalls.Invocation> other = fromCatalog(at, symbol, left, right);
+    if (other.isPresent() && form == SpecialForm.NOT_DISTINCT) {
+      Scalar anyNull = Scalars.or(Scalars.isNull(left), Scalars.isNull(right));
+      return Scalars.choose(
+          anyNull,
+          Scalars.and(Scalars.isNull(left), Scalars.isNull(right)),
+          new CatalogCalls(level).value(other.get()));
+    } else if (other.isPresent()) {
+      return new CatalogCalls(level).value(other.get());
+    }
     List<Scalar> operands = comparable(at, form, left, right);
     return Scalars.compare(form, operands.get(0), operands.get(1));
   }
 
+  /**
+   * The catalog's operator, if the comparison is not ours to compute. Two columns of a type that we
+   * pass through are equal by their text, so that they can be a join's key.
+   */
+  Optional<CatalogCalls.Invocation> fromCatalog(int at, String symbol, Scalar left, Scalar right) {
+    SpecialForm form = requireNonNull(SpecialForm.comparison(symbol));
+    String written = form == SpecialForm.NOT_DISTINCT ? "=" : symbol;
+    List<Scalar> operands = List.of(left, right);
+    SqlType type = TypeRules.comparedAs(left.type(), right.type());
+    boolean opaque = operands.stream().map(Scalar::type).anyMatch(CallBinder::isOpaque);
+    boolean beyondUs =
+        opaque
+            && (type == null
+                || form.isOrdering()
+                || type.name().matches("box|circle|path|line|lseg")
+                || (operands.stream().anyMatch(Scalar.Literal.class::isInstance)));
+    boolean named =
+        operands.stream()
+            .noneMatch(operand -> operand.type().name().equals(Namespace.ANONYMOUS_ROW));
+    return beyondUs || (named && level.context().userDefinedChecks().mayReplace(written, operands))
+        ? new CatalogCalls(level)
+            .operator(at, written, operands)
+            .filter(call -> beyondUs || !call.found().isBuiltIn())
+        : Optional.empty();
+  }
+
   /** The operands in the type in which they are compared. */
   List<Scalar> comparable(int at, SpecialForm form, Scalar left, Scalar right) {
-    level
-        .context()
-        .userDefinedChecks()
-        .checkCall(
-            at, form == SpecialForm.NOT_DISTINCT ? "=" : form.symbol(), List.of(left, right));
+    if (fromCatalog(at, form.symbol(), left, right)
+        .filter(call -> !call.found().isBuiltIn())
+        .isPresent()) {
+      throw new Refusal(
+          at,
+          "a user-defined " + form.symbol() + " is not supported here",
+          "write out the comparison with CASE");
+    }
     SqlType type = TypeRules.comparedAs(left.type(), right.type());
     if (type == null) {
       throw new Refusal(
@@ -72,7 +114,7 @@ record ComparisonBinder(QueryLevel level) {
     level.context().encoding().checkConversion(at, left, type);
     level.context().encoding().checkConversion(at, right, type);
     List<Scalar> operands =
-        List.of(Coercion.convert(at, left, type), Coercion.convert(at, right, type));
+        Stream.of(left, right).map(side -> new Conversions(level).convert(at, side, type)).toList();
     if (form.isOrdering()) {
       level.context().comparisons().checkOrder(at, operands);
     } else {
@@ -129,7 +171,10 @@ record ComparisonBinder(QueryLevel level) {
       items.add(members);
     }
     SqlType common =
-        in.operand() instanceof Term.RowOf || columnFree.size() < 2
+        in.operand() instanceof Term.RowOf
+                || columnFree.size() < 2
+                || fromCatalog(at, "=", operand.get(0), items.get(columnFree.get(0)).get(0))
+                    .isPresent()
             ? null
             : TypeRules.common(
                 Stream.concat(
@@ -146,7 +191,7 @@ record ComparisonBinder(QueryLevel level) {
       }
       level.context().encoding().checkConversion(at, item.get(0), common);
       Scalar converted = Coercion.convert(at, item.get(0), common);
-      if (item.get(0) instanceof Scalar.Literal) {
+      if (item.get(0) instanceof Scalar.Literal && !converted.needsState()) {
         constants.add(converted);
       } else {
         others.add(List.of(converted));
@@ -184,23 +229,29 @@ record ComparisonBinder(QueryLevel level) {
     }
     Scalar array = level.bind(quantified.set());
     Scalar operand = level.bind(quantified.operand());
+    Scalar givenArray = array;
+    Scalar givenOperand = operand;
     if (array.type().equals(TypeRules.UNKNOWN)) {
       array =
-          Coercion.convert(
-              at,
-              array,
-              SqlType.arrayOf(
-                  SpecialForm.comparison(quantified.symbol()) == null
-                      ? SqlType.TEXT
-                      : Coercion.unknownToText(operand).type()));
+          new Conversions(level)
+              .convert(
+                  at,
+                  array,
+                  SqlType.arrayOf(
+                      SpecialForm.comparison(quantified.symbol()) == null
+                          ? SqlType.TEXT
+                          : Coercion.unknownToText(operand).type()));
     }
     SqlType element = ArrayAndRowBinder.requireArray(at, array).type().elementType();
     operand =
-        operand.type().equals(TypeRules.UNKNOWN) ? Coercion.convert(at, operand, element) : operand;
+        operand.type().equals(TypeRules.UNKNOWN)
+            ? new Conversions(level).convert(at, operand, element)
+            : operand;
     if (quantified.symbol().equals(quantified.all() ? "<>" : "=")
         && array instanceof Scalar.Literal literal
         && literal.value() instanceof Value.Array constants
-        && !constants.elements().isEmpty()) {
+        && !constants.elements().isEmpty()
+        && fromCatalog(at, "=", operand, Scalars.nullOf(element)).isEmpty()) {
       Scalar found =
           among(
               at,
@@ -216,6 +267,15 @@ record ComparisonBinder(QueryLevel level) {
             quantified.symbol(),
             new Scalar.Variable(0, operand.type(), Collation.of(operand)),
             new Scalar.Variable(1, element, Collation.of(array)));
+    if (test.needsState() || level.builder().hasSubquery(test)) {
+      ServerCalls server = new ServerCalls(level);
+      String words =
+          ServerSql.operator(quantified.symbol()) + (quantified.all() ? "ALL (" : "ANY (");
+      return server.compute(
+          server
+              .find(at, sql -> sql.value(givenOperand).text(words).value(givenArray).text(")"))
+              .orElseThrow());
+    }
     Scalar anonymous =
         test.replace(
             part ->

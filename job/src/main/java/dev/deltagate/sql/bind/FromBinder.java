@@ -2,9 +2,9 @@ package dev.deltagate.sql.bind;
 
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.FunctionDefinition;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
-import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.algebra.LogicalNode;
@@ -16,7 +16,6 @@ import dev.deltagate.sql.syntax.Limits;
 import dev.deltagate.sql.syntax.ParsedSql;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.SelectStatement;
-import dev.deltagate.sql.syntax.TypeName;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -135,6 +134,7 @@ record FromBinder(StatementContext context, Scope outer) {
           context
               .userDefinedChecks()
               .resolved(
+                  context.sources().userDefinedIn(view),
                   () ->
                       new QueryBinder(context).bind(definition, Scope.root(view.name().source())));
       return entry(view.name().table(), view.name(), query, view.columns(), at);
@@ -180,24 +180,28 @@ record FromBinder(StatementContext context, Scope outer) {
   /** The WAL does not carry this generated column, so we compute it from its expression. */
   private NamedColumn generated(TableName table, Column column, QueryLevel level) {
     try {
-      context.sources().requireSupported(table, column);
-      SqlType type = column.type();
-      TypeName declared =
-          new TypeName(
-              null,
-              (type.element() == null ? type : type.elementType()).name(),
-              Coercion.modifiers(column),
-              "",
-              type.element() != null);
+      FunctionDefinition.Parameter declared =
+          new FunctionDefinition.Parameter(column.name(), column.type(), column.modifier(), "", "");
       Scalar value =
           context
               .userDefinedChecks()
-              .resolved(() -> level.bind(ParsedSql.parseTerm(column.generation())));
+              .resolved(
+                  context.sources().userDefinedIn(table, column),
+                  () ->
+                      new Conversions(level)
+                          .assign(
+                              Refusal.NOWHERE,
+                              level.bind(ParsedSql.parseTerm(column.generation())),
+                              declared));
+      if (level.builder().hasSubquery(value) || value.contains(Scalar::isClock)) {
+        throw new Refusal(
+            Refusal.NOWHERE,
+            "its expression reads a table or the clock, so it cannot be computed again");
+      }
       // This comes last, so that the server never samples a costly expression that we refuse
       // anyway.
       context.sources().requireAsComputed(table, column);
-      return new NamedColumn(
-          column.name(), context.encoding().cast(Refusal.NOWHERE, value, declared, type));
+      return new NamedColumn(column.name(), value);
     } catch (Refusal refusal) {
       return new NamedColumn(column.name(), Scalars.nullOf(column.type()), refusal);
     }

@@ -13,13 +13,6 @@ final class MutableFunctions {
   static void refuse(Term.Call call) {
     String name = call.name();
     if (name.matches(
-            "now|(current_|local)(date|time|timestamp)|(clock|statement|transaction)_timestamp|timeofday")
-        || (name.equals("age") && call.arguments().size() == 1)) {
-      throw new Refusal(
-          call.at(),
-          name + " depends on the clock, so the result would change without any transaction",
-          "write a fixed time, or join a one-row table that holds the present time and update it on a schedule");
-    } else if (name.matches(
         "random|random_normal|gen_random_uuid|uuid_generate_v[14]|uuidv[47]|nextval|currval|lastval")) {
       throw new Refusal(
           call.at(),

@@ -3,7 +3,9 @@ package dev.deltagate.sql.bind;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.algebra.LogicalNodes;
@@ -80,6 +82,10 @@ final class PlanBuilder {
   Variable reserve(Variable placeholder, int at, String what) {
     reserved.put(placeholder, new Refusal(at, what + " is not allowed here"));
     return placeholder;
+  }
+
+  boolean hasReserved() {
+    return !reserved.isEmpty();
   }
 
   /** Makes a reserved placeholder usable. Its meaning is itself if the plan now has that column. */
@@ -171,6 +177,24 @@ final class PlanBuilder {
         .toList();
   }
 
+  /** Keeps the rows of each partition whose rank is in {@code (offset, offset + limit]}. */
+  void limit(
+      List<Scalar> within,
+      List<SortExpression> order,
+      Relation.TopK.Ranking ranking,
+      long offset,
+      long limit) {
+    List<Variable> partition = materialize(within);
+    List<LogicalNode.SortKey> keys =
+        order(order).stream().filter(key -> !partition.contains(key.column())).toList();
+    if (ranking == Relation.TopK.Ranking.ROW_NUMBER) {
+      keys = Dependencies.of(node).withTieBreakers(partition, keys, node.outputs());
+    }
+    node =
+        new LogicalNode.TopK(
+            node, partition, keys, ranking, offset, limit, context.variables().of(SqlType.INT8));
+  }
+
   boolean hasSubquery(Scalar scalar) {
     return scalar.uses(subqueries.keySet());
   }
@@ -254,8 +278,19 @@ final class PlanBuilder {
     if (known != null) {
       return join(known, reached);
     }
+    // The arguments of an inlined function can hold this level's own placeholders.
     Variables.Copy right =
-        context.variables().copy(LogicalNodes.mapScalars(subquery.node(), this::regroupInSubquery));
+        context
+            .variables()
+            .copy(
+                LogicalNodes.mapScalars(
+                    subquery.node(),
+                    scalar ->
+                        regroupInSubquery(scalar)
+                            .substitute(definitions)
+                            .replace(
+                                part ->
+                                    subqueries.containsKey(part) ? join(part, reached) : null)));
     checkGrouped(subquery.at(), LogicalNodes.free(right.node()));
     Variable mark = subquery.value() == null ? context.variables().of(SqlType.BOOL) : null;
     LogicalNode.Join join =

@@ -40,6 +40,20 @@ record QueryLevel(
         new SetReturningCalls(context, builder));
   }
 
+  /**
+   * This level with other names, for a function's body. Its subqueries join this level's plan,
+   * while its aggregates, windows and sets go to {@code clauses}.
+   */
+  QueryLevel within(Scope names, PlanBuilder clauses) {
+    return new QueryLevel(
+        context,
+        names,
+        builder,
+        new Grouping(context, clauses, List.of()),
+        new WindowCalls(context, clauses, Map.of()),
+        new SetReturningCalls(context, clauses));
+  }
+
   Scalar bind(Term term) {
     return context.nested(term.at(), () -> new TermBinder(this).bind(term));
   }

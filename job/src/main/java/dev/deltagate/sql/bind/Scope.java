@@ -96,6 +96,12 @@ final class Scope {
     return whole.wholeRow(at);
   }
 
+  /** Whether a name of two parts starts with an entry of FROM that has no such column. */
+  boolean lacksField(Term.Name name) {
+    Namespace.RangeVariable range = findRange(name.at(), name.parts().subList(0, 1));
+    return range != null && !NamedColumn.names(range.fields()).contains(name.parts().get(1));
+  }
+
   /** The FROM entry whose whole row the term is, as in {@code t} or {@code t.*}; else null. */
   Namespace.@Nullable RangeVariable findWholeRow(Term term) {
     if (term instanceof Term.Star star) {

@@ -3,7 +3,6 @@ package dev.deltagate.sql.bind;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.Relation.TopK.Ranking;
-import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.expression.Scalar;
@@ -95,7 +94,7 @@ final class SelectBinder {
     if (select.distinct()) {
       distinct(!sort.isEmpty());
     } else if (!distinctOn.isEmpty()) {
-      addTopK(distinctOn, Ranking.ROW_NUMBER, 0, 1);
+      builder.limit(distinctOn, order, Ranking.ROW_NUMBER, 0, 1);
     }
     if (expandsLast) {
       List<SortExpression> withinRow = level.setReturningCalls().apply();
@@ -141,6 +140,13 @@ final class SelectBinder {
                       field.name(), context.countCopies(star.at(), field.use(star.at()), 1))));
       fields.forEach(
           field -> noteSpelling(field.value(), new Term.Name(star.at(), List.of(field.name()))));
+    } else if (item.term() instanceof Term.FieldOf all && all.field().equals("*")) {
+      Scalar row = level.bind(all.base());
+      if (row.type().kind() != SqlType.Kind.COMPOSITE) {
+        throw new Refusal(all.at(), "type " + row.type().displayName() + " is not composite");
+      }
+      items.addAll(
+          ArrayAndRowBinder.fields(context.countCopies(all.at(), row, row.type().fields().size())));
     } else {
       Scalar value = level.bind(item.term());
       noteSpelling(value, item.term());
@@ -178,6 +184,7 @@ final class SelectBinder {
 
   private boolean isInputColumn(Term term) {
     return term instanceof Term.Name name
+        && name.parts().size() == 1
         && Namespace.find(term.at(), level.scope().names().columns(), name.parts().get(0)) != null;
   }
 
@@ -236,6 +243,7 @@ final class SelectBinder {
     if (sets.size() > 1) {
       requireOneSpelling(keys);
     }
+    level.setReturningCalls().requireAllOrNoneIn(select.at(), keys.values());
     if (keys.values().stream().anyMatch(level.setReturningCalls()::isUsedBy)) {
       level.setReturningCalls().apply();
     }
@@ -267,31 +275,12 @@ final class SelectBinder {
       throw new Refusal(
           clauses.at(), "WITH TIES is supported only with ORDER BY and without OFFSET");
     }
-    addTopK(
+    builder.limit(
         List.of(),
+        order,
         clauses.ties() ? Ranking.RANK : Ranking.ROW_NUMBER,
         offset,
         limit > Long.MAX_VALUE - offset ? Long.MAX_VALUE : limit);
-  }
-
-  private void addTopK(List<Scalar> within, Ranking ranking, long offset, long limit) {
-    List<Variable> partition = builder.materialize(within);
-    List<LogicalNode.SortKey> keys =
-        builder.order(order).stream().filter(key -> !partition.contains(key.column())).toList();
-    keys =
-        ranking == Ranking.ROW_NUMBER
-            ? Dependencies.of(builder.node())
-                .withTieBreakers(partition, keys, builder.node().outputs())
-            : keys;
-    builder.replace(
-        new LogicalNode.TopK(
-            builder.node(),
-            partition,
-            keys,
-            ranking,
-            offset,
-            limit,
-            context.variables().of(SqlType.INT8)));
   }
 
   private long count(@Nullable Term term, long otherwise) {

@@ -5,15 +5,16 @@ import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.function.PlanFunctions;
 import dev.deltagate.sql.syntax.Refusal;
-import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/**
- * The set-returning function in a select list, if there is one. Several different ones are refused.
- */
+/** The set-returning functions in a select list. They advance together, until the longest ends. */
 final class SetReturningCalls {
   private final StatementContext context;
   private final PlanBuilder builder;
@@ -24,11 +25,17 @@ final class SetReturningCalls {
     this.builder = builder;
   }
 
+  /** An array with a row for each position of these arrays. */
+  static Scalar zip(List<Scalar> arrays, List<String> names) {
+    List<SqlType> types = arrays.stream().map(array -> array.type().elementType()).toList();
+    return Scalars.internal(
+        PlanFunctions.ZIP,
+        arrays,
+        SqlType.arrayOf(SqlType.compositeOf(Namespace.ANONYMOUS_ROW, names, types)));
+  }
+
+  /** Stands for each element of the array that a call gives. */
   Variable placeholder(int at, Scalar call) {
-    if (!calls.isEmpty() && !calls.containsKey(call)) {
-      throw new Refusal(
-          at, "only one set-returning function can be in a select list", "move them to FROM");
-    }
     return calls.computeIfAbsent(
         call,
         added ->
@@ -42,20 +49,40 @@ final class SetReturningCalls {
     return scalar.uses(calls.values());
   }
 
-  /** Adds the function's rows to the plan, and returns their order within each input row. */
+  /**
+   * Refuses to expand only some of the functions before a clause, which would pair them otherwise.
+   */
+  void requireAllOrNoneIn(int at, Collection<Scalar> keys) {
+    long used =
+        calls.values().stream()
+            .filter(column -> keys.stream().anyMatch(key -> key.uses(List.of(column))))
+            .count();
+    if (used > 0 && used < calls.size()) {
+      throw new Refusal(
+          at,
+          "grouping by only some of the set-returning functions is not supported",
+          "move them to FROM");
+    }
+  }
+
+  /** Adds the functions' rows to the plan, and returns their order within each input row. */
   List<SortExpression> apply() {
-    List<SortExpression> order = new ArrayList<>();
-    calls.forEach(
-        (call, placeholder) -> {
-          Scalar array = builder.resolve(call);
-          Variable ordinality = context.variables().of(SqlType.INT8);
-          builder.replace(
-              new LogicalNode.Expand(
-                  builder.node(), array, false, List.of(placeholder), ordinality));
-          builder.release(placeholder, placeholder);
-          order.add(SortExpression.ascending(ordinality));
-        });
+    if (calls.isEmpty()) {
+      return List.of();
+    }
+    List<Scalar> arrays = calls.keySet().stream().map(builder::resolve).toList();
+    List<Variable> columns = List.copyOf(calls.values());
+    boolean several = arrays.size() > 1;
+    Variable ordinality = context.variables().of(SqlType.INT8);
+    builder.replace(
+        new LogicalNode.Expand(
+            builder.node(),
+            several ? zip(arrays, Collections.nCopies(arrays.size(), "")) : arrays.get(0),
+            several,
+            columns,
+            ordinality));
+    columns.forEach(column -> builder.release(column, column));
     calls.clear();
-    return order;
+    return List.of(SortExpression.ascending(ordinality));
   }
 }

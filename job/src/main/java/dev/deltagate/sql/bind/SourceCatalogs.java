@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.FunctionCatalog;
+import dev.deltagate.model.catalog.FunctionDefinition;
 import dev.deltagate.model.catalog.PlanBasis;
 import dev.deltagate.model.catalog.RejectedSqlException;
 import dev.deltagate.model.catalog.Resolution;
@@ -19,6 +21,7 @@ import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.Refusal;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +30,7 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +45,11 @@ public final class SourceCatalogs {
   private final List<PlanBasis.NamedType> namedTypes = new ArrayList<>();
   private final Set<TableName> views = new LinkedHashSet<>();
   private final Map<String, List<Resolution>> resolutions = new HashMap<>();
+
+  private final Map<TableName, List<String>> calledByViews = new HashMap<>();
+  private final Set<PlanBasis.Revision> revisions = new LinkedHashSet<>();
+  private final Set<String> bodies = new LinkedHashSet<>();
+  private boolean emptyPath;
 
   public SourceCatalogs(Map<String, Catalog> catalogs) {
     this.catalogs = new TreeMap<>(catalogs);
@@ -83,22 +92,80 @@ public final class SourceCatalogs {
     return entry;
   }
 
+  /** Whether a name in a function's body is a table's or a view's. */
+  boolean has(From.Named name, String source) {
+    return !lookUp(Set.of(source), name.parts()).isEmpty();
+  }
+
+  /** Whether the database defines a function of this name. */
+  boolean hasFunction(String name) {
+    return servers(null).values().stream().anyMatch(functions -> functions.defines(name));
+  }
+
+  List<String> tableNames() {
+    return read().flatMap(source -> catalog(source).names().stream()).toList();
+  }
+
   /**
-   * Refuses a view whose rows we would get wrong by inlining its SQL: one that row security
-   * filters, or that calls something user-defined.
+   * Refuses a view that row security filters, since inlining its SQL would show the hidden rows.
    */
   void requireSupported(Catalog.View view) {
     if (views.add(view.name())) {
-      Catalog catalog = catalog(view.name().source());
-      catalog.hiddenRows(view).ifPresent(SourceCatalogs::refuse);
-      UserDefinedChecks.refuse(Refusal.NOWHERE, catalog.userDefinedIn(view));
+      catalog(view.name().source()).hiddenRows(view).ifPresent(SourceCatalogs::refuse);
     }
   }
 
-  /** Refuses a generated column that calls anything but built-ins. */
-  void requireSupported(TableName table, Column generated) {
-    UserDefinedChecks.refuse(
-        Refusal.NOWHERE, catalog(table.source()).userDefinedIn(table, generated));
+  List<String> userDefinedIn(Catalog.View view) {
+    return calledByViews.computeIfAbsent(
+        view.name(), name -> catalog(name.source()).userDefinedIn(view));
+  }
+
+  List<String> userDefinedIn(TableName table, Column generated) {
+    return catalog(table.source()).userDefinedIn(table, generated);
+  }
+
+  /** The servers that could compute a call: one source's, or all with those that are read first. */
+  Map<String, FunctionCatalog> servers(@Nullable String only) {
+    Map<String, FunctionCatalog> servers = new LinkedHashMap<>();
+    for (String source :
+        only != null
+            ? List.of(only)
+            : Lists.concat(List.copyOf(used), List.copyOf(catalogs.keySet()))) {
+      catalog(source).functions().ifPresent(functions -> servers.put(source, functions));
+    }
+    return servers;
+  }
+
+  /** Notes that the plan is outdated once these functions or domains change. */
+  void dependOn(String source, Set<String> names, String revision) {
+    if (!names.isEmpty()) {
+      revisions.add(new PlanBasis.Revision(source, names, revision));
+    }
+  }
+
+  /** As the other form, and returns their present revision. */
+  String dependOn(String source, Set<String> names) {
+    String revision =
+        names.isEmpty() ? "" : catalog(source).functions().orElseThrow().revision(names);
+    dependOn(source, names, revision);
+    return revision;
+  }
+
+  /** Binds a function's body. */
+  <T> T inBody(FunctionDefinition function, Supplier<T> binding) {
+    boolean before = emptyPath;
+    emptyPath = function.is(FunctionDefinition.Trait.EMPTY_PATH) || before;
+    bodies.add(function.body());
+    try {
+      return binding.get();
+    } finally {
+      emptyPath = before;
+    }
+  }
+
+  /** Whether the SQL that is being bound runs with an empty search path. */
+  boolean hasEmptyPath() {
+    return emptyPath;
   }
 
   /** Refuses a generated column that holds other values than its expression gives. */
@@ -117,16 +184,28 @@ public final class SourceCatalogs {
 
   /** What the query has taken from the catalogs. */
   public PlanBasis basis(String sql, Set<TableName> wholeTables) {
+    read()
+        .forEach(
+            source ->
+                catalog(source)
+                    .functions()
+                    .ifPresent(
+                        functions ->
+                            revisions.add(
+                                new PlanBasis.Revision(
+                                    source, Set.of(), functions.revision(Set.of())))));
     return new PlanBasis(
         Map.copyOf(resolutions),
         List.copyOf(namedTypes),
+        List.copyOf(revisions),
         PlanBasis.wordsOf(texts(sql)),
         Set.copyOf(wholeTables));
   }
 
-  /** The query's own SQL, and that of its views. */
+  /** The query's own SQL, and that of its views and SQL functions. */
   List<String> texts(String sql) {
     List<String> texts = new ArrayList<>(List.of(sql));
+    texts.addAll(bodies);
     for (Optional<Catalog.Entry> entry : found.values()) {
       if (entry.orElse(null) instanceof Catalog.View view) {
         texts.add(view.sql());
@@ -166,6 +245,9 @@ public final class SourceCatalogs {
   }
 
   Optional<SqlType> findType(@Nullable String schema, String name) {
+    if (emptyPath && schema == null && name.equals("citext")) {
+      return Optional.empty();
+    }
     for (String source : Lists.concat(List.copyOf(used), List.copyOf(catalogs.keySet()))) {
       Optional<SqlType> type = catalog(source).findType(schema, name);
       if (type.isPresent()) {

@@ -1,8 +1,13 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.catalog.FunctionDefinition;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.syntax.Limits;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** What the binders of one statement share. */
@@ -13,15 +18,40 @@ final class StatementContext {
   private final ComparisonChecks comparisons;
   private final UserDefinedChecks userDefinedChecks;
   private final EncodingRules encoding;
+  private final QueryOptions options;
+  private final Set<FunctionDefinition> inlining = new HashSet<>();
   private int depth;
   private int terms;
 
-  StatementContext(SourceCatalogs sources, Variables variables, boolean resolved) {
+  StatementContext(
+      SourceCatalogs sources, Variables variables, QueryOptions options, boolean resolved) {
+    this.options = options;
     this.sources = sources;
     this.variables = variables;
     userDefinedChecks = new UserDefinedChecks(sources, resolved);
     encoding = new EncodingRules(sources);
     comparisons = new ComparisonChecks(sources, userDefinedChecks, encoding, warnings);
+  }
+
+  QueryOptions options() {
+    return options;
+  }
+
+  /** Binds a function's body, which no server has resolved for us. */
+  <T> T inFunction(ServerCalls.Found found, Supplier<T> binding) {
+    FunctionDefinition function = found.resolved().function().orElseThrow();
+    if (!inlining.add(function)) {
+      throw new Refusal(
+          found.at(),
+          "a function that calls itself is not supported",
+          "write WITH RECURSIVE in its body");
+    }
+    try {
+      return sources.inBody(
+          function, () -> userDefinedChecks.unresolved(() -> nested(found.at(), binding)));
+    } finally {
+      inlining.remove(function);
+    }
   }
 
   SourceCatalogs sources() {

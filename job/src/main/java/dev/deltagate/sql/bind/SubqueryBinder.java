@@ -49,7 +49,7 @@ record SubqueryBinder(QueryLevel level) {
    * Binds a scalar subquery, which must raise if it has two rows. Unless a key rules that out, its
    * rows are counted, and the count is checked only where the value is used.
    */
-  private Scalar value(int at, BoundQuery bound) {
+  Scalar value(int at, BoundQuery bound) {
     Scalar value = bound.values().get(0);
     PlanBuilder inner = new PlanBuilder(level.context(), bound.node());
     if (LogicalNodes.isSingleRow(bound.node())) {
@@ -73,7 +73,7 @@ record SubqueryBinder(QueryLevel level) {
             InternalFunctions.ONLY_ROW, List.of(count.result(), any.result()), value.type()));
   }
 
-  private Scalar array(int at, BoundQuery bound) {
+  Scalar array(int at, BoundQuery bound) {
     PlanBuilder inner = new PlanBuilder(level.context(), bound.node());
     Variable element = inner.materialize(bound.values().get(0));
     AggregateFunction function =
@@ -102,7 +102,12 @@ record SubqueryBinder(QueryLevel level) {
     BoundQuery bound = query(subquery);
     SpecialForm form = SpecialForm.comparison(quantified.symbol());
     Scalar any;
-    if (form != null && operand.size() == 1 && bound.fields().size() == 1) {
+    if (form != null
+        && operand.size() == 1
+        && bound.fields().size() == 1
+        && comparisons
+            .fromCatalog(at, quantified.symbol(), operand.get(0), bound.values().get(0))
+            .isEmpty()) {
       SpecialForm sought = quantified.all() ? form.negated() : form;
       List<Scalar> sides =
           comparisons.comparable(at, sought, operand.get(0), bound.values().get(0));

@@ -10,6 +10,7 @@ import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.TypeRules;
+import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
 import java.math.BigInteger;
 import java.util.ArrayList;
@@ -22,7 +23,7 @@ record TermBinder(QueryLevel level) {
     if (term instanceof Term.Constant constant) {
       return constant(constant);
     } else if (term instanceof Term.Name name) {
-      return level.context().countCopies(term.at(), level.scope().column(name), 1);
+      return level.context().countCopies(term.at(), name(name), 1);
     } else if (term instanceof Term.Star star) {
       return level.scope().range(star.at(), star.qualifier()).wholeRow(star.at());
     } else if (term instanceof Term.Operation operation) {
@@ -43,6 +44,23 @@ record TermBinder(QueryLevel level) {
       return collate(collate);
     }
     return new ArrayAndRowBinder(level).bind(term);
+  }
+
+  /** If t has no column f, then {@code t.f} is the call {@code f(t)}. */
+  private Scalar name(Term.Name name) {
+    try {
+      return level.scope().column(name);
+    } catch (Refusal missing) {
+      if (name.parts().size() != 2
+          || !level.scope().lacksField(name)
+          || !level.context().sources().hasFunction(name.parts().get(1))) {
+        throw missing;
+      }
+      Term row = new Term.Star(name.at(), name.parts().subList(0, 1));
+      return level.bind(
+          new Term.Call(
+              name.at(), "", name.parts().get(1), List.of(row), List.of(), Term.Clauses.NONE));
+    }
   }
 
   private static Scalar constant(Term.Constant constant) {
@@ -117,8 +135,7 @@ record TermBinder(QueryLevel level) {
         cast.operand() instanceof Term.ArrayOf array && type.element() != null
             ? new ArrayAndRowBinder(level).array(array, type)
             : level.bind(cast.operand());
-    level.context().userDefinedChecks().checkCast(cast.at(), operand.type(), type);
-    Scalar result = level.context().encoding().cast(cast.at(), operand, cast.type(), type);
+    Scalar result = new Conversions(level).cast(cast.at(), operand, cast.type(), type);
     if (result instanceof Scalar.Literal
         && (type.element() == null ? type : type.elementType()).equals(SqlType.NAME)) {
       // Unlike other text, a name has the collation "C" by default.
@@ -148,10 +165,11 @@ record TermBinder(QueryLevel level) {
     }
     // PostgreSQL considers ELSE first when it chooses the result's type.
     List<Scalar> results =
-        Coercion.unify(
-            choice.at(),
-            "CASE",
-            level.bind(Lists.concat(List.of(choice.otherwise()), choice.results())));
+        new Conversions(level)
+            .unify(
+                choice.at(),
+                "CASE",
+                level.bind(Lists.concat(List.of(choice.otherwise()), choice.results())));
     List<Scalar> operands = new ArrayList<>();
     for (int i = 0; i < conditions.size(); i++) {
       operands.addAll(List.of(conditions.get(i), results.get(i + 1)));

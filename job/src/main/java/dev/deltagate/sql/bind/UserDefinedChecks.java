@@ -1,32 +1,35 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.model.catalog.FunctionDefinition;
 import dev.deltagate.model.catalog.UserDefined;
 import dev.deltagate.model.catalog.UserDefined.Kind;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Refuses a query for which PostgreSQL would use a user-defined function, operator, cast or
- * operator class, since we would compute the built-in one.
+ * Makes sure that no built-in is computed where PostgreSQL would use something user-defined.
  *
- * <p>With one source, the server has already reported what the query's text resolves to. That
- * leaves what it looks up only at run time: the operator classes of array elements and row fields,
- * and the casts inside {@code ||} and {@code to_json}. With several sources no server can resolve
- * the query, so any definition whose name and types fit is refused.
+ * <p>The binder has the server resolve each call that a definition's name and types fit. It does
+ * not see everything, such as the domain that a column has. So where the server has reported what a
+ * whole query or view resolves to, the binder must have arrived at all of that too. Operator
+ * classes, and the casts inside {@code ||} and {@code to_json}, are refused.
  */
-public final class UserDefinedChecks {
+final class UserDefinedChecks {
   private static final String MAKES_JSON =
       "to_jsonb?|(row|array)_to_json|jsonb?_(build_(array|object)|agg|object_agg)";
 
   private final SourceCatalogs sources;
+  private final Set<String> accepted = new HashSet<>();
   private boolean resolved;
 
   UserDefinedChecks(SourceCatalogs sources, boolean resolved) {
@@ -37,19 +40,45 @@ public final class UserDefinedChecks {
   /**
    * Refuses the query if the list, which describes user-defined objects that it uses, is not empty.
    */
-  public static void refuse(int at, List<String> used) {
+  private static void refuse(int at, List<String> used) {
     if (!used.isEmpty()) {
       throw new Refusal(
           at,
-          "the user-defined " + used.get(0) + " is not supported",
-          "write out what it computes with built-ins, or keep the value in an ordinary column; for a built-in function of the same name, write pg_catalog.name(…)");
+          "the user-defined " + used.get(0) + " is not supported here",
+          "call its function by name, with each argument cast to the parameter's type; for a built-in function of the same name, write pg_catalog.name(…)");
     }
   }
 
-  /** Binds SQL that the server has resolved to built-ins, such as a view's. */
-  <T> T resolved(Supplier<T> binding) {
+  /** Notes a call that the binder has had resolved. */
+  void accept(ServerCalls.Found found) {
+    if (!resolved && found.is(FunctionDefinition.Trait.OVERLOADED_ON_DOMAIN)) {
+      throw new Refusal(
+          found.at(),
+          found.name() + " has an overload for a domain, which is not supported here",
+          "put this part of the query in a view, or rename the overload");
+    }
+    accepted.addAll(found.resolved().userDefined());
+  }
+
+  /** Refuses if the server uses something that the binder has not arrived at. */
+  void requireAccepted(List<String> used) {
+    refuse(Refusal.NOWHERE, used.stream().filter(each -> !accepted.contains(each)).toList());
+  }
+
+  /** Binds SQL that the server has resolved to these definitions, such as a view's. */
+  <T> T resolved(List<String> used, Supplier<T> binding) {
+    T bound = binding(true, binding);
+    requireAccepted(used);
+    return bound;
+  }
+
+  <T> T unresolved(Supplier<T> binding) {
+    return binding(false, binding);
+  }
+
+  private <T> T binding(boolean byServer, Supplier<T> binding) {
     boolean before = resolved;
-    resolved = true;
+    resolved = byServer;
     try {
       return binding.get();
     } finally {
@@ -57,12 +86,21 @@ public final class UserDefinedChecks {
     }
   }
 
-  /** Checks a call of a function, an aggregate or an operator. */
+  /** Whether a call might resolve to something user-defined, or go through a user's cast. */
+  boolean mayReplace(String name, List<Scalar> arguments) {
+    List<SqlType> types = arguments.stream().map(Scalar::type).toList();
+    return sources
+        .userDefined()
+        .anyMatch(
+            definition ->
+                definition.kind() == Kind.CAST
+                    ? types.contains(definition.types().get(0))
+                    : definition.name().equals(name) && accepts(definition, types));
+  }
+
+  /** Checks a call that we compute ourselves. */
   void checkCall(int at, String name, List<Scalar> arguments) {
     List<SqlType> types = arguments.stream().map(Scalar::type).toList();
-    if (!resolved) {
-      refuseAny(at, definition -> definition.name().equals(name) && accepts(definition, types));
-    }
     if (name.matches(MAKES_JSON)) {
       types.forEach(type -> refuse(at, castToJson(type).stream().toList()));
     } else if (name.equals("||") && types.stream().allMatch(type -> type.element() == null)) {
@@ -70,13 +108,11 @@ public final class UserDefinedChecks {
     }
   }
 
-  void checkCast(int at, SqlType from, SqlType to) {
-    if (!resolved) {
-      refuseAny(at, definition -> isCast(definition, from, to));
-      if (from.element() != null && to.element() != null) {
-        checkCast(at, from.elementType(), to.elementType());
-      }
-    }
+  boolean hasCast(SqlType from, SqlType to) {
+    return sources.userDefined().anyMatch(definition -> isCast(definition, from, to))
+        || (from.element() != null
+            && to.element() != null
+            && hasCast(from.elementType(), to.elementType()));
   }
 
   /** Checks that values of the type are compared, grouped and sorted in the built-in way. */

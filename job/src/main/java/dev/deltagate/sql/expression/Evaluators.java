@@ -44,6 +44,8 @@ final class Evaluators {
       return call(call, operands);
     } else if (operator instanceof ScalarOperator.Quantifier each) {
       return quantifier(compile(each.test()), each.all(), operands[0], operands[1]);
+    } else if (!(operator instanceof ScalarOperator.Collate)) {
+      throw new IllegalArgumentException(operator + " needs an operator of its own");
     }
     return operands[0];
   }

@@ -68,7 +68,25 @@ public sealed interface Scalar extends Serializable {
                 && (operation.operator() instanceof ScalarOperator.Call call
                     ? call.mayRaise()
                     : operation.operator() instanceof ScalarOperator.Quantifier each
-                        && each.test().mayRaise()));
+                        ? each.test().mayRaise()
+                        : scalar.isRemote()));
+  }
+
+  default boolean isRemote() {
+    return this instanceof Operation operation
+        && operation.operator() instanceof ScalarOperator.Remote;
+  }
+
+  default boolean isClock() {
+    return this instanceof Operation operation
+        && operation.operator() instanceof ScalarOperator.Clock;
+  }
+
+  /**
+   * Whether it reads the clock or calls the server, so that a row alone does not give its value.
+   */
+  default boolean needsState() {
+    return contains(scalar -> scalar.isClock() || scalar.isRemote());
   }
 
   /** Whether the tree has more nodes than the limit. It stops counting there. */

@@ -3,6 +3,8 @@ package dev.deltagate.sql.expression;
 import dev.deltagate.sql.function.Signature;
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.List;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** What a {@link Scalar.Operation} does with its operands. */
@@ -93,6 +95,39 @@ public sealed interface ScalarOperator extends Serializable {
 
   /** ANY or ALL over an array. The test sees the value as column 0 and an element as column 1. */
   record Quantifier(Scalar test, boolean all) implements ScalarOperator {}
+
+  /**
+   * SQL that a source's server computes. No evaluator does; the planner gives it an operator.
+   *
+   * @param pieces the SQL before, between and after the operands
+   * @param typeNames the operands' types in SQL
+   * @param returnsSet whether its value is an array of a set-returning function's rows
+   */
+  record Remote(
+      String source,
+      List<String> pieces,
+      List<String> typeNames,
+      String revision,
+      boolean returnsSet)
+      implements ScalarOperator {
+
+    /** The SQL with these operands. */
+    public String sql(IntFunction<String> operand) {
+      StringBuilder sql = new StringBuilder(pieces.get(0));
+      for (int i = 1; i < pieces.size(); i++) {
+        sql.append(operand.apply(i - 1)).append(pieces.get(i));
+      }
+      return sql.toString();
+    }
+
+    /** The SQL that gives some text the type of an operand. */
+    public String typed(int operand, String text) {
+      return "CAST(" + text + " AS " + typeNames.get(operand) + ")";
+    }
+  }
+
+  /** The pipeline's clock. No evaluator knows it; the planner gives it an operator. */
+  record Clock() implements ScalarOperator {}
 
   /** The same value under another collation. */
   record Collate(Collation collation) implements ScalarOperator {}

@@ -49,8 +49,10 @@ record ScalarPrinter(IntFunction<String> names, boolean complete) {
     } else if (operator instanceof ScalarOperator.Call call) {
       int revision = complete ? FunctionRevisions.of(call.signature(), scalar.operands()) : 0;
       return call(call.signature(), nested) + (revision == 0 ? "" : "@" + revision);
+    } else if (operator instanceof ScalarOperator.Remote remote) {
+      return remote.sql(nested::get);
     }
-    return nested.get(0);
+    return scalar.isClock() ? "now()" : nested.get(0);
   }
 
   private static String literal(Scalar.Literal literal) {

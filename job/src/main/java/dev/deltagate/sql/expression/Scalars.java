@@ -25,6 +25,10 @@ public final class Scalars {
   public static final Scalar FALSE = new Literal(Value.Bool.FALSE, SqlType.BOOL);
   public static final Scalar UNKNOWN = nullOf(SqlType.BOOL);
 
+  /** {@code now()}. */
+  public static final Scalar CLOCK =
+      new Operation(new ScalarOperator.Clock(), List.of(), SqlType.TIMESTAMPTZ);
+
   private Scalars() {}
 
   public static Scalar nullOf(SqlType type) {

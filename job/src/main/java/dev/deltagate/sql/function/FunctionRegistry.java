@@ -26,6 +26,7 @@ public final class FunctionRegistry {
     Overloads out = new Overloads();
     Casts.declare(name, out);
     InternalFunctions.declare(name, out);
+    PlanFunctions.declare(name, out);
     NullFunctions.declare(name, out);
     NumberOperators.declare(name, out);
     MathFunctions.declare(name, out);

@@ -29,7 +29,7 @@ final class NumberTemplate {
     Matcher parts = TEMPLATE.matcher(template);
     if (!parts.matches() || parts.group(3).isEmpty() || "".equals(parts.group(5))) {
       throw new DataException(
-          "a number template is supported only with FM, 9, 0, commas and a point");
+          "a number template with more than FM, 9, 0, commas and a point is not supported");
     }
     unpadded = parts.group(1) != null;
     before = parts.group(2);

@@ -94,7 +94,10 @@ final class CallParser {
               ? window()
               : new Term.Window(tokens.name(), List.of(), List.of(), Frame.DEFAULT);
     }
-    return new Call(at, schema, name,
+    return new Call(
+        at,
+        schema,
+        name,
         arguments,
         keywords,
         new Term.Clauses(distinct, order, withinGroup, filter, window));

@@ -16,19 +16,23 @@ final class Lexer {
       Pattern.compile("(?:\\d+(?:\\.(?!\\.)\\d*)?|\\.\\d+)(?:[eE][-+]?\\d+)?");
   private static final Pattern DOLLAR_TAG =
       Pattern.compile("\\$(?:[A-Za-z_\\P{ASCII}][\\w\\P{ASCII}]*)?\\$");
+  private static final Pattern PARAMETER = Pattern.compile("\\$\\d+");
   private static final Pattern CONTINUATION = Pattern.compile("[ \\t\\f]*+[\\n\\r]\\s*+'");
   private static final Pattern ESCAPE =
       Pattern.compile("([0-7]{1,3})|x(\\p{XDigit}{1,2})|u(\\p{XDigit}{4})|U(00\\p{XDigit}{6})");
 
   private final String sql;
+  private final boolean parameters;
   private int at;
 
-  private Lexer(String sql) {
+  private Lexer(String sql, boolean parameters) {
     this.sql = sql;
+    this.parameters = parameters;
   }
 
-  static List<Token> split(String sql) {
-    Lexer lexer = new Lexer(sql);
+  /** With {@code parameters}, {@code $1} is a name, as it is in a function's body. */
+  static List<Token> split(String sql, boolean parameters) {
+    Lexer lexer = new Lexer(sql, parameters);
     List<Token> tokens = new ArrayList<>();
     while (lexer.skipSpace()) {
       tokens.add(lexer.next());
@@ -80,7 +84,9 @@ final class Lexer {
       }
       return new Token(Kind.QUOTED_NAME, truncate(name), start);
     } else if (first == '$') {
-      return new Token(Kind.STRING, dollarQuoted(), start);
+      return parameters && match(PARAMETER) != null
+          ? new Token(Kind.WORD, sql.substring(start, at), start)
+          : new Token(Kind.STRING, dollarQuoted(), start);
     } else if (isLetter(first)) {
       return new Token(Kind.WORD, word(), start);
     } else if (OPERATOR_CHARACTERS.indexOf(first) >= 0) {

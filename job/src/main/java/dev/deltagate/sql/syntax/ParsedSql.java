@@ -10,11 +10,19 @@ import java.util.List;
  */
 public record ParsedSql(SelectStatement query, List<From.Named> tables, int end) {
   public static ParsedSql parse(String sql) {
-    return new QueryParser(new Tokens(sql)).statement();
+    return new QueryParser(new Tokens(sql, false)).statement();
   }
 
   /** Parses a lone expression, such as that of a generated column. */
   public static Term parseTerm(String sql) {
-    return new QueryParser(new Tokens(sql)).loneTerm();
+    return new QueryParser(new Tokens(sql, false)).loneTerm();
+  }
+
+  /** Parses the body of a SQL function, in any of the three forms that the catalog has. */
+  public static ParsedSql parseBody(String body) {
+    String query =
+        body.replaceFirst("\\ARETURN\\b", "SELECT")
+            .replaceFirst("(?s)\\ABEGIN ATOMIC\\b(.*)END\\z", "$1");
+    return new QueryParser(new Tokens(query, true)).statement();
   }
 }

@@ -32,6 +32,11 @@ public final class Refusal extends RuntimeException {
     return new Refusal(use, "in " + definition + ": " + reason, hint);
   }
 
+  /** Whether it is for something that PostgreSQL accepts and we have not implemented. */
+  public boolean isUnsupported() {
+    return reason.contains("not supported");
+  }
+
   /** The refusal with its line and column, and the offending line marked. */
   public Problem locate(String sql) {
     if (offset < 0 || offset > sql.length()) {

@@ -36,11 +36,17 @@ public sealed interface Term {
 
   /**
    * A call of any kind of function.
-   * @param schema the one that qualifies its name, or empty
    *
+   * @param schema the one that qualifies its name, or empty
    * @param keywords the names of the last arguments, where they are given by name
    */
-  record Call(int at, String schema, String name, List<Term> arguments, List<String> keywords, Clauses clauses)
+  record Call(
+      int at,
+      String schema,
+      String name,
+      List<Term> arguments,
+      List<String> keywords,
+      Clauses clauses)
       implements Term {
     /** A call of a built-in function. */
     public static Call of(int at, String name, List<Term> arguments) {

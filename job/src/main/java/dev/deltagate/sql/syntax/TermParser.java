@@ -92,6 +92,7 @@ final class TermParser {
       case "not", "between", "in", "like", "ilike", "similar" -> PATTERN;
       case "at" -> tokens.peek(1).is("time") ? TIME_ZONE : NONE;
       case "collate" -> COLLATE;
+      case "operator" -> tokens.peek(1).is("(") ? OTHER_OPERATOR : NONE;
       default -> NONE;
     };
   }
@@ -101,7 +102,7 @@ final class TermParser {
     if (level == PATTERN) {
       return pattern(at, left);
     }
-    String symbol = tokens.next().text();
+    String symbol = tokens.sees("operator") ? qualifiedOperator() : tokens.next().text();
     switch (level) {
       case OR, AND -> {
         List<Term> operands = new ArrayList<>(List.of(left));
@@ -129,6 +130,18 @@ final class TermParser {
             : Operation.of(at, symbol, left, above(level));
       }
     }
+  }
+
+  /** Reads {@code OPERATOR(schema.op)} as the symbol {@code schema.op}. */
+  private String qualifiedOperator() {
+    tokens.expect("operator", "(");
+    String schema = tokens.peek(1).is(".") ? tokens.name() + tokens.next().text() : "";
+    if (tokens.peek().kind() != Kind.OPERATOR) {
+      throw tokens.unexpected("an operator");
+    }
+    String symbol = tokens.next().text();
+    tokens.expect(")");
+    return schema + symbol;
   }
 
   private Term test(int at, Term left) {
@@ -229,8 +242,7 @@ final class TermParser {
       if (tokens.accept("::")) {
         term = new Term.Cast(at, term, types.type());
       } else if (tokens.accept(".")) {
-        tokens.refuse("*", "(…).* is not supported", "name each field");
-        term = new Term.FieldOf(at, term, tokens.label());
+        term = new Term.FieldOf(at, term, tokens.accept("*") ? "*" : tokens.label());
       } else if (tokens.sees("[")) {
         term = subscripts(at, term);
       } else {

@@ -35,12 +35,12 @@ final class Tokens {
   private int index;
   private int depth;
 
-  Tokens(String sql) {
+  Tokens(String sql, boolean parameters) {
     if (sql.length() > Limits.LENGTH) {
       throw new Refusal(
           Refusal.NOWHERE, "the query is longer than " + Limits.LENGTH + " characters");
     }
-    tokens = Lexer.split(sql);
+    tokens = Lexer.split(sql, parameters);
     closing = new int[tokens.size()];
     Arrays.fill(closing, tokens.size());
     Deque<Integer> open = new ArrayDeque<>();

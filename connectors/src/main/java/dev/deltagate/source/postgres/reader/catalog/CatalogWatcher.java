@@ -55,6 +55,7 @@ public final class CatalogWatcher {
       UNION ALL SELECT 2, xmin FROM pg_inherits WHERE inhparent = ANY (oids)
       UNION ALL SELECT 3, xmin FROM pg_enum WHERE enumtypid = ANY (oids)
       UNION ALL SELECT 4, xmin FROM pg_rewrite WHERE ev_class = ANY (oids)
+      UNION ALL SELECT 9, xmin FROM pg_proc WHERE oid = ANY (oids)
       UNION ALL SELECT 5, xmin FROM pg_publication
       UNION ALL SELECT 6, xmin FROM pg_publication_rel WHERE prrelid = ANY (oids)
       UNION ALL SELECT 8, xmin FROM pg_attribute
@@ -74,6 +75,10 @@ public final class CatalogWatcher {
       UNION ALL SELECT 14, xmin FROM pg_type WHERE oid = ANY (oids)
       UNION ALL SELECT 15, xmin FROM pg_policy WHERE polrelid = ANY (oids)
       UNION ALL SELECT 16, oid::text::xid FROM pg_roles WHERE rolsuper OR rolbypassrls
+      UNION ALL SELECT 20, xmin FROM pg_proc WHERE oid >= 16384
+      UNION ALL SELECT 21, xmin FROM pg_operator WHERE oid >= 16384
+      UNION ALL SELECT 22, xmin FROM pg_cast WHERE oid >= 16384
+      UNION ALL SELECT 23, xmin FROM pg_constraint WHERE contypid >= 16384
       UNION ALL SELECT 17, xmin FROM pg_auth_members
       UNION ALL SELECT 18, xmin FROM pg_publication_rel
       UNION ALL SELECT 19, xmin FROM pg_class WHERE relname = ANY (names) AND relpersistence <> 't'
@@ -242,6 +247,7 @@ public final class CatalogWatcher {
     }
     PlanChecks.requireSameMeaning(context);
     oids.addAll(PlanChecks.typeOids(context));
+    oids.addAll(PlanChecks.functionOids(context));
     List<StaleTables.Finding> findings = new ArrayList<>();
     for (LoadedTable table : tracker.tables()) {
       TableInspection inspection = inspections.get(table.name());

@@ -7,12 +7,17 @@ import dev.deltagate.model.catalog.Resolution;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.postgres.reader.offset.OutdatedPlan;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
+import dev.deltagate.source.postgres.server.FunctionReader;
 import dev.deltagate.source.postgres.server.NameResolver;
+import dev.deltagate.source.postgres.server.UserDefinitions;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Checks that the names in the queries still stand for what they did when those were planned. */
@@ -70,6 +75,22 @@ final class PlanChecks {
         throw outdated("type " + then.name() + " was altered, dropped or renamed");
       }
     }
+    for (PlanBasis.Revision then : revisions(context)) {
+      if (!then.names().isEmpty()) {
+        if (!new FunctionReader(context.control(), types)
+            .revision(then.names())
+            .equals(then.digest())) {
+          throw outdated(
+              "the definition of "
+                  + String.join(", ", new TreeSet<>(then.names()))
+                  + ", or of a function that it calls, has changed");
+        }
+      } else if (context.replans()
+          && !new UserDefinitions(context.control(), types).revision().equals(then.digest())) {
+        throw outdated(
+            "an operator, a cast or an overload of a built-in function has come or gone");
+      }
+    }
   }
 
   private static OutdatedPlan outdated(String change) {
@@ -84,6 +105,25 @@ final class PlanChecks {
         .flatMap(plan -> plan.typesIn(context.options().name()).stream())
         .distinct()
         .toList();
+  }
+
+  private static List<PlanBasis.Revision> revisions(ReaderContext context) {
+    return context.subscription().plans().stream()
+        .flatMap(plan -> plan.revisions().stream())
+        .filter(revision -> revision.source().equals(context.options().name()))
+        .distinct()
+        .toList();
+  }
+
+  /** The object ids of the functions that the queries call. */
+  static List<String> functionOids(ReaderContext context) throws SQLException {
+    Set<String> names =
+        revisions(context).stream()
+            .flatMap(revision -> revision.names().stream())
+            .collect(Collectors.toSet());
+    return names.isEmpty()
+        ? List.of()
+        : new FunctionReader(context.control(), new TypeReader(context.control())).oids(names);
   }
 
   /** The object ids of the types that the queries name, and of the types within those. */

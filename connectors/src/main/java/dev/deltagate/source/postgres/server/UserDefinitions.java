@@ -1,19 +1,18 @@
-package dev.deltagate.source.postgres;
+package dev.deltagate.source.postgres.server;
 
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.client.postgres.TypeReader;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.catalog.UserDefined;
+import dev.deltagate.model.value.Digest;
 import dev.deltagate.model.value.SqlType;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,12 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Such a type's {@code <} is in the tree of any grouping; a query that orders by it is refused
  * anyway.
  */
-final class UserDefinitions {
-  /** Names in a tree have their spaces escaped, so no name can look like one of these fields. */
-  private static final Pattern CALLED =
-      Pattern.compile(
-          "\\s:(?:(?<function>funcid|aggfnoid|winfnoid)|opno|opnos|eqop|sortop)\\s+(?:\\(o)?(?<oids>[\\d\\s]+)");
-
+public final class UserDefinitions {
   private static final String EXTENSION =
       """
       coalesce((SELECT e.extname FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid
@@ -116,13 +110,13 @@ final class UserDefinitions {
   private final TypeReader types;
   private @Nullable List<UserDefined> all;
 
-  UserDefinitions(Connection connection, TypeReader types) {
+  public UserDefinitions(Connection connection, TypeReader types) {
     this.connection = connection;
     this.types = types;
   }
 
   /** See {@link dev.deltagate.model.catalog.Catalog#userDefined}. */
-  List<UserDefined> all() throws SQLException {
+  public List<UserDefined> all() throws SQLException {
     if (all == null) {
       all = Sql.list(connection, ALL, this::read);
     }
@@ -149,11 +143,11 @@ final class UserDefinitions {
         row.getString("description"));
   }
 
-  List<String> inView(TableName view) throws SQLException {
+  public List<String> inView(TableName view) throws SQLException {
     return inTree(String.join(" ", Sql.texts(connection, VIEW_TREE, oid(view))));
   }
 
-  List<String> inGeneratedColumn(TableName table, int position) throws SQLException {
+  public List<String> inGeneratedColumn(TableName table, int position) throws SQLException {
     return inTree(
         String.join(
             " ", Sql.texts(connection, COLUMN_TREE, oid(table), Integer.toString(position + 1))));
@@ -165,18 +159,41 @@ final class UserDefinitions {
         .orElseThrow(() -> new SQLException(name + " has just been dropped", "40001"));
   }
 
-  /** Describes the user-defined functions and operators in the text of a parse tree. */
-  List<String> inTree(String tree) throws SQLException {
-    Set<String> functions = new LinkedHashSet<>();
-    Set<String> operators = new LinkedHashSet<>();
-    Matcher field = CALLED.matcher(tree);
-    while (field.find()) {
-      Pattern.compile("\\s+")
-          .splitAsStream(field.group("oids").strip())
-          .filter(oid -> !oid.isEmpty() && Long.parseLong(oid) >= 16384)
-          .forEach((field.group("function") == null ? operators : functions)::add);
-    }
-    return functions.isEmpty() && operators.isEmpty()
+  /** A digest of {@link #all}. */
+  public String revision() throws SQLException {
+    return Digest.hex(all().stream().map(UserDefined::description).toList().toString());
+  }
+
+  /**
+   * Describes the user-defined functions and operators in the text of a parse tree. An operator by
+   * which it groups or sorts is described as such, since the query does not call it.
+   */
+  public List<String> inTree(String tree) throws SQLException {
+    List<String> found =
+        new ArrayList<>(describe(oids(tree, "funcid|aggfnoid|winfnoid"), oids(tree, "opno")));
+    describe(List.of(), oids(tree, "opnos|eqop|sortop"))
+        .forEach(operator -> found.add(operator + ", as the way to group, sort or compare rows,"));
+    return found;
+  }
+
+  /**
+   * The object ids in these fields of a tree, outermost first. Names in a tree have their spaces
+   * escaped, so no name can look like a field.
+   */
+  public static List<String> oids(String tree, String fields) {
+    return Pattern.compile("\\s:(?:" + fields + ")\\s+(?:\\(o)?([\\d\\s]+)")
+        .matcher(tree)
+        .results()
+        .flatMap(field -> Pattern.compile("\\s+").splitAsStream(field.group(1).strip()))
+        .filter(oid -> !oid.isEmpty())
+        .distinct()
+        .toList();
+  }
+
+  private List<String> describe(List<String> functions, List<String> operators)
+      throws SQLException {
+    return Stream.concat(functions.stream(), operators.stream())
+            .allMatch(oid -> Long.parseLong(oid) < 16384)
         ? List.of()
         : Sql.texts(connection, BY_OID, Sql.numbers(functions), Sql.numbers(operators));
   }

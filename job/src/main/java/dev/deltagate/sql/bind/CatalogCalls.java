@@ -1,0 +1,198 @@
+package dev.deltagate.sql.bind;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.deltagate.model.catalog.FunctionDefinition;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.function.PlanFunctions;
+import dev.deltagate.sql.syntax.ParsedSql;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.Term;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * Binds calls of what the catalog has and we do not. A SQL function becomes part of the query, and
+ * the server computes any other that is immutable.
+ */
+record CatalogCalls(QueryLevel level) {
+
+  /** A call that the server has resolved. The last arguments are given by the keywords. */
+  record Invocation(
+      ServerCalls.Found found, String sqlName, List<Scalar> arguments, List<String> keywords) {
+    FunctionDefinition function() {
+      return found.resolved().function().orElseThrow();
+    }
+
+    /** The argument for a parameter, unless its default applies. */
+    Optional<Scalar> argument(int parameter) {
+      int positional = arguments.size() - keywords.size();
+      int keyword = keywords.indexOf(function().parameters().get(parameter).name());
+      return parameter < positional
+          ? Optional.of(arguments.get(parameter))
+          : keyword < 0 ? Optional.empty() : Optional.of(arguments.get(positional + keyword));
+    }
+  }
+
+  Optional<Invocation> function(Term.Call call, List<Scalar> arguments) {
+    String name = ServerSql.quoted(call.schema(), call.name());
+    return find(
+            call.at(), !call.schema().isEmpty(), sql -> sql.call(name, arguments, call.keywords()))
+        .map(found -> new Invocation(found, name, arguments, call.keywords()));
+  }
+
+  Optional<Invocation> operator(int at, String symbol, List<Scalar> operands) {
+    return find(
+            at,
+            symbol.contains("."),
+            sql -> {
+              if (operands.size() == 2) {
+                sql.value(operands.get(0));
+              }
+              sql.text(ServerSql.operator(symbol)).value(operands.get(operands.size() - 1));
+            })
+        .map(found -> new Invocation(found, "", operands, List.of()));
+  }
+
+  private Optional<ServerCalls.Found> find(
+      int at, boolean qualified, Consumer<ServerSql> expression) {
+    Optional<ServerCalls.Found> found = new ServerCalls(level).find(at, expression);
+    if (!qualified
+        && level.context().sources().hasEmptyPath()
+        && found.filter(call -> !call.isBuiltIn()).isPresent()) {
+      throw new Refusal(
+          at,
+          "a name that depends on the function's own search_path is not supported",
+          "qualify it");
+    }
+    return found;
+  }
+
+  /** The call's value. For a set, that is an array of its rows. */
+  Scalar value(Invocation call) {
+    return inlined(call, inliner -> inliner.value()).orElseGet(() -> computed(call));
+  }
+
+  /** The rows of a set-returning SQL function. It is empty if the server must compute them. */
+  Optional<BoundQuery> rows(Invocation call) {
+    return inlined(call, FunctionInliner::rows);
+  }
+
+  private <T> Optional<T> inlined(Invocation call, Function<FunctionInliner, T> binding) {
+    ServerCalls.Found found = call.found();
+    if (!found.is(FunctionDefinition.Trait.INLINABLE) || found.isBuiltIn()) {
+      return Optional.empty();
+    }
+    FunctionDefinition function = call.function();
+    ServerCalls server = new ServerCalls(level);
+    boolean readsTables = false;
+    try {
+      ParsedSql body = ParsedSql.parseBody(function.body());
+      readsTables =
+          body.tables().stream()
+              .anyMatch(table -> level.context().sources().has(table, found.source()));
+      return Optional.of(
+          level
+              .context()
+              .inFunction(
+                  found, () -> binding.apply(new FunctionInliner(level, call, body.query()))));
+    } catch (Refusal inside) {
+      if (server.isVouchedFor(function.name()) || (server.isImmutable(found) && !readsTables)) {
+        return Optional.empty();
+      }
+      throw inside.within("function " + function.name(), found.at());
+    }
+  }
+
+  /** A default such as {@code now()} is computed here, and passed like any other argument. */
+  private Scalar computed(Invocation call) {
+    ServerCalls server = new ServerCalls(level);
+    List<Scalar> arguments = new ArrayList<>(call.arguments());
+    List<String> keywords = new ArrayList<>(call.keywords());
+    List<FunctionDefinition.Parameter> parameters =
+        call.sqlName().isEmpty() || call.found().isBuiltIn()
+            ? List.of()
+            : call.function().parameters();
+    for (int i = 0; i < parameters.size(); i++) {
+      FunctionDefinition.Parameter parameter = parameters.get(i);
+      if (call.argument(i).isEmpty() && !parameter.fallback().isEmpty()) {
+        Scalar fallback = FunctionInliner.fallback(level, call, parameter);
+        if (!(fallback instanceof Scalar.Literal)) {
+          if (parameter.name().isEmpty()) {
+            throw new Refusal(
+                call.found().at(),
+                "the default " + parameter.fallback() + " is not supported",
+                "give the argument");
+          }
+          arguments.add(fallback);
+          keywords.add(parameter.name());
+        }
+      }
+    }
+    return server.compute(
+        keywords.equals(call.keywords())
+            ? call.found()
+            : server
+                .find(call.found().at(), sql -> sql.call(call.sqlName(), arguments, keywords))
+                .orElseThrow());
+  }
+
+  /**
+   * An aggregate that we lack. We collect each group's arguments, and the server aggregates them
+   * whenever the group changes.
+   */
+  Optional<Scalar> aggregate(Term.Call call) {
+    int at = call.at();
+    if (call.clauses().withinGroup() || call.arguments().isEmpty()) {
+      return Optional.empty();
+    }
+    String name = ServerSql.quoted(call.schema(), call.name());
+    List<Scalar> given = level.bind(call.arguments());
+    ServerCalls server = new ServerCalls(level);
+    return function(call, given)
+        .map(Invocation::found)
+        .filter(found -> found.is(FunctionDefinition.Trait.AGGREGATE))
+        .map(
+            found -> {
+              Term rows = new Term.RowOf(at, call.arguments(), true);
+              Scalar collected =
+                  level
+                      .grouping()
+                      .placeholder(
+                          BoundAggregate.bind(
+                              new Term.Call(
+                                  at,
+                                  "pg_catalog",
+                                  "array_agg",
+                                  List.of(rows),
+                                  List.of(),
+                                  call.clauses()),
+                              level),
+                          at);
+              ServerSql sql =
+                  new ServerSql(
+                      at,
+                      requireNonNull(
+                          level.context().sources().servers(found.source()).get(found.source())));
+              sql.text("(SELECT " + name + "(");
+              for (int i = 0; i < given.size(); i++) {
+                sql.text(i == 0 ? "" : ", ");
+                if (given.get(i) instanceof Scalar.Literal) {
+                  sql.value(given.get(i));
+                } else {
+                  ServerCalls.requireDefaultCollation(at, given.get(i));
+                  sql.text("CAST(item ->> " + i + " AS " + sql.typeName(given.get(i).type()) + ")");
+                }
+              }
+              sql.text(" ORDER BY place) FROM pg_catalog.jsonb_array_elements(")
+                  .value(Scalars.internal(PlanFunctions.TEXTS, List.of(collected), SqlType.JSONB))
+                  .text(") WITH ORDINALITY AS items (item, place))");
+              return server.compute(found, sql, found.type(), false, "");
+            });
+  }
+}
