@@ -51,12 +51,25 @@ public final class JvmTables {
       return side.key().stream();
     } else if (relation instanceof Relation.TopK top) {
       return Stream.concat(top.partition().stream(), top.order().stream().map(SortColumn::column));
+    } else if (relation instanceof Relation.Window window) {
+      return Stream.of(
+              window.partition().stream(),
+              window.order().stream().map(SortColumn::column),
+              window.calls().stream().flatMap(JvmTables::comparedColumns))
+          .flatMap(columns -> columns);
     } else if (relation instanceof Relation.Aggregate aggregate) {
       return Stream.concat(
           aggregate.groups().stream(),
           aggregate.calls().stream().flatMap(JvmTables::comparedColumns));
     }
     return Stream.empty();
+  }
+
+  private static Stream<Integer> comparedColumns(WindowCall call) {
+    return call.function() instanceof WindowFunction.Aggregate aggregate
+            && aggregate.function() instanceof AggregateFunction.Extreme
+        ? call.arguments().stream()
+        : Stream.empty();
   }
 
   private static Stream<Integer> comparedColumns(AggregateCall call) {

@@ -197,6 +197,26 @@ public sealed interface Relation extends Serializable {
     }
   }
 
+  /**
+   * Each row, followed by the calls' results over its partition. Rows that tie in the whole order
+   * are ordered by their bytes.
+   *
+   * @param peerColumns how many of the order's first columns the query wrote. Rows that agree on
+   *     them are peers, and the other columns only break ties.
+   */
+  record Window(
+      Relation input,
+      List<Integer> partition,
+      List<SortColumn> order,
+      int peerColumns,
+      List<WindowCall> calls)
+      implements Unary {
+    @Override
+    public List<SqlType> types() {
+      return concat(input.types(), calls.stream().map(call -> call.function().type()).toList());
+    }
+  }
+
   private static List<SqlType> concat(List<SqlType> first, List<SqlType> second) {
     return Stream.concat(first.stream(), second.stream()).toList();
   }

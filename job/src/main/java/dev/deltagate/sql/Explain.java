@@ -97,6 +97,8 @@ public final class Explain {
       return aggregate(aggregate, names);
     } else if (relation instanceof TopK top) {
       return topK(top, names);
+    } else if (relation instanceof Relation.Window window) {
+      return window(window, names);
     }
     return relation instanceof Join join
         ? join(join, names, inputs.get(1))
@@ -181,6 +183,18 @@ public final class Explain {
             "key: " + (top.partition().isEmpty() ? "none" : list(input, top.partition())),
             "state: every input row, in order"),
         top.numbered() ? Lists.concat(input, List.of(ranking)) : input);
+  }
+
+  private static Step window(Relation.Window window, List<String> input) {
+    List<String> calls = window.calls().stream().map(call -> WindowText.of(call, input)).toList();
+    return new Step(
+        "Window" + (window.order().isEmpty() ? "" : " by " + order(window.order(), input)),
+        Lists.concat(
+            calls,
+            List.of(
+                "key: " + (window.partition().isEmpty() ? "none" : list(input, window.partition())),
+                "state: every input row, in order, and its results")),
+        Lists.concat(input, calls.stream().map(Explain::asName).toList()));
   }
 
   private static String order(List<SortColumn> order, List<String> names) {

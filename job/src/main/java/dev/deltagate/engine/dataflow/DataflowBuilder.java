@@ -13,8 +13,9 @@ import java.util.stream.Stream;
 
 /**
  * Turns plans into nodes and edges. Equal relations of one query become one node. Different queries
- * share only the nodes that have no aggregate or top-k below them. A query that is added later must
- * be given a shared node's rows and errors so far, and only scans and joins can compute both again.
+ * share only the nodes that have no aggregate, top-k or window below them. A query that is added
+ * later must be given a shared node's rows and errors so far, and only scans and joins can compute
+ * both again.
  */
 final class DataflowBuilder {
   private static final Relation SEED = new Relation.Constant(List.of(), List.of(Row.EMPTY));
@@ -112,6 +113,7 @@ final class DataflowBuilder {
   private static boolean isStateful(Relation relation) {
     return relation instanceof Relation.Join
         || relation instanceof Relation.Aggregate
-        || relation instanceof Relation.TopK;
+        || relation instanceof Relation.TopK
+        || relation instanceof Relation.Window;
   }
 }

@@ -84,6 +84,8 @@ final class Fingerprints {
           + top.offset()
           + "+"
           + top.limit();
+    } else if (relation instanceof Relation.Window window) {
+      return "window" + window.partition() + window.order() + window.peerColumns() + window.calls();
     }
     return "union";
   }

@@ -63,6 +63,8 @@ final class Partitioner {
   private static List<Integer> keyColumns(Relation relation) {
     if (relation instanceof Relation.Side side) {
       return side.key();
+    } else if (relation instanceof Relation.Window window) {
+      return window.partition();
     }
     return relation instanceof Relation.Aggregate aggregate
         ? aggregate.groups()

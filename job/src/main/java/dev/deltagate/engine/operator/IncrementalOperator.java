@@ -11,4 +11,11 @@ public interface IncrementalOperator {
 
   /** Emits whatever it has put off. Called at each tick's end and before each checkpoint. */
   default void flush() {}
+
+  /**
+   * Does the work that it has put off in its stored state, which a checkpoint need not wait for.
+   * Called after {@link #flush} at the end of each tick that gave it rows. It is also called at the
+   * end of the first tick after a start, since that tick may have begun before the checkpoint.
+   */
+  default void endTick() {}
 }

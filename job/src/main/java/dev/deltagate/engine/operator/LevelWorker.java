@@ -20,7 +20,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One worker's share of the joins, aggregates and top-k nodes of one level. */
+/** One worker's share of the joins, aggregates, top-k nodes and windows of one level. */
 public final class LevelWorker implements PageMerger.TickConsumer {
   private final Dataflow dataflow;
   private final int level;
@@ -30,6 +30,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
   private final PageSender pages;
   private final @Nullable IncrementalOperator[] operators;
   private final BitSet unflushed = new BitSet();
+  private final BitSet inOpenTick = new BitSet();
 
   /** The indexes of each join's two sides, by the join's. */
   private final Map<Integer, int[]> sides = new TreeMap<>();
@@ -47,6 +48,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
     for (int i = 0; i < operators.length; i++) {
       if (node(i).level() == level && !(node(i).relation() instanceof Relation.Join)) {
         operators[i] = operator(i);
+        inOpenTick.set(i);
       }
     }
     sides.forEach((join, both) -> join(join, Fanout.of(dataflow, node(join), pages)).listen());
@@ -61,6 +63,9 @@ public final class LevelWorker implements PageMerger.TickConsumer {
       return new JoinSide(side.side(), store, node.space());
     }
     Fanout output = Fanout.of(dataflow, node, pages);
+    if (node.relation() instanceof Relation.Window window) {
+      return new WindowOperator(window, store, node.space(), firstBucket, endBucket, output);
+    }
     return node.relation() instanceof Relation.Aggregate aggregate
         ? new AggregateOperator(aggregate, store, node.space(), output)
         : new TopKOperator((Relation.TopK) node.relation(), store, node.space(), output);
@@ -112,11 +117,16 @@ public final class LevelWorker implements PageMerger.TickConsumer {
     }
     requireNonNull(operators[target]).apply(port, bucket, key, row, weight);
     unflushed.set(target);
+    inOpenTick.set(target);
   }
 
   @Override
   public void advance(long next) {
     flush();
+    for (int i = inOpenTick.nextSetBit(0); i >= 0; i = inOpenTick.nextSetBit(i + 1)) {
+      requireNonNull(operators[i]).endTick();
+    }
+    inOpenTick.clear();
     pages.advance(next);
   }
 

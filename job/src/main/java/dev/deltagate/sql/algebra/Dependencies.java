@@ -134,6 +134,11 @@ public final class Dependencies {
       facts.addComputed(compute);
     } else if (node instanceof LogicalNode.TopK top) {
       facts.addRanked(top);
+    } else if (node instanceof LogicalNode.Window window) {
+      facts.add(
+          facts.identity,
+          ids(window.calls().stream().map(LogicalNode.WindowCall::result).toList()),
+          Basis.QUERY);
     } else {
       facts.addRows(node, identities.decrementAndGet());
     }

@@ -7,6 +7,7 @@ import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.plan.Relation.TopK.Ranking;
+import dev.deltagate.plan.WindowFunction;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import java.util.List;
@@ -280,6 +281,60 @@ public sealed interface LogicalNode {
     }
   }
 
+  /** A node that orders the rows of each partition, and treats each partition on its own. */
+  sealed interface Partitioned extends Unary {
+    List<Variable> partition();
+
+    /** The same node over another input, partitioned by more columns. */
+    Partitioned within(LogicalNode other, List<Variable> columns);
+  }
+
+  /** One function of a {@link Window}. */
+  record WindowCall(
+      Variable result,
+      WindowFunction function,
+      List<Variable> arguments,
+      @Nullable Variable filter) {}
+
+  /** Each row with the calls' results. The order's first {@code peerColumns} keys define peers. */
+  record Window(
+      LogicalNode input,
+      List<Variable> partition,
+      List<SortKey> order,
+      int peerColumns,
+      List<WindowCall> calls)
+      implements Partitioned {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(input.outputs(), calls.stream().map(WindowCall::result).toList());
+    }
+
+    @Override
+    public Window within(LogicalNode other, List<Variable> columns) {
+      return new Window(
+          other,
+          Lists.concat(columns, partition).stream().distinct().toList(),
+          order,
+          peerColumns,
+          calls);
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      List<WindowCall> mapped =
+          calls.stream()
+              .map(
+                  call ->
+                      new WindowCall(
+                          to.variable().apply(call.result()),
+                          call.function(),
+                          to.of(call.arguments()),
+                          to.optional(call.filter())))
+              .toList();
+      return new Window(to.of(input), to.of(partition), to.order(order), peerColumns, mapped);
+    }
+  }
+
   /** The rows of each partition whose rank is in {@code (offset, offset + limit]}. */
   record TopK(
       LogicalNode input,
@@ -289,13 +344,13 @@ public sealed interface LogicalNode {
       long offset,
       long limit,
       Variable rank)
-      implements Unary {
+      implements Partitioned {
     @Override
     public List<Variable> outputs() {
       return Lists.concat(input.outputs(), List.of(rank));
     }
 
-    /** The same ranking of another input, within more columns. */
+    @Override
     public TopK within(LogicalNode other, List<Variable> columns) {
       return new TopK(
           other,

@@ -148,8 +148,8 @@ final class DependentJoin {
       return pushIntoAggregate(aggregate, input);
     }
     return new PerDomain(
-        node instanceof LogicalNode.TopK top
-            ? top.within(input.node(), input.columns())
+        node instanceof LogicalNode.Partitioned partitioned
+            ? partitioned.within(input.node(), input.columns())
             : LogicalNodes.over(unary, input.node(), binding(input)),
         input.columns());
   }

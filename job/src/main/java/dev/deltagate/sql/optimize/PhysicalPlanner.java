@@ -4,6 +4,7 @@ import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.AggregateCall;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.plan.WindowCall;
 import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.algebra.LogicalNode;
@@ -90,6 +91,8 @@ public final class PhysicalPlanner {
       return PhysicalRelation.of(new Relation.Union(inputs), among(union.outputs(), needed));
     } else if (node instanceof LogicalNode.Aggregate aggregate) {
       return aggregate(aggregate, needed);
+    } else if (node instanceof LogicalNode.Window window) {
+      return window(window, needed);
     }
     return node instanceof LogicalNode.TopK top
         ? topK(top, needed)
@@ -176,6 +179,42 @@ public final class PhysicalPlanner {
             top.limit(),
             numbered),
         Lists.concat(input.columns(), numbered ? List.of(top.rank()) : List.of()));
+  }
+
+  private static PhysicalRelation window(LogicalNode.Window window, Set<Variable> needed) {
+    List<LogicalNode.WindowCall> calls =
+        window.calls().stream().filter(call -> needed.contains(call.result())).toList();
+    if (calls.isEmpty()) {
+      return planWithAtLeast(window.input(), needed);
+    }
+    List<LogicalNode.SortKey> order =
+        calls.stream().anyMatch(call -> call.function().dependsOnTies())
+            ? window.order()
+            : window.order().subList(0, window.peerColumns());
+    List<Variable> read = new ArrayList<>(window.partition());
+    order.forEach(key -> read.add(key.column()));
+    for (LogicalNode.WindowCall call : calls) {
+      read.addAll(call.arguments());
+      Optional.ofNullable(call.filter()).ifPresent(read::add);
+    }
+    PhysicalRelation input = planWithOnly(window.input(), needed, read);
+    List<WindowCall> planned =
+        calls.stream()
+            .map(
+                call ->
+                    new WindowCall(
+                        call.function(),
+                        input.indexes(call.arguments()),
+                        call.filter() == null ? -1 : input.index(call.filter())))
+            .toList();
+    return new PhysicalRelation(
+        new Relation.Window(
+            input.relation(),
+            input.indexes(window.partition()),
+            input.order(order),
+            window.peerColumns(),
+            planned),
+        Lists.concat(input.columns(), calls.stream().map(LogicalNode.WindowCall::result).toList()));
   }
 
   private static PhysicalRelation join(LogicalNode.Join join, Set<Variable> needed) {

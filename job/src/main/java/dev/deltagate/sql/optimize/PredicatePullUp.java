@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Pulls out of a subquery the predicates that mention the outer row, so that they can become a join
- * condition. An equality can pass an aggregate or top-k by adding its inner column to the keys:
- * {@code SELECT sum(x) FROM t WHERE t.k = outer.k} becomes a sum grouped by {@code t.k}.
+ * condition. An equality can pass an aggregate, top-k or window by adding its inner column to the
+ * keys: {@code SELECT sum(x) FROM t WHERE t.k = outer.k} becomes a sum grouped by {@code t.k}.
  */
 record PredicatePullUp(Set<Variable> outer, Variables variables) {
   /** A node that does not mention the outer row, and the predicates that must still be applied. */
@@ -38,11 +38,11 @@ record PredicatePullUp(Set<Variable> outer, Variables variables) {
       return join(join);
     } else if (node instanceof LogicalNode.Aggregate aggregate) {
       return aggregate.total() ? null : grouped(aggregate);
-    } else if (node instanceof LogicalNode.TopK top) {
-      Keyed input = keyed(top.input());
+    } else if (node instanceof LogicalNode.Partitioned partitioned) {
+      Keyed input = keyed(partitioned.input());
       return input == null
           ? null
-          : new PulledUp(top.within(input.node(), input.keys()), input.predicates());
+          : new PulledUp(partitioned.within(input.node(), input.keys()), input.predicates());
     } else if (node instanceof LogicalNode.Unary unary
         && LogicalNodes.scalars(node).stream().noneMatch(scalar -> scalar.uses(outer))) {
       PulledUp input = pullUp(unary.input());

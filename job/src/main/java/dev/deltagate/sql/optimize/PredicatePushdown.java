@@ -61,11 +61,11 @@ public final class PredicatePushdown {
    * several spellings is not one: {@code n::text = '1.0'} would split the group of 1.0 and 1.00.
    */
   private static List<Variable> filterableBelow(LogicalNode.Unary node) {
-    if (node instanceof LogicalNode.Aggregate || node instanceof LogicalNode.TopK) {
+    if (node instanceof LogicalNode.Aggregate || node instanceof LogicalNode.Partitioned) {
       List<Variable> keys =
           node instanceof LogicalNode.Aggregate aggregate
               ? Lists.concat(aggregate.groups(), aggregate.carried())
-              : ((LogicalNode.TopK) node).partition();
+              : ((LogicalNode.Partitioned) node).partition();
       return keys.stream().filter(key -> key.type().hasOneSpelling()).toList();
     }
     return node.input().outputs();
