@@ -139,6 +139,29 @@ SELECT id, sum(days) OVER (PARTITION BY branch ORDER BY due DESC, note NULLS FIR
 SELECT due, sum(count(*)) OVER (ORDER BY due), avg(sum(days)) OVER (ORDER BY due ROWS 2 PRECEDING) FROM loans GROUP BY due
 SELECT id, count(days) OVER (w ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING), array_agg(id) OVER (w ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM loans WINDOW w AS (PARTITION BY branch ORDER BY id)
 SELECT id, ntile(3) OVER (ORDER BY due, id), ntile(4) OVER (PARTITION BY branch ORDER BY id) AS few, percent_rank() OVER (PARTITION BY branch ORDER BY days) FROM loans
+SELECT id, cume_dist() OVER (ORDER BY days), cume_dist() OVER (PARTITION BY branch ORDER BY fine DESC) AS within, cume_dist() OVER () AS one FROM loans
+SELECT id, sum(days) OVER (PARTITION BY branch ORDER BY due RANGE BETWEEN interval '1 day' PRECEDING AND CURRENT ROW),
+  count(*) OVER (ORDER BY due + time '12:00' DESC RANGE BETWEEN '36 hours' PRECEDING AND '1 month' FOLLOWING) FROM loans
+SELECT id, max(note) OVER (ORDER BY fine RANGE BETWEEN 0.5 FOLLOWING AND 30 FOLLOWING), sum(fine) OVER (ORDER BY days NULLS FIRST RANGE 1 + 1 PRECEDING)::text,
+  count(*) OVER (ORDER BY days::float8 RANGE 1.5 PRECEDING) FROM loans
+SELECT id, avg(days) FILTER (WHERE fine > 0) OVER (ORDER BY due GROUPS BETWEEN 1 PRECEDING AND 2 FOLLOWING EXCLUDE GROUP),
+  min(fine) OVER (ORDER BY due GROUPS UNBOUNDED PRECEDING EXCLUDE TIES), bool_or(days > 1) OVER (ORDER BY id ROWS 2.4 PRECEDING EXCLUDE NO OTHERS) FROM loans
+SELECT id, sum(days) OVER (PARTITION BY branch ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW),
+  count(*) OVER (RANGE CURRENT ROW EXCLUDE TIES), max(id) OVER (RANGE CURRENT ROW) FROM loans
+SELECT id, last_value(days) OVER w, nth_value(note, 3) OVER w, first_value(due) OVER (w ROWS BETWEEN 2 FOLLOWING AND 5000 FOLLOWING),
+  string_agg(note, '-') OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM loans WINDOW w AS (ORDER BY due, id)
+SELECT minutes, count(*) OVER w, sum(minutes) OVER w, lag(minutes) OVER w FROM visits WINDOW w AS (ORDER BY minutes ROWS UNBOUNDED PRECEDING)
+SELECT id, lag(days, 1, 10 / (id - first)::int) OVER (ORDER BY id DESC), lead(note, -2, 'none') OVER (ORDER BY id) FROM (SELECT *, min(id) OVER () - 1 AS first FROM loans) s
+SELECT id, lag(id) OVER (), array_agg(id) OVER (ROWS 1 PRECEDING) FROM (SELECT id FROM loans ORDER BY due DESC, id) s
+SELECT id, array_agg(tags) OVER (ORDER BY id ROWS CURRENT ROW) FROM readers WHERE id < 3
+SELECT * FROM (SELECT id, branch, days, row_number() OVER w AS n, sum(days) OVER w, lead(id) OVER w FROM loans WINDOW w AS (PARTITION BY branch ORDER BY id)) s WHERE n <= 2 AND branch > 1 AND days > 0
+SELECT r.id, s.* FROM readers r, LATERAL (SELECT sum(days) OVER (ORDER BY id), lag(days, 1, r.age) OVER (ORDER BY id) FROM loans WHERE reader = r.id) s
+SELECT r.id, (SELECT max(run) FROM (SELECT sum(days) OVER (ORDER BY id ROWS 1 PRECEDING) AS run FROM loans WHERE branch = r.branch) s) FROM readers r
+WITH joined AS (SELECT l.id, l.branch, l.days, lag(l.days) OVER w AS before, lead(l.days) OVER w AS after, lag(l.due) OVER w AS earlier
+  FROM loans l JOIN readers r ON r.id = l.reader JOIN branches b ON b.id = l.branch WINDOW w AS (PARTITION BY l.branch ORDER BY l.id)),
+  marked AS (SELECT *, sum((days > before)::int) OVER w AS rises, sum((days > after)::int) OVER w AS falls, max(earlier) OVER w AS latest FROM joined WINDOW w AS (PARTITION BY branch ORDER BY id))
+  SELECT id, min(days) OVER w, max(days) OVER w, avg(days) OVER w, count(*) OVER w, max(rises) OVER w AS rises, max(falls) OVER w AS falls, max(latest) OVER w AS latest
+  FROM marked WINDOW w AS (PARTITION BY branch ORDER BY id ROWS 3 PRECEDING)
 
 -- Whole rows, and set-returning functions
 SELECT to_jsonb(r), row_to_json(b)::text, b IS NULL AS no_branch, (b).city FROM readers r LEFT JOIN branches b ON b.id = r.branch

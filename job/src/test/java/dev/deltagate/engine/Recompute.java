@@ -62,6 +62,10 @@ final class Recompute {
       return join(join);
     } else if (relation instanceof Relation.Aggregate aggregate) {
       return aggregate(aggregate);
+    } else if (relation instanceof Relation.Window window) {
+      return groups(window.input(), window.partition()).values().stream()
+          .flatMap(rows -> new RecomputeWindow(window, rows).rows().stream())
+          .toList();
     } else if (relation instanceof Relation.TopK top) {
       return groups(top.input(), top.partition()).values().stream()
           .flatMap(rows -> top(top, rows).stream())
@@ -133,7 +137,7 @@ final class Recompute {
         .toList();
   }
 
-  private static Value call(AggregateCall call, List<SqlType> types, List<Row> group) {
+  static Value call(AggregateCall call, List<SqlType> types, List<Row> group) {
     Stream<Row> counted =
         group.stream()
             .filter(row -> call.filter() < 0 || row.get(call.filter()) == Value.Bool.TRUE)
@@ -179,7 +183,7 @@ final class Recompute {
     return shown;
   }
 
-  private static Comparator<Row> order(List<SortColumn> columns, List<SqlType> types) {
+  static Comparator<Row> order(List<SortColumn> columns, List<SqlType> types) {
     Comparator<Row> order = Comparator.comparing(unused -> 0);
     for (SortColumn column : columns) {
       Comparator<Value> values = ValueOrder.of(types.get(column.column()));

@@ -47,7 +47,13 @@ public class SimulationTest {
           "SELECT id, n FROM (SELECT id, rank() OVER (ORDER BY v) AS n FROM a_keyed) r WHERE n BETWEEN 2 AND 6",
           "SELECT id, n FROM (SELECT id, dense_rank() OVER (ORDER BY v DESC) AS n FROM b_keyed) r WHERE n <= 3",
           "SELECT k, v FROM (SELECT k, v, rank() OVER (ORDER BY v) AS n FROM b_bag) r WHERE n BETWEEN 2 AND 4",
-          "SELECT k, v FROM (SELECT k, v, dense_rank() OVER (ORDER BY v) AS n FROM a_bag) r WHERE n = 2");
+          "SELECT k, v FROM (SELECT k, v, dense_rank() OVER (ORDER BY v) AS n FROM a_bag) r WHERE n = 2",
+          "SELECT id, sum(v) OVER w AS s, max(v) OVER w AS hi, lag(v, 2, k) OVER w AS p FROM a_keyed WINDOW w AS (ORDER BY id)",
+          "SELECT k, v, sum(v) OVER (ORDER BY k ROWS UNBOUNDED PRECEDING) AS s FROM b_bag",
+          "SELECT v, min(v) OVER (PARTITION BY k ORDER BY v ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW) AS lo FROM a_bag",
+          "SELECT id, array_agg(id) OVER (ORDER BY v DESC RANGE BETWEEN 2 PRECEDING AND 1 PRECEDING) AS ids FROM b_keyed",
+          "SELECT k, count(v) OVER (ORDER BY k GROUPS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE TIES) AS n FROM a_bag",
+          "SELECT id, nth_value(v, 2) OVER w AS a, last_value(v) OVER w AS b FROM b_keyed WINDOW w AS (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)");
 
   public static LongStream seeds() {
     return LongStream.range(0, SEEDS);

@@ -54,6 +54,29 @@ class PlanShapeTest {
   }
 
   @Test
+  void functionsOfOneWindowShareOneOperatorAndCopyNothing() {
+    String plan =
+        Explain.render(
+            oracle.compile(
+                """
+                SELECT lag(days) OVER w, sum(days) OVER w, max(due) OVER (w ROWS 2 PRECEDING EXCLUDE TIES)
+                FROM loans WINDOW w AS (PARTITION BY branch ORDER BY due)"""));
+    assertThat(plan)
+        .containsOnlyOnce("Window by loans.due, loans.id")
+        .containsOnlyOnce("Scan")
+        .contains("│ max(loans.due) ROWS 2 PRECEDING to CURRENT ROW EXCLUDE TIES");
+  }
+
+  @Test
+  void aggregatesOfOneWholePartitionShareOneAggregate() {
+    String plan =
+        Explain.render(
+            oracle.compile(
+                "SELECT sum(days) OVER w, max(due) OVER w, ntile(2) OVER (w ORDER BY id) FROM loans WINDOW w AS (PARTITION BY branch)"));
+    assertThat(plan).containsOnlyOnce("Aggregate").containsOnlyOnce("join");
+  }
+
+  @Test
   void differentExpressionsPrintDifferently() {
     List<String> expressions =
         List.of(
@@ -178,6 +201,7 @@ class PlanShapeTest {
         "SELECT b.id, l.days FROM branches b, LATERAL (SELECT days FROM loans WHERE branch = b.id ORDER BY days DESC LIMIT 2) l",
         "SELECT max(days), count(DISTINCT days) FROM loans",
         "SELECT * FROM (SELECT id, rank() OVER (ORDER BY days DESC) AS n FROM loans) s WHERE n <= 3",
+        "SELECT id, sum(days) OVER (ORDER BY id), lag(days) OVER (ORDER BY id) FROM loans",
         "SELECT reader FROM loans EXCEPT SELECT id FROM readers"
       })
   void aChangeCostsAboutAsMuchInALargeTable(String sql) {

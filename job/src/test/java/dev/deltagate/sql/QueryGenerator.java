@@ -22,11 +22,13 @@ final class QueryGenerator {
 
   private final Random random;
   private final TermGenerator terms;
+  private final FrameGenerator frames;
   private int names;
 
   QueryGenerator(long seed) {
     random = new Random(seed);
     terms = new TermGenerator(random, this::query);
+    frames = new FrameGenerator(random);
   }
 
   String next() {
@@ -96,7 +98,7 @@ final class QueryGenerator {
           concat(keys, List.of(aggregate(from.columns(), ""), aggregate(from.columns(), "")));
       rest += oneIn(4) ? " HAVING " + terms.term(ValueType.BOOLEAN, results, 1, 0) : "";
       return "SELECT " + items(types, oneIn(4) ? keys : results, 0) + rest;
-    } else if (oneIn(8)) {
+    } else if (oneIn(5)) {
       return "SELECT " + items(types, List.of(terms.pick(scope), window(from.columns())), 0) + rest;
     }
     return "SELECT "
@@ -146,23 +148,56 @@ final class QueryGenerator {
   }
 
   private Typed window(List<Typed> columns) {
-    String partition = oneIn(3) ? "" : "PARTITION BY " + terms.pick(columns).sql();
+    Typed key = terms.pick(columns);
+    String partition = " OVER (" + (oneIn(3) ? "" : "PARTITION BY " + terms.pick(columns).sql());
+    String withTies = partition + " ORDER BY " + key.sql() + direction();
+    // Only equal rows tie in this order, so it does not matter which of them comes first.
+    String total =
+        withTies
+            + columns.stream().map(column -> ", " + column.sql()).collect(Collectors.joining());
+    Typed value = terms.pick(columns);
+    return switch (random.nextInt(8)) {
+      case 0 -> aggregate(columns, (oneIn(2) ? partition : withTies) + ")");
+      case 1 -> aggregate(columns, withTies + " " + frameOfPeers(key) + ")");
+      case 2 -> aggregate(columns, total + " " + frames.rows() + ")");
+      case 3 -> pick(key, withTies, frameOfPeers(key));
+      case 4 -> pick(value, total, oneIn(3) ? frames.groups() : frames.rows());
+      case 5 ->
+          new Typed(
+              terms.pick("lag(", "lead(")
+                  + value.sql()
+                  + terms.pick("", ", 2", ", -1", ", 0", ", 1, " + value.sql())
+                  + ")"
+                  + total
+                  + ")",
+              value.type());
+      case 6 -> new Typed("(cume_dist()" + withTies + ") * 64)::int", ValueType.INTEGER);
+      default ->
+          new Typed(terms.pick("rank()", "dense_rank()") + withTies + ")", ValueType.INTEGER);
+    };
+  }
+
+  private String frameOfPeers(Typed key) {
     return oneIn(3)
-        ? aggregate(
-            columns,
-            " OVER ("
-                + partition
-                + (oneIn(2) ? "" : " ORDER BY " + terms.pick(columns).sql() + direction())
-                + ")")
-        : new Typed(
-            terms.pick("rank", "dense_rank")
-                + "() OVER ("
-                + partition
-                + " ORDER BY "
-                + terms.pick(columns).sql()
-                + direction()
-                + ")",
-            ValueType.INTEGER);
+        ? frames.groups()
+        : frames.range(
+            switch (key.type()) {
+              case INTEGER, NUMERIC -> List.of("0", "1", "2");
+              case DATE -> List.of("interval '1 day'", "interval '50 hours'", "interval '1 month'");
+              default -> List.of();
+            });
+  }
+
+  private Typed pick(Typed value, String over, String frame) {
+    return new Typed(
+        terms
+                .pick("first_value(%s)", "last_value(%s)", "nth_value(%s, 2)")
+                .replace("%s", value.sql())
+            + over
+            + " "
+            + FrameGenerator.forPicking(frame)
+            + ")",
+        value.type());
   }
 
   private Source from(List<Typed> outer, int nesting) {

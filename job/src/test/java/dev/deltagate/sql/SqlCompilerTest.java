@@ -121,9 +121,12 @@ class SqlCompilerTest {
           1:8: current_user depends on             | SELECT current_user
           1:8: the function quote_ident(text)      | SELECT quote_ident(name) FROM readers
           1:8: the aggregate corr()                | SELECT corr(days, id) FILTER (WHERE true) FROM loans
-          1:8: last_value() over this frame        | SELECT last_value(days) OVER (ORDER BY id) FROM loans
-          1:42: a frame can be bounded only        | SELECT sum(days) OVER (ORDER BY id RANGE 3 PRECEDING) FROM loans
-          1:8: a running count() by ROWS needs     | SELECT count(*) OVER (ORDER BY minutes ROWS UNBOUNDED PRECEDING) FROM visits
+          1:8: last_value() with EXCLUDE TIES      | SELECT last_value(id) OVER (ORDER BY due ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING EXCLUDE TIES) FROM loans
+          1:42: a frame's offset must not be       | SELECT sum(days) OVER (ORDER BY id RANGE -3 PRECEDING) FROM loans
+          1:41: a frame's offset must be a const   | SELECT sum(days) OVER (ORDER BY id ROWS NULL PRECEDING) FROM loans
+          1:44: a frame's offset must be finite    | SELECT sum(days) OVER (ORDER BY fine RANGE 'Infinity' PRECEDING) FROM loans
+          1:8: argument of nth_value must be       | SELECT nth_value(days, 0) OVER (ORDER BY id) FROM loans
+          1:8: the count in nth_value() must be    | SELECT nth_value(id, days) OVER (ORDER BY id) FROM loans
           1:53: a recursive query                  | WITH RECURSIVE r AS (SELECT 1 UNION SELECT 2 FROM   r) TABLE r
           1:16: an aggregate of only an enclosing  | SELECT (SELECT max(l.days)) FROM loans l
           1:22: TABLESAMPLE                        | SELECT id FROM loans TABLESAMPLE SYSTEM (1)

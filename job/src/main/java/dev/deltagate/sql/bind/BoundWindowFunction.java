@@ -2,6 +2,7 @@ package dev.deltagate.sql.bind;
 
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
+import dev.deltagate.plan.WindowFrame;
 import dev.deltagate.sql.aggregate.Aggregates;
 import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.expression.Collation;
@@ -17,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A bound call of a window function.
  *
- * @param arguments for lag and lead: the value, the distance and the default
+ * @param arguments for lag and lead: the value, the distance and the default. For nth_value: the
+ *     value and its place.
  */
 record BoundWindowFunction(
     int at,
@@ -26,11 +28,10 @@ record BoundWindowFunction(
     @Nullable BoundAggregate aggregate,
     List<Scalar> partition,
     List<SortExpression> order,
-    Term.Frame frame) {
-  private static final int MAX_MOVING_ROWS = 1000;
-
+    WindowFrame frame) {
   static boolean isWindowFunction(String name) {
-    return name.matches("row_number|(dense_|percent_)?rank|ntile|lag|lead|(first|last)_value");
+    return name.matches(
+        "row_number|(dense_|percent_)?rank|cume_dist|ntile|lag|lead|(first|last|nth)_value");
   }
 
   static BoundWindowFunction bind(Term.Call call, Term.Window window, QueryLevel level) {
@@ -41,42 +42,57 @@ record BoundWindowFunction(
     }
     List<Scalar> partition = level.bind(window.partition());
     partition.forEach(key -> level.context().comparisons().checkEquality(at, List.of(key)));
-    Term.Frame frame =
-        window.frame().equals(Term.Frame.DEFAULT) && window.order().isEmpty()
-            ? Term.Frame.WHOLE
-            : window.frame();
-    checkFrame(call, frame);
+    checkClauses(call);
     BoundAggregate aggregate = Aggregates.knows(name) ? BoundAggregate.bind(call, level) : null;
     List<Scalar> arguments =
         aggregate == null ? arguments(call, new CallBinder(level).arguments(call)) : List.of();
-    return new BoundWindowFunction(
-        at, name, arguments, aggregate, partition, level.order(window.order()), frame);
+    List<SortExpression> order = level.order(window.order());
+    WindowFrame frame = new FrameBinder(level, order).bind(at, window.frame());
+    if (name.matches("(first|last|nth)_value") && excludesTiesOfAnotherRow(frame)) {
+      throw new Refusal(
+          at,
+          name + "() with EXCLUDE TIES is not supported over ROWS that leave out the current row",
+          "write EXCLUDE GROUP");
+    }
+    return new BoundWindowFunction(at, name, arguments, aggregate, partition, order, frame);
   }
 
-  private static void checkFrame(Term.Call call, Term.Frame frame) {
-    boolean moving =
-        frame.rows() && frame.start() >= -MAX_MOVING_ROWS && frame.end() <= MAX_MOVING_ROWS;
-    boolean supported =
-        switch (call.name()) {
-          case "first_value" -> frame.isRunning();
-          case "last_value" -> false;
-          default -> isWindowFunction(call.name()) || frame.isRunning() || moving;
-        };
-    if (!supported && !frame.equals(Term.Frame.WHOLE)) {
+  private static void checkClauses(Term.Call call) {
+    Term.Clauses clauses = call.clauses();
+    if (clauses.distinct() || !clauses.order().isEmpty()) {
       throw new Refusal(
           call.at(),
-          call.name() + "() over this frame is not supported",
-          "use ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING, or write a subquery");
+          "a window function cannot have DISTINCT or an ORDER BY of its own",
+          "compute the aggregate in a subquery");
+    } else if (clauses.filter() != null && isWindowFunction(call.name())) {
+      throw new Refusal(call.at(), "FILTER goes only with an aggregate");
     }
+  }
+
+  /**
+   * In such a frame PostgreSQL takes the current row in place of its peers, and then gives NULL
+   * because that row is outside the frame.
+   */
+  private static boolean excludesTiesOfAnotherRow(WindowFrame frame) {
+    return frame.exclusion() == WindowFrame.Exclusion.TIES
+        && ((frame.start() instanceof WindowFrame.Rows start && start.offset() > 0)
+            || (frame.end() instanceof WindowFrame.Rows end && end.offset() < 0));
   }
 
   private static List<Scalar> arguments(Term.Call call, List<Scalar> given) {
     boolean shifts = call.name().matches("lag|lead");
-    int least = shifts || call.name().matches("ntile|.*value") ? 1 : 0;
+    boolean nth = call.name().equals("nth_value");
+    int least = nth ? 2 : shifts || call.name().matches("ntile|.*value") ? 1 : 0;
     if (given.size() < least || given.size() > (shifts ? 3 : least)) {
       throw new Refusal(call.at(), call.name() + "() has the wrong number of arguments");
     } else if (call.name().equals("ntile")) {
       return List.of(constant(call, given.get(0)));
+    } else if (nth) {
+      Scalar.Literal place = constant(call, given.get(1));
+      if (place.value().asLong() < 1) {
+        throw new Refusal(call.at(), "argument of nth_value must be greater than zero");
+      }
+      return List.of(Coercion.unknownToText(given.get(0)), place);
     } else if (!shifts) {
       return given.stream().map(Coercion::unknownToText).toList();
     }
@@ -92,7 +108,7 @@ record BoundWindowFunction(
         values.get(1));
   }
 
-  private static Scalar constant(Term.Call call, Scalar count) {
+  private static Scalar.Literal constant(Term.Call call, Scalar count) {
     if (Coercion.require(call.at(), count, SqlType.INT4) instanceof Scalar.Literal literal
         && literal.value() instanceof Value.Int) {
       return literal;
@@ -100,9 +116,9 @@ record BoundWindowFunction(
     throw new Refusal(call.at(), "the count in " + call.name() + "() must be a constant");
   }
 
-  /** Whether rows that tie in the window's order get the same result. */
-  boolean keepsTies() {
-    return aggregate == null ? name.endsWith("rank") : !frame.rows();
+  /** The distance of lag and lead, or the place of nth_value. */
+  long count() {
+    return ((Scalar.Literal) arguments.get(1)).value().asLong();
   }
 
   Variable newResult(Variables variables) {
@@ -110,7 +126,7 @@ record BoundWindowFunction(
       return aggregate.newResult(variables);
     }
     return arguments.isEmpty()
-        ? variables.of(name.equals("percent_rank") ? SqlType.FLOAT8 : SqlType.INT8)
+        ? variables.of(name.matches("percent_rank|cume_dist") ? SqlType.FLOAT8 : SqlType.INT8)
         : variables.of(arguments.get(0).type(), Collation.among(arguments));
   }
 }

@@ -2,7 +2,7 @@ package dev.deltagate.sql.bind;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.syntax.Limits;
 import dev.deltagate.sql.syntax.Refusal;
@@ -52,11 +52,14 @@ final class WindowCalls {
 
   /** Adds the windows, each of which sees the input as it was before any of them. */
   void apply(List<SortExpression> inputOrder) {
-    Map<Variable, WindowPlanner> planners = new LinkedHashMap<>();
+    WindowNodes nodes = new WindowNodes(context.variables());
+    Map<Variable, Scalar> values = new LinkedHashMap<>();
     functions.forEach(
         (placeholder, function) ->
-            planners.put(placeholder, new WindowPlanner(context, builder, function, inputOrder)));
-    LogicalNode input = builder.node();
-    planners.forEach((placeholder, planner) -> builder.release(placeholder, planner.add(input)));
+            values.put(
+                placeholder,
+                new WindowPlanner(context, builder, nodes, function, inputOrder).plan()));
+    builder.replace(nodes.over(builder.node()));
+    values.forEach(builder::release);
   }
 }

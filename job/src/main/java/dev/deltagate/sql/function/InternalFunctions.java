@@ -37,6 +37,9 @@ public final class InternalFunctions {
   /** Gives {@code percent_rank}, from the row's rank and the partition's size. */
   public static final String RELATIVE_RANK = "(relative rank)";
 
+  /** Gives {@code cume_dist}, from the rows up to the row's last peer and the partition's size. */
+  public static final String SHARE = "(share)";
+
   private InternalFunctions() {}
 
   static void declare(String name, Overloads out) {
@@ -64,6 +67,10 @@ public final class InternalFunctions {
                   in ->
                       new Value.Real(
                           (double) (in.integer(0) - 1) / (double) Math.max(1, in.integer(1) - 1)));
+      case SHARE ->
+          out.of(INT8, INT8)
+              .returns(
+                  FLOAT8, in -> new Value.Real((double) in.integer(0) / (double) in.integer(1)));
       default -> {}
     }
   }

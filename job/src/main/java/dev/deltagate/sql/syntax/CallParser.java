@@ -94,7 +94,10 @@ final class CallParser {
               ? window()
               : new Term.Window(tokens.name(), List.of(), List.of(), Frame.DEFAULT);
     }
-    return new Call(at, schema, name,
+    return new Call(
+        at,
+        schema,
+        name,
         arguments,
         keywords,
         new Term.Clauses(distinct, order, withinGroup, filter, window));
@@ -136,41 +139,10 @@ final class CallParser {
     String base = named ? tokens.name() : null;
     List<Term> partition = tokens.accept("partition", "by") ? tokens.list(terms::term) : List.of();
     List<SelectStatement.Sort> order = terms.orderBy();
-    Frame frame = tokens.seesAny("rows", "range", "groups") ? frame() : Frame.DEFAULT;
+    FrameParser frames = new FrameParser(tokens, terms);
+    Frame frame = frames.seesFrame() ? frames.frame() : Frame.DEFAULT;
     tokens.expect(")");
     return new Term.Window(base, partition, order, frame);
-  }
-
-  private Frame frame() {
-    boolean rows = tokens.next().is("rows");
-    boolean between = tokens.accept("between");
-    long start = frameBound(rows);
-    long end = between && tokens.accept("and") ? frameBound(rows) : 0;
-    tokens.refuse("exclude", "EXCLUDE in a window frame is not supported", "");
-    return start == Long.MIN_VALUE && end == Long.MAX_VALUE
-        ? Frame.WHOLE
-        : new Frame(rows, start, end);
-  }
-
-  private long frameBound(boolean rows) {
-    if (tokens.accept("current", "row")) {
-      return 0;
-    } else if (tokens.accept("unbounded", "preceding")) {
-      return Long.MIN_VALUE;
-    } else if (tokens.accept("unbounded", "following")) {
-      return Long.MAX_VALUE;
-    }
-    int at = tokens.at();
-    if (!rows
-        || !(terms.operand() instanceof Term.Constant count)
-        || !count.text().matches("\\d{1,9}")) {
-      throw new Refusal(
-          at, "a frame can be bounded only by a number of ROWS", "write a subquery over the range");
-    } else if (tokens.accept("preceding")) {
-      return -Long.parseLong(count.text());
-    }
-    tokens.expect("following");
-    return Long.parseLong(count.text());
   }
 
   private Call extract(int at) {

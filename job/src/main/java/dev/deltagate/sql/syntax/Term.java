@@ -36,11 +36,17 @@ public sealed interface Term {
 
   /**
    * A call of any kind of function.
-   * @param schema the one that qualifies its name, or empty
    *
+   * @param schema the one that qualifies its name, or empty
    * @param keywords the names of the last arguments, where they are given by name
    */
-  record Call(int at, String schema, String name, List<Term> arguments, List<String> keywords, Clauses clauses)
+  record Call(
+      int at,
+      String schema,
+      String name,
+      List<Term> arguments,
+      List<String> keywords,
+      Clauses clauses)
       implements Term {
     /** A call of a built-in function. */
     public static Call of(int at, String name, List<Term> arguments) {
@@ -62,18 +68,42 @@ public sealed interface Term {
   record Window(
       @Nullable String base, List<Term> partition, List<SelectStatement.Sort> order, Frame frame) {}
 
-  /**
-   * A window frame, as offsets from the current row. {@link Long#MIN_VALUE} is UNBOUNDED PRECEDING
-   * and {@link Long#MAX_VALUE} is UNBOUNDED FOLLOWING.
-   *
-   * @param rows true for ROWS; false for RANGE and GROUPS, whose current row includes its peers
-   */
-  record Frame(boolean rows, long start, long end) {
-    public static final Frame DEFAULT = new Frame(false, Long.MIN_VALUE, 0);
-    public static final Frame WHOLE = new Frame(false, Long.MIN_VALUE, Long.MAX_VALUE);
+  /** A window's frame. */
+  record Frame(Unit unit, FrameBound start, FrameBound end, Exclusion exclusion) {
+    public static final Frame DEFAULT =
+        new Frame(
+            Unit.RANGE,
+            new FrameBound(FrameBound.Kind.UNBOUNDED_PRECEDING, null),
+            FrameBound.CURRENT_ROW,
+            Exclusion.NO_OTHERS);
 
-    public boolean isRunning() {
-      return start == Long.MIN_VALUE && end == 0;
+    /** What the bounds count. */
+    public enum Unit {
+      ROWS,
+      RANGE,
+      GROUPS
+    }
+
+    /** What follows EXCLUDE. */
+    public enum Exclusion {
+      NO_OTHERS,
+      CURRENT_ROW,
+      GROUP,
+      TIES
+    }
+  }
+
+  /** One end of a frame. Only one of the kind PRECEDING or FOLLOWING has an offset. */
+  record FrameBound(Kind kind, @Nullable Term offset) {
+    static final FrameBound CURRENT_ROW = new FrameBound(Kind.CURRENT_ROW, null);
+
+    /** Where the bound is, from earliest to latest. */
+    public enum Kind {
+      UNBOUNDED_PRECEDING,
+      PRECEDING,
+      CURRENT_ROW,
+      FOLLOWING,
+      UNBOUNDED_FOLLOWING
     }
   }
 

@@ -19,7 +19,10 @@ import dev.deltagate.sql.SqlCompiler;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongFunction;
+import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The work for a change follows the rows that it touches, not the size of its group. */
@@ -40,7 +43,56 @@ class CostTest {
         .isBetween(small, 2 * small + 4);
   }
 
+  static Stream<String> windows() {
+    return Stream.of(
+            "sum(v) OVER (PARTITION BY k ORDER BY id)",
+            "max(v) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)",
+            "lag(v) OVER (ORDER BY id)",
+            "first_value(v) OVER (ORDER BY id)",
+            "min(v) OVER (ORDER BY id ROWS BETWEEN 5 PRECEDING AND 5 FOLLOWING)",
+            "avg(v) OVER (ORDER BY id RANGE 10 PRECEDING)",
+            "sum(v) OVER (ORDER BY id GROUPS 3 PRECEDING)")
+        .map("SELECT id, %s AS w FROM a_keyed"::formatted);
+  }
+
+  @ParameterizedTest
+  @MethodSource("windows")
+  void aWindowsFirstResultGrowsWithItsRowsAndAnAppendHardlyAtAll(String sql) {
+    Reads small = reads(sql, 1000, table -> new Change.Insert(table, row(1001)));
+    Reads large = reads(sql, 30_000, table -> new Change.Insert(table, row(30_001)));
+    assertThat(large.load()).isLessThan(2 * 30 * small.load());
+    assertThat(large.change()).isLessThan(2 * small.change());
+  }
+
+  /** The deleted row is neither the first nor the least, so later rows keep their results. */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "lead(v) OVER (ORDER BY id)",
+        "min(v) OVER (ORDER BY id)",
+        "first_value(v) OVER (ORDER BY id)",
+        "last_value(v) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)",
+        "sum(v) OVER (ORDER BY id ROWS 5 PRECEDING)"
+      })
+  void aChangeInTheMiddleOfAWindowReadsOnlyTheRowsAroundIt(String call) {
+    String sql = "SELECT id, " + call + " AS w FROM a_keyed";
+    LongFunction<Change> delete = table -> new Change.Delete(table, Row.of(Value.of(500)));
+    assertThat(reads(sql, 30_000, delete).change())
+        .isLessThan(2 * reads(sql, 1000, delete).change());
+  }
+
+  /** The state reads for the first result, and for one transaction after it. */
+  private record Reads(long load, long change) {}
+
   private static long readsToDeleteTheLeader(String sql, int rows) {
+    return reads(sql, rows, table -> new Change.Delete(table, Row.of(Value.of(rows)))).change();
+  }
+
+  private static Row row(int id) {
+    return Row.of(Value.of(id), Value.of(1), Value.of(id));
+  }
+
+  private static Reads reads(String sql, int rows, LongFunction<Change> changeOfTable) {
     ToyDatabase a = new ToyDatabase("a", 0);
     QueryPlan plan = new SqlCompiler(Map.of("a", a)).compile(sql, null);
     Dataflow dataflow =
@@ -62,7 +114,7 @@ class CostTest {
     long table = a.keyed.name().id();
     List<Change> load = new ArrayList<>(List.of(new Change.Load(a.layouts(), rows)));
     for (int id = 1; id <= rows; id++) {
-      load.add(new Change.Insert(table, Row.of(Value.of(id), Value.of(1), Value.of(id))));
+      load.add(new Change.Insert(table, row(id)));
     }
     load.add(new Change.Loaded(1));
     machine.accept(new ChangeBatch("a", load));
@@ -71,11 +123,9 @@ class CostTest {
     machine.accept(
         new ChangeBatch(
             "a",
-            List.of(
-                new Change.Delete(table, Row.of(Value.of(rows))),
-                new Change.Commit(2, new Transaction(1, 1, 1)))));
+            List.of(changeOfTable.apply(table), new Change.Commit(2, new Transaction(1, 1, 1)))));
     machine.drain();
     assertThat(deltas).hasSize(1);
-    return machine.reads() - before;
+    return new Reads(before, machine.reads() - before);
   }
 }
