@@ -66,8 +66,7 @@ final class FrameExtreme implements FrameFunction {
 
     @Override
     public Span affectedBy(Span change) {
-      return frames.reachedBy(
-          change, 0, frame.end() instanceof WindowFrame.Unbounded ? Frames.ALL : 0);
+      return frames.reachedApartFromSummaries(change);
     }
 
     @Override

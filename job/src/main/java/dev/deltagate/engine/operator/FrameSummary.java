@@ -22,8 +22,7 @@ record FrameSummary(AggregateFunction.Running function, WindowFrame frame, Frame
 
       @Override
       public Span affectedBy(Span change) {
-        return frames.reachedBy(
-            change, 0, frame.end() instanceof WindowFrame.Unbounded ? Frames.ALL : 0);
+        return frames.reachedApartFromSummaries(change);
       }
 
       @Override

@@ -9,7 +9,7 @@ import java.util.List;
 /** Finds each row's frame in a partition, and the rows whose frames a change can reach. */
 final class Frames {
   /** A margin that takes in all the rest of the partition. */
-  static final long ALL = Long.MAX_VALUE / 2;
+  private static final long ALL = Long.MAX_VALUE / 2;
 
   private final PartitionReader rows;
   private final FrameBound start;
@@ -55,6 +55,11 @@ final class Frames {
   /** As above, with every row of a frame counting. */
   Span reachedBy(Span change) {
     return reachedBy(change, start.isUnbounded() ? ALL : 0, end.isUnbounded() ? ALL : 0);
+  }
+
+  /** As above, without the later rows that the change reaches only through a stored summary. */
+  Span reachedApartFromSummaries(Span change) {
+    return reachedBy(change, 0, end.isUnbounded() ? ALL : 0);
   }
 
   private long lowest(long place) {

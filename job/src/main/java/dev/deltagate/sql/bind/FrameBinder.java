@@ -11,7 +11,7 @@ import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
 import dev.deltagate.sql.syntax.Term.Frame.Unit;
-import dev.deltagate.sql.syntax.Term.FrameBound.Kind;
+import dev.deltagate.sql.syntax.Term.FrameBound.Place;
 import java.util.List;
 
 /** Binds the frame of a window that has the given order. */
@@ -30,16 +30,16 @@ record FrameBinder(QueryLevel level, List<SortExpression> order) {
   }
 
   private WindowFrame.Bound bound(Unit unit, Term.FrameBound bound) {
-    if (bound.kind() == Kind.UNBOUNDED_PRECEDING || bound.kind() == Kind.UNBOUNDED_FOLLOWING) {
+    if (bound.place() == Place.UNBOUNDED_PRECEDING || bound.place() == Place.UNBOUNDED_FOLLOWING) {
       return new WindowFrame.Unbounded();
-    } else if (bound.kind() == Kind.CURRENT_ROW) {
+    } else if (bound.place() == Place.CURRENT_ROW) {
       // Without an order, all rows are peers.
       return unit == Unit.ROWS
           ? new WindowFrame.Rows(0)
           : order.isEmpty() ? new WindowFrame.Unbounded() : new WindowFrame.Groups(0);
     }
     Term offset = requireNonNull(bound.offset());
-    boolean preceding = bound.kind() == Kind.PRECEDING;
+    boolean preceding = bound.place() == Place.PRECEDING;
     if (unit == Unit.RANGE) {
       return range(offset, preceding);
     }

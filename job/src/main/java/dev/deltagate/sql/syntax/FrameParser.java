@@ -2,7 +2,7 @@ package dev.deltagate.sql.syntax;
 
 import dev.deltagate.sql.syntax.Term.Frame;
 import dev.deltagate.sql.syntax.Term.FrameBound;
-import dev.deltagate.sql.syntax.Term.FrameBound.Kind;
+import dev.deltagate.sql.syntax.Term.FrameBound.Place;
 import java.util.Locale;
 
 /** Parses a window's frame. */
@@ -21,9 +21,9 @@ record FrameParser(Tokens tokens, TermParser terms) {
       tokens.expect("and");
       end = bound();
     }
-    if (start.kind() == Kind.UNBOUNDED_FOLLOWING
-        || end.kind() == Kind.UNBOUNDED_PRECEDING
-        || start.kind().compareTo(end.kind()) > 0) {
+    if (start.place() == Place.UNBOUNDED_FOLLOWING
+        || end.place() == Place.UNBOUNDED_PRECEDING
+        || start.place().compareTo(end.place()) > 0) {
       throw new Refusal(
           at,
           "a frame cannot end before it starts",
@@ -36,16 +36,16 @@ record FrameParser(Tokens tokens, TermParser terms) {
     if (tokens.accept("current", "row")) {
       return FrameBound.CURRENT_ROW;
     } else if (tokens.accept("unbounded", "preceding")) {
-      return new FrameBound(Kind.UNBOUNDED_PRECEDING, null);
+      return new FrameBound(Place.UNBOUNDED_PRECEDING, null);
     } else if (tokens.accept("unbounded", "following")) {
-      return new FrameBound(Kind.UNBOUNDED_FOLLOWING, null);
+      return new FrameBound(Place.UNBOUNDED_FOLLOWING, null);
     }
     Term offset = terms.term();
     if (tokens.accept("preceding")) {
-      return new FrameBound(Kind.PRECEDING, offset);
+      return new FrameBound(Place.PRECEDING, offset);
     }
     tokens.expect("following");
-    return new FrameBound(Kind.FOLLOWING, offset);
+    return new FrameBound(Place.FOLLOWING, offset);
   }
 
   private Frame.Exclusion exclusion() {

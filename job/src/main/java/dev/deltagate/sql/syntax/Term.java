@@ -73,7 +73,7 @@ public sealed interface Term {
     public static final Frame DEFAULT =
         new Frame(
             Unit.RANGE,
-            new FrameBound(FrameBound.Kind.UNBOUNDED_PRECEDING, null),
+            new FrameBound(FrameBound.Place.UNBOUNDED_PRECEDING, null),
             FrameBound.CURRENT_ROW,
             Exclusion.NO_OTHERS);
 
@@ -93,12 +93,12 @@ public sealed interface Term {
     }
   }
 
-  /** One end of a frame. Only one of the kind PRECEDING or FOLLOWING has an offset. */
-  record FrameBound(Kind kind, @Nullable Term offset) {
-    static final FrameBound CURRENT_ROW = new FrameBound(Kind.CURRENT_ROW, null);
+  /** One end of a frame. Only PRECEDING and FOLLOWING have an offset. */
+  record FrameBound(Place place, @Nullable Term offset) {
+    static final FrameBound CURRENT_ROW = new FrameBound(Place.CURRENT_ROW, null);
 
     /** Where the bound is, from earliest to latest. */
-    public enum Kind {
+    public enum Place {
       UNBOUNDED_PRECEDING,
       PRECEDING,
       CURRENT_ROW,
