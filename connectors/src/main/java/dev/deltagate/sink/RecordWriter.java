@@ -127,7 +127,11 @@ public final class RecordWriter {
 
   /** A commit time as {@code to_jsonb} spells a timestamptz. */
   public static String commitTime(Transaction transaction) {
-    long micros = transaction.commitMicros() - Times.EPOCH_DAY * Times.DAY;
+    return time(transaction.commitMicros());
+  }
+
+  private static String time(long sinceEpoch) {
+    long micros = sinceEpoch - Times.EPOCH_DAY * Times.DAY;
     return ((Json.Text) ValueJson.toJsonb(SqlType.TIMESTAMPTZ, Value.of(micros))).value();
   }
 
@@ -163,7 +167,7 @@ public final class RecordWriter {
               + part.cause()
               + "\",\"events\":"
               + number
-              + transaction(part.transaction());
+              + transaction(part.transaction()) + footer(part.footer());
     } else if (delta instanceof Delta.Failure failure) {
       type = "error";
       fields = ",\"message\":" + quote(failure.message()) + ",\"row\":" + quote(failure.row());
@@ -224,6 +228,15 @@ public final class RecordWriter {
         + ",\"commitTime\":\""
         + commitTime(transaction)
         + "\"";
+  }
+
+  private static String footer(Footer footer) {
+    String clock = footer.clockMicros() == 0 ? "" : ",\"clock\":\"" + time(footer.clockMicros()) + "\"";
+    return footer.omitted() < 0
+        ? clock
+        : footer.newlyOmitted().stream()
+            .map(omission -> "{\"message\":" + quote(omission.message()) + ",\"row\":" + quote(omission.row()) + "}")
+            .collect(Collectors.joining(",", clock + ",\"omitted\":" + footer.omitted() + ",\"errors\":[", "]"));
   }
 
   /** The end of a record. Source names are plain words, and need no escaping. */

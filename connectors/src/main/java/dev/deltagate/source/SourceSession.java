@@ -17,6 +17,14 @@ public interface SourceSession extends AutoCloseable {
   /** A cursor at or after every transaction that has committed. */
   long now();
 
+  /** Puts the present time into the log, if the source {@link SourceSpec#keepsTime}. */
+  default void writeHeartbeat() {}
+
+  /** Whatever would keep it from doing that. Changes nothing. */
+  default List<Problem> checkHeartbeat() {
+    return List.of();
+  }
+
   /** Everything that would keep these tables from being read exactly. Changes nothing. */
   List<Problem> check(List<CapturedTable> captures);
 

@@ -21,6 +21,11 @@ public interface SourceSpec extends Serializable {
     return false;
   }
 
+  /** Whether it can put the time into its log while nothing else is written. */
+  default boolean keepsTime() {
+    return false;
+  }
+
   /** Whether it goes on through DDL that concerns the queries, rather than stop the run. */
   default boolean followsDdl() {
     return false;

@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  * @param plans what each query's plan took from the catalogs
  * @param replans whether the run plans its queries again at a {@link
  *     dev.deltagate.model.change.Change.Outdated}. If not, the source must refuse instead.
+ * @param timed whether a query reads the clock, so that loads and heartbeats must tell the time
+ * @param heartbeat how often this source is to put the time into its log, or zero
  */
 public record Subscription(
     List<CapturedTable> captures,
@@ -32,7 +34,7 @@ public record Subscription(
     int parallelism,
     Resend resend,
     List<PlanBasis> plans,
-    boolean replans)
+    boolean replans, boolean timed, Duration heartbeat)
     implements Serializable {
 
   /**
@@ -53,6 +55,6 @@ public record Subscription(
       @Nullable Long until,
       boolean resync,
       int parallelism) {
-    this(captures, startAfter, until, resync, parallelism, Resend.NONE, List.of(), false);
+    this(captures, startAfter, until, resync, parallelism, Resend.NONE, List.of(), false, false, Duration.ZERO);
   }
 }

@@ -39,7 +39,9 @@ public final class Batch {
     /** The net difference over a span that cannot be given transaction by transaction. */
     RESYNC,
     /** The whole result again, on request. It replaces whatever the consumer holds. */
-    RESEND
+    RESEND,
+    /** What the clock alone has changed. */
+    TIME
   }
 
   private final SinkQuery sinkQuery;
@@ -121,6 +123,29 @@ public final class Batch {
     return transaction()
         .map(transaction -> Instant.EPOCH.plus(transaction.commitMicros(), ChronoUnit.MICROS));
   }
+
+  /** In the last part, for a query that reads the clock: the time at which the result holds. */
+  public Optional<Instant> clock() {
+    return Optional.of(part.footer().clockMicros()).filter(micros -> micros != 0).map(micros -> Instant.EPOCH.plus(micros, ChronoUnit.MICROS));
+  }
+
+  /** In the last part, under {@link LiveQuery#skipErrors}: how many rows or groups are left out. */
+  public long omitted() {
+    return Math.max(0, part.footer().omitted());
+  }
+
+  /** Up to 100 of those that this batch is the first to leave out. */
+  public List<Omission> errors() {
+    return part.footer().newlyOmitted().stream().map(each -> new Omission(each.message(), each.row())).toList();
+  }
+
+  /**
+   * A row or group that is left out.
+   *
+   * @param message why it cannot be computed
+   * @param row its columns, as in {@code orders.id=7}
+   */
+  public record Omission(String message, String row) {}
 
   private Optional<Transaction> transaction() {
     return Optional.ofNullable(part.transaction());

@@ -28,6 +28,7 @@ public final class LiveQuery {
   private boolean skipInitial;
   private boolean skipsEdits;
   private boolean everyWrite;
+  private QueryOptions options;
   private Duration progress = Duration.ZERO;
 
   LiveQuery(QueryDefinition definition) {
@@ -38,6 +39,7 @@ public final class LiveQuery {
     this.skipInitial = definition.skipInitial();
     this.skipsEdits = definition.skipsEdits();
     this.everyWrite = definition.everyWrite();
+    this.options = definition.options();
   }
 
   /** The query's name. */
@@ -69,6 +71,33 @@ public final class LiveQuery {
   /** Emits every write in order rather than net changes, as {@code mode: events} does. */
   public LiveQuery everyWrite() {
     everyWrite = true;
+    return this;
+  }
+
+  /** Leaves out and reports a row or group that cannot be computed, as {@code on-error: skip} does. */
+  public LiveQuery skipErrors() {
+    options = new QueryOptions(options.assumeImmutable(), options.serverCalls(), options.recursionLimit(), true);
+    return this;
+  }
+
+  /** Vouches that these STABLE functions depend on their arguments alone. */
+  public LiveQuery assumeImmutable(String... functions) {
+    options = new QueryOptions(List.of(functions), options.serverCalls(), options.recursionLimit(), options.skipsErrors());
+    return this;
+  }
+
+  /** Has the query refused if the source's server would have to compute a function for it. */
+  public LiveQuery forbidServerCalls() {
+    options = new QueryOptions(options.assumeImmutable(), false, options.recursionLimit(), options.skipsErrors());
+    return this;
+  }
+
+  /** Sets the rows after which a recursion counts as endless, as {@code recursion-limit} does. */
+  public LiveQuery recursionLimit(int rows) {
+    if (rows < 1) {
+      throw DeltagateException.invalid("the recursion limit is " + rows, "use 1 or more");
+    }
+    options = new QueryOptions(options.assumeImmutable(), options.serverCalls(), rows, options.skipsErrors());
     return this;
   }
 
@@ -138,6 +167,6 @@ public final class LiveQuery {
     if (destinations.isEmpty()) {
       destinations.add(ConnectorTypes.sink(Settings.of(Map.of("type", "stdout"))));
     }
-    return new QueryDefinition(name, sql, key, skipInitial, skipsEdits, everyWrite, destinations);
+    return new QueryDefinition(name, sql, key, skipInitial, skipsEdits, everyWrite, options, destinations);
   }
 }

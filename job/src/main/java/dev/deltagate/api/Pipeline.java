@@ -107,7 +107,7 @@ public final class Pipeline {
   /** Adds a query. */
   public LiveQuery query(String queryName, String sql) {
     LiveQuery query =
-        new LiveQuery(new QueryDefinition(queryName, sql, null, false, false, false, List.of()));
+        new LiveQuery(new QueryDefinition(queryName, sql, null, false, false, false, QueryOptions.DEFAULT, List.of()));
     if (queries.putIfAbsent(queryName, query) != null) {
       throw DeltagateException.invalid(
           "there already is a query \"" + queryName + "\"", "give each query its own name");

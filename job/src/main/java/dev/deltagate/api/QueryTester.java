@@ -49,6 +49,9 @@ public final class QueryTester implements AutoCloseable {
   private @Nullable Started started;
   private long cursor = 1;
 
+  /** Null while the clock is the machine's. */
+  private @Nullable Instant clock;
+
   private record Started(ScriptedSource source, Path state, Run run, List<RowEvent> snapshot) {}
 
   private QueryTester(String sql) {
@@ -116,8 +119,26 @@ public final class QueryTester implements AutoCloseable {
         .changes()
         .add(
             new Change.Commit(
-                cursor, new Transaction(cursor, 0, System.currentTimeMillis() * 1000)));
+                cursor, new Transaction(cursor, 0, clockMicros())));
     return deliver(running.source, running.run, writes.changes());
+  }
+
+  /**
+   * Sets the clock, and returns the events of the batch that this causes. From then on it stands still
+   * until it is set again. Before the first commit or snapshot it may be set to any time after 1970;
+   * later it only moves on.
+   */
+  public List<RowEvent> moveClock(Instant time) {
+    if (!time.isAfter(Instant.EPOCH) || (started != null && time.isBefore(Objects.requireNonNullElseGet(clock, Instant::now)))) {
+      throw DeltagateException.invalid("the clock cannot go back to " + time, "set an early time before the first commit");
+    }
+    clock = time;
+    return started == null ? List.of() : deliver(started.source, started.run, List.of(new Change.Heartbeat(++cursor, clockMicros())));
+  }
+
+  private long clockMicros() {
+    Instant time = Objects.requireNonNullElseGet(clock, Instant::now);
+    return time.getEpochSecond() * 1_000_000 + time.getNano() / 1000;
   }
 
   /** The error that holds the query's output, if one does. */
@@ -144,7 +165,7 @@ public final class QueryTester implements AutoCloseable {
                 0);
         // The first checkpoint fixes the snapshot, and the second follows it to the handlers.
         List<RowEvent> snapshot =
-            new ArrayList<>(deliver(source, run, List.of(load, new Change.Loaded(cursor))));
+            new ArrayList<>(deliver(source, run, List.of(load, new Change.Loaded(cursor, clockMicros()))));
         snapshot.addAll(deliver(source, run, List.of()));
         started = new Started(source, state, run, List.copyOf(snapshot));
       } catch (DeltagateException e) {

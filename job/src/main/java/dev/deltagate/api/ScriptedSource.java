@@ -90,6 +90,11 @@ record ScriptedSource(String script, List<Table> tables)
   }
 
   @Override
+  public boolean keepsTime() {
+    return true;
+  }
+
+  @Override
   public SourceSession connect() {
     return this;
   }

@@ -22,8 +22,7 @@ public record PipelineDefinition(
     @Nullable String state,
     Path folder,
     int parallelism,
-    Duration checkpointInterval,
-    long cacheBytes,
+    Duration checkpointInterval, Duration clockInterval, long cacheBytes,
     Cursors startAfter,
     Map<String, String> flink,
     Map<String, SourceSpec> sources,
@@ -31,7 +30,8 @@ public record PipelineDefinition(
 
   public static final int DEFAULT_PARALLELISM = 2;
   public static final Duration DEFAULT_CHECKPOINT_INTERVAL = Duration.ofSeconds(1);
-  public static final Duration SHORTEST_CHECKPOINT_INTERVAL = Duration.ofMillis(10);
+  public static final Duration DEFAULT_CLOCK_INTERVAL = Duration.ofSeconds(1);
+  public static final Duration SHORTEST_INTERVAL = Duration.ofMillis(10);
 
   public PipelineDefinition {
     requirePlainName("pipeline", name);
@@ -47,6 +47,11 @@ public record PipelineDefinition(
     }
   }
 
+  /** The source whose heartbeats move the clock: of those that can, the first by name. */
+  public Optional<String> timeSource() {
+    return sources.values().stream().filter(SourceSpec::keepsTime).map(SourceSpec::name).sorted().findFirst();
+  }
+
   public String stateLocation() {
     return state != null ? state : folder.resolve("state").resolve(name).toString();
   }
@@ -57,9 +62,7 @@ public record PipelineDefinition(
         state,
         folder,
         parallelism,
-        checkpointInterval,
-        cacheBytes,
-        startAfter,
+        checkpointInterval, clockInterval, cacheBytes, startAfter,
         flink,
         sources,
         others);

@@ -26,8 +26,7 @@ public final class PipelineFile {
                 "name",
                 "state",
                 "parallelism",
-                "checkpoint-interval",
-                "cache",
+                "checkpoint-interval", "clock-interval", "cache",
                 "start-after",
                 "flink");
     String name = PipelineDefinition.requirePlainName("pipeline", pipeline.requiredText("name"));
@@ -49,7 +48,8 @@ public final class PipelineFile {
         pipeline
             .integer("parallelism", 1, Buckets.COUNT)
             .orElse(PipelineDefinition.DEFAULT_PARALLELISM),
-        checkpointInterval(pipeline),
+        interval(pipeline, "checkpoint-interval", PipelineDefinition.DEFAULT_CHECKPOINT_INTERVAL),
+ interval(pipeline, "clock-interval", PipelineDefinition.DEFAULT_CLOCK_INTERVAL),
         pipeline.size("cache").orElse(0L),
         sources.isEmpty() ? Cursors.NONE : startAfter(pipeline, sources.keySet()),
         flink,
@@ -67,13 +67,10 @@ public final class PipelineFile {
         : pipeline.path("state").orElseThrow().toString();
   }
 
-  private static Duration checkpointInterval(Settings pipeline) {
-    Duration interval =
-        pipeline
-            .duration("checkpoint-interval")
-            .orElse(PipelineDefinition.DEFAULT_CHECKPOINT_INTERVAL);
-    if (interval.compareTo(PipelineDefinition.SHORTEST_CHECKPOINT_INTERVAL) < 0) {
-      throw pipeline.error("checkpoint-interval", "is too short", "use 10ms or more");
+  private static Duration interval(Settings pipeline, String key, Duration usual) {
+    Duration interval = pipeline.duration(key).orElse(usual);
+    if (interval.compareTo(PipelineDefinition.SHORTEST_INTERVAL) < 0) {
+      throw pipeline.error(key, "is too short", "use 10ms or more");
     }
     return interval;
   }
@@ -113,7 +110,7 @@ public final class PipelineFile {
   }
 
   private static QueryDefinition query(String name, Settings query) {
-    query.allow("sql", "key", "skip-initial", "on-edit", "mode", "sink", "sinks");
+    query.allow("sql", "key", "skip-initial", "on-edit", "on-error", "mode", "assume-immutable", "server-calls", "recursion-limit", "sink", "sinks");
     List<QueryDefinition.Destination> sinks =
         Stream.of("sink", "sinks")
             .flatMap(key -> query.sections(key, "type").stream())
@@ -126,6 +123,11 @@ public final class PipelineFile {
         query.flag("skip-initial").orElse(false),
         query.choice("on-edit", "resync", "skip").orElse("resync").equals("skip"),
         query.choice("mode", "net", "events").orElse("net").equals("events"),
+        new QueryOptions(
+            query.texts("assume-immutable").orElse(List.of()),
+            query.flag("server-calls").orElse(true),
+            query.integer("recursion-limit", 1, Integer.MAX_VALUE).orElse(QueryOptions.DEFAULT.recursionLimit()),
+            query.choice("on-error", "hold", "skip").orElse("hold").equals("skip")),
         sinks);
   }
 }

@@ -19,8 +19,7 @@ public record QueryDefinition(
     @Nullable List<String> key,
     boolean skipInitial,
     boolean skipsEdits,
-    boolean everyWrite,
-    List<Destination> destinations) {
+    boolean everyWrite, QueryOptions options, List<Destination> destinations) {
 
   /**
    * A sink, or with no spec, a stream in the user's own job.

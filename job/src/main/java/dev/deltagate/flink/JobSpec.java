@@ -12,16 +12,16 @@ import java.util.List;
  *
  * @param cacheBytes the heap for all stores' caches, or 0 for a third of the heap up to 1 GiB
  * @param spooled the sinks that call out
+ * @param computing the sources that compute functions, by name
  */
 public record JobSpec(
     Dataflow dataflow,
     RunWindow window,
     long cacheBytes,
-    List<SpooledSink> spooled,
-    JvmTableVersions tables)
+    List<SpooledSink> spooled, Map<String, SourceSpec> computing, JvmTableVersions tables)
     implements Serializable {
-  public JobSpec(Dataflow dataflow, RunWindow window, long cacheBytes, List<SpooledSink> spooled) {
-    this(dataflow, window, cacheBytes, spooled, JvmTableVersions.of(dataflow.queries()));
+  public JobSpec(Dataflow dataflow, RunWindow window, long cacheBytes, List<SpooledSink> spooled, Map<String, SourceSpec> computing) {
+    this(dataflow, window, cacheBytes, spooled, computing, JvmTableVersions.of(dataflow.queries()));
   }
 
   /** One store's share. The mirror holds every table, and gets as much as a whole level. */

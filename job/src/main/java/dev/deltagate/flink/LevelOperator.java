@@ -8,13 +8,14 @@ import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
-/** Hosts one worker of a level of joins, aggregates and top-k nodes. */
+/** Hosts one worker of a level of stateful nodes. */
 final class LevelOperator extends StoreOperator<Page> {
   private static final long serialVersionUID = 1L;
 
   private transient PageSender pages;
   private transient LevelWorker nodes;
   private transient PageMerger merger;
+  private transient Map<String, FunctionServer> servers;
 
   LevelOperator(JobSpec spec, int level) {
     super(spec, level);
@@ -24,7 +25,8 @@ final class LevelOperator extends StoreOperator<Page> {
   public void initializeState(StateInitializationContext context) throws Exception {
     super.initializeState(context);
     pages = newPageSender();
-    nodes = new LevelWorker(spec.dataflow(), level, worker(), store, pages);
+    servers = new HashMap<>();
+    nodes = new LevelWorker(spec.dataflow(), level, worker(), store, pages, source -> servers.computeIfAbsent(source, name -> requireNonNull(spec.computing().get(name)).functionServer()));
     merger = newPageMerger(nodes);
   }
 
@@ -51,6 +53,9 @@ final class LevelOperator extends StoreOperator<Page> {
     super.close();
     if (merger != null) {
       merger.close();
+    }
+    if (servers != null) {
+      servers.values().forEach(FunctionServer::close);
     }
   }
 }

@@ -13,15 +13,8 @@ public final class JvmTables {
   /** The tables that a relation or any of its inputs depends on. */
   public static Set<JvmTable> inPlan(Relation root) {
     Set<JvmTable> tables = EnumSet.noneOf(JvmTable.class);
-    collect(root, Collections.newSetFromMap(new IdentityHashMap<>()), tables);
+    root.descendants().forEach(relation -> tables.addAll(of(relation)));
     return tables;
-  }
-
-  private static void collect(Relation relation, Set<Relation> seen, Set<JvmTable> tables) {
-    if (seen.add(relation)) {
-      tables.addAll(of(relation));
-      relation.inputs().forEach(input -> collect(input, seen, tables));
-    }
   }
 
   /** The tables that the relation itself depends on, in a fixed order. */
@@ -31,6 +24,10 @@ public final class JvmTables {
       tables.addAll(filter.predicate().tables());
     } else if (relation instanceof Relation.Project project) {
       project.columns().forEach(column -> tables.addAll(column.tables()));
+    } else if (relation instanceof Relation.Timed timed) {
+      tables.addAll(timed.expression().tables());
+    } else if (relation instanceof Relation.ServerCall call) {
+      call.arguments().forEach(argument -> tables.addAll(argument.tables()));
     } else if (relation instanceof Relation.Expand expand) {
       tables.addAll(expand.function().tables());
     } else if (relation instanceof Relation.Join join && join.condition() != null) {
@@ -47,6 +44,8 @@ public final class JvmTables {
   private static Stream<Integer> comparedColumns(Relation relation) {
     if (relation instanceof Relation.Join join) {
       return join.keys().stream().map(Relation.Join.Key::left);
+    } else if (relation instanceof Relation.Recursion recursion && recursion.distinct()) {
+      return IntStream.range(0, recursion.types().size()).boxed();
     } else if (relation instanceof Relation.Side side) {
       return side.key().stream();
     } else if (relation instanceof Relation.TopK top) {

@@ -25,4 +25,8 @@ public record QueryPlan(
   public QueryPlan(Relation root, ResultSchema schema, List<Problem> warnings) {
     this(root, schema, warnings, List.of(), PlanBasis.NONE);
   }
+
+  public boolean readsClock() {
+    return root.descendants().stream().anyMatch(Relation.Timed.class::isInstance);
+  }
 }

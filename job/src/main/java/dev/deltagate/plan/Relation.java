@@ -19,6 +19,22 @@ public sealed interface Relation extends Serializable {
 
   List<Relation> inputs();
 
+  /** This relation and all below it, each once however many read it. */
+  default List<Relation> descendants() {
+    Set<Relation> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+    List<Relation> all = new ArrayList<>(List.of(this));
+    for (int i = 0; i < all.size(); i++) {
+      all.get(i).inputs().stream().filter(seen::add).forEach(all::add);
+    }
+    return all;
+  }
+
+  /** Whether an operator with stored state computes it. */
+  default boolean isStateful() {
+    return !inputs().isEmpty()
+        && !(this instanceof Filter || this instanceof Project || this instanceof Expand || this instanceof Repeat || this instanceof Union || this instanceof Side);
+  }
+
   /** Some columns of a table. */
   record Scan(Table table, List<Column> columns) implements Relation {
     @Override
@@ -34,6 +50,27 @@ public sealed interface Relation extends Serializable {
 
   /** Fixed rows. */
   record Constant(List<SqlType> types, List<Row> rows) implements Relation {
+    @Override
+    public List<Relation> inputs() {
+      return List.of();
+    }
+  }
+
+  /** The pipeline's clock. It has no rows; its node tells each {@link Timed} the time. */
+  record Clock() implements Relation {
+    @Override
+    public List<SqlType> types() {
+      return List.of(SqlType.TIMESTAMPTZ);
+    }
+
+    @Override
+    public List<Relation> inputs() {
+      return List.of();
+    }
+  }
+
+  /** The rows of the nearest {@link Recursion} around it. */
+  record Iteration(List<SqlType> types) implements Relation {
     @Override
     public List<Relation> inputs() {
       return List.of();
@@ -76,6 +113,36 @@ public sealed interface Relation extends Serializable {
 
   /** Each row as many times as a bigint column of it says; not at all if that is below one. */
   record Repeat(Relation input, int column) implements Unary {}
+
+  /** Each row, followed by the expression's present value, and by its error's message or NULL. */
+  record Timed(Relation input, TimedExpression expression) implements Unary {
+    @Override
+    public List<SqlType> types() {
+      return concat(input.types(), List.of(expression.type(), SqlType.TEXT));
+    }
+  }
+
+  /**
+   * Each row, followed by the server's value for it, and by its error's message or NULL.
+   *
+   * @param key the columns that the arguments read
+   */
+  record ServerCall(Relation input, ServerFunction function, List<Expression> arguments, List<Integer> key)
+      implements Unary {
+    @Override
+    public List<SqlType> types() {
+      return concat(input.types(), List.of(function.type(), SqlType.TEXT));
+    }
+  }
+
+  /**
+   * The rows of an input that reads them again through an {@link Iteration}. The last column is a
+   * row's depth, which is one more than that of the row that it came from.
+   *
+   * @param distinct whether a row counts only once, at its least depth, as under UNION
+   * @param limit see {@link QueryOptions#recursionLimit}
+   */
+  record Recursion(Relation input, boolean distinct, int limit) implements Unary {}
 
   /** All rows of all inputs, which have the same types. */
   record Union(List<Relation> inputs) implements Relation {

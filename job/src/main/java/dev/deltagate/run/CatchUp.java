@@ -45,7 +45,7 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
                 text.key(),
                 query.skipInitial(),
                 query.skipsEdits(),
-                text.everyWrite(),
+                text.everyWrite(), query.options(),
                 query.destinations()));
       }
     }

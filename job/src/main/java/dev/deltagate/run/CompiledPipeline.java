@@ -107,8 +107,7 @@ public final class CompiledPipeline implements AutoCloseable {
               ? CompiledQuery.of(
                   query.name(),
                   text(query),
-                  compiler.compile(query.sql(), query.key()),
-                  query.skipInitial(),
+                  compiler.compile(query.sql(), query.key(), query.options()), query.skipInitial(),
                   sinks)
               : CompiledQuery.failed(
                   query.name(),
@@ -117,6 +116,11 @@ public final class CompiledPipeline implements AutoCloseable {
                   held.problem().message(),
                   query.skipInitial(),
                   sinks);
+      if (compiled.plan().readsClock() && definition.timeSource().isEmpty()) {
+        throw DeltagateException.invalid(
+            "the clock needs a postgres source: Debezium's events do not tell the time in a way that a replay repeats while the database is quiet",
+            "add a postgres source, which need have no table; or join a one-row table that holds the time");
+      }
     } catch (DeltagateException e) {
       if (e.kind() == DeltagateException.Kind.INVALID) {
         rejected.put(query.name(), e.problems().get(0));
@@ -137,7 +141,7 @@ public final class CompiledPipeline implements AutoCloseable {
                 rejected.putIfAbsent(query.name(), misfit);
               });
     }
-    queries.add(query.skipsEdits() ? compiled.skippingEdits() : compiled);
+    queries.add(compiled.skipping(query.skipsEdits(), query.options().skipsErrors()));
   }
 
   static QueryText text(QueryDefinition query) {
@@ -149,6 +153,7 @@ public final class CompiledPipeline implements AutoCloseable {
     sessions.forEach(
         (name, session) ->
             attempt("", () -> problems.addAll(session.check(dataflow.capturedTables(name)))));
+    timeSession().ifPresent(session -> attempt("", () -> problems.addAll(session.checkHeartbeat())));
     Set<String> exclusive = new HashSet<>();
     for (Output output : outputs) {
       SinkSpec sink = output.sink();
@@ -258,6 +263,11 @@ public final class CompiledPipeline implements AutoCloseable {
 
   SinkQuestions sinkQuestions() {
     return sinkQuestions;
+  }
+
+  /** The source whose log carries the clock, if a query reads it. */
+  Optional<SourceSession> timeSession() {
+    return definition.timeSource().filter(source -> !dataflow.timedQueries().isEmpty()).map(sessions::get);
   }
 
   SourceSession session(String source) {

@@ -78,7 +78,7 @@ public final class JobBuilder {
               sources.add(source.read(environment, subscription));
             });
     Topology topology =
-        new Topology(new JobSpec(dataflow, window(), definition.cacheBytes(), spooled()), sources);
+        new Topology(new JobSpec(dataflow, window(), definition.cacheBytes(), spooled(), computing()), sources);
     Map<String, DataStream<Deltas>> streams = new LinkedHashMap<>();
     for (CompiledPipeline.Output output : plan.outputs()) {
       DataStream<Deltas> deltas = topology.deltas(output.queryIndex(), output.sinkIndex());
@@ -115,6 +115,17 @@ public final class JobBuilder {
         .setParallelism(1);
   }
 
+  /** The sources that compute functions for some query. */
+  private Map<String, SourceSpec> computing() {
+    Map<String, SourceSpec> sources = new HashMap<>();
+    for (Node node : dataflow.nodes()) {
+      if (node.relation() instanceof Relation.ServerCall call) {
+        sources.computeIfAbsent(call.function().source(), definition.sources()::get);
+      }
+    }
+    return sources;
+  }
+
   private List<SpooledSink> spooled() {
     List<SpooledSink> spooled = new ArrayList<>();
     for (CompiledPipeline.Output output : plan.outputs()) {
@@ -141,6 +152,7 @@ public final class JobBuilder {
   }
 
   private Subscription subscription(String source) {
+    boolean timed = !dataflow.timedQueries().isEmpty();
     int resent = plan.resend().queries().size();
     Subscription.Resend some =
         resent == dataflow.queries().size() ? Subscription.Resend.ALL : Subscription.Resend.SOME;
@@ -152,7 +164,9 @@ public final class JobBuilder {
         definition.parallelism(),
         resent == 0 ? Subscription.Resend.NONE : some,
         dataflow.queries().stream().map(query -> query.plan().basis()).toList(),
-        replans);
+        replans,
+        timed,
+        timed && definition.timeSource().equals(Optional.of(source)) ? definition.clockInterval() : Duration.ZERO);
   }
 
   private static @Nullable Long boxed(Cursors cursors, String source) {

@@ -86,6 +86,9 @@ public final class RunPlan {
   }
 
   private Cursors resolveUntil() {
+    if (definition.timeSource().map(request.until()::get).filter(CursorArguments.NOW::equals).isPresent()) {
+      compiled.timeSession().ifPresent(SourceSession::writeHeartbeat);
+    }
     Cursors ends = Cursors.NONE;
     for (Map.Entry<String, String> end : request.until().entrySet()) {
       String source = end.getKey();

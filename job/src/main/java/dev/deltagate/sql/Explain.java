@@ -40,18 +40,24 @@ public final class Explain {
                 "Result " + String.join(", ", schema.names()),
                 "│ key: " + key,
                 "│ state: the result, by key"));
-    append(plan.root(), true, lines);
+    append(plan.root(), true, lines, new IdentityHashMap<>());
     return String.join("\n", lines) + "\n";
   }
 
   /** Adds a relation's lines beneath its parent's, and returns its columns' names. */
-  private static List<String> append(Relation relation, boolean last, List<String> lines) {
+  private static List<String> append(Relation relation, boolean last, List<String> lines, Map<Relation, Step> shown) {
+    Step earlier = shown.get(relation);
+    if (earlier != null) {
+      lines.add((last ? "└─ " : "├─ ") + earlier.title() + " (shared, and shown above)");
+      return earlier.names();
+    }
     List<String> below = new ArrayList<>();
     List<List<String>> inputs = new ArrayList<>();
     for (Relation input : relation.inputs()) {
-      inputs.add(append(input, inputs.size() == relation.inputs().size() - 1, below));
+      inputs.add(append(input, inputs.size() == relation.inputs().size() - 1, below, shown));
     }
     Step step = step(relation, inputs);
+    shown.put(relation, step);
     String indent = last ? "   " : "│  ";
     lines.add((last ? "└─ " : "├─ ") + step.title());
     step.details().forEach(detail -> lines.add(indent + "│ " + detail));
@@ -59,7 +65,44 @@ public final class Explain {
     return step.names();
   }
 
+  static boolean isContinuous(Relation.Timed timed) {
+    return ((ClockExpression) timed.expression()).isContinuous();
+  }
+
+  static String timedExpression(Relation.Timed timed) {
+    return timedExpression(timed, names(timed.input()));
+  }
+
+  static String serverCall(Relation.ServerCall call) {
+    return serverCall(call, names(call.input()));
+  }
+
+  private static List<String> names(Relation relation) {
+    return append(relation, true, new ArrayList<>(), new IdentityHashMap<>());
+  }
+
+  private static String timedExpression(Relation.Timed timed, List<String> names) {
+    return ((ClockExpression) timed.expression()).expression().describe(names);
+  }
+
+  private static String serverCall(Relation.ServerCall call, List<String> names) {
+    String sql = call.function().sql();
+    for (int i = 0; i < call.arguments().size(); i++) {
+      sql = sql.replaceAll(
+          "CAST\\(" + Pattern.quote(FunctionServer.argument(i)) + " AS [^)]*\\)",
+          Matcher.quoteReplacement(describe(call.arguments().get(i), names)));
+    }
+    return sql.replaceAll("\"([a-z_][a-z0-9_]*)\"", "$1").replace("pg_catalog.", "");
+  }
+
+  private static Step evaluation(String title, String expression, List<String> details, List<String> input) {
+    return new Step(title + " " + expression, details, Lists.concat(input, List.of(asName(expression), "error")));
+  }
+
   private static Step step(Relation relation, List<List<String>> inputs) {
+    if (relation instanceof Relation.Iteration rows) {
+      return new Step("Rows so far", List.of(), Lists.concat(numbered("found", rows.types().size() - 1), List.of("depth")));
+    }
     if (relation instanceof Relation.Scan scan) {
       List<String> columns = scan.columns().stream().map(Column::name).toList();
       return new Step(
@@ -91,6 +134,13 @@ public final class Explain {
           "Expand " + function,
           List.of(),
           Lists.concat(names, numbered("element", expand.function().types().size())));
+    } else if (relation instanceof Relation.Timed timed) {
+      String when = isContinuous(timed) ? "every row, whenever the clock moves" : "only the rows that are due";
+      return evaluation("Clock", timedExpression(timed, names), List.of("recomputes: " + when, "state: every input row, by when it is due"), names);
+    } else if (relation instanceof Relation.ServerCall call) {
+      return evaluation("Server call", serverCall(call, names), List.of("source: " + call.function().source(), "state: the answer for each set of arguments"), names);
+    } else if (relation instanceof Relation.Recursion recursion) {
+      return new Step(recursion.distinct() ? "Recursion, each row once" : "Recursion", List.of("key: none; one worker runs it", "state: every row, by its depth"), names);
     } else if (relation instanceof Relation.Repeat repeat) {
       return new Step("Repeat " + names.get(repeat.column()) + " times", List.of(), names);
     } else if (relation instanceof Relation.Aggregate aggregate) {

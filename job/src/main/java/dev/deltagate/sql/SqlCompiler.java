@@ -57,28 +57,43 @@ public final class SqlCompiler {
   /** As the other form, under the query's own options. */
   public QueryPlan compile(String sql, @Nullable List<String> key, QueryOptions options) {
     try {
-      return plan(sql, key, options);
+      return planWithinLimits(sql, key, options);
     } catch (Refusal refusal) {
       throw new DeltagateException(DeltagateException.Kind.INVALID, List.of(refusal.locate(sql)));
     }
   }
 
-  private QueryPlan plan(String sql, @Nullable List<String> key, QueryOptions options) {
+  /**
+   * A view or CTE is written out at each use, so that each use stores only the rows that it needs.
+   * If that makes the plan too large, the uses share one plan.
+   */
+  private QueryPlan planWithinLimits(String sql, @Nullable List<String> key, QueryOptions options) {
+    try {
+      return plan(sql, key, options, new Variables(false));
+    } catch (Refusal refusal) {
+      if (!refusal.isForSize()) {
+        throw refusal;
+      }
+      return plan(sql, key, options, new Variables(true));
+    }
+  }
+
+  private QueryPlan plan(String sql, @Nullable List<String> key, QueryOptions options, Variables variables) {
     ParsedSql statement = ParsedSql.parse(sql);
     SourceCatalogs sources = new SourceCatalogs(catalogs);
     String text = forServer(sql, statement, sources);
     Optional<List<Catalog.Described>> described = describe(text, statement);
     Optional<List<String>> userDefined = described.flatMap(columns -> userDefinedIn(text));
-    Variables variables = new Variables();
+    
     Binder.Result bound = Binder.bind(statement.query(), sources, variables, options, userDefined);
     described.ifPresent(columns -> crossCheck(columns, bound));
     LogicalNode filtered = PredicatePushdown.apply(bound.node());
     ResultSchema schema =
         ResultKeys.schema(bound.names(), bound.columns(), Dependencies.of(filtered), key);
-    LogicalNode joined = PredicatePushdown.apply(new Decorrelation(variables).apply(filtered));
-    Relation root = PhysicalPlanner.plan(new ArrayJoins(variables).apply(joined), bound.columns());
-    List<Relation.Scan> scans = new ArrayList<>();
-    addScans(root, Collections.newSetFromMap(new IdentityHashMap<>()), scans);
+    Relation root = new Optimizer(variables).plan(filtered, bound.columns());
+    PlanCosts.requireAllowed(root, options);
+    List<Relation.Scan> scans =
+        root.descendants().stream().filter(Relation.Scan.class::isInstance).map(Relation.Scan.class::cast).toList();
     List<SqlType> read = scans.stream().flatMap(scan -> scan.types().stream()).toList();
     Set<TableName> whole =
         scans.stream()
@@ -88,17 +103,10 @@ public final class SqlCompiler {
     return new QueryPlan(
         root,
         schema,
-        Stream.concat(bound.warnings().stream(), LocaleWarnings.of(sql, read, sources).stream())
+        Stream.of(bound.warnings(), LocaleWarnings.of(sql, read, sources), PlanCosts.warnings(root)).flatMap(List::stream)
             .toList(),
         sources.views(),
         sources.basis(sql, whole));
-  }
-
-  private static void addScans(Relation relation, Set<Relation> seen, List<Relation.Scan> scans) {
-    if (relation instanceof Relation.Scan scan) {
-      scans.add(scan);
-    }
-    relation.inputs().stream().filter(seen::add).forEach(input -> addScans(input, seen, scans));
   }
 
   private static boolean readsEveryColumn(Relation.Scan scan) {

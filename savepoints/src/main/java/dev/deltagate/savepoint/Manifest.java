@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param finishedRun the bounded run that has delivered all of its window, or empty
  * @param texts each query as it was written
  * @param resend the last request for a resend that the results have been given, or 0
+ * @param clock microseconds since 1970, or 0 if no query has read it
  */
 public record Manifest(
     int format,
@@ -37,7 +38,7 @@ public record Manifest(
     List<Map<String, Long>> cuts,
     String finishedRun,
     Map<String, QueryText> texts,
-    long resend) {
+    long resend, long clock) {
 
   public static final int FORMAT = 2;
 
@@ -70,8 +71,7 @@ public record Manifest(
         null,
         List.of(),
         "",
-        Map.of(),
-        0);
+        Map.of(), 0, 0);
   }
 
   /** Whether a query is now planned otherwise because its text was changed. */

@@ -34,9 +34,9 @@ final class Migrations {
   /** Format 1 kept no query's text, knew no resend, and stamped output with the plan's version. */
   private static void from1(ObjectNode document, Class<?> type) {
     if (type == Manifest.class) {
-      document.put("resend", 0).putObject("texts");
+      document.put("resend", 0).put("clock", 0).putObject("texts");
     } else {
-      document.put("errorRow", "").put("columns", "").put("lastResync", "").putArray("sinks");
+      document.put("errorRow", "").put("omitted", 0).put("firstOmitted", "").put("columns", "").put("lastResync", "").putArray("sinks");
       document.set("published", document.get("version"));
     }
   }

@@ -13,6 +13,8 @@ import java.util.Optional;
  * @param published the version in its sinks' positions, which a new plan for the same text keeps
  * @param error why the result cannot be computed, or empty
  * @param errorRow names the row that causes the error, or is empty
+ * @param omitted how many rows or groups are left out under {@code on-error: skip}
+ * @param firstOmitted the error and the name of one of them, or empty
  * @param columns the result's schema in Base64; empty in format 1
  * @param lastResync the cursors that the last resync led from and to, or empty
  * @param sinks in the order of the file; empty in format 1
@@ -25,8 +27,7 @@ public record ResultSummary(
     List<String> key,
     long rows,
     String error,
-    String errorRow,
-    String columns,
+    String errorRow, long omitted, String firstOmitted, String columns,
     String lastResync,
     List<SinkSummary> sinks) {
   /** The operator and the operator state that hold these. */
@@ -47,7 +48,7 @@ public record ResultSummary(
 
   public ResultSummary withSinks(List<SinkSummary> all) {
     return new ResultSummary(
-        format, query, version, published, key, rows, error, errorRow, columns, lastResync, all);
+        format, query, version, published, key, rows, error, errorRow, omitted, firstOmitted, columns, lastResync, all);
   }
 
   public Optional<ResultSchema> schema() {

@@ -76,7 +76,15 @@ public sealed interface Change {
   record Commit(long cursor, Transaction transaction) implements Mark {}
 
   /** The load is complete: every table of the source is now as it was at the cursor. */
-  record Loaded(long cursor) implements Mark {}
+  record Loaded(long cursor, long clockMicros) implements Mark {
+    /** A load that does not tell the server's time, which is otherwise counted from 1970. */
+    public Loaded(long cursor) {
+      this(cursor, 0);
+    }
+  }
+
+  /** A transaction without writes, which is in the log only to tell its commit time. */
+  record Heartbeat(long cursor, long micros) implements Mark {}
 
   /** No further transaction of interest ends at or before the cursor. */
   record Progress(long cursor) implements Mark {}

@@ -48,6 +48,10 @@ public record ChangeBatch(String source, List<Change> changes) {
         out.writeUnsigned(load.estimatedRows());
       } else if (change instanceof Change.Commit commit) {
         commit.transaction().write(out.writeByte(6).writeUnsigned(commit.cursor()));
+      } else if (change instanceof Change.Heartbeat heartbeat) {
+        out.writeByte(15).writeUnsigned(heartbeat.cursor()).writeUnsigned(heartbeat.micros());
+      } else if (change instanceof Change.Loaded timed && timed.clockMicros() != 0) {
+        out.writeByte(16).writeUnsigned(timed.cursor()).writeUnsigned(timed.clockMicros());
       } else if (change instanceof Change.Loaded loaded) {
         out.writeByte(7).writeUnsigned(loaded.cursor());
       } else if (change instanceof Change.Progress progress) {
@@ -94,7 +98,9 @@ public record ChangeBatch(String source, List<Change> changes) {
         case 12 -> new Change.Resumed(in.readUnsigned(), in.readUnsigned());
         case 13 -> new Change.Upsert(in.readFixed(8), Row.wrap(in.readSized()));
         case 14 -> new Change.Discard(in.readFixed(8), Row.wrap(in.readSized()));
-        default -> throw new IllegalStateException("unknown change tag " + tag);
+        case 15 -> new Change.Heartbeat(in.readUnsigned(), in.readUnsigned());
+ case 16 -> new Change.Loaded(in.readUnsigned(), in.readUnsigned());
+ default -> throw new IllegalStateException("unknown change tag " + tag);
       };
     }
   }

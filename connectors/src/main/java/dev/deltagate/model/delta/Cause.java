@@ -11,7 +11,9 @@ public enum Cause {
   /** The net difference over a span that cannot be given transaction by transaction. */
   RESYNC,
   /** The whole result again, on request. It replaces whatever the consumer holds. */
-  RESEND;
+  RESEND,
+  /** What the clock alone has changed. */
+  TIME;
 
   private final String spelled = name().toLowerCase(Locale.ROOT);
 

@@ -35,6 +35,7 @@ public sealed interface Delta {
    *     rows that exit and of previous values. If the key changed, there is no update, and every
    *     exit comes before every enter.
    * @param offset how many of the batch's events came in earlier parts
+   * @param footer {@link Footer#NONE} in any part but the last
    */
   record Part(
       Stamp stamp,
@@ -43,8 +44,13 @@ public sealed interface Delta {
       @Nullable ResultSchema former,
       long offset,
       List<Event> events,
-      boolean last)
-      implements Delta {
+      boolean last, Footer footer) implements Delta {
+
+    /** A part without a footer. */
+    public Part(Stamp stamp, Cause cause, @Nullable Transaction transaction, @Nullable ResultSchema former, long offset, List<Event> events, boolean last) {
+      this(stamp, cause, transaction, former, offset, events, last, Footer.NONE);
+    }
+
 
     /** Whether the batch is the whole result, rather than a change to an earlier one. */
     public boolean isWholeResult() {

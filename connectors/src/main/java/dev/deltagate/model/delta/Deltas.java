@@ -13,6 +13,9 @@ public record Deltas(List<Delta> items) {
   public static final class Format implements Codec<Deltas> {
     private static final long serialVersionUID = 1L;
 
+    /** In place of the 0 or 1 that says whether a part is the last. */
+    private static final int LAST_WITH_FOOTER = 2;
+
     @Override
     public void write(Deltas deltas, ByteWriter out) {
       Codec.writeList(deltas.items, out, Format::writeDelta);
@@ -30,7 +33,7 @@ public record Deltas(List<Delta> items) {
         if (transaction != null) {
           transaction.write(out.writeByte(0));
         } else {
-          out.writeByte(part.cause() == Cause.SNAPSHOT ? 1 : part.cause() == Cause.RESYNC ? 2 : 6);
+          out.writeByte(part.cause() == Cause.SNAPSHOT ? 1 : part.cause() == Cause.RESYNC ? 2 : part.cause() == Cause.RESEND ? 6 : 7);
         }
         ResultSchema former = part.former();
         out.writeBoolean(former != null);
@@ -38,7 +41,11 @@ public record Deltas(List<Delta> items) {
           former.write(out);
         }
         Codec.writeList(part.events(), out.writeUnsigned(part.offset()), Event::write);
-        out.writeBoolean(part.last());
+        if (part.footer().equals(Footer.NONE)) {
+          out.writeByte(part.last() ? 1 : 0);
+        } else {
+          part.footer().write(out.writeByte(LAST_WITH_FOOTER));
+        }
       } else if (delta instanceof Delta.Failure failure) {
         out.writeByte(3).writeString(failure.message()).writeString(failure.row());
       } else {
@@ -57,19 +64,18 @@ public record Deltas(List<Delta> items) {
         case 4 -> new Delta.Progress(stamp);
         case 5 -> new Delta.Check(stamp);
         case 6 -> readPart(stamp, Cause.RESEND, in);
+        case 7 -> readPart(stamp, Cause.TIME, in);
         default -> throw new IllegalStateException("unknown delta tag " + tag);
       };
     }
 
     private static Delta readPart(Stamp stamp, Cause cause, ByteReader in) {
-      return new Delta.Part(
-          stamp,
-          cause,
-          cause == Cause.TRANSACTION ? Transaction.read(in) : null,
-          in.readBoolean() ? ResultSchema.read(in) : null,
-          in.readUnsigned(),
-          Codec.readList(in, Event::read),
-          in.readBoolean());
+      Transaction transaction = cause == Cause.TRANSACTION ? Transaction.read(in) : null;
+      ResultSchema former = in.readBoolean() ? ResultSchema.read(in) : null;
+      long offset = in.readUnsigned();
+      List<Event> events = Codec.readList(in, Event::read);
+      int end = in.readByte();
+      return new Delta.Part(stamp, cause, transaction, former, offset, events, end != 0, end == LAST_WITH_FOOTER ? Footer.read(in) : Footer.NONE);
     }
   }
 }

@@ -63,6 +63,20 @@ final class PostgresSession implements SourceSession {
   }
 
   @Override
+  public void writeHeartbeat() {
+    ask(
+        () -> {
+          LogMessages.write(connection, LogMessages.heartbeat(options));
+          return connection;
+        });
+  }
+
+  @Override
+  public List<Problem> checkHeartbeat() {
+    return ask(() -> LogMessages.check(connection, options)).stream().map(problem -> problem.about(options.subject())).toList();
+  }
+
+  @Override
   public void prepare(Subscription subscription) {
     ask(() -> new Publication(connection, options).cover(subscription.captures()));
   }

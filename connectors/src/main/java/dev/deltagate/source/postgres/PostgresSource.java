@@ -39,6 +39,11 @@ public final class PostgresSource implements SourceSpec {
   }
 
   @Override
+  public boolean keepsTime() {
+    return true;
+  }
+
+  @Override
   public boolean followsDdl() {
     return options.followsDdl();
   }

@@ -23,8 +23,7 @@ public record CompiledQuery(
     QueryText text,
     QueryPlan plan,
     boolean skipInitial,
-    boolean skipsEdits,
-    List<QuerySink> sinks,
+    boolean skipsEdits, boolean skipsErrors, List<QuerySink> sinks,
     String failure)
     implements Serializable {
 
@@ -66,9 +65,9 @@ public record CompiledQuery(
     if (text.everyWrite() && !readsOneTableRowByRow(plan.root())) {
       throw DeltagateException.invalid(
           "mode: events needs a query that only filters and projects one table",
-          "remove the joins, aggregates, DISTINCT and LIMIT, or remove \"mode: events\"");
+          "remove the joins, aggregates, DISTINCT, LIMIT, the clock and server calls, or remove \"mode: events\"");
     }
-    return new CompiledQuery(name, version(plan), text, plan, skipInitial, false, sinks, "");
+    return new CompiledQuery(name, version(plan), text, plan, skipInitial, false, false, sinks, "");
   }
 
   /**
@@ -85,12 +84,12 @@ public record CompiledQuery(
     QueryPlan plan =
         new QueryPlan(new Relation.Constant(schema.types(), List.of()), schema, List.of());
     return new CompiledQuery(
-        name, Digest.hex(failure), text, plan, skipInitial, false, sinks, failure);
+        name, Digest.hex(failure), text, plan, skipInitial, false, false, sinks, failure);
   }
 
-  /** The same query with {@code on-edit: skip}. */
-  public CompiledQuery skippingEdits() {
-    return new CompiledQuery(name, version, text, plan, skipInitial, true, sinks, failure);
+  /** The same query, with or without {@code on-edit: skip} and {@code on-error: skip}. */
+  public CompiledQuery skipping(boolean edits, boolean errors) {
+    return new CompiledQuery(name, version, text, plan, skipInitial, edits, errors, sinks, failure);
   }
 
   private static String version(QueryPlan plan) {

@@ -116,15 +116,18 @@ public record Dataflow(
         .collect(Collectors.toSet());
   }
 
+  /** The queries that read the clock. */
+  public List<Integer> timedQueries() {
+    return nodes.stream().filter(node -> node.relation() instanceof Relation.Clock).flatMap(node -> node.queries().stream()).toList();
+  }
+
   /** Changes when a query or the set of its sinks does. */
   public String definition() {
     return Digest.hex(
         queries.stream()
             .map(
                 query ->
-                    query.name()
-                        + query.version()
-                        + query.sinks().stream().map(CompiledQuery.QuerySink::digestText).toList())
+                    query.name() + query.version() + (query.skipsErrors() ? " skipping errors" : "") + query.sinks().stream().map(CompiledQuery.QuerySink::digestText).toList())
             .toList()
             .toString());
   }

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 
 /**
  * Turns plans into nodes and edges. Equal relations of one query become one node. Different queries
- * share only the nodes that have no aggregate, top-k or window below them. A query that is added
+ * share only the nodes that have nothing but scans and joins below them. A query that is added
  * later must be given a shared node's rows and errors so far, and only scans and joins can compute
  * both again.
  */
@@ -27,7 +27,16 @@ final class DataflowBuilder {
   private final List<CompiledQuery> queries;
   private int query;
 
-  private record Placement(int level, boolean shareable) {}
+  /** The recursion whose input is being connected, or -1. */
+  private int loop = -1;
+
+  /**
+   * Where a relation runs.
+   *
+   * @param looping whether it reads the rows of a recursion around it. It then runs with that, and
+   *     its level is only that of its highest input from outside.
+   */
+  private record Placement(int level, boolean shareable, boolean looping) {}
 
   private DataflowBuilder(List<CompiledQuery> queries) {
     this.queries = queries;
@@ -48,30 +57,33 @@ final class DataflowBuilder {
   private void connect(Relation relation, Node.Edge edge, boolean isNew) {
     if (relation instanceof Relation.Union) {
       relation.inputs().forEach(input -> connect(input, edge, isNew));
-    } else if (relation instanceof Relation.Unary step && !isStateful(relation)) {
-      List<Relation.Unary> steps = Stream.concat(Stream.of(step), edge.steps().stream()).toList();
+    } else if (relation instanceof Relation.Unary step && !relation.isStateful()) {
+ List<Relation.Unary> steps = Stream.concat(Stream.of(step), edge.steps().stream()).toList();
       connect(
           step.input(), new Node.Edge(steps, edge.toResult(), edge.target(), edge.port()), isNew);
+    } else if (relation instanceof Relation.Iteration) {
+      addEdge(loop, edge, isNew);
     } else {
-      connect(relation, placement(relation).level, edge, isNew);
+      Placement placement = placement(relation);
+      addEdge(placement.looping ? node(relation, nodes.get(loop).level(), loop) : node(relation, placement.level, -1), edge, isNew);
     }
   }
 
-  private void connect(Relation relation, int level, Node.Edge edge, boolean isNew) {
-    Node node = nodes.get(node(relation, level));
+  private void addEdge(int from, Node.Edge edge, boolean isNew) {
     if (isNew) {
-      node.edges().add(edge);
+      nodes.get(from).edges().add(edge);
     }
   }
 
-  private int node(Relation relation, int level) {
-    String owner = placement(relation).shareable ? "" : queries.get(query).identity();
+  private int node(Relation relation, int level, int within) {
+    String owner =
+        within >= 0 ? "loop " + nodes.get(within).space() : placement(relation).shareable ? "" : queries.get(query).identity();
     String identity = "node\0" + level + "\0" + owner + "\0" + fingerprints.of(relation);
     int index = made.computeIfAbsent(identity, unused -> nodes.size());
     boolean isNew = index == nodes.size();
     if (isNew) {
       long space = Digest.of(identity) & ~0xFL;
-      nodes.add(new Node(level, space, relation, new ArrayList<>(), new ArrayList<>()));
+      nodes.add(new Node(level, space, relation, relation instanceof Relation.Recursion ? index : within, new ArrayList<>(), new ArrayList<>()));
     }
     if (!nodes.get(index).queries().contains(query)) {
       nodes.get(index).queries().add(query);
@@ -85,13 +97,20 @@ final class DataflowBuilder {
     IntFunction<Node.Edge> edge = port -> new Node.Edge(List.of(), false, index, port);
     if (node.relation() instanceof Relation.Join join) {
       for (int side = 0; side < 2; side++) {
-        connect(join.side(side), node.level(), edge.apply(side), isNew);
+        addEdge(node(join.side(side), node.level(), node.loop()), edge.apply(side), isNew);
       }
+    } else if (node.relation() instanceof Relation.Recursion recursion) {
+      int outer = loop;
+      loop = index;
+      connect(recursion.input(), edge.apply(Port.ROW), isNew);
+      loop = outer;
     } else if (node.relation() instanceof Relation.Unary unary) {
       connect(unary.input(), edge.apply(0), isNew);
     }
     if (node.relation() instanceof Relation.Aggregate aggregate && aggregate.total()) {
       connect(SEED, edge.apply(Port.SEED), isNew);
+    } else if (node.relation() instanceof Relation.Timed) {
+      connect(new Relation.Clock(), edge.apply(Port.CLOCK), isNew);
     }
   }
 
@@ -100,20 +119,17 @@ final class DataflowBuilder {
     if (placement == null) {
       List<Placement> inputs = relation.inputs().stream().map(this::placement).toList();
       int below = inputs.stream().mapToInt(Placement::level).max().orElse(0);
+      boolean looping =
+          relation instanceof Relation.Iteration
+              || (!(relation instanceof Relation.Recursion) && inputs.stream().anyMatch(Placement::looping));
       placement =
           new Placement(
-              isStateful(relation) ? below + 1 : below,
-              (relation instanceof Relation.Join || !isStateful(relation))
-                  && inputs.stream().allMatch(Placement::shareable));
+              relation.isStateful() && !looping ? below + 1 : below,
+              (relation instanceof Relation.Join || !relation.isStateful()) && inputs.stream().allMatch(Placement::shareable),
+              looping);
       placements.put(relation, placement);
     }
     return placement;
   }
 
-  private static boolean isStateful(Relation relation) {
-    return relation instanceof Relation.Join
-        || relation instanceof Relation.Aggregate
-        || relation instanceof Relation.TopK
-        || relation instanceof Relation.Window;
   }
-}

@@ -68,6 +68,14 @@ final class Fingerprints {
       return "project" + project.columns();
     } else if (relation instanceof Relation.Expand expand) {
       return "expand" + expand.function();
+    } else if (relation instanceof Relation.Timed timed) {
+      return "timed" + timed.expression();
+    } else if (relation instanceof Relation.ServerCall call) {
+      return "server" + call.function() + call.arguments();
+    } else if (relation instanceof Relation.Recursion recursion) {
+      return "recursion" + recursion.distinct() + recursion.limit();
+    } else if (relation instanceof Relation.Iteration || relation instanceof Relation.Clock) {
+      return relation instanceof Relation.Clock ? "clock" : "iteration";
     } else if (relation instanceof Relation.Repeat repeat) {
       return "repeat" + repeat.column();
     } else if (relation instanceof Relation.Join join) {

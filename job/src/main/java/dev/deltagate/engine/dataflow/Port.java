@@ -8,6 +8,9 @@ public final class Port {
   /** Of a total aggregate: one empty row, which keeps its only group alive on empty input. */
   public static final int SEED = 1;
 
+  /** Of an expression of the clock: the present time, for every worker. */
+  public static final int CLOCK = 2;
+
   /** Of a join's side: rows with a NULL key, which match nothing. */
   public static final int UNMATCHABLE = 1;
 

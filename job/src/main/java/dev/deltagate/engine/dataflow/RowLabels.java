@@ -36,7 +36,9 @@ public final class RowLabels {
 
   /** For the rows that a node emits. A table's row is shown with its identity. */
   public static RowLabels ofOutput(Relation relation) {
-    if (!(relation instanceof Relation.Scan scan)) {
+    if (relation instanceof Relation.Timed || relation instanceof Relation.ServerCall) {
+      return ofFailure(relation);
+    } else if (!(relation instanceof Relation.Scan scan)) {
       return of(
           names(relation),
           relation.types(),
@@ -68,11 +70,21 @@ public final class RowLabels {
   }
 
   private static List<String> names(Relation relation) {
+    return names(relation, new IdentityHashMap<>());
+  }
+
+  /** A shared relation is visited once, however many paths lead to it. */
+  private static List<String> names(Relation relation, Map<Relation, List<String>> known) {
+    if (!known.containsKey(relation)) {
+      known.put(relation, ownNames(relation, relation.inputs().stream().flatMap(input -> names(input, known).stream()).toList()));
+    }
+    return requireNonNull(known.get(relation));
+  }
+
+  private static List<String> ownNames(Relation relation, List<String> inputs) {
     if (relation instanceof Relation.Scan scan) {
       return scan.columns().stream().map(column -> name(scan, column)).toList();
     }
-    List<String> inputs =
-        relation.inputs().stream().flatMap(input -> names(input).stream()).toList();
     List<String> names = new ArrayList<>();
     if (relation instanceof Relation.Project project) {
       project

@@ -27,4 +27,9 @@ final class ErrorPorts {
     Row error = Row.of(Value.of(message), Value.of(rowLabel));
     ports.forEach(port -> port.accept(error, weight));
   }
+
+  /** Such an error is about no one row, which its NULL label says. */
+  void addFatal(String message, long weight) {
+    ports.forEach(port -> port.accept(Row.of(Value.of(message), Value.NULL), weight));
+  }
 }

@@ -102,6 +102,11 @@ public final class Fanout implements RowOutput {
     errors.add(message, failureLabels.describe(row), weight);
   }
 
+  @Override
+  public void abort(String message, long weight) {
+    errors.addFatal(message, weight);
+  }
+
   /** Sends a table's write to each query with {@code mode: events}. */
   public void forwardWrite(@Nullable Row before, @Nullable Row after) {
     for (int i = 0; i < forwarders.size(); i++) {

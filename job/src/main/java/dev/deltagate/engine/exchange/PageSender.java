@@ -16,9 +16,17 @@ public final class PageSender implements Partitioner.RowSender {
     void send(int level, Page page);
   }
 
+  /** Takes the rows that go from one node of a recursion to another, and so stay in their worker. */
+  @FunctionalInterface
+  public interface LocalRows {
+    void add(int target, int port, byte[] key, Row row, long weight);
+  }
+
   private final int number;
   private final Transport transport;
   private final Channel[][] channels;
+  private final int ownLevel;
+  private @Nullable LocalRows local;
   private long tick;
 
   private final class Channel {
@@ -50,6 +58,7 @@ public final class PageSender implements Partitioner.RowSender {
   public PageSender(Dataflow dataflow, int level, int worker, Transport transport) {
     this.number = Page.sender(level, worker);
     this.transport = transport;
+    this.ownLevel = level;
     this.channels = new Channel[dataflow.resultLevel() + 1][];
     for (int to = 0; to < channels.length; to++) {
       channels[to] = new Channel[dataflow.senders(to).contains(level) ? dataflow.workers(to) : 0];
@@ -57,6 +66,10 @@ public final class PageSender implements Partitioner.RowSender {
         channels[to][i] = new Channel(to, i);
       }
     }
+  }
+
+  public void keepLocal(LocalRows rows) {
+    local = rows;
   }
 
   public long tick() {
@@ -70,6 +83,10 @@ public final class PageSender implements Partitioner.RowSender {
 
   @Override
   public void add(int level, int target, int port, int bucket, byte[] key, Row row, long weight) {
+    if (level == ownLevel) {
+      requireNonNull(local).add(target, port, key, row, weight);
+      return;
+    }
     Channel[] workers = channels[level];
     workers[Buckets.owner(bucket, workers.length)].add(target, port, bucket, key, row, weight);
   }

@@ -1,5 +1,6 @@
 package dev.deltagate.engine.exchange;
 
+import java.util.function.ToIntFunction;
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.Node;
@@ -37,14 +38,24 @@ final class Partitioner {
       return result(dataflow, target, edge.port(), sender);
     }
     Node node = dataflow.nodes().get(target);
+    if (edge.port() == Port.CLOCK) {
+      int workers = dataflow.workers(node.level());
+      return (row, weight) -> {
+        for (int worker = 0; worker < workers; worker++) {
+          sender.add(node.level(), target, Port.CLOCK, Buckets.first(worker, workers), NO_KEY, row, weight);
+        }
+      };
+    }
     KeyEncoder keys =
         KeyEncoder.bySql(keyColumns(node.relation()), node.relation().inputs().get(0).types());
     // Sides that meet in a join must agree on each key's bucket.
     long salt = node.relation() instanceof Relation.Side ? node.level() : node.space();
+    ToIntFunction<byte[]> buckets = node.loop() < 0 ? key -> Buckets.of(salt, key) : key -> dataflow.nodes().get(node.loop()).loopBucket();
+    UnaryOperator<Row> exact = exactKey(node.relation());
     EdgeSteps.RowConsumer keyed =
         (row, weight) -> {
-          byte[] key = keys.encode(row);
-          sender.add(node.level(), target, edge.port(), Buckets.of(salt, key), key, row, weight);
+          byte[] key = exact == null ? keys.encode(row) : new ByteWriter().writeSized(exact.apply(row).bytes()).toArray();
+ sender.add(node.level(), target, edge.port(), buckets.applyAsInt(key), key, row, weight);
         };
     if (!(node.relation() instanceof Relation.Side side)) {
       return keyed;
@@ -54,13 +65,21 @@ final class Partitioner {
       if (!anyNull(row, strict)) {
         keyed.accept(row, weight);
       } else if (side.tracked()) {
-        int bucket = Buckets.of(salt, row.bytes());
+        int bucket = buckets.applyAsInt(row.bytes());
         sender.add(node.level(), target, Port.UNMATCHABLE, bucket, NO_KEY, row, weight);
       }
     };
   }
 
+  /** The part of a row that is its key byte for byte, where 1.0 and 1.00 must be told apart. */
+  private static @Nullable UnaryOperator<Row> exactKey(Relation relation) {
+    return relation instanceof Relation.ServerCall call ? new Projection(call.key())::apply : relation instanceof Relation.Timed ? row -> row : null;
+  }
+
   private static List<Integer> keyColumns(Relation relation) {
+    if (relation instanceof Relation.Timed || relation instanceof Relation.ServerCall || relation instanceof Relation.Recursion) {
+      return List.of();
+    }
     if (relation instanceof Relation.Side side) {
       return side.key();
     } else if (relation instanceof Relation.Window window) {

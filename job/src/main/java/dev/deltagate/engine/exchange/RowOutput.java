@@ -14,4 +14,7 @@ public interface RowOutput {
 
   /** Adds or retracts the fact that something cannot be computed for a row. */
   void fail(String message, Row row, long weight);
+
+  /** Adds or retracts the fact that the whole output is unusable, even if errors are skipped. */
+  void abort(String message, long weight);
 }

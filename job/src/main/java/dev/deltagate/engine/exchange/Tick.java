@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param source the source that caused it, if a single one did
  * @param step numbers the ticks that have the same cursors
+ * @param clock microseconds since 1970, or 0 if no query reads it
  * @param gated whether it lies before start-after, so that nothing is sent
  * @param skipsTransactions whether a snapshot of its source took the place of transactions
  * @param resendWaits whether a resend must wait for some source
@@ -26,8 +27,7 @@ public record Tick(
     @Nullable String source,
     Cursors cursors,
     long step,
-    @Nullable Transaction transaction,
-    boolean gated,
+    @Nullable Transaction transaction, long clock, boolean gated,
     boolean skipsTransactions,
     boolean resendWaits,
     boolean mayResync,
@@ -41,6 +41,8 @@ public record Tick(
     TRANSACTION,
     /** A load, an edit of the pipeline, or the gate's opening: results may differ in any way. */
     REFRESH,
+    /** Only the clock and the cursors moved. */
+    TIME,
     /** Only the cursors moved. */
     PROGRESS,
     /** A bounded run has reached its end. */
@@ -58,8 +60,7 @@ public record Tick(
       transaction.write(out);
     }
     Codec.writeList(
-        incomplete,
-        out.writeBoolean(gated)
+        incomplete, out.writeUnsigned(clock).writeBoolean(gated)
             .writeBoolean(skipsTransactions)
             .writeBoolean(resendWaits)
             .writeBoolean(mayResync),
@@ -77,7 +78,7 @@ public record Tick(
         source.isEmpty() ? null : source,
         Cursors.read(in),
         in.readUnsigned(),
-        kind == Kind.TRANSACTION ? Transaction.read(in) : null,
+        kind == Kind.TRANSACTION ? Transaction.read(in) : null, in.readUnsigned(),
         in.readBoolean(),
         in.readBoolean(),
         in.readBoolean(),

@@ -33,6 +33,12 @@ public final class Mirror {
   private final List<Node> waiting = new ArrayList<>();
 
   private final List<Node> running = new ArrayList<>();
+  private final List<Fanout> clockReaders = new ArrayList<>();
+  private final boolean timed;
+
+  /** Microseconds since 1970. It is 0 until a source has told the time, and if no query reads it. */
+  private long clock;
+
   private List<Integer> unstarted = List.of();
   private List<Integer> incomplete = List.of();
 
@@ -40,6 +46,8 @@ public final class Mirror {
     this.dataflow = dataflow;
     this.store = store;
     this.pages = pages;
+    this.timed = !dataflow.timedQueries().isEmpty();
+    this.clock = timed ? restored.clock() : 0;
     restored.tables().forEach(stored -> table(stored.layout().id()).restore(stored));
     this.runningNodes =
         new RunningNodes(dataflow, store, TableMirror.BUCKET, TableMirror.BUCKET + 1);
@@ -110,9 +118,7 @@ public final class Mirror {
   public void startScans() {
     for (Iterator<Node> nodes = waiting.iterator(); nodes.hasNext(); ) {
       Node node = nodes.next();
-      if (runningNodes.keeps(node)
-          || !lacksRows(node)
-          || table((Relation.Scan) node.relation()).isUnloaded()) {
+      if (runningNodes.keeps(node) || !(node.relation() instanceof Relation.Scan scan) || !lacksRows(node) || table(scan).isUnloaded()) {
         nodes.remove();
         start(node);
       }
@@ -123,7 +129,30 @@ public final class Mirror {
   }
 
   private boolean lacksRows(Node node) {
-    return node.relation() instanceof Relation.Scan scan && !table(scan).holds(scan.columns());
+    return node.relation() instanceof Relation.Scan scan ? !table(scan).holds(scan.columns()) : node.relation() instanceof Relation.Clock && clock == 0;
+  }
+
+  public long clock() {
+    return clock;
+  }
+
+  /** Moves the clock up to this time, unless it is there already. */
+  public void moveClock(long micros) {
+    if (timed && micros > clock) {
+      boolean first = clock == 0;
+      clock = micros;
+      if (first) {
+        startScans();
+      }
+    }
+  }
+
+  /** Tells the time to the operators that read it. Each tick ends with this. */
+  public void sendClock() {
+    if (clock != 0) {
+      Row time = Row.of(Value.of(clock - Times.EPOCH_DAY * Times.DAY));
+      clockReaders.forEach(reader -> reader.emit(time, 1));
+    }
   }
 
   private static List<Integer> queries(Stream<Node> nodes) {
@@ -135,7 +164,7 @@ public final class Mirror {
     return unstarted;
   }
 
-  /** The queries that lack a table or a column. */
+  /** The queries that lack a table, a column or the time. */
   public List<Integer> incomplete() {
     return incomplete;
   }
@@ -153,6 +182,10 @@ public final class Mirror {
 
   private void start(Node node) {
     running.add(node);
+    if (node.relation() instanceof Relation.Clock) {
+      clockReaders.add(Fanout.of(dataflow, node, pages));
+      return;
+    }
     if (node.relation() instanceof Relation.Scan scan) {
       table(scan).addReader(Fanout.of(dataflow, node, pages));
     }

@@ -5,7 +5,7 @@ import dev.deltagate.model.value.Row;
 /** One stateful step of a query, for the keys that one worker owns. */
 public interface IncrementalOperator {
   /** How many spaces an operator may use, from the one that it is given. */
-  int SPACES = 6;
+  int SPACES = 8;
 
   void apply(int port, int bucket, byte[] key, Row row, long weight);
 

@@ -20,7 +20,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One worker's share of the joins, aggregates, top-k nodes and windows of one level. */
+/** One worker's share of the stateful nodes of one level. */
 public final class LevelWorker implements PageMerger.TickConsumer {
   private final Dataflow dataflow;
   private final int level;
@@ -35,9 +35,15 @@ public final class LevelWorker implements PageMerger.TickConsumer {
   /** The indexes of each join's two sides, by the join's. */
   private final Map<Integer, int[]> sides = new TreeMap<>();
 
+  /** The recursions that this worker runs, by their index. */
+  private final Map<Integer, Loop> loops = new TreeMap<>();
+
+  private final Function<String, FunctionServer> servers;
   private boolean started;
 
-  public LevelWorker(Dataflow dataflow, int level, int worker, Store store, PageSender pages) {
+  /** {@code servers} gives the server of each source that computes functions. */
+  public LevelWorker(Dataflow dataflow, int level, int worker, Store store, PageSender pages, Function<String, FunctionServer> servers) {
+    this.servers = servers;
     this.dataflow = dataflow;
     this.level = level;
     this.firstBucket = Buckets.first(worker, dataflow.workers(level));
@@ -46,7 +52,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
     this.pages = pages;
     this.operators = new IncrementalOperator[dataflow.nodes().size()];
     for (int i = 0; i < operators.length; i++) {
-      if (node(i).level() == level && !(node(i).relation() instanceof Relation.Join)) {
+      if (node(i).level() == level && !(node(i).relation() instanceof Relation.Join) && !(node(i).relation() instanceof Relation.Recursion)) {
         operators[i] = operator(i);
         inOpenTick.set(i);
       }
@@ -63,7 +69,11 @@ public final class LevelWorker implements PageMerger.TickConsumer {
       return new JoinSide(side.side(), store, node.space());
     }
     Fanout output = Fanout.of(dataflow, node, pages);
-    if (node.relation() instanceof Relation.Window window) {
+    if (node.relation() instanceof Relation.Timed timed) {
+      return new ClockOperator(timed, store, node.space(), firstBucket, endBucket, output);
+    } else if (node.relation() instanceof Relation.ServerCall call) {
+      return new ServerCallOperator(call, store, node.space(), servers.apply(call.function().source()), output);
+    } else if (node.relation() instanceof Relation.Window window) {
       return new WindowOperator(window, store, node.space(), firstBucket, endBucket, output);
     }
     return node.relation() instanceof Relation.Aggregate aggregate
@@ -89,6 +99,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
     started = true;
     RunningNodes runningNodes = new RunningNodes(dataflow, store, firstBucket, endBucket);
     runningNodes.abandoned().forEach(this::free);
+    startLoops();
     sides.forEach(
         (index, both) -> {
           Node node = node(index);
@@ -100,6 +111,23 @@ public final class LevelWorker implements PageMerger.TickConsumer {
           }
         });
     runningNodes.save(dataflow.nodes().stream().filter(node -> node.level() == level).toList());
+  }
+
+  /** A loop reads its state when it is made, so that comes after what an edit left has been freed. */
+  private void startLoops() {
+    for (int i = 0; i < operators.length; i++) {
+      Node node = node(i);
+      if (node.level() == level && node.relation() instanceof Relation.Recursion recursion && node.loopBucket() >= firstBucket && node.loopBucket() < endBucket) {
+        RecursionOperator operator = new RecursionOperator(recursion, store, node.space(), node.loopBucket(), Fanout.of(dataflow, node, pages));
+        operators[i] = operator;
+        loops.put(i, new Loop(i, node, operator, store, index -> requireNonNull(operators[index])));
+      }
+    }
+    pages.keepLocal((target, port, key, row, weight) -> loop(target).add(target, port, key, row, weight));
+  }
+
+  private Loop loop(int member) {
+    return requireNonNull(loops.get(node(member).loop()));
   }
 
   private void free(long space) {
@@ -116,6 +144,9 @@ public final class LevelWorker implements PageMerger.TickConsumer {
       start();
     }
     requireNonNull(operators[target]).apply(port, bucket, key, row, weight);
+    if (node(target).loop() >= 0 && port != Port.CLOCK) {
+      loop(target).read(row, weight);
+    }
     unflushed.set(target);
     inOpenTick.set(target);
   }
@@ -124,9 +155,12 @@ public final class LevelWorker implements PageMerger.TickConsumer {
   public void advance(long next) {
     flush();
     for (int i = inOpenTick.nextSetBit(0); i >= 0; i = inOpenTick.nextSetBit(i + 1)) {
-      requireNonNull(operators[i]).endTick();
+      if (operators[i] != null) {
+ operators[i].endTick();
+ }
     }
     inOpenTick.clear();
+    loops.values().forEach(Loop::run);
     pages.advance(next);
   }
 
@@ -139,5 +173,6 @@ public final class LevelWorker implements PageMerger.TickConsumer {
       requireNonNull(operators[i]).flush();
     }
     unflushed.clear();
+    loops.values().forEach(Loop::flush);
   }
 }

@@ -65,11 +65,11 @@ final class BatchWriter {
   }
 
   /** Returns whether there was a batch. */
-  boolean finish(boolean evenIfEmpty) {
+  boolean finish(boolean evenIfEmpty, Footer footer) {
     if (!evenIfEmpty && events.isEmpty()) {
       return false;
     }
-    out.accept(new Delta.Part(stamp, cause, transaction, former, offset, events, true));
+    out.accept(new Delta.Part(stamp, cause, transaction, former, offset, events, true, footer));
     return true;
   }
 }

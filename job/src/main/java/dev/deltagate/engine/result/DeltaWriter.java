@@ -28,6 +28,7 @@ final class DeltaWriter {
   private final OutputState output;
   private final Stamper stamper;
   private final SinkBuffers sinks;
+  private final boolean timed;
 
   /** The last duplicate that was found. Each checkpoint names one, and the search is costly. */
   private byte @Nullable [] duplicatedKey;
@@ -43,11 +44,12 @@ final class DeltaWriter {
     this.output = output;
     this.stamper = stamper;
     this.sinks = sinks;
+    this.timed = query.plan().readsClock();
   }
 
   /** Why the result cannot be computed. Call it only while the result is in error. */
   String errorMessage() {
-    Row error = rows.firstError();
+    Row error = rows.errors.holding(query.skipsErrors());
     if (error != null) {
       return error.get(0).asString();
     }
@@ -67,7 +69,7 @@ final class DeltaWriter {
 
   /** Names a row that causes the error. It is empty if the open tick has just removed the last. */
   String errorRow() {
-    Row error = rows.firstError();
+    Row error = rows.errors.holding(query.skipsErrors());
     if (error != null) {
       return error.get(1).asString();
     }
@@ -139,7 +141,7 @@ final class DeltaWriter {
           });
     }
     boolean sent =
-        batch.finish(evenIfEmpty || (formerSchema != null && mustAnnounce(formerSchema)));
+        batch.finish(evenIfEmpty || (formerSchema != null && mustAnnounce(formerSchema)), footer(tick, output.isCurrent()));
     if (sent) {
       stamper.sent(stamp.position());
     }
@@ -158,8 +160,16 @@ final class DeltaWriter {
             null,
             formerSchema(former),
             delta -> sinks.add(delta, output::knowsSink))
-        .finish(true);
+        .finish(true, footer(tick, false));
     stamper.sent(stamp.position());
+  }
+
+  private Footer footer(Tick tick, boolean onlyNewErrors) {
+    if (!timed && !query.skipsErrors()) {
+      return Footer.NONE;
+    }
+    long omitted = query.skipsErrors() ? rows.errors.count() : -1;
+    return new Footer(timed ? tick.clock() : 0, omitted, omitted > 0 ? rows.errors.list(onlyNewErrors) : List.of());
   }
 
   /** The columns that sinks last saw, if the present ones differ from them. */
@@ -207,7 +217,7 @@ final class DeltaWriter {
     BatchWriter batch =
         new BatchWriter(stamp, cause, null, formerSchema(former), delta -> sinks.add(delta, to));
     rows.forEach((key, now) -> batch.change(RowCopies.NOTHING, now, false));
-    batch.finish(true);
+    batch.finish(true, footer(tick, false));
     stamper.sent(stamp.position());
   }
 }

@@ -45,6 +45,7 @@ final class Publisher {
 
   private final CompiledQuery query;
   private final int index;
+  private final boolean timed;
   private final Set<String> sources;
   private final Store store;
   private final ResultRows rows;
@@ -67,6 +68,7 @@ final class Publisher {
       BiConsumer<Integer, Deltas> out) {
     this.query = dataflow.queries().get(index);
     this.index = index;
+    this.timed = query.plan().readsClock();
     this.sources = dataflow.sources(index);
     this.store = store;
     this.rows = rows;
@@ -80,7 +82,7 @@ final class Publisher {
 
   void close(Tick tick) {
     lastTick = tick;
-    if (tick.kind() == Tick.Kind.PROGRESS || tick.kind() == Tick.Kind.END) {
+    if (tick.kind() == Tick.Kind.PROGRESS || tick.kind() == Tick.Kind.END || (tick.kind() == Tick.Kind.TIME && !timed)) {
       if (output.isUpToDate()) {
         output.moveTo(tick.cursors());
       }
@@ -125,7 +127,7 @@ final class Publisher {
         || (stamper.isResendDue() && tick.resendWaits())) {
       return Action.WAIT;
     }
-    if (rows.firstError() != null || rows.hasDuplicates()) {
+    if (rows.errors.holding(query.skipsErrors()) != null || rows.hasDuplicates()) {
       return Action.HOLD_FOR_ERROR;
     }
     if (tick.gated()) {
@@ -190,7 +192,7 @@ final class Publisher {
     }
     if (changed || !rows.writes.isEmpty()) {
       String source = tick.source();
-      if (source != null && tick.transaction() != null) {
+      if (source != null && tick.kind() != Tick.Kind.REFRESH) {
         // A sink may stand just before this transaction. This is the last chance to compare it.
         checkSinks(tick.cursors().with(source, tick.cursors().get(source) - 1), 0);
       }
@@ -217,8 +219,8 @@ final class Publisher {
       writer.nothing(tick, former());
     } else if (output.lag() != OutputState.Lag.NONE
         || !rows.touched.isEmpty()
-        || !rows.writes.isEmpty()) {
-      sendDifference(tick);
+        || !rows.writes.isEmpty() || omitsOthers()) {
+ sendDifference(tick);
     }
     if (output.knowsSinks(sinkNames)) {
       return;
@@ -245,11 +247,9 @@ final class Publisher {
   private void sendDifference(Tick tick) {
     boolean missed = output.lag() == OutputState.Lag.MISSED;
     Cause cause =
-        output.lag() == OutputState.Lag.NONE && tick.kind() == Tick.Kind.TRANSACTION
-            ? Cause.TRANSACTION
-            : Cause.RESYNC;
-    // An empty batch tells the sinks that an error is over, or that writes were left out.
-    boolean evenIfEmpty = output.isErrorSent() || (missed && query.everyWrite());
+        output.lag() != OutputState.Lag.NONE || tick.kind() == Tick.Kind.REFRESH ? Cause.RESYNC : tick.kind() == Tick.Kind.TIME ? Cause.TIME : Cause.TRANSACTION;
+    // An empty batch tells the sinks that an error is over, or that writes or rows were left out.
+    boolean evenIfEmpty = output.isErrorSent() || (missed && query.everyWrite()) || omitsOthers();
     boolean sent = writer.difference(tick, cause, former(), output::knowsSink, evenIfEmpty);
     if (cause == Cause.RESYNC && (sent || missed)) {
       output.resyncedTo(tick.cursors());
@@ -264,6 +264,11 @@ final class Publisher {
     }
   }
 
+  /** Whether other rows are left out for their errors than at the last batch. */
+  private boolean omitsOthers() {
+    return query.skipsErrors() && rows.errors.haveChanged();
+  }
+
   /** The present rows become what later ticks are compared with. */
   private void markPublished(Tick tick, boolean incomplete) {
     stamper.adoptQuery(!output.isCurrent(), rows.checksum());
@@ -271,6 +276,10 @@ final class Publisher {
     if (former != null) {
       former.free();
     }
+    if (omitsOthers() && !tick.gated()) {
+      rows.errors.list(true).stream().findFirst().ifPresent(first -> LOG.warn("query {}: {} left out for errors, as for {}", query.name(), rows.errors.count(), first.message()));
+    }
+    rows.errors.markPublished();
     rows.touched.clear();
     output.markPublished(!incomplete, sinkNames, destinations);
     output.moveTo(tick.cursors());

@@ -127,6 +127,8 @@ final class QueryResult {
         rows.count(),
         output.error(),
         isInError() ? publisher.errorRow() : "",
+        query.skipsErrors() ? rows.errors.count() : 0,
+        query.skipsErrors() && rows.errors.count() > 0 ? rows.errors.list(false).stream().findFirst().map(first -> first.message() + " (" + first.row() + ")").orElse("") : "",
         ResultSummary.columnsOf(rows.schema()),
         output.lastResync(),
         query.sinks().stream()
@@ -149,7 +151,7 @@ final class QueryResult {
   void accept(int port, Row row, long weight) {
     switch (port) {
       case Port.ROW -> rows.add(row, weight, output.isCurrent());
-      case Port.ERROR -> rows.addError(row, weight);
+      case Port.ERROR -> rows.errors.add(row, weight);
       default -> rows.writes.add(row.bytes());
     }
   }

@@ -17,7 +17,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The present result of one version of a query, and its errors. */
 final class ResultRows {
-  private static final byte[] ERRORS = new byte[0];
+  /** The spaces of the rows, of the errors, and of the writes. */
+  private static final int FIRST_SPACES = 2 * SortedBag.SPACES + 1;
+
 
   private final Store store;
   private final long space;
@@ -28,13 +30,14 @@ final class ResultRows {
   private final CRC32C hasher = new CRC32C();
   private final int columnsHash;
   final TouchedKeys touched;
+  final ResultErrors errors;
 
   /** The events of the open transaction, if the query emits every write. */
   final StoredQueue writes;
 
   private long rows;
   private long duplicatedKeys;
-  private long errors;
+  
 
   /** The sum of the rows' hashes, each as often as it is there. */
   private int sum;
@@ -53,10 +56,10 @@ final class ResultRows {
     this.columnsHash = (int) Digest.of(schema.withoutLabels().toString());
     this.touched = new TouchedKeys(store, space, bucket, saved == null ? 0 : saved.readUnsigned());
     this.writes = new StoredQueue(store, space + 2L * SortedBag.SPACES, bucket);
+    rows = saved == null ? 0 : saved.readUnsigned();
+    duplicatedKeys = saved == null ? 0 : saved.readUnsigned();
+    this.errors = new ResultErrors(store, space + SortedBag.SPACES, space + FIRST_SPACES, bucket, saved == null ? 0 : saved.readUnsigned());
     if (saved != null) {
-      rows = saved.readUnsigned();
-      duplicatedKeys = saved.readUnsigned();
-      errors = saved.readUnsigned();
       if (saved.hasMore()) {
         sum = (int) saved.readFixed(4);
       } else {
@@ -85,7 +88,7 @@ final class ResultRows {
     out.writeUnsigned(touched.spill())
         .writeUnsigned(rows)
         .writeUnsigned(duplicatedKeys)
-        .writeUnsigned(errors)
+        .writeUnsigned(errors.count())
         .writeFixed(sum, 4);
   }
 
@@ -112,18 +115,8 @@ final class ResultRows {
     }
   }
 
-  void addError(Row error, long weight) {
-    errorBag().add(error.bytes(), weight);
-    errors += weight;
-  }
-
   boolean hasDuplicates() {
     return duplicatedKeys > 0;
-  }
-
-  /** The message and row of one error, if there is any. */
-  @Nullable Row firstError() {
-    return errors == 0 ? null : Row.wrap(errorBag().first());
   }
 
   RowCopies get(byte[] key) {
@@ -145,12 +138,9 @@ final class ResultRows {
 
   void free() {
     touched.clear();
-    for (int i = 0; i <= 2 * SortedBag.SPACES; i++) {
+    for (int i = 0; i < FIRST_SPACES + ResultErrors.SPACES; i++) {
       store.clear(space + i, bucket);
     }
   }
 
-  private SortedBag errorBag() {
-    return new SortedBag(store, space + SortedBag.SPACES, bucket, ERRORS);
   }
-}

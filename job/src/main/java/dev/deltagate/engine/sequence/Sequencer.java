@@ -218,8 +218,7 @@ public final class Sequencer {
                   && gate.admits(ticks.cursors(), backlog.source(), mark);
       long committed =
           mark instanceof Change.Commit commit
-              ? commit.transaction().commitMicros()
-              : Long.MIN_VALUE;
+              ? commit.transaction().commitMicros() : mark instanceof Change.Heartbeat heartbeat ? heartbeat.micros() : Long.MIN_VALUE;
       if (ready && committed < earliest) {
         chosen = backlog;
         earliest = committed;
@@ -274,7 +273,7 @@ public final class Sequencer {
 
   /** A mark is {@code fresh} if the source sent it since the job last started. */
   private void applyMark(Backlog backlog, Change.Mark mark, boolean fresh) {
-    if (mark instanceof Change.Progress && open != null) {
+    if ((mark instanceof Change.Progress || mark instanceof Change.Heartbeat) && open != null) {
       throw Corruption.of("source " + backlog.source() + " reported progress inside a transaction");
     }
     open = null;
@@ -329,7 +328,7 @@ public final class Sequencer {
         cuts.checkpoint(checkpoint, backlogs.values()),
         isFinished() ? window.run() : "",
         texts,
-        ticks.releasedResend());
+        ticks.releasedResend(), mirror.clock());
   }
 
   public void checkpointCompleted(long checkpoint) {

@@ -149,8 +149,18 @@ final class TickCloser {
     } else {
       lastChanges = lastChanges.with(source, mark.cursor());
       if (mark instanceof Change.Commit commit) {
+        mirror.moveClock(commit.transaction().commitMicros());
         close(Tick.Kind.TRANSACTION, source, commit.transaction(), gated, false);
+      } else if (mark instanceof Change.Heartbeat heartbeat) {
+        // The first time that is known starts the queries which have waited for it.
+        Tick.Kind kind = mirror.clock() == 0 ? Tick.Kind.REFRESH : Tick.Kind.TIME;
+        mirror.moveClock(heartbeat.micros());
+        close(kind, source, null, gated, false);
       } else {
+        // A load for one query's sake must not change the results of the others.
+        if (mirror.clock() == 0 || before.find(source).orElse(0) != mark.cursor()) {
+          mirror.moveClock(((Change.Loaded) mark).clockMicros());
+        }
         closeSnapshot(source, before, gated);
       }
     }
@@ -186,8 +196,7 @@ final class TickCloser {
     OptionalLong known = cursors.find(source);
     boolean falls =
         known.isPresent()
-            && (mark instanceof Change.Commit
-                ? !Lsn.isAfter(mark.cursor(), known.getAsLong())
+            && (mark instanceof Change.Commit || mark instanceof Change.Heartbeat ? !Lsn.isAfter(mark.cursor(), known.getAsLong())
                 : Lsn.isAfter(known.getAsLong(), mark.cursor()));
     if (falls && mark instanceof Change.Loaded && resend.restartsAll()) {
       gate.requireStillOpen(cursors, source, mark.cursor());
@@ -225,14 +234,13 @@ final class TickCloser {
       publishedDefinition = definition;
       resend.published();
     }
+    mirror.sendClock();
     pages.close(
         new Tick(
             kind,
             source,
             cursors,
-            step,
-            transaction,
-            gated,
+            step, transaction, mirror.clock(), gated,
             skipsTransactions,
             resend.waits(),
             mayResync,

@@ -125,8 +125,7 @@ public final class Dependencies {
       return join(apply.join(), left, derive(apply.join().right(), identities).perRowOf(left));
     }
     boolean inherits =
-        node instanceof LogicalNode.Unary
-            && !(node instanceof LogicalNode.Aggregate aggregate && aggregate.total());
+        node instanceof LogicalNode.Unary && !(node instanceof LogicalNode.Recursion) && !(node instanceof LogicalNode.Aggregate aggregate && aggregate.total());
     Dependencies facts = inherits ? derive(node.inputs().get(0), identities) : new Dependencies();
     if (node instanceof LogicalNode.Filter filter) {
       facts.assume(filter.predicate(), filter.outputs());
@@ -153,6 +152,11 @@ public final class Dependencies {
     } else if (node instanceof LogicalNode.Aggregate aggregate) {
       identity.clear();
       add(ids(aggregate.groups()), rows, Basis.QUERY);
+    } else if (node instanceof LogicalNode.Shared shared) {
+      shared.subquery().key(shared).ifPresent(key -> add(ids(key), rows, Basis.QUERY));
+      notNull.addAll(ids(shared.subquery().notNull(shared)));
+    } else if (node instanceof LogicalNode.Recursion recursion && recursion.distinct()) {
+      add(ids(recursion.columns()), rows, Basis.QUERY);
     } else if (node instanceof LogicalNode.Expand expand) {
       add(union(identity, Set.of(expand.ordinality().id())), rows, Basis.QUERY);
     } else if (LogicalNodes.isSingleRow(node)) {

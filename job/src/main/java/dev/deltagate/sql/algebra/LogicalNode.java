@@ -102,6 +102,54 @@ public sealed interface LogicalNode {
     }
   }
 
+  /** One use of a subquery that is planned once for all of its uses. */
+  record Shared(SharedSubquery subquery, List<Variable> outputs) implements Leaf {
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Shared(subquery, to.of(outputs));
+    }
+  }
+
+  /** The rows so far of the {@link Recursion} that has the same number. */
+  record Iteration(int number, List<Variable> columns, Variable depth) implements Leaf {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(columns, List.of(depth));
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Iteration(number, to.of(columns), to.variable().apply(depth));
+    }
+  }
+
+  /** Some columns of an input that reads them again through an {@link Iteration}. */
+  record Recursion(int number, LogicalNode input, List<Variable> columns, Variable depth, boolean distinct, int limit)
+      implements Unary {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(columns, List.of(depth));
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Recursion(number, to.of(input), to.of(columns), to.variable().apply(depth), distinct, limit);
+    }
+  }
+
+  /** Each row with the value and the error of one server call, or of an expression of the clock. */
+  record Evaluate(LogicalNode input, Scalar expression, Variable value, Variable error) implements Unary {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(input.outputs(), List.of(value, error));
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Evaluate(to.of(input), to.of(expression), to.variable().apply(value), to.variable().apply(error));
+    }
+  }
+
   /** The rows for which the predicate is true. */
   record Filter(LogicalNode input, Scalar predicate) implements Unary {
     @Override

@@ -75,7 +75,20 @@ public final class LogicalNodes {
   }
 
   public static boolean mayRaise(LogicalNode node) {
-    return all(node).stream().flatMap(each -> scalars(each).stream()).anyMatch(Scalar::mayRaise);
+    return all(node).stream()
+        .anyMatch(each -> each instanceof LogicalNode.Shared shared ? shared.subquery().mayRaise() : scalars(each).stream().anyMatch(Scalar::mayRaise));
+  }
+
+  /** The numbers of the recursions around the tree whose rows it reads. */
+  public static Set<Integer> openRecursions(LogicalNode node) {
+    Set<Integer> numbers = new HashSet<>();
+    node.inputs().forEach(input -> numbers.addAll(openRecursions(input)));
+    if (node instanceof LogicalNode.Iteration iteration) {
+      numbers.add(iteration.number());
+    } else if (node instanceof LogicalNode.Recursion recursion) {
+      numbers.remove(recursion.number());
+    }
+    return numbers;
   }
 
   /** Whether the node has exactly one row, whatever the data. */
@@ -96,7 +109,7 @@ public final class LogicalNodes {
     return node;
   }
 
-  private static List<LogicalNode> all(LogicalNode root) {
+  static List<LogicalNode> all(LogicalNode root) {
     List<LogicalNode> nodes = new ArrayList<>(List.of(root));
     for (int i = 0; i < nodes.size(); i++) {
       nodes.addAll(nodes.get(i).inputs());

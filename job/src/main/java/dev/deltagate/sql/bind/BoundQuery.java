@@ -38,4 +38,9 @@ record BoundQuery(LogicalNode node, List<NamedColumn> fields, List<SortExpressio
   List<Scalar> values() {
     return fields.stream().map(NamedColumn::value).toList();
   }
+
+  /** The query with new names for its first columns. */
+  BoundQuery renamed(int at, List<String> names) {
+    return new BoundQuery(node, NamedColumn.rename(at, fields, names), order);
+  }
 }

@@ -109,19 +109,8 @@ record FromBinder(StatementContext context, Scope outer) {
   private Entry named(From.Named named) {
     int at = named.at();
     Scope.Cte cte = named.parts().size() == 1 ? outer.findCte(named.parts().get(0)) : null;
-    if (cte != null && cte.recursive()) {
-      throw new Refusal(
-          at,
-          "a recursive query is not supported",
-          "join the table to itself once for each level that you need");
-    } else if (cte != null) {
-      SelectStatement.Definition definition = cte.definition();
-      return entry(
-          definition.name(),
-          null,
-          new QueryBinder(context).bind(definition.query(), cte.scope()),
-          definition.columns(),
-          at);
+    if (cte != null) {
+      return entry(cte.name(), null, cte.rows().apply(at), List.of(), at);
     }
     Catalog.Entry found = context.sources().find(named, outer.source());
     if (!(found instanceof Catalog.View view)) {
@@ -129,14 +118,11 @@ record FromBinder(StatementContext context, Scope outer) {
     }
     try {
       context.sources().requireSupported(view);
-      SelectStatement definition = ParsedSql.parse(view.sql()).query();
       BoundQuery query =
-          context
-              .userDefinedChecks()
-              .resolved(
+          context.view(view.name()).use(() ->
+              context.userDefinedChecks().resolved(
                   context.sources().userDefinedIn(view),
-                  () ->
-                      new QueryBinder(context).bind(definition, Scope.root(view.name().source())));
+                  () -> new QueryBinder(context).bind(ParsedSql.parse(view.sql()).query(), Scope.root(view.name().source()))));
       return entry(view.name().table(), view.name(), query, view.columns(), at);
     } catch (Refusal inside) {
       throw inside.within("view " + view.name().table(), at);

@@ -82,6 +82,7 @@ final class Grouping {
       throw new Refusal(
           at, "a constant in a grouping set is not supported", "take it out of GROUP BY");
     }
+    LogicalNode rows = context.variables().share(builder.node(), builder.node().outputs());
     List<LogicalNode> inputs = new ArrayList<>();
     List<List<Variable>> sources = new ArrayList<>();
     for (List<Scalar> set : sets) {
@@ -90,8 +91,7 @@ final class Grouping {
           context
               .variables()
               .copy(
-                  new LogicalNode.Aggregate(
-                      builder.node(), keys, List.of(), calls, keys.isEmpty()));
+                  new LogicalNode.Aggregate(rows, keys, List.of(), calls, keys.isEmpty()));
       List<Scalar> columns = new ArrayList<>();
       groups.forEach(
           (key, column) ->

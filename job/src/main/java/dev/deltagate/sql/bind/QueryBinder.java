@@ -34,7 +34,7 @@ record QueryBinder(StatementContext context) {
     } else if (query instanceof SelectStatement.Values values) {
       return values(values, scope);
     } else if (query instanceof SetOperation setOperation) {
-      return combine(setOperation, scope);
+      return combine(setOperation, bind(setOperation.left(), scope), bind(setOperation.right(), scope));
     }
     SelectStatement.Ordered clauses =
         query instanceof SelectStatement.Ordered ordered
@@ -47,20 +47,20 @@ record QueryBinder(StatementContext context) {
     return new SelectBinder(context, select, scope).bind(clauses);
   }
 
-  /**
-   * Adds the CTEs to the scope. Under RECURSIVE each can also see itself and later ones. Those are
-   * added as recursive, so that using one is refused rather than taken for a table of that name.
-   */
-  private static Scope define(SelectStatement.With with, Scope outer) {
-    Scope scope = outer;
-    for (SelectStatement.Definition definition :
-        with.recursive() ? with.definitions() : List.<SelectStatement.Definition>of()) {
-      scope = scope.with(new Scope.Cte(definition, outer, true));
-    }
+  /** Adds the CTEs to the scope. Each sees the earlier ones, or under RECURSIVE all of them. */
+  Scope define(SelectStatement.With with, Scope outer) {
+    List<Scope> scopes = new ArrayList<>(List.of(outer));
     for (SelectStatement.Definition definition : with.definitions()) {
-      scope = scope.with(new Scope.Cte(definition, scope, false));
+      Scope before = scopes.get(scopes.size() - 1);
+      NamedQuery query = new NamedQuery(context.variables());
+      Supplier<BoundQuery> binding =
+          () ->
+              with.recursive()
+                  ? new RecursionBinder(context, definition).bind(scopes.get(scopes.size() - 1))
+                  : bind(definition.query(), before).renamed(with.at(), definition.columns());
+      scopes.add(before.with(new Scope.Cte(definition.name(), at -> query.use(binding))));
     }
-    return scope;
+    return scopes.get(scopes.size() - 1);
   }
 
   /**
@@ -91,10 +91,8 @@ record QueryBinder(StatementContext context) {
         List.of(SortExpression.ascending(all.values().get(width))));
   }
 
-  private BoundQuery combine(SetOperation setOperation, Scope scope) {
+  BoundQuery combine(SetOperation setOperation, BoundQuery left, BoundQuery right) {
     int at = setOperation.at();
-    BoundQuery left = bind(setOperation.left(), scope);
-    BoundQuery right = bind(setOperation.right(), scope);
     boolean counted = setOperation.kind() != SetOperation.Kind.UNION;
     BoundQuery all =
         union(
@@ -193,7 +191,7 @@ record QueryBinder(StatementContext context) {
   }
 
   /** All rows of all parts in their common types. The node's outputs are the fields, in order. */
-  private BoundQuery union(int at, String construct, List<BoundQuery> parts) {
+  BoundQuery union(int at, String construct, List<BoundQuery> parts) {
     List<NamedColumn> first = parts.get(0).fields();
     if (parts.stream().anyMatch(part -> part.fields().size() != first.size())) {
       throw new Refusal(at, "each part of " + construct + " must have the same number of columns");

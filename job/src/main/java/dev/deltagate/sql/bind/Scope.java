@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The names that an expression can see: those of its own query, then of each enclosing one. */
 final class Scope {
-  /** A common table expression, with the scope in which it was written. */
-  record Cte(SelectStatement.Definition definition, Scope scope, boolean recursive) {}
+  /** A common table expression, whose rows are bound at each use. */
+  record Cte(String name, IntFunction<BoundQuery> rows) {}
 
   private final @Nullable Scope parent;
   private final @Nullable String source;
@@ -64,7 +64,7 @@ final class Scope {
   @Nullable Cte findCte(String name) {
     return outwards().stream()
         .map(scope -> scope.cte)
-        .filter(found -> found != null && found.definition().name().equals(name))
+        .filter(found -> found != null && found.name().equals(name))
         .findFirst()
         .orElse(null);
   }

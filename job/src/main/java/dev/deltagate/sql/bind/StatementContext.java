@@ -20,6 +20,7 @@ final class StatementContext {
   private final EncodingRules encoding;
   private final QueryOptions options;
   private final Set<FunctionDefinition> inlining = new HashSet<>();
+  private final Map<TableName, NamedQuery> views = new HashMap<>();
   private int depth;
   private int terms;
 
@@ -31,6 +32,10 @@ final class StatementContext {
     userDefinedChecks = new UserDefinedChecks(sources, resolved);
     encoding = new EncodingRules(sources);
     comparisons = new ComparisonChecks(sources, userDefinedChecks, encoding, warnings);
+  }
+
+  NamedQuery view(TableName name) {
+    return views.computeIfAbsent(name, unused -> new NamedQuery(variables));
   }
 
   QueryOptions options() {

@@ -66,6 +66,9 @@ record ScalarPrinter(IntFunction<String> names, boolean complete) {
   }
 
   private String call(Signature signature, List<String> operands) {
+    if (!complete && signature.name().equals(PlanFunctions.OUTCOME)) {
+      return operands.get(0);
+    }
     String name =
         signature.name()
             + (complete && signature.variant() != Signature.Variant.PLAIN

@@ -42,6 +42,9 @@ final class DependentJoin {
 
   private final PerDomain values;
 
+  /** The recursions that are computed for each value, whose rows carry the domain's columns. */
+  private final Set<Integer> recursions = new HashSet<>();
+
   private DependentJoin(
       LogicalNode outer, List<Variable> parameters, Scalar guard, Variables variables) {
     this.variables = variables;
@@ -66,7 +69,9 @@ final class DependentJoin {
             columns);
   }
 
-  static LogicalNode join(LogicalNode.Join join, Scalar guard, Variables variables) {
+  static LogicalNode join(LogicalNode.Join given, Scalar guard, Variables variables) {
+    LogicalNode.Join join =
+        new LogicalNode.Join(given.kind(), variables.share(given.left(), given.left().outputs()), given.right(), given.condition(), given.mark());
     boolean inside = !guard.equals(Scalars.TRUE) && join.condition().mayRaise();
     LogicalNode right =
         inside ? new LogicalNode.Filter(join.right(), join.condition()) : join.right();
@@ -126,11 +131,12 @@ final class DependentJoin {
    * that below whatever may raise keeps the subquery from raising while no row reaches it.
    */
   private boolean needs(LogicalNode node) {
-    return parameters.isEmpty() ? LogicalNodes.mayRaise(node) : LogicalNodes.uses(node, parameters);
+    return (parameters.isEmpty() ? LogicalNodes.mayRaise(node) : LogicalNodes.uses(node, parameters))
+        || (!recursions.isEmpty() && !Collections.disjoint(recursions, LogicalNodes.openRecursions(node)));
   }
 
   private PerDomain pushInto(LogicalNode node) {
-    if (!needs(node)) {
+    if (!needs(node) || node instanceof LogicalNode.Shared) {
       PerDomain domain = copyOfDomain();
       return node.equals(LogicalNode.ONE_EMPTY_ROW)
           ? domain
@@ -141,6 +147,11 @@ final class DependentJoin {
       return pushIntoJoin(join);
     } else if (node instanceof LogicalNode.Union union) {
       return pushIntoUnion(union);
+    } else if (node instanceof LogicalNode.Iteration rows) {
+      List<Variable> columns = outerValues.stream().map(variables::like).toList();
+      return new PerDomain(new LogicalNode.Iteration(rows.number(), Lists.concat(rows.columns(), columns), rows.depth()), columns);
+    } else if (node instanceof LogicalNode.Recursion recursion) {
+      return pushIntoRecursion(recursion);
     }
     LogicalNode.Unary unary = (LogicalNode.Unary) node;
     PerDomain input = pushInto(unary.input());
@@ -173,6 +184,15 @@ final class DependentJoin {
         Decorrelation.joinTotals(
             domain.node(), grouped, same(domain.columns(), input.columns()), variables),
         domain.columns());
+  }
+
+  private PerDomain pushIntoRecursion(LogicalNode.Recursion recursion) {
+    recursions.add(recursion.number());
+    PerDomain input = pushInto(recursion.input());
+    recursions.remove(recursion.number());
+    return new PerDomain(
+        new LogicalNode.Recursion(recursion.number(), input.node(), Lists.concat(recursion.columns(), input.columns()), recursion.depth(), recursion.distinct(), recursion.limit()),
+        input.columns());
   }
 
   private PerDomain pushIntoUnion(LogicalNode.Union union) {

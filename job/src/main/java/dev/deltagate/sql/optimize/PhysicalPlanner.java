@@ -29,15 +29,19 @@ import java.util.stream.Stream;
  * which of its columns are needed, so no others are read, computed or stored. A join is removed if
  * it changes no row count and adds no needed column.
  */
-public final class PhysicalPlanner {
-  private PhysicalPlanner() {}
+final class PhysicalPlanner {
+  private final Optimizer optimizer;
+
+  PhysicalPlanner(Optimizer optimizer) {
+    this.optimizer = optimizer;
+  }
 
   /** The relation with these columns, computed from the node's. */
-  public static Relation plan(LogicalNode node, List<? extends Scalar> columns) {
+  Relation plan(LogicalNode node, List<? extends Scalar> columns) {
     return planWithExactly(node, columns).relation();
   }
 
-  private static PhysicalRelation planWithExactly(
+  private PhysicalRelation planWithExactly(
       LogicalNode node, List<? extends Scalar> columns) {
     return planWithAtLeast(node, with(Set.of(), columns)).project(columns);
   }
@@ -46,7 +50,7 @@ public final class PhysicalPlanner {
    * Plans a node with just the needed columns, in the node's order, followed by the other
    * expressions.
    */
-  private static PhysicalRelation planWithOnly(
+  private PhysicalRelation planWithOnly(
       LogicalNode node, Set<Variable> needed, List<? extends Scalar> others) {
     Set<Variable> plain = with(needed, others.stream().filter(Variable.class::isInstance).toList());
     return planWithExactly(
@@ -54,7 +58,7 @@ public final class PhysicalPlanner {
         Lists.<Scalar>concat(among(node.outputs(), plain), others).stream().distinct().toList());
   }
 
-  private static PhysicalRelation planWithAtLeast(LogicalNode node, Set<Variable> needed) {
+  private PhysicalRelation planWithAtLeast(LogicalNode node, Set<Variable> needed) {
     if (node instanceof LogicalNode.Scan scan) {
       return PhysicalRelation.of(
           new Relation.Scan(scan.table(), select(scan.columns(), scan.outputs(), needed)),
@@ -71,6 +75,15 @@ public final class PhysicalPlanner {
       return new PhysicalRelation(
           new Relation.Filter(input.relation(), input.predicate(filter.predicate())),
           input.columns());
+    } else if (node instanceof LogicalNode.Shared shared) {
+      List<Variable> own = select(shared.subquery().columns(), shared.outputs(), needed);
+      return PhysicalRelation.of(optimizer.shared(shared.subquery(), own).project(own).relation(), among(shared.outputs(), needed));
+    } else if (node instanceof LogicalNode.Iteration rows) {
+      return PhysicalRelation.of(new Relation.Iteration(rows.outputs().stream().map(Variable::type).toList()), rows.outputs());
+    } else if (node instanceof LogicalNode.Recursion recursion) {
+      return recursion(recursion);
+    } else if (node instanceof LogicalNode.Evaluate evaluate) {
+      return evaluate(evaluate, needed);
     } else if (node instanceof LogicalNode.Compute compute) {
       return compute(compute, needed);
     } else if (node instanceof LogicalNode.Expand expand) {
@@ -104,7 +117,7 @@ public final class PhysicalPlanner {
         new Relation.Constant(columns.stream().map(Variable::type).toList(), rows), columns);
   }
 
-  private static PhysicalRelation compute(LogicalNode.Compute compute, Set<Variable> needed) {
+  private PhysicalRelation compute(LogicalNode.Compute compute, Set<Variable> needed) {
     List<Scalar> values = select(compute.values(), compute.columns(), needed);
     if (values.isEmpty()) {
       return planWithAtLeast(compute.input(), needed);
@@ -113,7 +126,36 @@ public final class PhysicalPlanner {
     return PhysicalRelation.of(plan(compute.input(), columns), among(compute.outputs(), needed));
   }
 
-  private static PhysicalRelation expand(LogicalNode.Expand expand, Set<Variable> needed) {
+  private PhysicalRelation recursion(LogicalNode.Recursion recursion) {
+    if (!LogicalNodes.openRecursions(recursion).isEmpty()) {
+      throw new Refusal(
+          Refusal.NOWHERE,
+          "a recursion that depends on the rows of another around it is not supported",
+          "compute the inner one for all values, in a WITH query of its own, and join it");
+    }
+    return PhysicalRelation.of(
+        new Relation.Recursion(plan(recursion.input(), recursion.outputs()), recursion.distinct(), recursion.limit()),
+        recursion.outputs());
+  }
+
+  private PhysicalRelation evaluate(LogicalNode.Evaluate evaluate, Set<Variable> needed) {
+    if (!needed.contains(evaluate.value())) {
+      return planWithAtLeast(evaluate.input(), needed);
+    }
+    Scalar.Operation expression = (Scalar.Operation) evaluate.expression();
+    PhysicalRelation input = planWithOnly(evaluate.input(), with(needed, List.of(expression)), List.of());
+    Relation relation =
+        expression.operator() instanceof ScalarOperator.Remote remote
+            ? new Relation.ServerCall(
+                input.relation(),
+                new ServerFunction(remote.source(), remote.sql(i -> remote.typed(i, FunctionServer.argument(i))), remote.revision(), expression.type()),
+                expression.operands().stream().<Expression>map(input::rowExpression).toList(),
+                input.indexes(List.copyOf(expression.variables())))
+            : new Relation.Timed(input.relation(), new ClockExpression(input.rowExpression(expression), input.columns().size()));
+    return new PhysicalRelation(relation, Lists.concat(input.columns(), List.of(evaluate.value(), evaluate.error())));
+  }
+
+  private PhysicalRelation expand(LogicalNode.Expand expand, Set<Variable> needed) {
     PhysicalRelation input =
         planWithOnly(expand.input(), with(needed, List.of(expand.array())), List.of());
     boolean numbered = needed.contains(expand.ordinality());
@@ -126,7 +168,7 @@ public final class PhysicalPlanner {
         Lists.concat(input.columns(), added));
   }
 
-  private static PhysicalRelation aggregate(LogicalNode.Aggregate aggregate, Set<Variable> needed) {
+  private PhysicalRelation aggregate(LogicalNode.Aggregate aggregate, Set<Variable> needed) {
     List<Variable> groups = Lists.concat(aggregate.groups(), among(aggregate.carried(), needed));
     List<LogicalNode.Call> calls =
         aggregate.calls().stream().filter(call -> needed.contains(call.result())).toList();
@@ -156,7 +198,7 @@ public final class PhysicalPlanner {
         Lists.concat(groups, calls.stream().map(LogicalNode.Call::result).toList()));
   }
 
-  private static PhysicalRelation topK(LogicalNode.TopK top, Set<Variable> needed) {
+  private PhysicalRelation topK(LogicalNode.TopK top, Set<Variable> needed) {
     boolean numbered = needed.contains(top.rank());
     if (top.limit() == 0) {
       return constant(among(top.outputs(), needed), List.of());
@@ -181,7 +223,7 @@ public final class PhysicalPlanner {
         Lists.concat(input.columns(), numbered ? List.of(top.rank()) : List.of()));
   }
 
-  private static PhysicalRelation window(LogicalNode.Window window, Set<Variable> needed) {
+  private PhysicalRelation window(LogicalNode.Window window, Set<Variable> needed) {
     List<LogicalNode.WindowCall> calls =
         window.calls().stream().filter(call -> needed.contains(call.result())).toList();
     if (calls.isEmpty()) {
@@ -217,7 +259,7 @@ public final class PhysicalPlanner {
         Lists.concat(input.columns(), calls.stream().map(LogicalNode.WindowCall::result).toList()));
   }
 
-  private static PhysicalRelation join(LogicalNode.Join join, Set<Variable> needed) {
+  private PhysicalRelation join(LogicalNode.Join join, Set<Variable> needed) {
     if (isRemovable(join, needed)) {
       return planWithAtLeast(join.left(), needed);
     }

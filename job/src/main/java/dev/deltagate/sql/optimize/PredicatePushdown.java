@@ -61,6 +61,9 @@ public final class PredicatePushdown {
    * several spellings is not one: {@code n::text = '1.0'} would split the group of 1.0 and 1.00.
    */
   private static List<Variable> filterableBelow(LogicalNode.Unary node) {
+    if (node instanceof LogicalNode.Recursion) {
+      return List.of();
+    }
     if (node instanceof LogicalNode.Aggregate || node instanceof LogicalNode.Partitioned) {
       List<Variable> keys =
           node instanceof LogicalNode.Aggregate aggregate

@@ -14,6 +14,11 @@ public final class Limits {
   /** The operators of a plan. */
   public static final int OPERATORS = 1000;
 
+  /** The ways in which rows can travel from one of a plan's operators to the next. */
+  public static final int EDGES = 10_000;
+
+  static final String TOO_LARGE = "the query is too large once its views, CTEs and subqueries are written out";
+
   private Limits() {}
 
   public static Refusal tooDeep(int at) {
@@ -23,7 +28,7 @@ public final class Limits {
   public static Refusal tooLarge(int at) {
     return new Refusal(
         at,
-        "the query is too large once its views, CTEs and subqueries are written out",
+        TOO_LARGE,
         "split it into several queries");
   }
 }

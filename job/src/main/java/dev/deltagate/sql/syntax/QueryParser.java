@@ -69,7 +69,36 @@ final class QueryParser {
     if (!tokens.accept("materialized")) {
       tokens.accept("not", "materialized");
     }
-    return new SelectStatement.Definition(name, columns, tokens.parenthesised(this::query));
+    return new SelectStatement.Definition(name, columns, tokens.parenthesised(this::query), search(), cycle());
+  }
+
+  private SelectStatement.@Nullable Search search() {
+    boolean depthFirst = tokens.accept("search", "depth", "first", "by");
+    if (!depthFirst && !tokens.accept("search", "breadth", "first", "by")) {
+      return null;
+    }
+    List<String> by = tokens.list(tokens::name);
+    tokens.expect("set");
+    return new SelectStatement.Search(depthFirst, by, tokens.name());
+  }
+
+  private SelectStatement.@Nullable Cycle cycle() {
+    int at = tokens.at();
+    if (!tokens.accept("cycle")) {
+      return null;
+    }
+    List<String> by = tokens.list(tokens::name);
+    tokens.expect("set");
+    String mark = tokens.name();
+    Term marked = new Term.Constant(at, Term.Constant.Kind.BOOLEAN, "true");
+    Term unmarked = new Term.Constant(at, Term.Constant.Kind.BOOLEAN, "false");
+    if (tokens.accept("to")) {
+      marked = terms.term();
+      tokens.expect("default");
+      unmarked = terms.term();
+    }
+    tokens.expect("using");
+    return new SelectStatement.Cycle(by, mark, marked, unmarked, tokens.name());
   }
 
   private SelectStatement ordered(SelectStatement body) {

@@ -37,6 +37,10 @@ public final class Refusal extends RuntimeException {
     return reason.contains("not supported");
   }
 
+  public boolean isForSize() {
+    return reason.endsWith(Limits.TOO_LARGE);
+  }
+
   /** The refusal with its line and column, and the offending line marked. */
   public Problem locate(String sql) {
     if (offset < 0 || offset > sql.length()) {

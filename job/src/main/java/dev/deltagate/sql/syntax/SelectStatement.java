@@ -62,7 +62,13 @@ public sealed interface SelectStatement {
       implements SelectStatement {}
 
   /** One common table expression. */
-  record Definition(String name, List<String> columns, SelectStatement query) {}
+  record Definition(String name, List<String> columns, SelectStatement query, @Nullable Search search, @Nullable Cycle cycle) {}
+
+  /** A recursive query's SEARCH clause. */
+  record Search(boolean depthFirst, List<String> by, String sequence) {}
+
+  /** A recursive query's CYCLE clause. */
+  record Cycle(List<String> by, String mark, Term marked, Term unmarked, String path) {}
 
   /** An entry of the select list. */
   record Item(Term term, @Nullable String alias) {}

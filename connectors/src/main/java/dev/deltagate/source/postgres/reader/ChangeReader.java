@@ -208,6 +208,8 @@ public final class ChangeReader {
       narrow(context);
       List<CapturedTable> unloaded = context.captures().stream().filter(this::needsLoad).toList();
       if (!unloaded.isEmpty() || !tracker.rewritten().isEmpty()) {
+        // The new tables will be as they are now, so the clock must be too.
+        new Heartbeats(context).writeIfDue();
         snapshots.loadAdditional(unloaded, position -> catchUp(context, watcher, position));
         watcher.forceFullCheck();
       }

@@ -52,17 +52,7 @@ public record HistoryMarker(long from, long until, String token) {
       throws SQLException {
     String token = UUID.randomUUID().toString();
     try {
-      Sql.transaction(
-          connection,
-          "",
-          () -> {
-            Sql.execute(connection, "SET LOCAL synchronous_commit = local");
-            return Sql.text(
-                connection,
-                "SELECT pg_logical_emit_message(true, ?::text, ?::text)",
-                ReplicationMessage.LogicalMessage.PREFIX,
-                token);
-          });
+      LogMessages.write(connection, token);
     } catch (SQLException e) {
       if (ServerErrors.state(e).equals(INSUFFICIENT_PRIVILEGE)) {
         return NONE;

@@ -122,6 +122,14 @@ public final class ChangeBatcher {
     skipTo(endLsn);
   }
 
+  /** Adds a transaction that has no writes, and only tells the time. */
+  public void heartbeat(long endLsn, Transaction transaction) throws SQLException, InterruptedException {
+    lastBatchedCommit = endLsn;
+    tracker.commitTransaction(transaction, endLsn);
+    skipTo(endLsn);
+    addAll(List.of(new Change.Heartbeat(endLsn, transaction.commitMicros())));
+  }
+
   /** Removes the open transaction from the batch, unless part of it has been sent. */
   public void discardOpenTransaction() {
     if (open == OpenChanges.BUFFERED) {
@@ -232,9 +240,9 @@ public final class ChangeBatcher {
     tracker.markRead(table, range, rows);
   }
 
-  /** Ends a load, whose tables are as they were at {@code position}. */
-  public void endLoad(long position) throws SQLException, InterruptedException {
-    changes.add(new Change.Loaded(position));
+  /** Ends a load, whose tables are as they were at {@code position}. A time of 0 is unknown. */
+  public void endLoad(long position, long clockMicros) throws SQLException, InterruptedException {
+    changes.add(new Change.Loaded(position, clockMicros));
     tracker.endLoad(position);
     lastBatchedCommit = Lsn.min(lastBatchedCommit, position);
     flush();

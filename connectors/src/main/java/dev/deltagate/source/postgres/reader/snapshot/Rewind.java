@@ -52,6 +52,9 @@ final class Rewind {
   private final Snapshot snapshot;
   private final long target;
 
+  /** The latest commit time up to the target, which is what the clock showed there; 0 if unseen. */
+  private long clockMicros;
+
   Rewind(ReaderContext context, Snapshot snapshot, long target) {
     this.context = context;
     this.snapshot = snapshot;
@@ -76,6 +79,9 @@ final class Rewind {
       if (resume != target) {
         collectUndo(slot, resume, undoStack);
       }
+      if (context.subscription().timed() && clockMicros == 0) {
+        throw impossible(target, "a query reads the clock, and the slot has no earlier transaction to tell the time there");
+      }
       batcher.beginLoad(
           new LoadOrigin(snapshot.system(), resume, marker),
           snapshot.tables(),
@@ -85,7 +91,7 @@ final class Rewind {
       for (List<Change> undo = undoStack.pop(); !undo.isEmpty(); undo = undoStack.pop()) {
         batcher.addAll(undo);
       }
-      batcher.endLoad(target);
+      batcher.endLoad(target, context.subscription().timed() ? clockMicros : 0);
     } catch (Gap | RowDecoder.UnknownLabelException e) {
       throw impossible(target, requireNonNull(e.getMessage()));
     }
@@ -194,13 +200,19 @@ final class Rewind {
         ReplicationConnection.open(context.options().endpoint())) {
       ReplicationStream stream = ResumeChecks.openStream(context, replication, slot.confirmed());
       Place place = Place.BETWEEN_TRANSACTIONS;
+      Heartbeats heartbeats = new Heartbeats(context);
+      long committed = 0;
+      boolean movesClock = false;
       while (true) {
         context.periodic().runDue();
         ReplicationMessage message = stream.poll();
+        movesClock |= message instanceof ReplicationMessage.Write || (message != null && heartbeats.matches(message));
         if (message == null) {
           stream.await(PeriodicTasks.MAX_WAIT_MILLIS);
         } else if (message instanceof ReplicationMessage.Begin begin) {
           long commitLsn = begin.transaction().commitLsn();
+          committed = begin.transaction().commitMicros();
+          movesClock = false;
           if (!Lsn.isAfter(snapshot.position(), commitLsn)) {
             return from;
           }
@@ -211,6 +223,9 @@ final class Rewind {
         } else if (message instanceof ReplicationMessage.Commit commit) {
           if (place != Place.IN_UNDONE_TRANSACTION && Lsn.isAfter(commit.endLsn(), target)) {
             return commit.commitLsn();
+          }
+          if (movesClock && place == Place.IN_KEPT_TRANSACTION) {
+            clockMicros = Math.max(clockMicros, committed);
           }
           place = Place.BETWEEN_TRANSACTIONS;
         } else if (message instanceof ReplicationMessage.Relation relation) {

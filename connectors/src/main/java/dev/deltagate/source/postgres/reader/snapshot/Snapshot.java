@@ -36,6 +36,8 @@ final class Snapshot implements AutoCloseable {
   private final List<Connection> connections = new ArrayList<>();
   private final List<TableScan> scans = new ArrayList<>();
 
+  private long clockMicros;
+
   private Snapshot(
       ReaderContext context,
       ReplicationConnection.ExportedSnapshot exported,
@@ -81,6 +83,11 @@ final class Snapshot implements AutoCloseable {
     return horizon;
   }
 
+  /** The server's time just after the position, since 1970; 0 if no query reads the clock. */
+  long clockMicros() {
+    return clockMicros;
+  }
+
   /** There is at least one. */
   List<Connection> connections() {
     return connections;
@@ -104,6 +111,9 @@ final class Snapshot implements AutoCloseable {
 
   private void plan(List<CapturedTable> captures) throws SQLException {
     Connection first = connect();
+    if (context.subscription().timed()) {
+      clockMicros = Long.parseLong(Sql.text(first, "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"));
+    }
     TableInspector inspector = new TableInspector(first, context.options());
     List<TableInspection> inspections = new ArrayList<>();
     for (CapturedTable capture : captures) {

@@ -191,7 +191,7 @@ public final class SnapshotLoader {
       throws SQLException, InterruptedException {
     context.publication().comment().recordHorizon(snapshot.horizon(), snapshot.position());
     if (new RangeCopier(context, batcher, snapshot, deadline).copy()) {
-      batcher.endLoad(snapshot.position());
+      batcher.endLoad(snapshot.position(), snapshot.clockMicros());
     }
   }
 

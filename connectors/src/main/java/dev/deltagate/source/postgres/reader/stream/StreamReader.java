@@ -54,6 +54,7 @@ public final class StreamReader implements AutoCloseable {
   private final WriteTranslator translator;
   private final FlushPolicy flushPolicy;
   private final PublicationPruner pruner;
+  private final Heartbeats heartbeats;
   private final ReplicationStream stream;
 
   /** The transaction whose Begin has come and whose Commit has not; null between transactions. */
@@ -61,6 +62,8 @@ public final class StreamReader implements AutoCloseable {
 
   /** How many writes of the current transaction have come, skipped ones included. */
   private long writes;
+
+  private boolean inHeartbeat;
 
   public StreamReader(
       ReaderContext context,
@@ -74,6 +77,7 @@ public final class StreamReader implements AutoCloseable {
     this.watcher = watcher;
     this.translator = new WriteTranslator(context, tracker);
     this.flushPolicy = new FlushPolicy(batcher, watcher, context.subscription().startAfter());
+    this.heartbeats = new Heartbeats(context);
     this.pruner = new PublicationPruner(context, tracker);
     this.stream = ResumeChecks.openStream(context, replication, tracker.resume());
   }
@@ -121,7 +125,7 @@ public final class StreamReader implements AutoCloseable {
       if (message == null) {
         messagesInRound = 0;
         doPeriodicWork(FlushPolicy.Traffic.QUIET, limit);
-        stream.await(PeriodicTasks.MAX_WAIT_MILLIS);
+        stream.await(heartbeats.waitMillis());
       } else if (handle(message, limit) == Outcome.PAST_LIMIT) {
         return;
       } else if (++messagesInRound == MESSAGES_PER_ROUND) {
@@ -144,6 +148,7 @@ public final class StreamReader implements AutoCloseable {
       throws SQLException, InterruptedException {
     flushPolicy.flushIfDue(traffic, limit);
     context.periodic().runDue();
+    heartbeats.writeIfDue();
     watcher.checkIfDue();
     pruner.pruneIfDue();
   }
@@ -160,6 +165,8 @@ public final class StreamReader implements AutoCloseable {
       // The server describes a table before its first write, and again after any DDL on it.
       watcher.checkAfter(requireCurrent().xid());
       translator.describe(relation);
+    } else if (heartbeats.matches(message) && current != null) {
+      inHeartbeat = true;
     } else if (message instanceof ReplicationMessage.Keepalive keepalive && current == null) {
       onKeepalive(keepalive);
     }
@@ -176,25 +183,32 @@ public final class StreamReader implements AutoCloseable {
     }
     current = begin.transaction();
     writes = 0;
+    inHeartbeat = false;
     flushPolicy.onBegin(begin);
     return Lsn.isAfter(limit, commitLsn) ? Outcome.WITHIN_LIMIT : Outcome.PAST_LIMIT;
   }
 
   private void onWrite(ReplicationMessage.Write write) throws SQLException, InterruptedException {
     Transaction transaction = requireCurrent();
-    // DDL before this transaction may have changed any table that its rows are joined with.
-    if (writes == 0 && !watcher.isFreshAfter(transaction.xid())) {
-      if (batcher.hasCompletedChanges()) {
-        batcher.flushCompleted();
-      }
-      watcher.requireFreshAfter(transaction.xid());
+    if (writes == 0) {
+      requireFresh(transaction);
     }
     if (++writes > tracker.openWrites()) {
       batcher.write(transaction, writes, () -> translator.translate(write));
     }
   }
 
-  private Outcome onCommit(ReplicationMessage.Commit commit, long limit) {
+  /** DDL before this transaction may have changed any table that its rows are joined with. */
+  private void requireFresh(Transaction transaction) throws SQLException, InterruptedException {
+    if (!watcher.isFreshAfter(transaction.xid())) {
+      if (batcher.hasCompletedChanges()) {
+        batcher.flushCompleted();
+      }
+      watcher.requireFreshAfter(transaction.xid());
+    }
+  }
+
+  private Outcome onCommit(ReplicationMessage.Commit commit, long limit) throws SQLException, InterruptedException {
     Transaction transaction = requireCurrent();
     if (commit.commitLsn() != transaction.commitLsn() || writes < tracker.openWrites()) {
       throw new Gap(
@@ -204,7 +218,12 @@ public final class StreamReader implements AutoCloseable {
     if (Lsn.isAfter(commit.endLsn(), limit)) {
       return Outcome.PAST_LIMIT;
     }
-    batcher.commit(commit.endLsn(), transaction);
+    if (inHeartbeat && writes == 0) {
+      requireFresh(transaction);
+      batcher.heartbeat(commit.endLsn(), transaction);
+    } else {
+      batcher.commit(commit.endLsn(), transaction);
+    }
     current = null;
     return Outcome.WITHIN_LIMIT;
   }

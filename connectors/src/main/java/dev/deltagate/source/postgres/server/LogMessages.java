@@ -1,0 +1,36 @@
+package dev.deltagate.source.postgres.server;
+
+/** Writes logical messages, which reach a slot as transactions of their own and touch no table. */
+public final class LogMessages {
+  private static final String MAY_WRITE =
+      """
+      SELECT bool_or(has_function_privilege(oid, 'EXECUTE')) FROM pg_proc
+      WHERE proname = 'pg_logical_emit_message' AND proargtypes[2] = 'text'::regtype""";
+
+  private LogMessages() {}
+
+  /** The commit does not wait for a synchronous standby. */
+  public static void write(Connection connection, String content) throws SQLException {
+    Sql.transaction(
+        connection,
+        "",
+        () -> {
+          Sql.execute(connection, "SET TRANSACTION READ WRITE; SET LOCAL synchronous_commit = local");
+          return Sql.text(connection, "SELECT pg_logical_emit_message(true, ?::text, ?::text)", ReplicationMessage.LogicalMessage.PREFIX, content);
+        });
+  }
+
+  /** The content of a source's heartbeats. Those of other pipelines are in the same log. */
+  public static String heartbeat(SourceOptions options) {
+    return "clock " + options.slot();
+  }
+
+  public static List<Problem> check(Connection connection, SourceOptions options) throws SQLException {
+    return Sql.holds(connection, MAY_WRITE)
+        ? List.of()
+        : List.of(
+            Problem.of(
+                "a query reads the clock, which moves by messages in the log, and the role may not write one",
+                "GRANT EXECUTE ON FUNCTION pg_logical_emit_message(boolean, text, text" + (Sql.majorVersion(connection) >= 17 ? ", boolean" : "") + ") TO " + Sql.identifier(options.endpoint().user())));
+  }
+}

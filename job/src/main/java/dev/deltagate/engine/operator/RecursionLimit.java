@@ -1,0 +1,94 @@
+package dev.deltagate.engine.operator;
+
+/**
+ * Decides when a recursion counts as endless. Real hierarchies are shallow or narrow, so it may
+ * derive {@code limit} rows below depth 100, and in all that many more than 100 for each row that it
+ * reads. A row counts once more for each 100 bytes, since a path grows with its depth.
+ *
+ * <p>Only depths that are final are counted, so the verdict follows from the data alone.
+ */
+final class RecursionLimit {
+  private static final int SHALLOW = 100;
+  private static final int ROWS_FOR_EACH_INPUT = 100;
+  private static final int ROW_BYTES = 100;
+  private static final byte[] NOTHING = new byte[0];
+
+  private final int limit;
+  private final Store store;
+  private final long space;
+  private final int bucket;
+  private final RowOutput output;
+  private final Map<Long, Long> unsaved = new HashMap<>();
+  private final Cell summary;
+  private long inputs;
+  private boolean reported;
+
+  RecursionLimit(int limit, Store store, long space, int bucket, RowOutput output) {
+    this.limit = limit;
+    this.store = store;
+    this.space = space;
+    this.bucket = bucket;
+    this.output = output;
+    this.summary = store.cell(space, bucket, new byte[] {0});
+    byte[] stored = summary.value();
+    if (stored != null) {
+      ByteReader in = new ByteReader(stored);
+      inputs = in.readUnsigned();
+      reported = in.readBoolean();
+    }
+  }
+
+  /** Counts a row that comes into the loop from outside. */
+  void read(Row row, long weight) {
+    inputs += size(row, weight);
+  }
+
+  void derived(long depth, Row row, long weight) {
+    unsaved.merge(depth, size(row, weight), Long::sum);
+  }
+
+  private static long size(Row row, long weight) {
+    return weight * (1 + row.bytes().length / ROW_BYTES);
+  }
+
+  /** Whether the rows down to this depth are too many. */
+  boolean isExceededBy(long depth) {
+    flush();
+    SortedBag sizes = sizes();
+    if (sizes.total() <= limit) {
+      return false;
+    }
+    long all = sizes.rank(RecursionOperator.item(depth + 1, NOTHING));
+    return all > limit + ROWS_FOR_EACH_INPUT * inputs || all - sizes.rank(RecursionOperator.item(SHALLOW + 1, NOTHING)) > limit;
+  }
+
+  void report(boolean exceeded) {
+    if (exceeded != reported) {
+      reported = exceeded;
+      output.abort(
+          "the recursion has not ended within recursion-limit (" + limit + " rows); break the cycle in the data, add a CYCLE clause, or raise the limit",
+          exceeded ? 1 : -1);
+      flush();
+    }
+  }
+
+  void flush() {
+    SortedBag sizes = sizes();
+    unsaved.forEach(
+        (depth, size) -> {
+          if (size != 0) {
+            sizes.add(RecursionOperator.item(depth, NOTHING), size);
+          }
+        });
+    unsaved.clear();
+    byte[] bytes = inputs == 0 && !reported ? null : new ByteWriter().writeUnsigned(inputs).writeBoolean(reported).toArray();
+    if (!Arrays.equals(bytes, summary.value())) {
+      store.set(summary, bytes);
+    }
+  }
+
+  /** The size of the derived rows, by depth. */
+  private SortedBag sizes() {
+    return new SortedBag(store, space, bucket, new byte[] {1});
+  }
+}
