@@ -1,4 +1,5 @@
 package dev.deltagate.sink;
+import dev.deltagate.model.delta.Footer;
 
 import static java.util.Objects.requireNonNull;
 

@@ -1,4 +1,5 @@
 package dev.deltagate.source;
+import java.time.Duration;
 
 import dev.deltagate.model.catalog.PlanBasis;
 import dev.deltagate.model.change.CapturedTable;

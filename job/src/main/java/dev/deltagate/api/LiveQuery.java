@@ -1,4 +1,6 @@
 package dev.deltagate.api;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.plan.QueryOptions;
 
 import dev.deltagate.config.ConnectorTypes;
 import dev.deltagate.config.QueryDefinition;

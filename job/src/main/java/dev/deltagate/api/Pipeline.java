@@ -1,4 +1,5 @@
 package dev.deltagate.api;
+import dev.deltagate.plan.QueryOptions;
 
 import dev.deltagate.config.ConnectorTypes;
 import dev.deltagate.config.CursorArguments;
@@ -58,7 +59,8 @@ public final class Pipeline {
   private @Nullable String state;
   private int parallelism = PipelineDefinition.DEFAULT_PARALLELISM;
   private Duration checkpointInterval = PipelineDefinition.DEFAULT_CHECKPOINT_INTERVAL;
-  private long cacheBytes;
+  private Duration clockInterval = PipelineDefinition.DEFAULT_CLOCK_INTERVAL;
+private long cacheBytes;
   private List<String> startAfter = List.of();
   private List<String> until = List.of();
   private @Nullable String savepoint;
@@ -87,7 +89,8 @@ public final class Pipeline {
     pipeline.state = read.state();
     pipeline.parallelism = read.parallelism();
     pipeline.checkpointInterval = read.checkpointInterval();
-    pipeline.cacheBytes = read.cacheBytes();
+    pipeline.clockInterval = read.clockInterval();
+pipeline.cacheBytes = read.cacheBytes();
     pipeline.flink.putAll(read.flink());
     pipeline.sources.putAll(read.sources());
     read.queries().forEach(query -> pipeline.queries.put(query.name(), new LiveQuery(query)));
@@ -148,7 +151,10 @@ public final class Pipeline {
     return this;
   }
 
-  /** Passes an option through to Flink. */
+  /** How soon the clock moves on a quiet database, for queries that read it. */
+public Pipeline clockInterval(Duration interval) { clockInterval = interval; return this; }
+
+/** Passes an option through to Flink. */
   public Pipeline flinkOption(String option, String value) {
     flink.put(option, value);
     return this;
@@ -310,8 +316,7 @@ public final class Pipeline {
         state,
         folder,
         parallelism,
-        checkpointInterval,
-        cacheBytes,
+        checkpointInterval, clockInterval, cacheBytes,
         cursors,
         Map.copyOf(flink),
         new LinkedHashMap<>(sources),

@@ -1,4 +1,6 @@
 package dev.deltagate.api;
+import java.util.Objects;
+import java.time.Instant;
 
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.Table;

@@ -1,4 +1,5 @@
 package dev.deltagate.config;
+import java.util.Optional;
 
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.model.cursor.Cursors;

@@ -1,4 +1,5 @@
 package dev.deltagate.config;
+import dev.deltagate.plan.QueryOptions;
 
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.flink.FlinkSettings;

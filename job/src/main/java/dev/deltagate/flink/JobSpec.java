@@ -1,4 +1,6 @@
 package dev.deltagate.flink;
+import dev.deltagate.source.SourceSpec;
+import java.util.Map;
 
 import dev.deltagate.delivery.SpooledSink;
 import dev.deltagate.engine.dataflow.Dataflow;

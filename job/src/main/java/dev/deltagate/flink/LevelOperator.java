@@ -1,4 +1,8 @@
 package dev.deltagate.flink;
+import static java.util.Objects.requireNonNull;
+import java.util.HashMap;
+import dev.deltagate.model.catalog.FunctionServer;
+import java.util.Map;
 
 import dev.deltagate.engine.exchange.Page;
 import dev.deltagate.engine.exchange.PageMerger;

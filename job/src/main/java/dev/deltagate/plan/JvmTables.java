@@ -1,4 +1,5 @@
 package dev.deltagate.plan;
+import java.util.stream.IntStream;
 
 import java.util.Collections;
 import java.util.EnumSet;

@@ -1,4 +1,8 @@
 package dev.deltagate.plan;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.Collections;
+import java.util.Set;
 
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.Table;

@@ -1,4 +1,8 @@
 package dev.deltagate.run;
+import java.time.Duration;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.engine.dataflow.Node;
+import java.util.HashMap;
 
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.delivery.SpooledSink;

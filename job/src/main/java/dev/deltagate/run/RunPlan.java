@@ -1,4 +1,5 @@
 package dev.deltagate.run;
+import dev.deltagate.source.SourceSession;
 
 import dev.deltagate.config.CursorArguments;
 import dev.deltagate.config.PipelineDefinition;

@@ -1,4 +1,10 @@
 package dev.deltagate.sql;
+import java.util.regex.Matcher;
+import dev.deltagate.model.catalog.FunctionServer;
+import java.util.regex.Pattern;
+import dev.deltagate.sql.expression.ClockExpression;
+import java.util.IdentityHashMap;
+import java.util.Map;
 
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.delta.ResultSchema;

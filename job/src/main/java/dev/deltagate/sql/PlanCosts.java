@@ -1,4 +1,10 @@
 package dev.deltagate.sql;
+import java.util.stream.Stream;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.problem.Problem;
+import java.util.List;
+import dev.deltagate.plan.QueryOptions;
+import dev.deltagate.plan.Relation;
 
 /** Tells of the parts of a plan that cost more than their SQL suggests. */
 final class PlanCosts {

@@ -1,4 +1,5 @@
 package dev.deltagate.sql;
+import dev.deltagate.sql.optimize.Optimizer;
 
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.RejectedSqlException;
@@ -19,7 +20,6 @@ import dev.deltagate.sql.bind.SourceCatalogs;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.optimize.ArrayJoins;
 import dev.deltagate.sql.optimize.Decorrelation;
-import dev.deltagate.sql.optimize.PhysicalPlanner;
 import dev.deltagate.sql.optimize.PredicatePushdown;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.ParsedSql;

@@ -38,7 +38,7 @@ class SpoolsTest {
   private static final int BATCHES_PER_EDIT = 90;
 
   private static final ResultSummary SUMMARY =
-      new ResultSummary(2, "q", "", "", List.of(), 0, "", "", "", "", List.of());
+      new ResultSummary(2, "q", "", "", List.of(), 0, "", "", 0, "", "", "", List.of());
 
   /** Commits parts together with their position, and fails before or after it has. */
   private static final class Destination implements SendingSink {

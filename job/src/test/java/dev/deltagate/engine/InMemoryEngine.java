@@ -58,7 +58,9 @@ public final class InMemoryEngine {
 
   private record Wire(int level, int sender, int worker) {}
 
-  private final Dataflow dataflow;
+  static final FunctionServer NO_SERVER = (expression, arguments, rows) -> { throw new AssertionError("no server was given to compute " + expression); };
+
+private final Dataflow dataflow;
   private final RunWindow window;
   private final Random random;
   private final Sequencer sequencer;
@@ -66,11 +68,15 @@ public final class InMemoryEngine {
   private final List<ResultWorker> results = new ArrayList<>();
   private final Map<Wire, ArrayDeque<Page>> wires = new LinkedHashMap<>();
   private final PageSender head;
+private final FunctionServer server;
   private long checkpoints;
 
   public InMemoryEngine(
       Dataflow dataflow, RunWindow window, Checkpoint from, Random random, Listener listener) {
-    this.dataflow = dataflow;
+this(dataflow, window, from, random, listener, NO_SERVER); }
+
+public InMemoryEngine(Dataflow dataflow, RunWindow window, Checkpoint from, Random random, Listener listener, FunctionServer server) {
+this.server = server; this.dataflow = dataflow;
     this.window = window;
     this.random = random;
     this.head = new PageSender(dataflow, 0, 0, this::post);
@@ -122,7 +128,7 @@ public final class InMemoryEngine {
           owned::checkSinks);
     }
     PageSender pages = new PageSender(dataflow, level, worker, this::post);
-    LevelWorker nodes = new LevelWorker(dataflow, level, worker, store, pages);
+    LevelWorker nodes = new LevelWorker(dataflow, level, worker, store, pages, source -> server);
     return new Worker(
         level,
         store,

@@ -35,9 +35,12 @@ public final class Simulation {
   private final InMemoryEngine machine;
   private final Map<TableName, List<Row>> content = new HashMap<>();
   private long cursor;
+private long clock;
 
   /** The plan must read a single source. The seed picks parallelism, cache size and orders. */
-  public Simulation(QueryPlan plan, String source, long seed) {
+  public Simulation(QueryPlan plan, String source, long seed) { this(plan, source, seed, InMemoryEngine.NO_SERVER, QueryOptions.DEFAULT); }
+
+public Simulation(QueryPlan plan, String source, long seed, FunctionServer server, QueryOptions options) {
     this.random = new Random(seed);
     this.source = source;
     CompiledQuery query =
@@ -54,7 +57,7 @@ public final class Simulation {
             window,
             InMemoryEngine.Checkpoint.empty(),
             random,
-            (q, querySink, delta) -> replica.accept(delta));
+            (q, querySink, delta) -> replica.accept(delta), server);
   }
 
   /**
@@ -79,8 +82,8 @@ public final class Simulation {
     boolean first = cursor++ == 0;
     changes.add(
         first
-            ? new Change.Loaded(cursor)
-            : new Change.Commit(cursor, new Transaction(cursor, cursor, 0)));
+            ? new Change.Loaded(cursor, clock)
+            : new Change.Commit(cursor, new Transaction(cursor, cursor, clock)));
     machine.accept(new ChangeBatch(source, changes));
     if (first) {
       machine.settle();
@@ -88,7 +91,13 @@ public final class Simulation {
     machine.drain();
   }
 
-  public List<Row> rows() {
+  /** Sets the time of the updates that follow, in microseconds since 1970. */
+public void setClock(long micros) { clock = micros; }
+
+/** Moves the clock without a transaction. */
+public void heartbeat(long micros) { clock = micros; machine.accept(new ChangeBatch(source, List.of(new Change.Heartbeat(++cursor, micros)))); machine.drain(); }
+
+public List<Row> rows() {
     return replica.rows();
   }
 

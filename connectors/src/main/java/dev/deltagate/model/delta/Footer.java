@@ -1,4 +1,8 @@
 package dev.deltagate.model.delta;
+import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import java.util.List;
 
 /**
  * What a batch's commit record says of the result, for the queries to which that applies.

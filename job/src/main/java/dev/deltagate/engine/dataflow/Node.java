@@ -1,4 +1,5 @@
 package dev.deltagate.engine.dataflow;
+import dev.deltagate.engine.state.Buckets;
 
 import dev.deltagate.plan.Relation;
 import java.io.Serializable;

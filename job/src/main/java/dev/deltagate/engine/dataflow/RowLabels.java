@@ -1,4 +1,7 @@
 package dev.deltagate.engine.dataflow;
+import static java.util.Objects.requireNonNull;
+import java.util.IdentityHashMap;
+import java.util.Map;
 
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.change.CapturedTable;
@@ -38,7 +41,8 @@ public final class RowLabels {
   public static RowLabels ofOutput(Relation relation) {
     if (relation instanceof Relation.Timed || relation instanceof Relation.ServerCall) {
       return ofFailure(relation);
-    } else if (!(relation instanceof Relation.Scan scan)) {
+    }
+if (!(relation instanceof Relation.Scan scan)) {
       return of(
           names(relation),
           relation.types(),

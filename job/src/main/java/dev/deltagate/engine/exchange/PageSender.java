@@ -1,4 +1,6 @@
 package dev.deltagate.engine.exchange;
+import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.Port;

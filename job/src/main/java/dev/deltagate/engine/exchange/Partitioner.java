@@ -1,4 +1,8 @@
 package dev.deltagate.engine.exchange;
+import dev.deltagate.model.value.Projection;
+import dev.deltagate.model.codec.ByteWriter;
+import org.jspecify.annotations.Nullable;
+import java.util.function.UnaryOperator;
 
 import java.util.function.ToIntFunction;
 import dev.deltagate.engine.dataflow.CompiledQuery;

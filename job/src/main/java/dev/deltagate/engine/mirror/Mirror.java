@@ -1,4 +1,7 @@
 package dev.deltagate.engine.mirror;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Row;
 
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.Node;

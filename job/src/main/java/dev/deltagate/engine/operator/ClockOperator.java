@@ -1,4 +1,20 @@
 package dev.deltagate.engine.operator;
+import static java.util.Objects.requireNonNull;
+import dev.deltagate.engine.state.Corruption;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.engine.dataflow.Port;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+import dev.deltagate.engine.state.Cell;
+import dev.deltagate.engine.state.SortedBag;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.plan.TimedExpression;
+import dev.deltagate.engine.exchange.RowOutput;
+import dev.deltagate.engine.state.Store;
 
 /**
  * Each row is stored with the value that it last emitted, and with the time at which that may next

@@ -1,4 +1,7 @@
 package dev.deltagate.engine.operator;
+import dev.deltagate.engine.dataflow.Port;
+import dev.deltagate.model.catalog.FunctionServer;
+import java.util.function.Function;
 
 import static java.util.Objects.requireNonNull;
 

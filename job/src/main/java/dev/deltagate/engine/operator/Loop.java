@@ -1,4 +1,12 @@
 package dev.deltagate.engine.operator;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.engine.state.Store;
+import dev.deltagate.engine.dataflow.Node;
+import java.util.BitSet;
+import java.util.function.IntFunction;
+import dev.deltagate.engine.state.StoredQueue;
 
 /**
  * Runs one recursion's nodes to their fixpoint at the end of a tick. Rows between them wait in a

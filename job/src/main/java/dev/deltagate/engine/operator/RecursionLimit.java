@@ -1,4 +1,14 @@
 package dev.deltagate.engine.operator;
+import java.util.Arrays;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.ByteReader;
+import java.util.HashMap;
+import dev.deltagate.engine.state.SortedBag;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.engine.state.Cell;
+import java.util.Map;
+import dev.deltagate.engine.exchange.RowOutput;
+import dev.deltagate.engine.state.Store;
 
 /**
  * Decides when a recursion counts as endless. Real hierarchies are shallow or narrow, so it may

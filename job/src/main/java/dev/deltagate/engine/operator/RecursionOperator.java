@@ -1,4 +1,17 @@
 package dev.deltagate.engine.operator;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.ByteReader;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import dev.deltagate.engine.state.Cell;
+import dev.deltagate.engine.state.SortedBag;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.engine.state.KeyEncoder;
+import dev.deltagate.engine.exchange.RowOutput;
+import dev.deltagate.engine.state.Store;
 
 /**
  * Rows that the loop derives are only noted. They are emitted, and so fed back, a depth at a time,

@@ -1,4 +1,26 @@
 package dev.deltagate.engine.operator;
+import java.util.ArrayList;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.engine.state.Corruption;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueText;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.value.DataException;
+import java.util.LinkedHashMap;
+import org.jspecify.annotations.Nullable;
+import dev.deltagate.engine.state.Cell;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.model.value.Row;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import dev.deltagate.plan.Expression;
+import dev.deltagate.model.value.SqlType;
+import java.util.List;
+import dev.deltagate.model.catalog.FunctionServer;
+import dev.deltagate.plan.ServerFunction;
+import dev.deltagate.engine.exchange.RowOutput;
+import dev.deltagate.engine.state.Store;
 
 /**
  * The server is asked once for each set of arguments, and its answer is kept while any row has them.

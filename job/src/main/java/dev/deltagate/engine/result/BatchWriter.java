@@ -1,4 +1,5 @@
 package dev.deltagate.engine.result;
+import dev.deltagate.model.delta.Footer;
 
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.delta.Cause;

@@ -1,4 +1,5 @@
 package dev.deltagate.engine.result;
+import dev.deltagate.model.delta.Footer;
 
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.RowLabels;

@@ -1,4 +1,12 @@
 package dev.deltagate.engine.result;
+import java.util.ArrayList;
+import dev.deltagate.model.value.Value;
+import org.jspecify.annotations.Nullable;
+import dev.deltagate.engine.state.SortedBag;
+import dev.deltagate.model.delta.Footer;
+import java.util.List;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.engine.state.Store;
 
 /** The rows of one result that cannot be computed. Each is a message, and the name of the row. */
 final class ResultErrors {

@@ -1,4 +1,5 @@
 package dev.deltagate.sql.algebra;
+import java.util.HashSet;
 
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;

@@ -1,4 +1,7 @@
 package dev.deltagate.sql.algebra;
+import java.util.Optional;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import java.util.List;
 
 /** A subquery that is planned once. Two are the same only if they are one object. */
 public final class SharedSubquery {

@@ -1,4 +1,5 @@
 package dev.deltagate.sql.algebra;
+import java.util.List;
 
 import static java.util.Objects.requireNonNull;
 

@@ -1,4 +1,10 @@
 package dev.deltagate.sql.bind;
+import dev.deltagate.sql.algebra.LogicalNode;
+import java.util.stream.Stream;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
+import dev.deltagate.sql.algebra.Variables;
 
 import dev.deltagate.sql.expression.Scalar.Variable;
 /** A view or CTE. It is bound again for each use, unless all uses can share the first one's plan. */

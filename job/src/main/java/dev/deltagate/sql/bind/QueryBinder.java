@@ -1,4 +1,5 @@
 package dev.deltagate.sql.bind;
+import java.util.function.Supplier;
 
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.AggregateFunction;

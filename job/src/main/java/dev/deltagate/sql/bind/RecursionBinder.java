@@ -1,4 +1,16 @@
 package dev.deltagate.sql.bind;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.sql.expression.ScalarOperator;
+import java.util.stream.IntStream;
+import dev.deltagate.sql.algebra.LogicalNodes;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.expression.Scalar;
+import java.util.List;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.syntax.SelectStatement;
 
 import dev.deltagate.sql.expression.Scalar.Variable;
 /**

@@ -1,4 +1,5 @@
 package dev.deltagate.sql.bind;
+import java.util.function.IntFunction;
 
 import dev.deltagate.problem.Spelling;
 import dev.deltagate.sql.expression.Scalar;

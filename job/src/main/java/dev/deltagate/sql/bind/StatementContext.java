@@ -1,4 +1,7 @@
 package dev.deltagate.sql.bind;
+import java.util.HashMap;
+import dev.deltagate.model.catalog.TableName;
+import java.util.Map;
 
 import dev.deltagate.model.catalog.FunctionDefinition;
 import dev.deltagate.plan.QueryOptions;

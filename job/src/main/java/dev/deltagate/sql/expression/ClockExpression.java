@@ -1,4 +1,10 @@
 package dev.deltagate.sql.expression;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.plan.JvmTable;
+import java.util.Set;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.plan.TimedExpression;
 
 /**
  * An expression of the final plan that reads the clock.

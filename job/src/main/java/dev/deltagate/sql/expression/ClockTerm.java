@@ -1,4 +1,18 @@
 package dev.deltagate.sql.expression;
+import java.util.ArrayList;
+import dev.deltagate.model.value.ValueOrder;
+import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import dev.deltagate.model.value.DataException;
+import java.util.Collections;
+import org.jspecify.annotations.Nullable;
+import java.util.List;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.Value;
+import java.util.Comparator;
+import dev.deltagate.plan.Expression;
 
 import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 /**

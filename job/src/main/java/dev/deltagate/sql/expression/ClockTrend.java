@@ -1,4 +1,13 @@
 package dev.deltagate.sql.expression;
+import dev.deltagate.model.value.Times;
+import java.util.stream.IntStream;
+import dev.deltagate.sql.function.TypeRules;
+import dev.deltagate.sql.function.Casts;
+import dev.deltagate.model.value.Value;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import dev.deltagate.model.value.SqlType;
 
 /** How an operation's value follows an operand that moves with the clock. */
 enum ClockTrend {

@@ -1,4 +1,5 @@
 package dev.deltagate.sql.expression;
+import dev.deltagate.sql.function.PlanFunctions;
 
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;

@@ -1,4 +1,5 @@
 package dev.deltagate.sql.optimize;
+import java.util.HashSet;
 
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation.Join.Kind;

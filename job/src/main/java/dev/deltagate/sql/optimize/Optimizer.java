@@ -1,4 +1,16 @@
 package dev.deltagate.sql.optimize;
+import dev.deltagate.sql.syntax.Limits;
+import java.util.IdentityHashMap;
+import java.util.ArrayList;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.HashMap;
+import dev.deltagate.plan.Relation;
+import java.util.Set;
+import java.util.List;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.algebra.SharedSubquery;
+import java.util.Map;
+import dev.deltagate.sql.algebra.Variables;
 
 import dev.deltagate.sql.expression.Scalar.Variable;
 /** Runs the passes over a query, and over each subquery that it shares. */

@@ -1,4 +1,10 @@
 package dev.deltagate.sql.optimize;
+import dev.deltagate.sql.expression.ClockExpression;
+import dev.deltagate.plan.Expression;
+import dev.deltagate.model.catalog.FunctionServer;
+import dev.deltagate.plan.ServerFunction;
+import dev.deltagate.sql.expression.ScalarOperator;
+import dev.deltagate.sql.syntax.Refusal;
 
 import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.AggregateCall;

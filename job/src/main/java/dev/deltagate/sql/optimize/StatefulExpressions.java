@@ -1,4 +1,23 @@
 package dev.deltagate.sql.optimize;
+import static java.util.Objects.requireNonNull;
+import dev.deltagate.sql.expression.ScalarOperator;
+import java.util.ArrayList;
+import java.util.function.Consumer;
+import dev.deltagate.model.value.SqlType;
+import java.util.stream.Collectors;
+import dev.deltagate.sql.expression.Predicates;
+import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.algebra.LogicalNodes;
+import dev.deltagate.sql.expression.Equality;
+import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.plan.Relation;
+import dev.deltagate.sql.function.PlanFunctions;
+import java.util.HashMap;
+import java.util.List;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.expression.Scalar;
+import java.util.Map;
+import dev.deltagate.sql.algebra.Variables;
 
 import dev.deltagate.sql.expression.Scalar.Variable;
 /**

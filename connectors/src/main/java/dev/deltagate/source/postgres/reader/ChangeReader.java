@@ -1,4 +1,5 @@
 package dev.deltagate.source.postgres.reader;
+import dev.deltagate.source.postgres.reader.stream.Heartbeats;
 
 import static java.util.Objects.requireNonNull;
 

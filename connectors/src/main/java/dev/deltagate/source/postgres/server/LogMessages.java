@@ -1,4 +1,10 @@
 package dev.deltagate.source.postgres.server;
+import dev.deltagate.source.postgres.protocol.ReplicationMessage;
+import dev.deltagate.client.postgres.Sql;
+import dev.deltagate.problem.Problem;
+import java.util.List;
+import java.sql.SQLException;
+import java.sql.Connection;
 
 /** Writes logical messages, which reach a slot as transactions of their own and touch no table. */
 public final class LogMessages {

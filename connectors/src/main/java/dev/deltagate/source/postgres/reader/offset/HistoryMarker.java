@@ -1,4 +1,5 @@
 package dev.deltagate.source.postgres.reader.offset;
+import dev.deltagate.source.postgres.server.LogMessages;
 
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.Sql;

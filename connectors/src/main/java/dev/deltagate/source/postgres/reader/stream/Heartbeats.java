@@ -1,4 +1,10 @@
 package dev.deltagate.source.postgres.reader.stream;
+import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
+import java.util.concurrent.TimeUnit;
+import dev.deltagate.source.postgres.server.LogMessages;
+import java.sql.SQLException;
+import dev.deltagate.source.postgres.protocol.ReplicationMessage;
+import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 
 /** Puts the time into the log at an interval, and recognises it there. */
 public final class Heartbeats {
