@@ -35,7 +35,7 @@ public final class Ports {
         new ServerSocket(port, 1, loopback).close();
         return port;
       } catch (BindException taken) {
-        continue;
+        // Someone else has this one, so the next is tried.
       }
     }
     throw new BindException("no port from " + FIRST + " to " + (FIRST + COUNT - 1) + " is free");
