@@ -1,4 +1,5 @@
 package dev.deltagate.config;
+import dev.deltagate.plan.QueryOptions;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -79,8 +80,7 @@ class PipelineFileTest {
                 List.of(),
                 false,
                 false,
-                false,
-                List.of(sink)));
+                false, QueryOptions.DEFAULT, List.of(sink)));
   }
 
   @ParameterizedTest

@@ -1,4 +1,5 @@
 package dev.deltagate.engine;
+import dev.deltagate.model.catalog.FunctionServer;
 
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;

@@ -1,4 +1,6 @@
 package dev.deltagate.engine;
+import dev.deltagate.plan.QueryOptions;
+import dev.deltagate.model.catalog.FunctionServer;
 
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
@@ -45,7 +47,7 @@ public Simulation(QueryPlan plan, String source, long seed, FunctionServer serve
     this.source = source;
     CompiledQuery query =
         CompiledQuery.of(
-            "query", plan, false, false, List.of(new CompiledQuery.QuerySink("replica", 1, 0)));
+            "query", plan, false, false, List.of(new CompiledQuery.QuerySink("replica", 1, 0))).skipping(false, options.skipsErrors());
     Dataflow dataflow = Dataflow.of(List.of(query), 1 + random.nextInt(3));
     RunWindow window =
         new RunWindow("test", List.of(source), "run", Cursors.NONE, Cursors.NONE, List.of());

@@ -1,4 +1,5 @@
 package dev.deltagate.flink;
+import java.util.Map;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -79,8 +80,7 @@ class OperatorHarnessTest {
           new JobSpec(
               Dataflow.of(List.of(query), workers),
               new RunWindow("p", List.of("db"), "run", Cursors.NONE, Cursors.NONE, List.of()),
-              30_000,
-              List.of());
+              30_000, List.of(), Map.of());
       mirror = open(new MirrorOperator(spec), 1, 0, from == null ? null : from.mirror);
       for (int worker = 0; worker < workers; worker++) {
         OperatorSubtaskState share =
