@@ -1,5 +1,4 @@
 package dev.deltagate.sink;
-import dev.deltagate.model.delta.Footer;
 
 import static java.util.Objects.requireNonNull;
 
@@ -13,6 +12,7 @@ import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.Footer;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.delta.Stamp;
 import dev.deltagate.model.value.Json;
@@ -168,7 +168,8 @@ public final class RecordWriter {
               + part.cause()
               + "\",\"events\":"
               + number
-              + transaction(part.transaction()) + footer(part.footer());
+              + transaction(part.transaction())
+              + footer(part.footer());
     } else if (delta instanceof Delta.Failure failure) {
       type = "error";
       fields = ",\"message\":" + quote(failure.message()) + ",\"row\":" + quote(failure.row());
@@ -232,12 +233,21 @@ public final class RecordWriter {
   }
 
   private static String footer(Footer footer) {
-    String clock = footer.clockMicros() == 0 ? "" : ",\"clock\":\"" + time(footer.clockMicros()) + "\"";
+    String clock =
+        footer.clockMicros() == 0 ? "" : ",\"clock\":\"" + time(footer.clockMicros()) + "\"";
     return footer.omitted() < 0
         ? clock
         : footer.newlyOmitted().stream()
-            .map(omission -> "{\"message\":" + quote(omission.message()) + ",\"row\":" + quote(omission.row()) + "}")
-            .collect(Collectors.joining(",", clock + ",\"omitted\":" + footer.omitted() + ",\"errors\":[", "]"));
+            .map(
+                omission ->
+                    "{\"message\":"
+                        + quote(omission.message())
+                        + ",\"row\":"
+                        + quote(omission.row())
+                        + "}")
+            .collect(
+                Collectors.joining(
+                    ",", clock + ",\"omitted\":" + footer.omitted() + ",\"errors\":[", "]"));
   }
 
   /** The end of a record. Source names are plain words, and need no escaping. */

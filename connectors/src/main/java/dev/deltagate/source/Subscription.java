@@ -1,9 +1,9 @@
 package dev.deltagate.source;
-import java.time.Duration;
 
 import dev.deltagate.model.catalog.PlanBasis;
 import dev.deltagate.model.change.CapturedTable;
 import java.io.Serializable;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +35,9 @@ public record Subscription(
     int parallelism,
     Resend resend,
     List<PlanBasis> plans,
-    boolean replans, boolean timed, Duration heartbeat)
+    boolean replans,
+    boolean timed,
+    Duration heartbeat)
     implements Serializable {
 
   /**
@@ -56,6 +58,16 @@ public record Subscription(
       @Nullable Long until,
       boolean resync,
       int parallelism) {
-    this(captures, startAfter, until, resync, parallelism, Resend.NONE, List.of(), false, false, Duration.ZERO);
+    this(
+        captures,
+        startAfter,
+        until,
+        resync,
+        parallelism,
+        Resend.NONE,
+        List.of(),
+        false,
+        false,
+        Duration.ZERO);
   }
 }

@@ -126,7 +126,9 @@ public final class Batch {
 
   /** In the last part, for a query that reads the clock: the time at which the result holds. */
   public Optional<Instant> clock() {
-    return Optional.of(part.footer().clockMicros()).filter(micros -> micros != 0).map(micros -> Instant.EPOCH.plus(micros, ChronoUnit.MICROS));
+    return Optional.of(part.footer().clockMicros())
+        .filter(micros -> micros != 0)
+        .map(micros -> Instant.EPOCH.plus(micros, ChronoUnit.MICROS));
   }
 
   /** In the last part, under {@link LiveQuery#skipErrors}: how many rows or groups are left out. */
@@ -136,7 +138,9 @@ public final class Batch {
 
   /** Up to 100 of those that this batch is the first to leave out. */
   public List<Omission> errors() {
-    return part.footer().newlyOmitted().stream().map(each -> new Omission(each.message(), each.row())).toList();
+    return part.footer().newlyOmitted().stream()
+        .map(each -> new Omission(each.message(), each.row()))
+        .toList();
   }
 
   /**

@@ -1,9 +1,9 @@
 package dev.deltagate.api;
-import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.plan.QueryOptions;
 
 import dev.deltagate.config.ConnectorTypes;
 import dev.deltagate.config.QueryDefinition;
+import dev.deltagate.plan.QueryOptions;
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.SinkSpec;
 import java.time.Duration;
@@ -76,21 +76,32 @@ public final class LiveQuery {
     return this;
   }
 
-  /** Leaves out and reports a row or group that cannot be computed, as {@code on-error: skip} does. */
+  /**
+   * Leaves out and reports a row or group that cannot be computed, as {@code on-error: skip} does.
+   */
   public LiveQuery skipErrors() {
-    options = new QueryOptions(options.assumeImmutable(), options.serverCalls(), options.recursionLimit(), true);
+    options =
+        new QueryOptions(
+            options.assumeImmutable(), options.serverCalls(), options.recursionLimit(), true);
     return this;
   }
 
   /** Vouches that these STABLE functions depend on their arguments alone. */
   public LiveQuery assumeImmutable(String... functions) {
-    options = new QueryOptions(List.of(functions), options.serverCalls(), options.recursionLimit(), options.skipsErrors());
+    options =
+        new QueryOptions(
+            List.of(functions),
+            options.serverCalls(),
+            options.recursionLimit(),
+            options.skipsErrors());
     return this;
   }
 
   /** Has the query refused if the source's server would have to compute a function for it. */
   public LiveQuery forbidServerCalls() {
-    options = new QueryOptions(options.assumeImmutable(), false, options.recursionLimit(), options.skipsErrors());
+    options =
+        new QueryOptions(
+            options.assumeImmutable(), false, options.recursionLimit(), options.skipsErrors());
     return this;
   }
 
@@ -99,7 +110,9 @@ public final class LiveQuery {
     if (rows < 1) {
       throw DeltagateException.invalid("the recursion limit is " + rows, "use 1 or more");
     }
-    options = new QueryOptions(options.assumeImmutable(), options.serverCalls(), rows, options.skipsErrors());
+    options =
+        new QueryOptions(
+            options.assumeImmutable(), options.serverCalls(), rows, options.skipsErrors());
     return this;
   }
 
@@ -169,6 +182,7 @@ public final class LiveQuery {
     if (destinations.isEmpty()) {
       destinations.add(ConnectorTypes.sink(Settings.of(Map.of("type", "stdout"))));
     }
-    return new QueryDefinition(name, sql, key, skipInitial, skipsEdits, everyWrite, options, destinations);
+    return new QueryDefinition(
+        name, sql, key, skipInitial, skipsEdits, everyWrite, options, destinations);
   }
 }

@@ -1,5 +1,4 @@
 package dev.deltagate.api;
-import dev.deltagate.plan.QueryOptions;
 
 import dev.deltagate.config.ConnectorTypes;
 import dev.deltagate.config.CursorArguments;
@@ -8,6 +7,7 @@ import dev.deltagate.config.PipelineFile;
 import dev.deltagate.config.QueryDefinition;
 import dev.deltagate.flink.FlinkSettings;
 import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Spelling;
 import dev.deltagate.run.ClusterRun;
@@ -60,7 +60,7 @@ public final class Pipeline {
   private int parallelism = PipelineDefinition.DEFAULT_PARALLELISM;
   private Duration checkpointInterval = PipelineDefinition.DEFAULT_CHECKPOINT_INTERVAL;
   private Duration clockInterval = PipelineDefinition.DEFAULT_CLOCK_INTERVAL;
-private long cacheBytes;
+  private long cacheBytes;
   private List<String> startAfter = List.of();
   private List<String> until = List.of();
   private @Nullable String savepoint;
@@ -90,7 +90,7 @@ private long cacheBytes;
     pipeline.parallelism = read.parallelism();
     pipeline.checkpointInterval = read.checkpointInterval();
     pipeline.clockInterval = read.clockInterval();
-pipeline.cacheBytes = read.cacheBytes();
+    pipeline.cacheBytes = read.cacheBytes();
     pipeline.flink.putAll(read.flink());
     pipeline.sources.putAll(read.sources());
     read.queries().forEach(query -> pipeline.queries.put(query.name(), new LiveQuery(query)));
@@ -110,7 +110,9 @@ pipeline.cacheBytes = read.cacheBytes();
   /** Adds a query. */
   public LiveQuery query(String queryName, String sql) {
     LiveQuery query =
-        new LiveQuery(new QueryDefinition(queryName, sql, null, false, false, false, QueryOptions.DEFAULT, List.of()));
+        new LiveQuery(
+            new QueryDefinition(
+                queryName, sql, null, false, false, false, QueryOptions.DEFAULT, List.of()));
     if (queries.putIfAbsent(queryName, query) != null) {
       throw DeltagateException.invalid(
           "there already is a query \"" + queryName + "\"", "give each query its own name");
@@ -152,9 +154,12 @@ pipeline.cacheBytes = read.cacheBytes();
   }
 
   /** How soon the clock moves on a quiet database, for queries that read it. */
-public Pipeline clockInterval(Duration interval) { clockInterval = interval; return this; }
+  public Pipeline clockInterval(Duration interval) {
+    clockInterval = interval;
+    return this;
+  }
 
-/** Passes an option through to Flink. */
+  /** Passes an option through to Flink. */
   public Pipeline flinkOption(String option, String value) {
     flink.put(option, value);
     return this;
@@ -316,7 +321,9 @@ public Pipeline clockInterval(Duration interval) { clockInterval = interval; ret
         state,
         folder,
         parallelism,
-        checkpointInterval, clockInterval, cacheBytes,
+        checkpointInterval,
+        clockInterval,
+        cacheBytes,
         cursors,
         Map.copyOf(flink),
         new LinkedHashMap<>(sources),

@@ -1,6 +1,4 @@
 package dev.deltagate.api;
-import java.util.Objects;
-import java.time.Instant;
 
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.Table;
@@ -16,10 +14,12 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
@@ -117,25 +117,26 @@ public final class QueryTester implements AutoCloseable {
     TestWrites writes = new TestWrites(tables);
     transaction.accept(writes);
     cursor++;
-    writes
-        .changes()
-        .add(
-            new Change.Commit(
-                cursor, new Transaction(cursor, 0, clockMicros())));
+    writes.changes().add(new Change.Commit(cursor, new Transaction(cursor, 0, clockMicros())));
     return deliver(running.source, running.run, writes.changes());
   }
 
   /**
-   * Sets the clock, and returns the events of the batch that this causes. From then on it stands still
-   * until it is set again. Before the first commit or snapshot it may be set to any time after 1970;
-   * later it only moves on.
+   * Sets the clock, and returns the events of the batch that this causes. From then on it stands
+   * still until it is set again. Before the first commit or snapshot it may be set to any time
+   * after 1970; later it only moves on.
    */
   public List<RowEvent> moveClock(Instant time) {
-    if (!time.isAfter(Instant.EPOCH) || (started != null && time.isBefore(Objects.requireNonNullElseGet(clock, Instant::now)))) {
-      throw DeltagateException.invalid("the clock cannot go back to " + time, "set an early time before the first commit");
+    if (!time.isAfter(Instant.EPOCH)
+        || (started != null && time.isBefore(Objects.requireNonNullElseGet(clock, Instant::now)))) {
+      throw DeltagateException.invalid(
+          "the clock cannot go back to " + time, "set an early time before the first commit");
     }
     clock = time;
-    return started == null ? List.of() : deliver(started.source, started.run, List.of(new Change.Heartbeat(++cursor, clockMicros())));
+    return started == null
+        ? List.of()
+        : deliver(
+            started.source, started.run, List.of(new Change.Heartbeat(++cursor, clockMicros())));
   }
 
   private long clockMicros() {
@@ -167,7 +168,8 @@ public final class QueryTester implements AutoCloseable {
                 0);
         // The first checkpoint fixes the snapshot, and the second follows it to the handlers.
         List<RowEvent> snapshot =
-            new ArrayList<>(deliver(source, run, List.of(load, new Change.Loaded(cursor, clockMicros()))));
+            new ArrayList<>(
+                deliver(source, run, List.of(load, new Change.Loaded(cursor, clockMicros()))));
         snapshot.addAll(deliver(source, run, List.of()));
         started = new Started(source, state, run, List.copyOf(snapshot));
       } catch (DeltagateException e) {

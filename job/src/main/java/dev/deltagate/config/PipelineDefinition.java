@@ -1,5 +1,4 @@
 package dev.deltagate.config;
-import java.util.Optional;
 
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.model.cursor.Cursors;
@@ -9,6 +8,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +23,9 @@ public record PipelineDefinition(
     @Nullable String state,
     Path folder,
     int parallelism,
-    Duration checkpointInterval, Duration clockInterval, long cacheBytes,
+    Duration checkpointInterval,
+    Duration clockInterval,
+    long cacheBytes,
     Cursors startAfter,
     Map<String, String> flink,
     Map<String, SourceSpec> sources,
@@ -50,7 +52,11 @@ public record PipelineDefinition(
 
   /** The source whose heartbeats move the clock: of those that can, the first by name. */
   public Optional<String> timeSource() {
-    return sources.values().stream().filter(SourceSpec::keepsTime).map(SourceSpec::name).sorted().findFirst();
+    return sources.values().stream()
+        .filter(SourceSpec::keepsTime)
+        .map(SourceSpec::name)
+        .sorted()
+        .findFirst();
   }
 
   public String stateLocation() {
@@ -63,7 +69,10 @@ public record PipelineDefinition(
         state,
         folder,
         parallelism,
-        checkpointInterval, clockInterval, cacheBytes, startAfter,
+        checkpointInterval,
+        clockInterval,
+        cacheBytes,
+        startAfter,
         flink,
         sources,
         others);

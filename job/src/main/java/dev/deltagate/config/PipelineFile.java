@@ -1,9 +1,9 @@
 package dev.deltagate.config;
-import dev.deltagate.plan.QueryOptions;
 
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.flink.FlinkSettings;
 import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.source.SourceSpec;
 import java.time.Duration;
@@ -27,7 +27,9 @@ public final class PipelineFile {
                 "name",
                 "state",
                 "parallelism",
-                "checkpoint-interval", "clock-interval", "cache",
+                "checkpoint-interval",
+                "clock-interval",
+                "cache",
                 "start-after",
                 "flink");
     String name = PipelineDefinition.requirePlainName("pipeline", pipeline.requiredText("name"));
@@ -50,7 +52,7 @@ public final class PipelineFile {
             .integer("parallelism", 1, Buckets.COUNT)
             .orElse(PipelineDefinition.DEFAULT_PARALLELISM),
         interval(pipeline, "checkpoint-interval", PipelineDefinition.DEFAULT_CHECKPOINT_INTERVAL),
- interval(pipeline, "clock-interval", PipelineDefinition.DEFAULT_CLOCK_INTERVAL),
+        interval(pipeline, "clock-interval", PipelineDefinition.DEFAULT_CLOCK_INTERVAL),
         pipeline.size("cache").orElse(0L),
         sources.isEmpty() ? Cursors.NONE : startAfter(pipeline, sources.keySet()),
         flink,
@@ -111,7 +113,18 @@ public final class PipelineFile {
   }
 
   private static QueryDefinition query(String name, Settings query) {
-    query.allow("sql", "key", "skip-initial", "on-edit", "on-error", "mode", "assume-immutable", "server-calls", "recursion-limit", "sink", "sinks");
+    query.allow(
+        "sql",
+        "key",
+        "skip-initial",
+        "on-edit",
+        "on-error",
+        "mode",
+        "assume-immutable",
+        "server-calls",
+        "recursion-limit",
+        "sink",
+        "sinks");
     List<QueryDefinition.Destination> sinks =
         Stream.of("sink", "sinks")
             .flatMap(key -> query.sections(key, "type").stream())
@@ -127,7 +140,9 @@ public final class PipelineFile {
         new QueryOptions(
             query.texts("assume-immutable").orElse(List.of()),
             query.flag("server-calls").orElse(true),
-            query.integer("recursion-limit", 1, Integer.MAX_VALUE).orElse(QueryOptions.DEFAULT.recursionLimit()),
+            query
+                .integer("recursion-limit", 1, Integer.MAX_VALUE)
+                .orElse(QueryOptions.DEFAULT.recursionLimit()),
             query.choice("on-error", "hold", "skip").orElse("hold").equals("skip")),
         sinks);
   }

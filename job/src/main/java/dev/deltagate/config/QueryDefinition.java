@@ -1,6 +1,6 @@
 package dev.deltagate.config;
-import dev.deltagate.plan.QueryOptions;
 
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sink.SinkSpec;
 import java.time.Duration;
@@ -20,7 +20,9 @@ public record QueryDefinition(
     @Nullable List<String> key,
     boolean skipInitial,
     boolean skipsEdits,
-    boolean everyWrite, QueryOptions options, List<Destination> destinations) {
+    boolean everyWrite,
+    QueryOptions options,
+    List<Destination> destinations) {
 
   /**
    * A sink, or with no spec, a stream in the user's own job.

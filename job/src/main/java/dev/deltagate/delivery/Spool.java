@@ -134,7 +134,8 @@ final class Spool {
         queue.add(delta);
         endsWithCheck = check;
       }
-      if (delta instanceof Delta.Part part && (part.cause() == Cause.TRANSACTION || part.cause() == Cause.TIME)) {
+      if (delta instanceof Delta.Part part
+          && (part.cause() == Cause.TRANSACTION || part.cause() == Cause.TIME)) {
         upTo = delta.stamp().position().cursors();
       }
     }

@@ -1,13 +1,13 @@
 package dev.deltagate.flink;
-import dev.deltagate.source.SourceSpec;
-import java.util.Map;
 
 import dev.deltagate.delivery.SpooledSink;
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.JvmTableVersions;
 import dev.deltagate.engine.sequence.RunWindow;
+import dev.deltagate.source.SourceSpec;
 import java.io.Serializable;
 import java.util.List;
+import java.util.Map;
 
 /**
  * What every operator of a job is built from.
@@ -20,9 +20,16 @@ public record JobSpec(
     Dataflow dataflow,
     RunWindow window,
     long cacheBytes,
-    List<SpooledSink> spooled, Map<String, SourceSpec> computing, JvmTableVersions tables)
+    List<SpooledSink> spooled,
+    Map<String, SourceSpec> computing,
+    JvmTableVersions tables)
     implements Serializable {
-  public JobSpec(Dataflow dataflow, RunWindow window, long cacheBytes, List<SpooledSink> spooled, Map<String, SourceSpec> computing) {
+  public JobSpec(
+      Dataflow dataflow,
+      RunWindow window,
+      long cacheBytes,
+      List<SpooledSink> spooled,
+      Map<String, SourceSpec> computing) {
     this(dataflow, window, cacheBytes, spooled, computing, JvmTableVersions.of(dataflow.queries()));
   }
 

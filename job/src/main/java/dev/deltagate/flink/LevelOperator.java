@@ -1,13 +1,14 @@
 package dev.deltagate.flink;
+
 import static java.util.Objects.requireNonNull;
-import java.util.HashMap;
-import dev.deltagate.model.catalog.FunctionServer;
-import java.util.Map;
 
 import dev.deltagate.engine.exchange.Page;
 import dev.deltagate.engine.exchange.PageMerger;
 import dev.deltagate.engine.exchange.PageSender;
 import dev.deltagate.engine.operator.LevelWorker;
+import dev.deltagate.model.catalog.FunctionServer;
+import java.util.HashMap;
+import java.util.Map;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
@@ -30,7 +31,16 @@ final class LevelOperator extends StoreOperator<Page> {
     super.initializeState(context);
     pages = newPageSender();
     servers = new HashMap<>();
-    nodes = new LevelWorker(spec.dataflow(), level, worker(), store, pages, source -> servers.computeIfAbsent(source, name -> requireNonNull(spec.computing().get(name)).functionServer()));
+    nodes =
+        new LevelWorker(
+            spec.dataflow(),
+            level,
+            worker(),
+            store,
+            pages,
+            source ->
+                servers.computeIfAbsent(
+                    source, name -> requireNonNull(spec.computing().get(name)).functionServer()));
     merger = newPageMerger(nodes);
   }
 

@@ -1,10 +1,8 @@
 package dev.deltagate.plan;
-import java.util.stream.IntStream;
 
-import java.util.Collections;
 import java.util.EnumSet;
-import java.util.IdentityHashMap;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Finds the JVM's tables that relations depend on. */

@@ -1,15 +1,15 @@
 package dev.deltagate.plan;
-import java.util.ArrayList;
-import java.util.IdentityHashMap;
-import java.util.Collections;
-import java.util.Set;
 
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
 import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +36,12 @@ public sealed interface Relation extends Serializable {
   /** Whether an operator with stored state computes it. */
   default boolean isStateful() {
     return !inputs().isEmpty()
-        && !(this instanceof Filter || this instanceof Project || this instanceof Expand || this instanceof Repeat || this instanceof Union || this instanceof Side);
+        && !(this instanceof Filter
+            || this instanceof Project
+            || this instanceof Expand
+            || this instanceof Repeat
+            || this instanceof Union
+            || this instanceof Side);
   }
 
   /** Some columns of a table. */
@@ -131,7 +136,8 @@ public sealed interface Relation extends Serializable {
    *
    * @param key the columns that the arguments read
    */
-  record ServerCall(Relation input, ServerFunction function, List<Expression> arguments, List<Integer> key)
+  record ServerCall(
+      Relation input, ServerFunction function, List<Expression> arguments, List<Integer> key)
       implements Unary {
     @Override
     public List<SqlType> types() {

@@ -1,9 +1,10 @@
 package dev.deltagate.plan;
-import java.util.Set;
+
+import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
-import dev.deltagate.model.value.Row;
 import java.io.Serializable;
+import java.util.Set;
 
 /**
  * A pure function of a row and the clock, which is a {@code timestamptz}'s number. Its {@code

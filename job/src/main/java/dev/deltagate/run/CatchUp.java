@@ -45,7 +45,8 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
                 text.key(),
                 query.skipInitial(),
                 query.skipsEdits(),
-                text.everyWrite(), query.options(),
+                text.everyWrite(),
+                query.options(),
                 query.destinations()));
       }
     }

@@ -107,7 +107,8 @@ public final class CompiledPipeline implements AutoCloseable {
               ? CompiledQuery.of(
                   query.name(),
                   text(query),
-                  compiler.compile(query.sql(), query.key(), query.options()), query.skipInitial(),
+                  compiler.compile(query.sql(), query.key(), query.options()),
+                  query.skipInitial(),
                   sinks)
               : CompiledQuery.failed(
                   query.name(),
@@ -153,7 +154,8 @@ public final class CompiledPipeline implements AutoCloseable {
     sessions.forEach(
         (name, session) ->
             attempt("", () -> problems.addAll(session.check(dataflow.capturedTables(name)))));
-    timeSession().ifPresent(session -> attempt("", () -> problems.addAll(session.checkHeartbeat())));
+    timeSession()
+        .ifPresent(session -> attempt("", () -> problems.addAll(session.checkHeartbeat())));
     Set<String> exclusive = new HashSet<>();
     for (Output output : outputs) {
       SinkSpec sink = output.sink();
@@ -267,7 +269,10 @@ public final class CompiledPipeline implements AutoCloseable {
 
   /** The source whose log carries the clock, if a query reads it. */
   Optional<SourceSession> timeSession() {
-    return definition.timeSource().filter(source -> !dataflow.timedQueries().isEmpty()).map(sessions::get);
+    return definition
+        .timeSource()
+        .filter(source -> !dataflow.timedQueries().isEmpty())
+        .map(sessions::get);
   }
 
   SourceSession session(String source) {

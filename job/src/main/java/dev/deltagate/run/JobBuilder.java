@@ -1,19 +1,17 @@
 package dev.deltagate.run;
-import java.time.Duration;
-import dev.deltagate.plan.Relation;
-import dev.deltagate.engine.dataflow.Node;
-import java.util.HashMap;
 
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.delivery.SpooledSink;
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
+import dev.deltagate.engine.dataflow.Node;
 import dev.deltagate.engine.sequence.RunWindow;
 import dev.deltagate.flink.JobSpec;
 import dev.deltagate.flink.Topology;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.plan.Relation;
 import dev.deltagate.sink.InlineSink;
 import dev.deltagate.sink.OperatorSink;
 import dev.deltagate.sink.SendingSink;
@@ -21,7 +19,9 @@ import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -82,7 +82,9 @@ public final class JobBuilder {
               sources.add(source.read(environment, subscription));
             });
     Topology topology =
-        new Topology(new JobSpec(dataflow, window(), definition.cacheBytes(), spooled(), computing()), sources);
+        new Topology(
+            new JobSpec(dataflow, window(), definition.cacheBytes(), spooled(), computing()),
+            sources);
     Map<String, DataStream<Deltas>> streams = new LinkedHashMap<>();
     for (CompiledPipeline.Output output : plan.outputs()) {
       DataStream<Deltas> deltas = topology.deltas(output.queryIndex(), output.sinkIndex());
@@ -170,7 +172,9 @@ public final class JobBuilder {
         dataflow.queries().stream().map(query -> query.plan().basis()).toList(),
         replans,
         timed,
-        timed && definition.timeSource().equals(Optional.of(source)) ? definition.clockInterval() : Duration.ZERO);
+        timed && definition.timeSource().equals(Optional.of(source))
+            ? definition.clockInterval()
+            : Duration.ZERO);
   }
 
   private static @Nullable Long boxed(Cursors cursors, String source) {

@@ -1,5 +1,4 @@
 package dev.deltagate.run;
-import dev.deltagate.source.SourceSession;
 
 import dev.deltagate.config.CursorArguments;
 import dev.deltagate.config.PipelineDefinition;
@@ -13,6 +12,7 @@ import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.sink.ReceiptedSink;
 import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
+import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import java.util.List;
 import java.util.Map;
@@ -87,7 +87,11 @@ public final class RunPlan {
   }
 
   private Cursors resolveUntil() {
-    if (definition.timeSource().map(request.until()::get).filter(CursorArguments.NOW::equals).isPresent()) {
+    if (definition
+        .timeSource()
+        .map(request.until()::get)
+        .filter(CursorArguments.NOW::equals)
+        .isPresent()) {
       compiled.timeSession().ifPresent(SourceSession::writeHeartbeat);
     }
     Cursors ends = Cursors.NONE;

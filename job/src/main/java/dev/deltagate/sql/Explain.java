@@ -1,12 +1,7 @@
 package dev.deltagate.sql;
-import java.util.regex.Matcher;
-import dev.deltagate.model.catalog.FunctionServer;
-import java.util.regex.Pattern;
-import dev.deltagate.sql.expression.ClockExpression;
-import java.util.IdentityHashMap;
-import java.util.Map;
 
 import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.plan.AggregateCall;
 import dev.deltagate.plan.AggregateFunction;
@@ -17,11 +12,16 @@ import dev.deltagate.plan.Relation.Join;
 import dev.deltagate.plan.Relation.TopK;
 import dev.deltagate.plan.SortColumn;
 import dev.deltagate.sql.algebra.Lists;
+import dev.deltagate.sql.expression.ClockExpression;
 import dev.deltagate.sql.expression.RowExpression;
 import dev.deltagate.sql.expression.Unnest;
 import java.util.ArrayList;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -51,7 +51,8 @@ public final class Explain {
   }
 
   /** Adds a relation's lines beneath its parent's, and returns its columns' names. */
-  private static List<String> append(Relation relation, boolean last, List<String> lines, Map<Relation, Step> shown) {
+  private static List<String> append(
+      Relation relation, boolean last, List<String> lines, Map<Relation, Step> shown) {
     Step earlier = shown.get(relation);
     if (earlier != null) {
       lines.add((last ? "└─ " : "├─ ") + earlier.title() + " (shared, and shown above)");
@@ -94,20 +95,28 @@ public final class Explain {
   private static String serverCall(Relation.ServerCall call, List<String> names) {
     String sql = call.function().sql();
     for (int i = 0; i < call.arguments().size(); i++) {
-      sql = sql.replaceAll(
-          "CAST\\(" + Pattern.quote(FunctionServer.argument(i)) + " AS [^)]*\\)",
-          Matcher.quoteReplacement(describe(call.arguments().get(i), names)));
+      sql =
+          sql.replaceAll(
+              "CAST\\(" + Pattern.quote(FunctionServer.argument(i)) + " AS [^)]*\\)",
+              Matcher.quoteReplacement(describe(call.arguments().get(i), names)));
     }
     return sql.replaceAll("\"([a-z_][a-z0-9_]*)\"", "$1").replace("pg_catalog.", "");
   }
 
-  private static Step evaluation(String title, String expression, List<String> details, List<String> input) {
-    return new Step(title + " " + expression, details, Lists.concat(input, List.of(asName(expression), "error")));
+  private static Step evaluation(
+      String title, String expression, List<String> details, List<String> input) {
+    return new Step(
+        title + " " + expression,
+        details,
+        Lists.concat(input, List.of(asName(expression), "error")));
   }
 
   private static Step step(Relation relation, List<List<String>> inputs) {
     if (relation instanceof Relation.Iteration rows) {
-      return new Step("Rows so far", List.of(), Lists.concat(numbered("found", rows.types().size() - 1), List.of("depth")));
+      return new Step(
+          "Rows so far",
+          List.of(),
+          Lists.concat(numbered("found", rows.types().size() - 1), List.of("depth")));
     }
     if (relation instanceof Relation.Scan scan) {
       List<String> columns = scan.columns().stream().map(Column::name).toList();
@@ -141,12 +150,27 @@ public final class Explain {
           List.of(),
           Lists.concat(names, numbered("element", expand.function().types().size())));
     } else if (relation instanceof Relation.Timed timed) {
-      String when = isContinuous(timed) ? "every row, whenever the clock moves" : "only the rows that are due";
-      return evaluation("Clock", timedExpression(timed, names), List.of("recomputes: " + when, "state: every input row, by when it is due"), names);
+      String when =
+          isContinuous(timed)
+              ? "every row, whenever the clock moves"
+              : "only the rows that are due";
+      return evaluation(
+          "Clock",
+          timedExpression(timed, names),
+          List.of("recomputes: " + when, "state: every input row, by when it is due"),
+          names);
     } else if (relation instanceof Relation.ServerCall call) {
-      return evaluation("Server call", serverCall(call, names), List.of("source: " + call.function().source(), "state: the answer for each set of arguments"), names);
+      return evaluation(
+          "Server call",
+          serverCall(call, names),
+          List.of(
+              "source: " + call.function().source(), "state: the answer for each set of arguments"),
+          names);
     } else if (relation instanceof Relation.Recursion recursion) {
-      return new Step(recursion.distinct() ? "Recursion, each row once" : "Recursion", List.of("key: none; one worker runs it", "state: every row, by its depth"), names);
+      return new Step(
+          recursion.distinct() ? "Recursion, each row once" : "Recursion",
+          List.of("key: none; one worker runs it", "state: every row, by its depth"),
+          names);
     } else if (relation instanceof Relation.Repeat repeat) {
       return new Step("Repeat " + names.get(repeat.column()) + " times", List.of(), names);
     } else if (relation instanceof Relation.Aggregate aggregate) {

@@ -1,5 +1,4 @@
 package dev.deltagate.sql;
-import dev.deltagate.sql.optimize.Optimizer;
 
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.RejectedSqlException;
@@ -18,15 +17,11 @@ import dev.deltagate.sql.bind.Binder;
 import dev.deltagate.sql.bind.LocaleWarnings;
 import dev.deltagate.sql.bind.SourceCatalogs;
 import dev.deltagate.sql.expression.Scalar.Variable;
-import dev.deltagate.sql.optimize.ArrayJoins;
-import dev.deltagate.sql.optimize.Decorrelation;
+import dev.deltagate.sql.optimize.Optimizer;
 import dev.deltagate.sql.optimize.PredicatePushdown;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.ParsedSql;
 import dev.deltagate.sql.syntax.Refusal;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -78,13 +73,14 @@ public final class SqlCompiler {
     }
   }
 
-  private QueryPlan plan(String sql, @Nullable List<String> key, QueryOptions options, Variables variables) {
+  private QueryPlan plan(
+      String sql, @Nullable List<String> key, QueryOptions options, Variables variables) {
     ParsedSql statement = ParsedSql.parse(sql);
     SourceCatalogs sources = new SourceCatalogs(catalogs);
     String text = forServer(sql, statement, sources);
     Optional<List<Catalog.Described>> described = describe(text, statement);
     Optional<List<String>> userDefined = described.flatMap(columns -> userDefinedIn(text));
-    
+
     Binder.Result bound = Binder.bind(statement.query(), sources, variables, options, userDefined);
     described.ifPresent(columns -> crossCheck(columns, bound));
     LogicalNode filtered = PredicatePushdown.apply(bound.node());
@@ -93,7 +89,10 @@ public final class SqlCompiler {
     Relation root = new Optimizer(variables).plan(filtered, bound.columns());
     PlanCosts.requireAllowed(root, options);
     List<Relation.Scan> scans =
-        root.descendants().stream().filter(Relation.Scan.class::isInstance).map(Relation.Scan.class::cast).toList();
+        root.descendants().stream()
+            .filter(Relation.Scan.class::isInstance)
+            .map(Relation.Scan.class::cast)
+            .toList();
     List<SqlType> read = scans.stream().flatMap(scan -> scan.types().stream()).toList();
     Set<TableName> whole =
         scans.stream()
@@ -103,7 +102,8 @@ public final class SqlCompiler {
     return new QueryPlan(
         root,
         schema,
-        Stream.of(bound.warnings(), LocaleWarnings.of(sql, read, sources), PlanCosts.warnings(root)).flatMap(List::stream)
+        Stream.of(bound.warnings(), LocaleWarnings.of(sql, read, sources), PlanCosts.warnings(root))
+            .flatMap(List::stream)
             .toList(),
         sources.views(),
         sources.basis(sql, whole));

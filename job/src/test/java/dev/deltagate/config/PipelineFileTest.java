@@ -1,11 +1,11 @@
 package dev.deltagate.config;
-import dev.deltagate.plan.QueryOptions;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.file.FileSink;
@@ -80,7 +80,9 @@ class PipelineFileTest {
                 List.of(),
                 false,
                 false,
-                false, QueryOptions.DEFAULT, List.of(sink)));
+                false,
+                QueryOptions.DEFAULT,
+                List.of(sink)));
   }
 
   @ParameterizedTest

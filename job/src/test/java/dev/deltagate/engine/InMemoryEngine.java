@@ -1,5 +1,4 @@
 package dev.deltagate.engine;
-import dev.deltagate.model.catalog.FunctionServer;
 
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
@@ -13,6 +12,7 @@ import dev.deltagate.engine.sequence.RunWindow;
 import dev.deltagate.engine.sequence.Sequencer;
 import dev.deltagate.engine.state.MemoryBackend;
 import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.savepoint.Manifest;
@@ -59,9 +59,12 @@ public final class InMemoryEngine {
 
   private record Wire(int level, int sender, int worker) {}
 
-  static final FunctionServer NO_SERVER = (expression, arguments, rows) -> { throw new AssertionError("no server was given to compute " + expression); };
+  static final FunctionServer NO_SERVER =
+      (expression, arguments, rows) -> {
+        throw new AssertionError("no server was given to compute " + expression);
+      };
 
-private final Dataflow dataflow;
+  private final Dataflow dataflow;
   private final RunWindow window;
   private final Random random;
   private final Sequencer sequencer;
@@ -69,15 +72,23 @@ private final Dataflow dataflow;
   private final List<ResultWorker> results = new ArrayList<>();
   private final Map<Wire, ArrayDeque<Page>> wires = new LinkedHashMap<>();
   private final PageSender head;
-private final FunctionServer server;
+  private final FunctionServer server;
   private long checkpoints;
 
   public InMemoryEngine(
       Dataflow dataflow, RunWindow window, Checkpoint from, Random random, Listener listener) {
-this(dataflow, window, from, random, listener, NO_SERVER); }
+    this(dataflow, window, from, random, listener, NO_SERVER);
+  }
 
-public InMemoryEngine(Dataflow dataflow, RunWindow window, Checkpoint from, Random random, Listener listener, FunctionServer server) {
-this.server = server; this.dataflow = dataflow;
+  public InMemoryEngine(
+      Dataflow dataflow,
+      RunWindow window,
+      Checkpoint from,
+      Random random,
+      Listener listener,
+      FunctionServer server) {
+    this.server = server;
+    this.dataflow = dataflow;
     this.window = window;
     this.random = random;
     this.head = new PageSender(dataflow, 0, 0, this::post);

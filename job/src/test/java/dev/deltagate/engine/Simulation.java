@@ -1,10 +1,9 @@
 package dev.deltagate.engine;
-import dev.deltagate.plan.QueryOptions;
-import dev.deltagate.model.catalog.FunctionServer;
 
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.sequence.RunWindow;
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.change.CapturedTable;
@@ -15,6 +14,7 @@ import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.value.Row;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.plan.QueryPlan;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -37,17 +37,21 @@ public final class Simulation {
   private final InMemoryEngine machine;
   private final Map<TableName, List<Row>> content = new HashMap<>();
   private long cursor;
-private long clock;
+  private long clock;
 
   /** The plan must read a single source. The seed picks parallelism, cache size and orders. */
-  public Simulation(QueryPlan plan, String source, long seed) { this(plan, source, seed, InMemoryEngine.NO_SERVER, QueryOptions.DEFAULT); }
+  public Simulation(QueryPlan plan, String source, long seed) {
+    this(plan, source, seed, InMemoryEngine.NO_SERVER, QueryOptions.DEFAULT);
+  }
 
-public Simulation(QueryPlan plan, String source, long seed, FunctionServer server, QueryOptions options) {
+  public Simulation(
+      QueryPlan plan, String source, long seed, FunctionServer server, QueryOptions options) {
     this.random = new Random(seed);
     this.source = source;
     CompiledQuery query =
         CompiledQuery.of(
-            "query", plan, false, false, List.of(new CompiledQuery.QuerySink("replica", 1, 0))).skipping(false, options.skipsErrors());
+                "query", plan, false, false, List.of(new CompiledQuery.QuerySink("replica", 1, 0)))
+            .skipping(false, options.skipsErrors());
     Dataflow dataflow = Dataflow.of(List.of(query), 1 + random.nextInt(3));
     RunWindow window =
         new RunWindow("test", List.of(source), "run", Cursors.NONE, Cursors.NONE, List.of());
@@ -59,7 +63,8 @@ public Simulation(QueryPlan plan, String source, long seed, FunctionServer serve
             window,
             InMemoryEngine.Checkpoint.empty(),
             random,
-            (q, querySink, delta) -> replica.accept(delta), server);
+            (q, querySink, delta) -> replica.accept(delta),
+            server);
   }
 
   /**
@@ -94,12 +99,18 @@ public Simulation(QueryPlan plan, String source, long seed, FunctionServer serve
   }
 
   /** Sets the time of the updates that follow, in microseconds since 1970. */
-public void setClock(long micros) { clock = micros; }
+  public void setClock(long micros) {
+    clock = micros;
+  }
 
-/** Moves the clock without a transaction. */
-public void heartbeat(long micros) { clock = micros; machine.accept(new ChangeBatch(source, List.of(new Change.Heartbeat(++cursor, micros)))); machine.drain(); }
+  /** Moves the clock without a transaction. */
+  public void heartbeat(long micros) {
+    clock = micros;
+    machine.accept(new ChangeBatch(source, List.of(new Change.Heartbeat(++cursor, micros))));
+    machine.drain();
+  }
 
-public List<Row> rows() {
+  public List<Row> rows() {
     return replica.rows();
   }
 

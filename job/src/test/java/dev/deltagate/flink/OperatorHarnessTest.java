@@ -1,5 +1,4 @@
 package dev.deltagate.flink;
-import java.util.Map;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -25,6 +24,7 @@ import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.plan.Relation;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.stream.IntStream;
@@ -80,7 +80,9 @@ class OperatorHarnessTest {
           new JobSpec(
               Dataflow.of(List.of(query), workers),
               new RunWindow("p", List.of("db"), "run", Cursors.NONE, Cursors.NONE, List.of()),
-              30_000, List.of(), Map.of());
+              30_000,
+              List.of(),
+              Map.of());
       mirror = open(new MirrorOperator(spec), 1, 0, from == null ? null : from.mirror);
       for (int worker = 0; worker < workers; worker++) {
         OperatorSubtaskState share =

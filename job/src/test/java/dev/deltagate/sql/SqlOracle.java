@@ -1,23 +1,20 @@
 package dev.deltagate.sql;
-import dev.deltagate.model.delta.Delta;
-import dev.deltagate.model.catalog.FunctionServer;
-import java.time.Duration;
-import dev.deltagate.plan.QueryOptions;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.engine.Simulation;
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.RowBuilder;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueJson;
 import dev.deltagate.model.value.ValueText;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.source.postgres.PostgresCatalog;
 import dev.deltagate.testing.TestDatabase;
@@ -29,6 +26,9 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -43,10 +43,10 @@ final class SqlOracle implements AutoCloseable {
   private final SqlCompiler compiler;
   private final Map<TableName, List<Row>> tables = new HashMap<>();
   private final Connection connection;
-private final PostgresCatalog catalog;
+  private final PostgresCatalog catalog;
 
-/** What both the engine and the server take for now(). */
-private Instant clock = Instant.parse("2024-03-09T12:00:00Z");
+  /** What both the engine and the server take for now(). */
+  private Instant clock = Instant.parse("2024-03-09T12:00:00Z");
 
   /** What a query gives: its rows as sorted JSON, or why there are none. */
   record Answer(List<String> rows, String error) {
@@ -70,30 +70,35 @@ private Instant clock = Instant.parse("2024-03-09T12:00:00Z");
     private final String sql;
     private final QueryPlan plan;
     private final Simulation simulation;
-private long asked;
+    private long asked;
 
     private Kept(String sql, long seed, QueryOptions options) {
-this.sql = sql;
-plan = throughSerialization(compiler.compile(sql, null, options));
-simulation = new Simulation(plan, "db", seed, this::compute, options);
-}
+      this.sql = sql;
+      plan = throughSerialization(compiler.compile(sql, null, options));
+      simulation = new Simulation(plan, "db", seed, this::compute, options);
+    }
 
-private List<FunctionServer.Answer> compute(String expression, int arguments, List<Row> rows) {
-asked += rows.size();
-return catalog.functions().orElseThrow().server().compute(expression, arguments, rows);
-}
+    private List<FunctionServer.Answer> compute(String expression, int arguments, List<Row> rows) {
+      asked += rows.size();
+      return catalog.functions().orElseThrow().server().compute(expression, arguments, rows);
+    }
 
-/** For how many sets of arguments the server has been asked. */
-long asked() { return asked; }
+    /** For how many sets of arguments the server has been asked. */
+    long asked() {
+      return asked;
+    }
 
-List<Delta> deltas() { return simulation.deltas(); }
+    List<Delta> deltas() {
+      return simulation.deltas();
+    }
 
-String sql() {
+    String sql() {
       return sql;
     }
 
     /** Feeds the engine what has changed since the last call, as one transaction. */
-    Answer catchUp() { simulation.setClock(ChronoUnit.MICROS.between(Instant.EPOCH, clock));
+    Answer catchUp() {
+      simulation.setClock(ChronoUnit.MICROS.between(Instant.EPOCH, clock));
       simulation.update(table -> tables.computeIfAbsent(table.name(), name -> read(table)));
       SqlType row = SqlType.compositeOf("record", plan.schema().names(), plan.schema().types());
       return simulation
@@ -125,7 +130,8 @@ String sql() {
     this.database = database;
     connection = database.connect();
     execute("SET TimeZone = 'UTC'; SET jit = off; SET synchronous_commit = off; " + setup);
-    catalog = new PostgresCatalog("db", connection); compiler = new SqlCompiler(Map.of("db", catalog));
+    catalog = new PostgresCatalog("db", connection);
+    compiler = new SqlCompiler(Map.of("db", catalog));
   }
 
   static String resource(String name) {
@@ -153,19 +159,24 @@ String sql() {
   }
 
   Kept keep(String sql, long seed) {
-    return keep(sql, seed, QueryOptions.DEFAULT); }
+    return keep(sql, seed, QueryOptions.DEFAULT);
+  }
 
-Kept keep(String sql, long seed, QueryOptions options) { return new Kept(sql, seed, options); }
+  Kept keep(String sql, long seed, QueryOptions options) {
+    return new Kept(sql, seed, options);
+  }
 
-void moveClock(Duration by) { clock = clock.plus(by); }
+  void moveClock(Duration by) {
+    clock = clock.plus(by);
+  }
 
-/** The query with each reading of the clock replaced by its value. */
-private String atClock(String sql) {
-String now = "'" + clock + "'::timestamptz";
-return sql.replaceAll("\\bnow\\(\\)|\\bcurrent_timestamp\\b", "(" + now + ")")
-.replaceAll("\\bcurrent_date\\b", "(" + now + "::date)")
-.replaceAll("\\blocaltimestamp\\b", "(" + now + "::timestamp)");
-}
+  /** The query with each reading of the clock replaced by its value. */
+  private String atClock(String sql) {
+    String now = "'" + clock + "'::timestamptz";
+    return sql.replaceAll("\\bnow\\(\\)|\\bcurrent_timestamp\\b", "(" + now + ")")
+        .replaceAll("\\bcurrent_date\\b", "(" + now + "::date)")
+        .replaceAll("\\blocaltimestamp\\b", "(" + now + "::timestamp)");
+  }
 
   void execute(String sql) {
     tables.clear();
@@ -180,7 +191,8 @@ return sql.replaceAll("\\bnow\\(\\)|\\bcurrent_timestamp\\b", "(" + now + ")")
   Answer rerun(String sql) {
     try {
       return new Answer(
-          select("SELECT to_jsonb(tested_row.*) FROM (\n" + atClock(sql) + "\n) tested_row").stream()
+          select("SELECT to_jsonb(tested_row.*) FROM (\n" + atClock(sql) + "\n) tested_row")
+              .stream()
               .map(row -> row.get(0))
               .sorted()
               .toList(),

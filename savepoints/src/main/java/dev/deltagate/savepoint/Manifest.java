@@ -38,7 +38,8 @@ public record Manifest(
     List<Map<String, Long>> cuts,
     String finishedRun,
     Map<String, QueryText> texts,
-    long resend, long clock) {
+    long resend,
+    long clock) {
 
   public static final int FORMAT = 2;
 
@@ -71,7 +72,9 @@ public record Manifest(
         null,
         List.of(),
         "",
-        Map.of(), 0, 0);
+        Map.of(),
+        0,
+        0);
   }
 
   /** Whether a query is now planned otherwise because its text was changed. */

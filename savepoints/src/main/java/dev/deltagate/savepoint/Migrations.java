@@ -36,7 +36,13 @@ final class Migrations {
     if (type == Manifest.class) {
       document.put("resend", 0).put("clock", 0).putObject("texts");
     } else {
-      document.put("errorRow", "").put("omitted", 0).put("firstOmitted", "").put("columns", "").put("lastResync", "").putArray("sinks");
+      document
+          .put("errorRow", "")
+          .put("omitted", 0)
+          .put("firstOmitted", "")
+          .put("columns", "")
+          .put("lastResync", "")
+          .putArray("sinks");
       document.set("published", document.get("version"));
     }
   }

@@ -27,7 +27,10 @@ public record ResultSummary(
     List<String> key,
     long rows,
     String error,
-    String errorRow, long omitted, String firstOmitted, String columns,
+    String errorRow,
+    long omitted,
+    String firstOmitted,
+    String columns,
     String lastResync,
     List<SinkSummary> sinks) {
   /** The operator and the operator state that hold these. */
@@ -48,7 +51,19 @@ public record ResultSummary(
 
   public ResultSummary withSinks(List<SinkSummary> all) {
     return new ResultSummary(
-        format, query, version, published, key, rows, error, errorRow, omitted, firstOmitted, columns, lastResync, all);
+        format,
+        query,
+        version,
+        published,
+        key,
+        rows,
+        error,
+        errorRow,
+        omitted,
+        firstOmitted,
+        columns,
+        lastResync,
+        all);
   }
 
   public Optional<ResultSchema> schema() {

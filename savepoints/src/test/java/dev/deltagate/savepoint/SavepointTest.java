@@ -94,7 +94,9 @@ class SavepointTest {
             null,
             List.of(),
             "",
-            Map.of(), 0, 0);
+            Map.of(),
+            0,
+            0);
     assertThat(RestoreChecks.gate(manifest, Cursors.NONE)).isEqualTo(Cursors.of("db", 20));
     assertThat(RestoreChecks.gate(manifest, Cursors.of("db", 20))).isEqualTo(Cursors.of("db", 20));
     assertThat(RestoreChecks.gate(manifest, Cursors.of("db", 50))).isEqualTo(Cursors.of("db", 50));

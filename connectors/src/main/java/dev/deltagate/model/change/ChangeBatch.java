@@ -99,8 +99,8 @@ public record ChangeBatch(String source, List<Change> changes) {
         case 13 -> new Change.Upsert(in.readFixed(8), Row.wrap(in.readSized()));
         case 14 -> new Change.Discard(in.readFixed(8), Row.wrap(in.readSized()));
         case 15 -> new Change.Heartbeat(in.readUnsigned(), in.readUnsigned());
- case 16 -> new Change.Loaded(in.readUnsigned(), in.readUnsigned());
- default -> throw new IllegalStateException("unknown change tag " + tag);
+        case 16 -> new Change.Loaded(in.readUnsigned(), in.readUnsigned());
+        default -> throw new IllegalStateException("unknown change tag " + tag);
       };
     }
   }

@@ -44,13 +44,21 @@ public sealed interface Delta {
       @Nullable ResultSchema former,
       long offset,
       List<Event> events,
-      boolean last, Footer footer) implements Delta {
+      boolean last,
+      Footer footer)
+      implements Delta {
 
     /** A part without a footer. */
-    public Part(Stamp stamp, Cause cause, @Nullable Transaction transaction, @Nullable ResultSchema former, long offset, List<Event> events, boolean last) {
+    public Part(
+        Stamp stamp,
+        Cause cause,
+        @Nullable Transaction transaction,
+        @Nullable ResultSchema former,
+        long offset,
+        List<Event> events,
+        boolean last) {
       this(stamp, cause, transaction, former, offset, events, last, Footer.NONE);
     }
-
 
     /** Whether the batch is the whole result, rather than a change to an earlier one. */
     public boolean isWholeResult() {

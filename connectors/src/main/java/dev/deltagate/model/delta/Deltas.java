@@ -33,7 +33,10 @@ public record Deltas(List<Delta> items) {
         if (transaction != null) {
           transaction.write(out.writeByte(0));
         } else {
-          out.writeByte(part.cause() == Cause.SNAPSHOT ? 1 : part.cause() == Cause.RESYNC ? 2 : part.cause() == Cause.RESEND ? 6 : 7);
+          out.writeByte(
+              part.cause() == Cause.SNAPSHOT
+                  ? 1
+                  : part.cause() == Cause.RESYNC ? 2 : part.cause() == Cause.RESEND ? 6 : 7);
         }
         ResultSchema former = part.former();
         out.writeBoolean(former != null);
@@ -75,7 +78,15 @@ public record Deltas(List<Delta> items) {
       long offset = in.readUnsigned();
       List<Event> events = Codec.readList(in, Event::read);
       int end = in.readByte();
-      return new Delta.Part(stamp, cause, transaction, former, offset, events, end != 0, end == LAST_WITH_FOOTER ? Footer.read(in) : Footer.NONE);
+      return new Delta.Part(
+          stamp,
+          cause,
+          transaction,
+          former,
+          offset,
+          events,
+          end != 0,
+          end == LAST_WITH_FOOTER ? Footer.read(in) : Footer.NONE);
     }
   }
 }

@@ -1,7 +1,8 @@
 package dev.deltagate.model.delta;
-import dev.deltagate.model.codec.Codec;
+
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.codec.Codec;
 import java.util.List;
 
 /**
@@ -18,10 +19,16 @@ public record Footer(long clockMicros, long omitted, List<Omission> newlyOmitted
   public record Omission(String message, String row) {}
 
   void write(ByteWriter out) {
-    Codec.writeList(newlyOmitted, out.writeUnsigned(clockMicros).writeSigned(omitted), (omission, o) -> o.writeString(omission.message).writeString(omission.row));
+    Codec.writeList(
+        newlyOmitted,
+        out.writeUnsigned(clockMicros).writeSigned(omitted),
+        (omission, o) -> o.writeString(omission.message).writeString(omission.row));
   }
 
   static Footer read(ByteReader in) {
-    return new Footer(in.readUnsigned(), in.readSigned(), Codec.readList(in, i -> new Omission(i.readString(), i.readString())));
+    return new Footer(
+        in.readUnsigned(),
+        in.readSigned(),
+        Codec.readList(in, i -> new Omission(i.readString(), i.readString())));
   }
 }

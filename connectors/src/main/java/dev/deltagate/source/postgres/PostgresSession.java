@@ -1,5 +1,4 @@
 package dev.deltagate.source.postgres;
-import dev.deltagate.source.postgres.server.LogMessages;
 
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.Sql;
@@ -11,6 +10,7 @@ import dev.deltagate.problem.Problem;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.server.Hosting;
+import dev.deltagate.source.postgres.server.LogMessages;
 import dev.deltagate.source.postgres.server.Publication;
 import dev.deltagate.source.postgres.server.Readiness;
 import dev.deltagate.source.postgres.server.Slot;
@@ -74,7 +74,9 @@ final class PostgresSession implements SourceSession {
 
   @Override
   public List<Problem> checkHeartbeat() {
-    return ask(() -> LogMessages.check(connection, options)).stream().map(problem -> problem.about(options.subject())).toList();
+    return ask(() -> LogMessages.check(connection, options)).stream()
+        .map(problem -> problem.about(options.subject()))
+        .toList();
   }
 
   @Override

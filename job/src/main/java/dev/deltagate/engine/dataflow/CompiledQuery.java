@@ -23,7 +23,9 @@ public record CompiledQuery(
     QueryText text,
     QueryPlan plan,
     boolean skipInitial,
-    boolean skipsEdits, boolean skipsErrors, List<QuerySink> sinks,
+    boolean skipsEdits,
+    boolean skipsErrors,
+    List<QuerySink> sinks,
     String failure)
     implements Serializable {
 

@@ -118,7 +118,10 @@ public record Dataflow(
 
   /** The queries that read the clock. */
   public List<Integer> timedQueries() {
-    return nodes.stream().filter(node -> node.relation() instanceof Relation.Clock).flatMap(node -> node.queries().stream()).toList();
+    return nodes.stream()
+        .filter(node -> node.relation() instanceof Relation.Clock)
+        .flatMap(node -> node.queries().stream())
+        .toList();
   }
 
   /** Changes when a query or the set of its sinks does. */
@@ -127,7 +130,10 @@ public record Dataflow(
         queries.stream()
             .map(
                 query ->
-                    query.name() + query.version() + (query.skipsErrors() ? " skipping errors" : "") + query.sinks().stream().map(CompiledQuery.QuerySink::digestText).toList())
+                    query.name()
+                        + query.version()
+                        + (query.skipsErrors() ? " skipping errors" : "")
+                        + query.sinks().stream().map(CompiledQuery.QuerySink::digestText).toList())
             .toList()
             .toString());
   }

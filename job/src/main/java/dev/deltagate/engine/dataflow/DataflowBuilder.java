@@ -58,14 +58,19 @@ final class DataflowBuilder {
     if (relation instanceof Relation.Union) {
       relation.inputs().forEach(input -> connect(input, edge, isNew));
     } else if (relation instanceof Relation.Unary step && !relation.isStateful()) {
- List<Relation.Unary> steps = Stream.concat(Stream.of(step), edge.steps().stream()).toList();
+      List<Relation.Unary> steps = Stream.concat(Stream.of(step), edge.steps().stream()).toList();
       connect(
           step.input(), new Node.Edge(steps, edge.toResult(), edge.target(), edge.port()), isNew);
     } else if (relation instanceof Relation.Iteration) {
       addEdge(loop, edge, isNew);
     } else {
       Placement placement = placement(relation);
-      addEdge(placement.looping ? node(relation, nodes.get(loop).level(), loop) : node(relation, placement.level, -1), edge, isNew);
+      addEdge(
+          placement.looping
+              ? node(relation, nodes.get(loop).level(), loop)
+              : node(relation, placement.level, -1),
+          edge,
+          isNew);
     }
   }
 
@@ -77,13 +82,22 @@ final class DataflowBuilder {
 
   private int node(Relation relation, int level, int within) {
     String owner =
-        within >= 0 ? "loop " + nodes.get(within).space() : placement(relation).shareable ? "" : queries.get(query).identity();
+        within >= 0
+            ? "loop " + nodes.get(within).space()
+            : placement(relation).shareable ? "" : queries.get(query).identity();
     String identity = "node\0" + level + "\0" + owner + "\0" + fingerprints.of(relation);
     int index = made.computeIfAbsent(identity, unused -> nodes.size());
     boolean isNew = index == nodes.size();
     if (isNew) {
       long space = Digest.of(identity) & ~0xFL;
-      nodes.add(new Node(level, space, relation, relation instanceof Relation.Recursion ? index : within, new ArrayList<>(), new ArrayList<>()));
+      nodes.add(
+          new Node(
+              level,
+              space,
+              relation,
+              relation instanceof Relation.Recursion ? index : within,
+              new ArrayList<>(),
+              new ArrayList<>()));
     }
     if (!nodes.get(index).queries().contains(query)) {
       nodes.get(index).queries().add(query);
@@ -121,15 +135,16 @@ final class DataflowBuilder {
       int below = inputs.stream().mapToInt(Placement::level).max().orElse(0);
       boolean looping =
           relation instanceof Relation.Iteration
-              || (!(relation instanceof Relation.Recursion) && inputs.stream().anyMatch(Placement::looping));
+              || (!(relation instanceof Relation.Recursion)
+                  && inputs.stream().anyMatch(Placement::looping));
       placement =
           new Placement(
               relation.isStateful() && !looping ? below + 1 : below,
-              (relation instanceof Relation.Join || !relation.isStateful()) && inputs.stream().allMatch(Placement::shareable),
+              (relation instanceof Relation.Join || !relation.isStateful())
+                  && inputs.stream().allMatch(Placement::shareable),
               looping);
       placements.put(relation, placement);
     }
     return placement;
   }
-
-  }
+}

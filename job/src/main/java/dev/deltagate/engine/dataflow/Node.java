@@ -1,6 +1,6 @@
 package dev.deltagate.engine.dataflow;
-import dev.deltagate.engine.state.Buckets;
 
+import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.plan.Relation;
 import java.io.Serializable;
 import java.util.List;

@@ -1,7 +1,6 @@
 package dev.deltagate.engine.dataflow;
+
 import static java.util.Objects.requireNonNull;
-import java.util.IdentityHashMap;
-import java.util.Map;
 
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.change.CapturedTable;
@@ -14,7 +13,9 @@ import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.Relation;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.StringJoiner;
 import java.util.stream.IntStream;
 
@@ -42,7 +43,7 @@ public final class RowLabels {
     if (relation instanceof Relation.Timed || relation instanceof Relation.ServerCall) {
       return ofFailure(relation);
     }
-if (!(relation instanceof Relation.Scan scan)) {
+    if (!(relation instanceof Relation.Scan scan)) {
       return of(
           names(relation),
           relation.types(),
@@ -80,7 +81,11 @@ if (!(relation instanceof Relation.Scan scan)) {
   /** A shared relation is visited once, however many paths lead to it. */
   private static List<String> names(Relation relation, Map<Relation, List<String>> known) {
     if (!known.containsKey(relation)) {
-      known.put(relation, ownNames(relation, relation.inputs().stream().flatMap(input -> names(input, known).stream()).toList()));
+      known.put(
+          relation,
+          ownNames(
+              relation,
+              relation.inputs().stream().flatMap(input -> names(input, known).stream()).toList()));
     }
     return requireNonNull(known.get(relation));
   }

@@ -1,12 +1,13 @@
 package dev.deltagate.engine.exchange;
+
 import static java.util.Objects.requireNonNull;
-import org.jspecify.annotations.Nullable;
 
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.Port;
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.value.Row;
+import org.jspecify.annotations.Nullable;
 
 /** Packs one worker's rows into pages for the workers of later levels. */
 public final class PageSender implements Partitioner.RowSender {
@@ -18,7 +19,9 @@ public final class PageSender implements Partitioner.RowSender {
     void send(int level, Page page);
   }
 
-  /** Takes the rows that go from one node of a recursion to another, and so stay in their worker. */
+  /**
+   * Takes the rows that go from one node of a recursion to another, and so stay in their worker.
+   */
   @FunctionalInterface
   public interface LocalRows {
     void add(int target, int port, byte[] key, Row row, long weight);

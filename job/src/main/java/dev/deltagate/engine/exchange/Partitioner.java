@@ -1,19 +1,19 @@
 package dev.deltagate.engine.exchange;
-import dev.deltagate.model.value.Projection;
-import dev.deltagate.model.codec.ByteWriter;
-import org.jspecify.annotations.Nullable;
-import java.util.function.UnaryOperator;
 
-import java.util.function.ToIntFunction;
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.Node;
 import dev.deltagate.engine.dataflow.Port;
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.engine.state.KeyEncoder;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.value.Projection;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.Relation;
 import java.util.List;
+import java.util.function.ToIntFunction;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** Addresses the rows that reach the end of an edge to the worker that owns their key. */
 final class Partitioner {
@@ -46,7 +46,14 @@ final class Partitioner {
       int workers = dataflow.workers(node.level());
       return (row, weight) -> {
         for (int worker = 0; worker < workers; worker++) {
-          sender.add(node.level(), target, Port.CLOCK, Buckets.first(worker, workers), NO_KEY, row, weight);
+          sender.add(
+              node.level(),
+              target,
+              Port.CLOCK,
+              Buckets.first(worker, workers),
+              NO_KEY,
+              row,
+              weight);
         }
       };
     }
@@ -54,12 +61,18 @@ final class Partitioner {
         KeyEncoder.bySql(keyColumns(node.relation()), node.relation().inputs().get(0).types());
     // Sides that meet in a join must agree on each key's bucket.
     long salt = node.relation() instanceof Relation.Side ? node.level() : node.space();
-    ToIntFunction<byte[]> buckets = node.loop() < 0 ? key -> Buckets.of(salt, key) : key -> dataflow.nodes().get(node.loop()).loopBucket();
+    ToIntFunction<byte[]> buckets =
+        node.loop() < 0
+            ? key -> Buckets.of(salt, key)
+            : key -> dataflow.nodes().get(node.loop()).loopBucket();
     UnaryOperator<Row> exact = exactKey(node.relation());
     EdgeSteps.RowConsumer keyed =
         (row, weight) -> {
-          byte[] key = exact == null ? keys.encode(row) : new ByteWriter().writeSized(exact.apply(row).bytes()).toArray();
- sender.add(node.level(), target, edge.port(), buckets.applyAsInt(key), key, row, weight);
+          byte[] key =
+              exact == null
+                  ? keys.encode(row)
+                  : new ByteWriter().writeSized(exact.apply(row).bytes()).toArray();
+          sender.add(node.level(), target, edge.port(), buckets.applyAsInt(key), key, row, weight);
         };
     if (!(node.relation() instanceof Relation.Side side)) {
       return keyed;
@@ -77,11 +90,15 @@ final class Partitioner {
 
   /** The part of a row that is its key byte for byte, where 1.0 and 1.00 must be told apart. */
   private static @Nullable UnaryOperator<Row> exactKey(Relation relation) {
-    return relation instanceof Relation.ServerCall call ? new Projection(call.key())::apply : relation instanceof Relation.Timed ? row -> row : null;
+    return relation instanceof Relation.ServerCall call
+        ? new Projection(call.key())::apply
+        : relation instanceof Relation.Timed ? row -> row : null;
   }
 
   private static List<Integer> keyColumns(Relation relation) {
-    if (relation instanceof Relation.Timed || relation instanceof Relation.ServerCall || relation instanceof Relation.Recursion) {
+    if (relation instanceof Relation.Timed
+        || relation instanceof Relation.ServerCall
+        || relation instanceof Relation.Recursion) {
       return List.of();
     }
     if (relation instanceof Relation.Side side) {

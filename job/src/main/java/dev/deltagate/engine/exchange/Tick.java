@@ -27,7 +27,9 @@ public record Tick(
     @Nullable String source,
     Cursors cursors,
     long step,
-    @Nullable Transaction transaction, long clock, boolean gated,
+    @Nullable Transaction transaction,
+    long clock,
+    boolean gated,
     boolean skipsTransactions,
     boolean resendWaits,
     boolean mayResync,
@@ -60,7 +62,9 @@ public record Tick(
       transaction.write(out);
     }
     Codec.writeList(
-        incomplete, out.writeUnsigned(clock).writeBoolean(gated)
+        incomplete,
+        out.writeUnsigned(clock)
+            .writeBoolean(gated)
             .writeBoolean(skipsTransactions)
             .writeBoolean(resendWaits)
             .writeBoolean(mayResync),
@@ -78,7 +82,8 @@ public record Tick(
         source.isEmpty() ? null : source,
         Cursors.read(in),
         in.readUnsigned(),
-        kind == Kind.TRANSACTION ? Transaction.read(in) : null, in.readUnsigned(),
+        kind == Kind.TRANSACTION ? Transaction.read(in) : null,
+        in.readUnsigned(),
         in.readBoolean(),
         in.readBoolean(),
         in.readBoolean(),

@@ -1,7 +1,4 @@
 package dev.deltagate.engine.mirror;
-import dev.deltagate.model.value.Value;
-import dev.deltagate.model.value.Times;
-import dev.deltagate.model.value.Row;
 
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.Node;
@@ -11,6 +8,9 @@ import dev.deltagate.engine.exchange.PageSender;
 import dev.deltagate.engine.state.Store;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.TableLayout;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.savepoint.Manifest;
 import java.util.ArrayList;
@@ -39,7 +39,9 @@ public final class Mirror {
   private final List<Fanout> clockReaders = new ArrayList<>();
   private final boolean timed;
 
-  /** Microseconds since 1970. It is 0 until a source has told the time, and if no query reads it. */
+  /**
+   * Microseconds since 1970. It is 0 until a source has told the time, and if no query reads it.
+   */
   private long clock;
 
   private List<Integer> unstarted = List.of();
@@ -121,7 +123,10 @@ public final class Mirror {
   public void startScans() {
     for (Iterator<Node> nodes = waiting.iterator(); nodes.hasNext(); ) {
       Node node = nodes.next();
-      if (runningNodes.keeps(node) || !(node.relation() instanceof Relation.Scan scan) || !lacksRows(node) || table(scan).isUnloaded()) {
+      if (runningNodes.keeps(node)
+          || !(node.relation() instanceof Relation.Scan scan)
+          || !lacksRows(node)
+          || table(scan).isUnloaded()) {
         nodes.remove();
         start(node);
       }
@@ -132,7 +137,9 @@ public final class Mirror {
   }
 
   private boolean lacksRows(Node node) {
-    return node.relation() instanceof Relation.Scan scan ? !table(scan).holds(scan.columns()) : node.relation() instanceof Relation.Clock && clock == 0;
+    return node.relation() instanceof Relation.Scan scan
+        ? !table(scan).holds(scan.columns())
+        : node.relation() instanceof Relation.Clock && clock == 0;
   }
 
   public long clock() {

@@ -1,25 +1,27 @@
 package dev.deltagate.engine.operator;
+
 import static java.util.Objects.requireNonNull;
-import dev.deltagate.engine.state.Corruption;
-import dev.deltagate.model.value.Value;
-import dev.deltagate.model.codec.ByteWriter;
-import dev.deltagate.model.codec.ByteReader;
-import dev.deltagate.model.value.DataException;
+
 import dev.deltagate.engine.dataflow.Port;
-import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
+import dev.deltagate.engine.exchange.RowOutput;
 import dev.deltagate.engine.state.Cell;
+import dev.deltagate.engine.state.Corruption;
 import dev.deltagate.engine.state.SortedBag;
+import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.TimedExpression;
-import dev.deltagate.engine.exchange.RowOutput;
-import dev.deltagate.engine.state.Store;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Each row is stored with the value that it last emitted, and with the time at which that may next
- * change. A bag for each bucket holds the rows in the order of those times, so a tick reads only the
- * rows that are due.
+ * change. A bag for each bucket holds the rows in the order of those times, so a tick reads only
+ * the rows that are due.
  *
  * <p>The time comes at the end of every tick, and is not stored. A row that comes before the first
  * time after a start emits nothing yet, and is due at once.
@@ -42,7 +44,13 @@ final class ClockOperator implements IncrementalOperator {
   private long earliest = UNKNOWN;
   private long clock = UNKNOWN;
 
-  ClockOperator(Relation.Timed timed, Store store, long space, int firstBucket, int endBucket, RowOutput output) {
+  ClockOperator(
+      Relation.Timed timed,
+      Store store,
+      long space,
+      int firstBucket,
+      int endBucket,
+      RowOutput output) {
     this.store = store;
     this.space = space;
     this.firstBucket = firstBucket;
@@ -129,8 +137,12 @@ final class ClockOperator implements IncrementalOperator {
 
   private void schedule(int bucket, Row row, long due, long weight) {
     if (due != TimedExpression.NEVER) {
-      timers(bucket).add(new ByteWriter().writeFixed(due ^ Long.MIN_VALUE, 8).write(row.bytes()).toArray(), weight);
-      earliestOfBucket[bucket - firstBucket] = Math.min(earliestOfBucket[bucket - firstBucket], due);
+      timers(bucket)
+          .add(
+              new ByteWriter().writeFixed(due ^ Long.MIN_VALUE, 8).write(row.bytes()).toArray(),
+              weight);
+      earliestOfBucket[bucket - firstBucket] =
+          Math.min(earliestOfBucket[bucket - firstBucket], due);
       earliest = Math.min(earliest, due);
     }
   }
@@ -149,6 +161,14 @@ final class ClockOperator implements IncrementalOperator {
   }
 
   private void write(Cell cell, Entry entry) {
-    store.set(cell, entry.copies == 0 ? null : new ByteWriter().writeUnsigned(entry.copies).writeFixed(entry.due, 8).writeSized(entry.outcome.bytes()).toArray());
+    store.set(
+        cell,
+        entry.copies == 0
+            ? null
+            : new ByteWriter()
+                .writeUnsigned(entry.copies)
+                .writeFixed(entry.due, 8)
+                .writeSized(entry.outcome.bytes())
+                .toArray());
   }
 }

@@ -1,18 +1,17 @@
 package dev.deltagate.engine.operator;
-import dev.deltagate.engine.dataflow.Port;
-import dev.deltagate.model.catalog.FunctionServer;
-import java.util.function.Function;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.Node;
+import dev.deltagate.engine.dataflow.Port;
 import dev.deltagate.engine.dataflow.RunningNodes;
 import dev.deltagate.engine.exchange.Fanout;
 import dev.deltagate.engine.exchange.PageMerger;
 import dev.deltagate.engine.exchange.PageSender;
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.Relation;
 import java.util.Arrays;
@@ -20,6 +19,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -45,7 +45,13 @@ public final class LevelWorker implements PageMerger.TickConsumer {
   private boolean started;
 
   /** {@code servers} gives the server of each source that computes functions. */
-  public LevelWorker(Dataflow dataflow, int level, int worker, Store store, PageSender pages, Function<String, FunctionServer> servers) {
+  public LevelWorker(
+      Dataflow dataflow,
+      int level,
+      int worker,
+      Store store,
+      PageSender pages,
+      Function<String, FunctionServer> servers) {
     this.servers = servers;
     this.dataflow = dataflow;
     this.level = level;
@@ -55,7 +61,9 @@ public final class LevelWorker implements PageMerger.TickConsumer {
     this.pages = pages;
     this.operators = new IncrementalOperator[dataflow.nodes().size()];
     for (int i = 0; i < operators.length; i++) {
-      if (node(i).level() == level && !(node(i).relation() instanceof Relation.Join) && !(node(i).relation() instanceof Relation.Recursion)) {
+      if (node(i).level() == level
+          && !(node(i).relation() instanceof Relation.Join)
+          && !(node(i).relation() instanceof Relation.Recursion)) {
         operators[i] = operator(i);
         inOpenTick.set(i);
       }
@@ -75,7 +83,8 @@ public final class LevelWorker implements PageMerger.TickConsumer {
     if (node.relation() instanceof Relation.Timed timed) {
       return new ClockOperator(timed, store, node.space(), firstBucket, endBucket, output);
     } else if (node.relation() instanceof Relation.ServerCall call) {
-      return new ServerCallOperator(call, store, node.space(), servers.apply(call.function().source()), output);
+      return new ServerCallOperator(
+          call, store, node.space(), servers.apply(call.function().source()), output);
     } else if (node.relation() instanceof Relation.Window window) {
       return new WindowOperator(window, store, node.space(), firstBucket, endBucket, output);
     }
@@ -116,17 +125,29 @@ public final class LevelWorker implements PageMerger.TickConsumer {
     runningNodes.save(dataflow.nodes().stream().filter(node -> node.level() == level).toList());
   }
 
-  /** A loop reads its state when it is made, so that comes after what an edit left has been freed. */
+  /**
+   * A loop reads its state when it is made, so that comes after what an edit left has been freed.
+   */
   private void startLoops() {
     for (int i = 0; i < operators.length; i++) {
       Node node = node(i);
-      if (node.level() == level && node.relation() instanceof Relation.Recursion recursion && node.loopBucket() >= firstBucket && node.loopBucket() < endBucket) {
-        RecursionOperator operator = new RecursionOperator(recursion, store, node.space(), node.loopBucket(), Fanout.of(dataflow, node, pages));
+      if (node.level() == level
+          && node.relation() instanceof Relation.Recursion recursion
+          && node.loopBucket() >= firstBucket
+          && node.loopBucket() < endBucket) {
+        RecursionOperator operator =
+            new RecursionOperator(
+                recursion,
+                store,
+                node.space(),
+                node.loopBucket(),
+                Fanout.of(dataflow, node, pages));
         operators[i] = operator;
         loops.put(i, new Loop(i, node, operator, store, index -> requireNonNull(operators[index])));
       }
     }
-    pages.keepLocal((target, port, key, row, weight) -> loop(target).add(target, port, key, row, weight));
+    pages.keepLocal(
+        (target, port, key, row, weight) -> loop(target).add(target, port, key, row, weight));
   }
 
   private Loop loop(int member) {
@@ -159,8 +180,8 @@ public final class LevelWorker implements PageMerger.TickConsumer {
     flush();
     for (int i = inOpenTick.nextSetBit(0); i >= 0; i = inOpenTick.nextSetBit(i + 1)) {
       if (operators[i] != null) {
- operators[i].endTick();
- }
+        operators[i].endTick();
+      }
     }
     inOpenTick.clear();
     loops.values().forEach(Loop::run);

@@ -1,12 +1,13 @@
 package dev.deltagate.engine.operator;
+
+import dev.deltagate.engine.dataflow.Node;
+import dev.deltagate.engine.state.Store;
+import dev.deltagate.engine.state.StoredQueue;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.value.Row;
-import dev.deltagate.engine.state.Store;
-import dev.deltagate.engine.dataflow.Node;
 import java.util.BitSet;
 import java.util.function.IntFunction;
-import dev.deltagate.engine.state.StoredQueue;
 
 /**
  * Runs one recursion's nodes to their fixpoint at the end of a tick. Rows between them wait in a
@@ -23,7 +24,12 @@ final class Loop {
   /** Whether there may be work, as there can be from before a checkpoint. */
   private boolean touched = true;
 
-  Loop(int index, Node node, RecursionOperator recursion, Store store, IntFunction<IncrementalOperator> operators) {
+  Loop(
+      int index,
+      Node node,
+      RecursionOperator recursion,
+      Store store,
+      IntFunction<IncrementalOperator> operators) {
     this.recursion = recursion;
     this.index = index;
     this.bucket = node.loopBucket();
@@ -42,7 +48,14 @@ final class Loop {
     if (target == index) {
       recursion.apply(port, bucket, key, row, weight);
     } else {
-      queue.add(new ByteWriter().writeUnsigned(target).writeByte(port).writeSized(key).writeSized(row.bytes()).writeSigned(weight).toArray());
+      queue.add(
+          new ByteWriter()
+              .writeUnsigned(target)
+              .writeByte(port)
+              .writeSized(key)
+              .writeSized(row.bytes())
+              .writeSigned(weight)
+              .toArray());
     }
   }
 
@@ -67,7 +80,10 @@ final class Loop {
         ByteReader in = new ByteReader(queue.remove());
         int target = in.readCount();
         unfinished.set(target);
-        operators.apply(target).apply(in.readByte(), bucket, in.readSized(), Row.wrap(in.readSized()), in.readSigned());
+        operators
+            .apply(target)
+            .apply(
+                in.readByte(), bucket, in.readSized(), Row.wrap(in.readSized()), in.readSigned());
       }
       for (int i = unfinished.nextSetBit(0); i >= 0; i = unfinished.nextSetBit(i + 1)) {
         operators.apply(i).flush();

@@ -1,19 +1,20 @@
 package dev.deltagate.engine.operator;
-import java.util.Arrays;
-import dev.deltagate.model.codec.ByteWriter;
-import dev.deltagate.model.codec.ByteReader;
-import java.util.HashMap;
-import dev.deltagate.engine.state.SortedBag;
-import dev.deltagate.model.value.Row;
-import dev.deltagate.engine.state.Cell;
-import java.util.Map;
+
 import dev.deltagate.engine.exchange.RowOutput;
+import dev.deltagate.engine.state.Cell;
+import dev.deltagate.engine.state.SortedBag;
 import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.value.Row;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
 
 /**
  * Decides when a recursion counts as endless. Real hierarchies are shallow or narrow, so it may
- * derive {@code limit} rows below depth 100, and in all that many more than 100 for each row that it
- * reads. A row counts once more for each 100 bytes, since a path grows with its depth.
+ * derive {@code limit} rows below depth 100, and in all that many more than 100 for each row that
+ * it reads. A row counts once more for each 100 bytes, since a path grows with its depth.
  *
  * <p>Only depths that are final are counted, so the verdict follows from the data alone.
  */
@@ -69,14 +70,17 @@ final class RecursionLimit {
       return false;
     }
     long all = sizes.rank(RecursionOperator.item(depth + 1, NOTHING));
-    return all > limit + ROWS_FOR_EACH_INPUT * inputs || all - sizes.rank(RecursionOperator.item(SHALLOW + 1, NOTHING)) > limit;
+    return all > limit + ROWS_FOR_EACH_INPUT * inputs
+        || all - sizes.rank(RecursionOperator.item(SHALLOW + 1, NOTHING)) > limit;
   }
 
   void report(boolean exceeded) {
     if (exceeded != reported) {
       reported = exceeded;
       output.abort(
-          "the recursion has not ended within recursion-limit (" + limit + " rows); break the cycle in the data, add a CYCLE clause, or raise the limit",
+          "the recursion has not ended within recursion-limit ("
+              + limit
+              + " rows); break the cycle in the data, add a CYCLE clause, or raise the limit",
           exceeded ? 1 : -1);
       flush();
     }
@@ -91,7 +95,10 @@ final class RecursionLimit {
           }
         });
     unsaved.clear();
-    byte[] bytes = inputs == 0 && !reported ? null : new ByteWriter().writeUnsigned(inputs).writeBoolean(reported).toArray();
+    byte[] bytes =
+        inputs == 0 && !reported
+            ? null
+            : new ByteWriter().writeUnsigned(inputs).writeBoolean(reported).toArray();
     if (!Arrays.equals(bytes, summary.value())) {
       store.set(summary, bytes);
     }

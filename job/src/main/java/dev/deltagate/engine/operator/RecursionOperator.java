@@ -1,25 +1,26 @@
 package dev.deltagate.engine.operator;
-import java.util.Arrays;
-import java.util.stream.IntStream;
-import dev.deltagate.model.codec.ByteWriter;
-import dev.deltagate.model.codec.ByteReader;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
+
+import dev.deltagate.engine.exchange.RowOutput;
 import dev.deltagate.engine.state.Cell;
+import dev.deltagate.engine.state.KeyEncoder;
 import dev.deltagate.engine.state.SortedBag;
+import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.Relation;
-import dev.deltagate.engine.state.KeyEncoder;
-import dev.deltagate.engine.exchange.RowOutput;
-import dev.deltagate.engine.state.Store;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Rows that the loop derives are only noted. They are emitted, and so fed back, a depth at a time,
  * lowest first. When a depth's turn comes all lower ones are final, so its derivations are too.
  *
  * <p>That makes deleting from a cycle work. Under UNION a row is emitted at its least depth. If it
- * loses that derivation, it is retracted; by the time that its next one has its turn, that is gone as
- * well if it depended on the row itself.
+ * loses that derivation, it is retracted; by the time that its next one has its turn, that is gone
+ * as well if it depended on the row itself.
  */
 final class RecursionOperator implements IncrementalOperator {
   /** The spaces of the operator, counted from its first. Bags take two. */
@@ -43,13 +44,17 @@ final class RecursionOperator implements IncrementalOperator {
   private final @Nullable KeyEncoder distinct;
   private final RecursionLimit limit;
 
-  RecursionOperator(Relation.Recursion recursion, Store store, long space, int bucket, RowOutput output) {
+  RecursionOperator(
+      Relation.Recursion recursion, Store store, long space, int bucket, RowOutput output) {
     this.store = store;
     this.space = space;
     this.bucket = bucket;
     this.output = output;
     this.depthColumn = recursion.types().size() - 1;
-    this.distinct = recursion.distinct() ? KeyEncoder.bySql(IntStream.range(0, depthColumn).boxed().toList(), recursion.types()) : null;
+    this.distinct =
+        recursion.distinct()
+            ? KeyEncoder.bySql(IntStream.range(0, depthColumn).boxed().toList(), recursion.types())
+            : null;
     this.limit = new RecursionLimit(recursion.limit(), store, space + SIZES, bucket, output);
   }
 
@@ -60,7 +65,10 @@ final class RecursionOperator implements IncrementalOperator {
   @Override
   public void apply(int port, int ignoredBucket, byte[] ignoredKey, Row row, long weight) {
     long depth = depth(row);
-    byte[] key = distinct == null ? new ByteWriter().writeSized(row.bytes()).toArray() : distinct.encode(row);
+    byte[] key =
+        distinct == null
+            ? new ByteWriter().writeSized(row.bytes()).toArray()
+            : distinct.encode(row);
     derivations(key).add(item(depth, distinct == null ? NO_KEY : row.bytes()), weight);
     limit.derived(depth, row, weight);
     Emitted emitted = distinct == null ? null : read(store.cell(space + EMITTED, bucket, key));
@@ -113,7 +121,11 @@ final class RecursionOperator implements IncrementalOperator {
     if (Objects.equals(before, after)) {
       return;
     }
-    store.set(cell, after == null ? null : new ByteWriter().writeSized(after.row.bytes()).writeUnsigned(after.copies).toArray());
+    store.set(
+        cell,
+        after == null
+            ? null
+            : new ByteWriter().writeSized(after.row.bytes()).writeUnsigned(after.copies).toArray());
     if (before != null && after != null && before.row.equals(after.row)) {
       output.emit(after.row, after.copies - before.copies);
       return;
@@ -154,6 +166,9 @@ final class RecursionOperator implements IncrementalOperator {
 
   /** Bytes that sort by depth. */
   static byte[] item(long depth, byte[] rest) {
-    return new ByteWriter(DEPTH_BYTES + rest.length).writeFixed(depth, DEPTH_BYTES).write(rest).toArray();
+    return new ByteWriter(DEPTH_BYTES + rest.length)
+        .writeFixed(depth, DEPTH_BYTES)
+        .write(rest)
+        .toArray();
   }
 }

@@ -1,31 +1,32 @@
 package dev.deltagate.engine.operator;
-import java.util.ArrayList;
-import dev.deltagate.model.value.RowBuilder;
+
+import dev.deltagate.engine.exchange.RowOutput;
+import dev.deltagate.engine.state.Cell;
 import dev.deltagate.engine.state.Corruption;
+import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.catalog.FunctionServer;
+import dev.deltagate.model.codec.ByteReader;
+import dev.deltagate.model.codec.ByteWriter;
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;
-import dev.deltagate.model.codec.ByteWriter;
-import dev.deltagate.model.codec.ByteReader;
-import dev.deltagate.model.value.DataException;
-import java.util.LinkedHashMap;
-import org.jspecify.annotations.Nullable;
-import dev.deltagate.engine.state.Cell;
-import dev.deltagate.plan.Relation;
-import dev.deltagate.model.value.Row;
-import java.nio.ByteBuffer;
-import java.util.Map;
 import dev.deltagate.plan.Expression;
-import dev.deltagate.model.value.SqlType;
-import java.util.List;
-import dev.deltagate.model.catalog.FunctionServer;
+import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.ServerFunction;
-import dev.deltagate.engine.exchange.RowOutput;
-import dev.deltagate.engine.state.Store;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The server is asked once for each set of arguments, and its answer is kept while any row has them.
- * A row is therefore retracted with the answer that it was emitted with, even if the function would
- * now give another. Rows without an answer wait for a batch to fill, or for the tick to end.
+ * The server is asked once for each set of arguments, and its answer is kept while any row has
+ * them. A row is therefore retracted with the answer that it was emitted with, even if the function
+ * would now give another. Rows without an answer wait for a batch to fill, or for the tick to end.
  */
 final class ServerCallOperator implements IncrementalOperator {
   private static final int BATCH_ROWS = 1000;
@@ -48,7 +49,8 @@ final class ServerCallOperator implements IncrementalOperator {
   private int waitingRows;
   private long waitingBytes;
 
-  ServerCallOperator(Relation.ServerCall call, Store store, long space, FunctionServer server, RowOutput output) {
+  ServerCallOperator(
+      Relation.ServerCall call, Store store, long space, FunctionServer server, RowOutput output) {
     this.store = store;
     this.space = space;
     this.output = output;
@@ -91,13 +93,19 @@ final class ServerCallOperator implements IncrementalOperator {
       return;
     }
     List<Question> asked = List.copyOf(questions.values());
-    List<FunctionServer.Answer> answers = server.compute(function.sql(), types.size(), asked.stream().map(Question::arguments).toList());
+    List<FunctionServer.Answer> answers =
+        server.compute(
+            function.sql(), types.size(), asked.stream().map(Question::arguments).toList());
     questions.clear();
     waitingRows = 0;
     waitingBytes = 0;
     for (int i = 0; i < asked.size(); i++) {
       Question question = asked.get(i);
-      emit(store.cell(space, question.bucket, question.key), 0, outcome(answers.get(i)), question.rows);
+      emit(
+          store.cell(space, question.bucket, question.key),
+          0,
+          outcome(answers.get(i)),
+          question.rows);
     }
   }
 
@@ -113,7 +121,9 @@ final class ServerCallOperator implements IncrementalOperator {
   private Row outcome(FunctionServer.Answer answer) {
     String text = answer.text();
     try {
-      return answer.error() != null ? failure(answer.error()) : Row.of(text == null ? Value.NULL : ValueText.parse(function.type(), text), Value.NULL);
+      return answer.error() != null
+          ? failure(answer.error())
+          : Row.of(text == null ? Value.NULL : ValueText.parse(function.type(), text), Value.NULL);
     } catch (DataException unreadable) {
       return failure(unreadable.getMessage());
     }
@@ -132,6 +142,10 @@ final class ServerCallOperator implements IncrementalOperator {
       }
       output.emit(waiting.row.concat(outcome), waiting.weight);
     }
-    store.set(cell, count == 0 ? null : new ByteWriter().writeUnsigned(count).writeSized(outcome.bytes()).toArray());
+    store.set(
+        cell,
+        count == 0
+            ? null
+            : new ByteWriter().writeUnsigned(count).writeSized(outcome.bytes()).toArray());
   }
 }

@@ -1,10 +1,10 @@
 package dev.deltagate.engine.result;
-import dev.deltagate.model.delta.Footer;
 
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.Footer;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.delta.Stamp;
 import java.util.ArrayList;

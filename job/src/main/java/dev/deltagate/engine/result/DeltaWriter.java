@@ -1,5 +1,4 @@
 package dev.deltagate.engine.result;
-import dev.deltagate.model.delta.Footer;
 
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.RowLabels;
@@ -11,6 +10,7 @@ import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Checksum;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.Footer;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.delta.Stamp;
 import dev.deltagate.model.value.Row;
@@ -142,7 +142,9 @@ final class DeltaWriter {
           });
     }
     boolean sent =
-        batch.finish(evenIfEmpty || (formerSchema != null && mustAnnounce(formerSchema)), footer(tick, output.isCurrent()));
+        batch.finish(
+            evenIfEmpty || (formerSchema != null && mustAnnounce(formerSchema)),
+            footer(tick, output.isCurrent()));
     if (sent) {
       stamper.sent(stamp.position());
     }
@@ -170,7 +172,10 @@ final class DeltaWriter {
       return Footer.NONE;
     }
     long omitted = query.skipsErrors() ? rows.errors.count() : -1;
-    return new Footer(timed ? tick.clock() : 0, omitted, omitted > 0 ? rows.errors.list(onlyNewErrors) : List.of());
+    return new Footer(
+        timed ? tick.clock() : 0,
+        omitted,
+        omitted > 0 ? rows.errors.list(onlyNewErrors) : List.of());
   }
 
   /** The columns that sinks last saw, if the present ones differ from them. */

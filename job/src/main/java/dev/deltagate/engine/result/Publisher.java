@@ -82,7 +82,9 @@ final class Publisher {
 
   void close(Tick tick) {
     lastTick = tick;
-    if (tick.kind() == Tick.Kind.PROGRESS || tick.kind() == Tick.Kind.END || (tick.kind() == Tick.Kind.TIME && !timed)) {
+    if (tick.kind() == Tick.Kind.PROGRESS
+        || tick.kind() == Tick.Kind.END
+        || (tick.kind() == Tick.Kind.TIME && !timed)) {
       if (output.isUpToDate()) {
         output.moveTo(tick.cursors());
       }
@@ -219,8 +221,9 @@ final class Publisher {
       writer.nothing(tick, former());
     } else if (output.lag() != OutputState.Lag.NONE
         || !rows.touched.isEmpty()
-        || !rows.writes.isEmpty() || omitsOthers()) {
- sendDifference(tick);
+        || !rows.writes.isEmpty()
+        || omitsOthers()) {
+      sendDifference(tick);
     }
     if (output.knowsSinks(sinkNames)) {
       return;
@@ -247,7 +250,9 @@ final class Publisher {
   private void sendDifference(Tick tick) {
     boolean missed = output.lag() == OutputState.Lag.MISSED;
     Cause cause =
-        output.lag() != OutputState.Lag.NONE || tick.kind() == Tick.Kind.REFRESH ? Cause.RESYNC : tick.kind() == Tick.Kind.TIME ? Cause.TIME : Cause.TRANSACTION;
+        output.lag() != OutputState.Lag.NONE || tick.kind() == Tick.Kind.REFRESH
+            ? Cause.RESYNC
+            : tick.kind() == Tick.Kind.TIME ? Cause.TIME : Cause.TRANSACTION;
     // An empty batch tells the sinks that an error is over, or that writes or rows were left out.
     boolean evenIfEmpty = output.isErrorSent() || (missed && query.everyWrite()) || omitsOthers();
     boolean sent = writer.difference(tick, cause, former(), output::knowsSink, evenIfEmpty);
@@ -277,7 +282,15 @@ final class Publisher {
       former.free();
     }
     if (omitsOthers() && !tick.gated()) {
-      rows.errors.list(true).stream().findFirst().ifPresent(first -> LOG.warn("query {}: {} left out for errors, as for {}", query.name(), rows.errors.count(), first.message()));
+      rows.errors.list(true).stream()
+          .findFirst()
+          .ifPresent(
+              first ->
+                  LOG.warn(
+                      "query {}: {} left out for errors, as for {}",
+                      query.name(),
+                      rows.errors.count(),
+                      first.message()));
     }
     rows.errors.markPublished();
     rows.touched.clear();

@@ -128,7 +128,12 @@ final class QueryResult {
         output.error(),
         isInError() ? publisher.errorRow() : "",
         query.skipsErrors() ? rows.errors.count() : 0,
-        query.skipsErrors() && rows.errors.count() > 0 ? rows.errors.list(false).stream().findFirst().map(first -> first.message() + " (" + first.row() + ")").orElse("") : "",
+        query.skipsErrors() && rows.errors.count() > 0
+            ? rows.errors.list(false).stream()
+                .findFirst()
+                .map(first -> first.message() + " (" + first.row() + ")")
+                .orElse("")
+            : "",
         ResultSummary.columnsOf(rows.schema()),
         output.lastResync(),
         query.sinks().stream()

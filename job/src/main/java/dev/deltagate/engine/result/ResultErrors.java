@@ -1,12 +1,13 @@
 package dev.deltagate.engine.result;
-import java.util.ArrayList;
-import dev.deltagate.model.value.Value;
-import org.jspecify.annotations.Nullable;
+
 import dev.deltagate.engine.state.SortedBag;
-import dev.deltagate.model.delta.Footer;
-import java.util.List;
-import dev.deltagate.model.value.Row;
 import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.delta.Footer;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.Value;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The rows of one result that cannot be computed. Each is a message, and the name of the row. */
 final class ResultErrors {
@@ -65,7 +66,9 @@ final class ResultErrors {
       return null;
     }
     SortedBag fatal = extra(FATAL);
-    return !fatal.isEmpty() ? Row.of(Row.wrap(fatal.first()).get(0), Value.of("")) : skipsErrors ? null : Row.wrap(all().first());
+    return !fatal.isEmpty()
+        ? Row.of(Row.wrap(fatal.first()).get(0), Value.of(""))
+        : skipsErrors ? null : Row.wrap(all().first());
   }
 
   /** Whether they differ from those at the last batch. */

@@ -20,7 +20,6 @@ final class ResultRows {
   /** The spaces of the rows, of the errors, and of the writes. */
   private static final int FIRST_SPACES = 2 * SortedBag.SPACES + 1;
 
-
   private final Store store;
   private final long space;
   private final int bucket;
@@ -37,7 +36,6 @@ final class ResultRows {
 
   private long rows;
   private long duplicatedKeys;
-  
 
   /** The sum of the rows' hashes, each as often as it is there. */
   private int sum;
@@ -58,7 +56,13 @@ final class ResultRows {
     this.writes = new StoredQueue(store, space + 2L * SortedBag.SPACES, bucket);
     rows = saved == null ? 0 : saved.readUnsigned();
     duplicatedKeys = saved == null ? 0 : saved.readUnsigned();
-    this.errors = new ResultErrors(store, space + SortedBag.SPACES, space + FIRST_SPACES, bucket, saved == null ? 0 : saved.readUnsigned());
+    this.errors =
+        new ResultErrors(
+            store,
+            space + SortedBag.SPACES,
+            space + FIRST_SPACES,
+            bucket,
+            saved == null ? 0 : saved.readUnsigned());
     if (saved != null) {
       if (saved.hasMore()) {
         sum = (int) saved.readFixed(4);
@@ -142,5 +146,4 @@ final class ResultRows {
       store.clear(space + i, bucket);
     }
   }
-
-  }
+}

@@ -218,7 +218,8 @@ public final class Sequencer {
                   && gate.admits(ticks.cursors(), backlog.source(), mark);
       long committed =
           mark instanceof Change.Commit commit
-              ? commit.transaction().commitMicros() : mark instanceof Change.Heartbeat heartbeat ? heartbeat.micros() : Long.MIN_VALUE;
+              ? commit.transaction().commitMicros()
+              : mark instanceof Change.Heartbeat heartbeat ? heartbeat.micros() : Long.MIN_VALUE;
       if (ready && committed < earliest) {
         chosen = backlog;
         earliest = committed;
@@ -328,7 +329,8 @@ public final class Sequencer {
         cuts.checkpoint(checkpoint, backlogs.values()),
         isFinished() ? window.run() : "",
         texts,
-        ticks.releasedResend(), mirror.clock());
+        ticks.releasedResend(),
+        mirror.clock());
   }
 
   public void checkpointCompleted(long checkpoint) {

@@ -196,7 +196,8 @@ final class TickCloser {
     OptionalLong known = cursors.find(source);
     boolean falls =
         known.isPresent()
-            && (mark instanceof Change.Commit || mark instanceof Change.Heartbeat ? !Lsn.isAfter(mark.cursor(), known.getAsLong())
+            && (mark instanceof Change.Commit || mark instanceof Change.Heartbeat
+                ? !Lsn.isAfter(mark.cursor(), known.getAsLong())
                 : Lsn.isAfter(known.getAsLong(), mark.cursor()));
     if (falls && mark instanceof Change.Loaded && resend.restartsAll()) {
       gate.requireStillOpen(cursors, source, mark.cursor());
@@ -240,7 +241,10 @@ final class TickCloser {
             kind,
             source,
             cursors,
-            step, transaction, mirror.clock(), gated,
+            step,
+            transaction,
+            mirror.clock(),
+            gated,
             skipsTransactions,
             resend.waits(),
             mayResync,

@@ -125,7 +125,9 @@ public final class Dependencies {
       return join(apply.join(), left, derive(apply.join().right(), identities).perRowOf(left));
     }
     boolean inherits =
-        node instanceof LogicalNode.Unary && !(node instanceof LogicalNode.Recursion) && !(node instanceof LogicalNode.Aggregate aggregate && aggregate.total());
+        node instanceof LogicalNode.Unary
+            && !(node instanceof LogicalNode.Recursion)
+            && !(node instanceof LogicalNode.Aggregate aggregate && aggregate.total());
     Dependencies facts = inherits ? derive(node.inputs().get(0), identities) : new Dependencies();
     if (node instanceof LogicalNode.Filter filter) {
       facts.assume(filter.predicate(), filter.outputs());

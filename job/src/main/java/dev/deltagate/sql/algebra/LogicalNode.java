@@ -124,7 +124,13 @@ public sealed interface LogicalNode {
   }
 
   /** Some columns of an input that reads them again through an {@link Iteration}. */
-  record Recursion(int number, LogicalNode input, List<Variable> columns, Variable depth, boolean distinct, int limit)
+  record Recursion(
+      int number,
+      LogicalNode input,
+      List<Variable> columns,
+      Variable depth,
+      boolean distinct,
+      int limit)
       implements Unary {
     @Override
     public List<Variable> outputs() {
@@ -133,12 +139,14 @@ public sealed interface LogicalNode {
 
     @Override
     public LogicalNode map(Mapping to) {
-      return new Recursion(number, to.of(input), to.of(columns), to.variable().apply(depth), distinct, limit);
+      return new Recursion(
+          number, to.of(input), to.of(columns), to.variable().apply(depth), distinct, limit);
     }
   }
 
   /** Each row with the value and the error of one server call, or of an expression of the clock. */
-  record Evaluate(LogicalNode input, Scalar expression, Variable value, Variable error) implements Unary {
+  record Evaluate(LogicalNode input, Scalar expression, Variable value, Variable error)
+      implements Unary {
     @Override
     public List<Variable> outputs() {
       return Lists.concat(input.outputs(), List.of(value, error));
@@ -146,7 +154,8 @@ public sealed interface LogicalNode {
 
     @Override
     public LogicalNode map(Mapping to) {
-      return new Evaluate(to.of(input), to.of(expression), to.variable().apply(value), to.variable().apply(error));
+      return new Evaluate(
+          to.of(input), to.of(expression), to.variable().apply(value), to.variable().apply(error));
     }
   }
 

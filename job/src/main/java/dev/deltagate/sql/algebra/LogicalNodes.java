@@ -1,5 +1,4 @@
 package dev.deltagate.sql.algebra;
-import java.util.HashSet;
 
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
@@ -8,6 +7,7 @@ import dev.deltagate.sql.syntax.Limits;
 import dev.deltagate.sql.syntax.Refusal;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -77,7 +77,11 @@ public final class LogicalNodes {
 
   public static boolean mayRaise(LogicalNode node) {
     return all(node).stream()
-        .anyMatch(each -> each instanceof LogicalNode.Shared shared ? shared.subquery().mayRaise() : scalars(each).stream().anyMatch(Scalar::mayRaise));
+        .anyMatch(
+            each ->
+                each instanceof LogicalNode.Shared shared
+                    ? shared.subquery().mayRaise()
+                    : scalars(each).stream().anyMatch(Scalar::mayRaise));
   }
 
   /** The numbers of the recursions around the tree whose rows it reads. */

@@ -1,7 +1,8 @@
 package dev.deltagate.sql.algebra;
-import java.util.Optional;
+
 import dev.deltagate.sql.expression.Scalar.Variable;
 import java.util.List;
+import java.util.Optional;
 
 /** A subquery that is planned once. Two are the same only if they are one object. */
 public final class SharedSubquery {

@@ -15,7 +15,6 @@ import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.Limits;
 import dev.deltagate.sql.syntax.ParsedSql;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.sql.syntax.SelectStatement;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -119,10 +118,19 @@ record FromBinder(StatementContext context, Scope outer) {
     try {
       context.sources().requireSupported(view);
       BoundQuery query =
-          context.view(view.name()).use(() ->
-              context.userDefinedChecks().resolved(
-                  context.sources().userDefinedIn(view),
-                  () -> new QueryBinder(context).bind(ParsedSql.parse(view.sql()).query(), Scope.root(view.name().source()))));
+          context
+              .view(view.name())
+              .use(
+                  () ->
+                      context
+                          .userDefinedChecks()
+                          .resolved(
+                              context.sources().userDefinedIn(view),
+                              () ->
+                                  new QueryBinder(context)
+                                      .bind(
+                                          ParsedSql.parse(view.sql()).query(),
+                                          Scope.root(view.name().source()))));
       return entry(view.name().table(), view.name(), query, view.columns(), at);
     } catch (Refusal inside) {
       throw inside.within("view " + view.name().table(), at);

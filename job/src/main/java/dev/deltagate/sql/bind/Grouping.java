@@ -90,8 +90,7 @@ final class Grouping {
       Variables.Copy copy =
           context
               .variables()
-              .copy(
-                  new LogicalNode.Aggregate(rows, keys, List.of(), calls, keys.isEmpty()));
+              .copy(new LogicalNode.Aggregate(rows, keys, List.of(), calls, keys.isEmpty()));
       List<Scalar> columns = new ArrayList<>();
       groups.forEach(
           (key, column) ->

@@ -1,13 +1,16 @@
 package dev.deltagate.sql.bind;
-import dev.deltagate.sql.algebra.LogicalNode;
-import java.util.stream.Stream;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Supplier;
-import dev.deltagate.sql.algebra.Variables;
 
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.expression.Scalar.Variable;
-/** A view or CTE. It is bound again for each use, unless all uses can share the first one's plan. */
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A view or CTE. It is bound again for each use, unless all uses can share the first one's plan.
+ */
 final class NamedQuery {
   private final Variables variables;
   private @Nullable BoundQuery shared;
@@ -25,7 +28,10 @@ final class NamedQuery {
               .flatMap(value -> value.variables().stream())
               .distinct()
               .toList();
-      LogicalNode node = first.node().outputs().containsAll(read) ? variables.share(first.node(), read) : first.node();
+      LogicalNode node =
+          first.node().outputs().containsAll(read)
+              ? variables.share(first.node(), read)
+              : first.node();
       if (!(node instanceof LogicalNode.Shared) || !node.outputs().containsAll(read)) {
         return first;
       }
@@ -35,7 +41,9 @@ final class NamedQuery {
     Variables.Copy copy = variables.copy(first.node());
     return new BoundQuery(
         copy.node(),
-        first.fields().stream().map(field -> field.map(value -> value.substitute(copy.names()))).toList(),
+        first.fields().stream()
+            .map(field -> field.map(value -> value.substitute(copy.names())))
+            .toList(),
         first.order().stream().map(key -> key.by(key.value().substitute(copy.names()))).toList());
   }
 }

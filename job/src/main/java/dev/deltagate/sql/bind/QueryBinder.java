@@ -1,5 +1,4 @@
 package dev.deltagate.sql.bind;
-import java.util.function.Supplier;
 
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.AggregateFunction;
@@ -19,6 +18,7 @@ import dev.deltagate.sql.syntax.SelectStatement.SetOperation;
 import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * Binds queries: WITH, VALUES and the set operations here, and SELECT by a {@link SelectBinder}.
@@ -35,7 +35,8 @@ record QueryBinder(StatementContext context) {
     } else if (query instanceof SelectStatement.Values values) {
       return values(values, scope);
     } else if (query instanceof SetOperation setOperation) {
-      return combine(setOperation, bind(setOperation.left(), scope), bind(setOperation.right(), scope));
+      return combine(
+          setOperation, bind(setOperation.left(), scope), bind(setOperation.right(), scope));
     }
     SelectStatement.Ordered clauses =
         query instanceof SelectStatement.Ordered ordered

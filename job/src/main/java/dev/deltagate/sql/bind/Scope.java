@@ -1,13 +1,12 @@
 package dev.deltagate.sql.bind;
-import java.util.function.IntFunction;
 
 import dev.deltagate.problem.Spelling;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.sql.syntax.SelectStatement;
 import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The names that an expression can see: those of its own query, then of each enclosing one. */

@@ -1,15 +1,15 @@
 package dev.deltagate.sql.bind;
-import java.util.HashMap;
-import dev.deltagate.model.catalog.TableName;
-import java.util.Map;
 
 import dev.deltagate.model.catalog.FunctionDefinition;
+import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.syntax.Limits;
 import dev.deltagate.sql.syntax.Refusal;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 

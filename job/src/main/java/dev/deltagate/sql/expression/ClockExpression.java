@@ -1,16 +1,17 @@
 package dev.deltagate.sql.expression;
-import dev.deltagate.model.value.Value;
+
 import dev.deltagate.model.value.Row;
-import dev.deltagate.plan.JvmTable;
-import java.util.Set;
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.plan.JvmTable;
 import dev.deltagate.plan.TimedExpression;
+import java.util.Set;
 
 /**
  * An expression of the final plan that reads the clock.
  *
- * <p>Its next change is found by bisection: {@link ClockTerm} says whether the value is sure to stay
- * the same from now until some time.
+ * <p>Its next change is found by bisection: {@link ClockTerm} says whether the value is sure to
+ * stay the same from now until some time.
  *
  * @param width how many columns the input row has
  */

@@ -1,20 +1,21 @@
 package dev.deltagate.sql.expression;
-import java.util.ArrayList;
-import dev.deltagate.model.value.ValueOrder;
+
+import dev.deltagate.model.value.DataException;
+import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Times;
+import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueOrder;
+import dev.deltagate.plan.Expression;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import dev.deltagate.model.value.DataException;
-import java.util.Collections;
 import org.jspecify.annotations.Nullable;
-import java.util.List;
-import dev.deltagate.model.value.Row;
-import dev.deltagate.model.value.Value;
-import java.util.Comparator;
-import dev.deltagate.plan.Expression;
 
-import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 /**
  * One part of an expression, which tells between what values it stays while the clock moves on to
  * some time. This is interval arithmetic: a function that is monotone in each operand has its
@@ -58,13 +59,25 @@ final class ClockTerm {
   ClockTerm(Scalar scalar, int width) {
     this.scalar = scalar;
     this.moves = scalar.needsState();
-    this.whole = Evaluators.compile(scalar.replace(part -> part.isClock() ? new Scalar.Variable(width, part.type(), null) : null));
+    this.whole =
+        Evaluators.compile(
+            scalar.replace(
+                part -> part.isClock() ? new Scalar.Variable(width, part.type(), null) : null));
     this.order = ValueOrder.of(scalar.type());
     boolean inner = moves && !scalar.isClock();
     this.trend = inner ? ClockTrend.of(scalar) : ClockTrend.ERRATIC;
     this.unitMicros = trend == ClockTrend.FIELDS ? ClockTrend.unitMicros(scalar) : 0;
-    this.watched = IntStream.range(0, scalar.operands().size()).filter(i -> scalar.operands().get(i).needsState()).findFirst().orElse(0);
-    this.operands = inner ? parts(scalar).stream().map(part -> new ClockTerm(part, width)).toArray(ClockTerm[]::new) : new ClockTerm[0];
+    this.watched =
+        IntStream.range(0, scalar.operands().size())
+            .filter(i -> scalar.operands().get(i).needsState())
+            .findFirst()
+            .orElse(0);
+    this.operands =
+        inner
+            ? parts(scalar).stream()
+                .map(part -> new ClockTerm(part, width))
+                .toArray(ClockTerm[]::new)
+            : new ClockTerm[0];
     this.operation = inner ? Evaluators.compile(overColumns(scalar)) : whole;
   }
 
@@ -82,7 +95,14 @@ final class ClockTerm {
 
   private static Scalar overColumns(Scalar scalar) {
     List<Scalar> columns = new ArrayList<>();
-    scalar.operands().forEach(operand -> columns.add(scalar.is(SpecialForm.IN) && !columns.isEmpty() ? operand : new Scalar.Variable(columns.size(), operand.type(), null)));
+    scalar
+        .operands()
+        .forEach(
+            operand ->
+                columns.add(
+                    scalar.is(SpecialForm.IN) && !columns.isEmpty()
+                        ? operand
+                        : new Scalar.Variable(columns.size(), operand.type(), null)));
     return new Scalar.Operation(((Scalar.Operation) scalar).operator(), columns, scalar.type());
   }
 
@@ -126,7 +146,9 @@ final class ClockTerm {
     } else if (operands.length == 0) {
       return new Between(Value.of(clock), Value.of(until));
     } else if (trend == ClockTrend.CHOICE) {
-      return scalar.is(SpecialForm.CASE) ? branch(until) : scalar.is(SpecialForm.COALESCE) ? firstNotNull(until) : connective(until);
+      return scalar.is(SpecialForm.CASE)
+          ? branch(until)
+          : scalar.is(SpecialForm.COALESCE) ? firstNotNull(until) : connective(until);
     }
     Value[] low = new Value[operands.length];
     Value[] high = new Value[operands.length];
@@ -155,12 +177,18 @@ final class ClockTerm {
     return switch (trend) {
       case MONOTONE, STEPPED -> corners(low, high);
       case SHIFTED -> shifted(low, high);
-      case TIME_OF_DAY -> within(Times.DAY, low[0], high[0], 0) ? corners(low, high) : Whole.UNKNOWN;
+      case TIME_OF_DAY ->
+          within(Times.DAY, low[0], high[0], 0) ? corners(low, high) : Whole.UNKNOWN;
       case AGE ->
-          low[1] == Value.NULL || (within(Times.DAY, low[0], high[0], 0) && within(Times.DAY, low[0], high[0], Math.floorMod(low[1].asLong(), Times.DAY)) && (low[0].asLong() > low[1].asLong() || high[0].asLong() < low[1].asLong()))
+          low[1] == Value.NULL
+                  || (within(Times.DAY, low[0], high[0], 0)
+                      && within(
+                          Times.DAY, low[0], high[0], Math.floorMod(low[1].asLong(), Times.DAY))
+                      && (low[0].asLong() > low[1].asLong() || high[0].asLong() < low[1].asLong()))
               ? corners(low, high)
               : Whole.UNKNOWN;
-      case FIELDS -> within(unitMicros, low[watched], high[watched], 0) ? Whole.FIXED : Whole.UNKNOWN;
+      case FIELDS ->
+          within(unitMicros, low[watched], high[watched], 0) ? Whole.FIXED : Whole.UNKNOWN;
       case THRESHOLD -> meetsNone(low, high) ? Whole.FIXED : Whole.UNKNOWN;
       case CHOICE, ERRATIC -> Whole.UNKNOWN;
     };
@@ -168,13 +196,17 @@ final class ClockTerm {
 
   /** Whether no multiple of the unit, counted from the origin, lies between or at the two times. */
   private static boolean within(long unit, Value low, Value high, long origin) {
-    return Math.floorDiv(low.asLong() - origin - (origin == 0 ? 0 : 1), unit) == Math.floorDiv(high.asLong() - origin, unit);
+    return Math.floorDiv(low.asLong() - origin - (origin == 0 ? 0 : 1), unit)
+        == Math.floorDiv(high.asLong() - origin, unit);
   }
 
   private boolean meetsNone(Value[] low, Value[] high) {
     Comparator<Value> values = operands[watched].order;
     for (int i = 0; i < operands.length; i++) {
-      if (i != watched && low[i] != Value.NULL && values.compare(low[i], high[watched]) <= 0 && values.compare(low[watched], high[i]) <= 0) {
+      if (i != watched
+          && low[i] != Value.NULL
+          && values.compare(low[i], high[watched]) <= 0
+          && values.compare(low[watched], high[i]) <= 0) {
         // An inequality that holds at the threshold may go on holding past it.
         return scalar instanceof Scalar.Operation comparison
             && comparison.operator() instanceof SpecialForm form
@@ -186,7 +218,8 @@ final class ClockTerm {
   }
 
   private Span corners(Value[] low, Value[] high) {
-    List<Integer> moving = IntStream.range(0, low.length).filter(i -> !low[i].equals(high[i])).boxed().toList();
+    List<Integer> moving =
+        IntStream.range(0, low.length).filter(i -> !low[i].equals(high[i])).boxed().toList();
     if (moving.size() > 3) {
       return Whole.UNKNOWN;
     }
@@ -212,7 +245,8 @@ final class ClockTerm {
   }
 
   private static boolean isNotFinite(Value value) {
-    return value instanceof Value.NonFinite || (value instanceof Value.Real real && !Double.isFinite(real.value()));
+    return value instanceof Value.NonFinite
+        || (value instanceof Value.Real real && !Double.isFinite(real.value()));
   }
 
   /**
@@ -221,19 +255,31 @@ final class ClockTerm {
    */
   private Span shifted(Value[] low, Value[] high) {
     Span span = corners(low, high);
-    boolean jumps = scalar.operands().get(0).type().kind() == SqlType.Kind.TEXT || Stream.of(low, high).flatMap(Stream::of).anyMatch(value -> value instanceof Value.Interval interval && interval.months() != 0);
+    boolean jumps =
+        scalar.operands().get(0).type().kind() == SqlType.Kind.TEXT
+            || Stream.of(low, high)
+                .flatMap(Stream::of)
+                .anyMatch(
+                    value -> value instanceof Value.Interval interval && interval.months() != 0);
     Value start = atStart();
-    if (!jumps || span == Whole.UNKNOWN || !(start instanceof Value.Int present) || !Times.isFinite(present.value())) {
+    if (!jumps
+        || span == Whole.UNKNOWN
+        || !(start instanceof Value.Int present)
+        || !Times.isFinite(present.value())) {
       return span;
-    } else if (!(low[watched] instanceof Value.Int from) || IntStream.range(0, low.length).anyMatch(i -> i != watched && !low[i].equals(high[i]))) {
+    } else if (!(low[watched] instanceof Value.Int from)
+        || IntStream.range(0, low.length).anyMatch(i -> i != watched && !low[i].equals(high[i]))) {
       return Whole.UNKNOWN;
     } else {
       Between ends = span instanceof Between between ? between : new Between(present, present);
       long length = high[watched].asLong() - from.value();
       Value first = attempt(operation, Row.of(low));
-      return length < Times.DAY && ends.low.equals(first) && ends.high.asLong() - ends.low.asLong() == length
+      return length < Times.DAY
+              && ends.low.equals(first)
+              && ends.high.asLong() - ends.low.asLong() == length
           ? span
-          : new Between(Value.of(ends.low.asLong() - Times.DAY), Value.of(ends.high.asLong() + Times.DAY));
+          : new Between(
+              Value.of(ends.low.asLong() - Times.DAY), Value.of(ends.high.asLong() + Times.DAY));
     }
   }
 
@@ -247,7 +293,9 @@ final class ClockTerm {
         }
       } else if (operand.atStart() == null) {
         return span;
-      } else if (scalar.is(SpecialForm.ALL_TRUE) ? operand.atStart() != Value.Bool.TRUE : Value.of(scalar.is(SpecialForm.OR)).equals(operand.atStart())) {
+      } else if (scalar.is(SpecialForm.ALL_TRUE)
+          ? operand.atStart() != Value.Bool.TRUE
+          : Value.of(scalar.is(SpecialForm.OR)).equals(operand.atStart())) {
         return Whole.FIXED;
       }
     }

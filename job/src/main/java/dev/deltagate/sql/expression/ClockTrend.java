@@ -1,13 +1,14 @@
 package dev.deltagate.sql.expression;
+
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Times;
-import java.util.stream.IntStream;
-import dev.deltagate.sql.function.TypeRules;
-import dev.deltagate.sql.function.Casts;
 import dev.deltagate.model.value.Value;
+import dev.deltagate.sql.function.Casts;
+import dev.deltagate.sql.function.TypeRules;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import dev.deltagate.model.value.SqlType;
+import java.util.stream.IntStream;
 
 /** How an operation's value follows an operand that moves with the clock. */
 enum ClockTrend {
@@ -36,13 +37,15 @@ enum ClockTrend {
       return false;
     }
     return scalar.operands().stream().allMatch(ClockTrend::changesInSteps)
-        || (Set.of(STEPPED, FIELDS, THRESHOLD).contains(of(scalar)) && scalar.operands().stream().allMatch(ClockTrend::isPredictable));
+        || (Set.of(STEPPED, FIELDS, THRESHOLD).contains(of(scalar))
+            && scalar.operands().stream().allMatch(ClockTrend::isPredictable));
   }
 
   private static boolean isPredictable(Scalar scalar) {
     return scalar.isClock()
         || changesInSteps(scalar)
-        || (of(scalar) != ERRATIC && scalar.operands().stream().allMatch(ClockTrend::isPredictable));
+        || (of(scalar) != ERRATIC
+            && scalar.operands().stream().allMatch(ClockTrend::isPredictable));
   }
 
   static ClockTrend of(Scalar scalar) {
@@ -56,7 +59,9 @@ enum ClockTrend {
         default -> THRESHOLD;
       };
     }
-    return operator instanceof ScalarOperator.Call call ? of(call.signature().name(), scalar) : ERRATIC;
+    return operator instanceof ScalarOperator.Call call
+        ? of(call.signature().name(), scalar)
+        : ERRATIC;
   }
 
   private static ClockTrend of(String function, Scalar call) {
@@ -66,18 +71,28 @@ enum ClockTrend {
     boolean moment = TypeRules.isDateOrTimestamp(type);
     boolean amount = TypeRules.isNumber(type) || type.equals(SqlType.INTERVAL);
     boolean laterFixed = operands.stream().skip(1).noneMatch(Scalar::needsState);
-    boolean onlySecondMoves = IntStream.range(0, operands.size()).allMatch(i -> i == 1 || !operands.get(i).needsState());
+    boolean onlySecondMoves =
+        IntStream.range(0, operands.size()).allMatch(i -> i == 1 || !operands.get(i).needsState());
     return switch (function) {
-      case "+", "-" -> moment && !type.equals(SqlType.DATE) ? SHIFTED : moment || amount ? MONOTONE : ERRATIC;
-      case "*" -> TypeRules.isNumber(type) || (amount && operands.stream().noneMatch(ClockTrend::movesAsNumber)) ? MONOTONE : ERRATIC;
+      case "+", "-" ->
+          moment && !type.equals(SqlType.DATE) ? SHIFTED : moment || amount ? MONOTONE : ERRATIC;
+      case "*" ->
+          TypeRules.isNumber(type)
+                  || (amount && operands.stream().noneMatch(ClockTrend::movesAsNumber))
+              ? MONOTONE
+              : ERRATIC;
       case "/" -> !amount || !laterFixed ? ERRATIC : type.isInteger() ? STEPPED : MONOTONE;
-      case "floor", "ceil", "ceiling", "round", "trunc", "sign" -> TypeRules.isNumber(type) && laterFixed ? STEPPED : ERRATIC;
+      case "floor", "ceil", "ceiling", "round", "trunc", "sign" ->
+          TypeRules.isNumber(type) && laterFixed ? STEPPED : ERRATIC;
       case "to_timestamp" -> operands.size() == 1 ? MONOTONE : ERRATIC;
-      case "date_trunc", "date_bin" -> onlySecondMoves && (moment || isDifference(last)) ? STEPPED : ERRATIC;
+      case "date_trunc", "date_bin" ->
+          onlySecondMoves && (moment || isDifference(last)) ? STEPPED : ERRATIC;
       case "timezone" -> onlySecondMoves ? SHIFTED : ERRATIC;
       case "age" -> laterFixed ? AGE : ERRATIC;
-      case "extract", "date_part" -> onlySecondMoves ? ofField(constant(operands.get(0)), call) : ERRATIC;
-      case "to_char" -> laterFixed && unitMicros(call) > 0 && isTimestamp(operands.get(0)) ? FIELDS : ERRATIC;
+      case "extract", "date_part" ->
+          onlySecondMoves ? ofField(constant(operands.get(0)), call) : ERRATIC;
+      case "to_char" ->
+          laterFixed && unitMicros(call) > 0 && isTimestamp(operands.get(0)) ? FIELDS : ERRATIC;
       case "@>", "<@" -> rangeIndex(call) >= 0 ? THRESHOLD : ERRATIC;
       case Casts.FIT -> moment || TypeRules.isNumber(type) ? MONOTONE : ERRATIC;
       case Casts.CAST -> ofCast(last.type(), type);
@@ -89,7 +104,9 @@ enum ClockTrend {
     if (TypeRules.isDateOrTimestamp(from) && to.equals(SqlType.TIME)) {
       return TIME_OF_DAY;
     }
-    boolean keepsOrder = (TypeRules.isDateOrTimestamp(from) && TypeRules.isDateOrTimestamp(to)) || (TypeRules.isNumber(from) && TypeRules.isNumber(to));
+    boolean keepsOrder =
+        (TypeRules.isDateOrTimestamp(from) && TypeRules.isDateOrTimestamp(to))
+            || (TypeRules.isNumber(from) && TypeRules.isNumber(to));
     return !keepsOrder ? ERRATIC : to.isInteger() || to.equals(SqlType.DATE) ? STEPPED : MONOTONE;
   }
 
@@ -100,7 +117,8 @@ enum ClockTrend {
     } else if (isTimestamp(source)) {
       return field.matches("years?") ? STEPPED : unitMicros(call) > 0 ? FIELDS : ERRATIC;
     }
-    return (isDifference(source) && field.matches("days?")) || (calls(source, "age") && field.matches("(year|month|day)s?"))
+    return (isDifference(source) && field.matches("days?"))
+            || (calls(source, "age") && field.matches("(year|month|day)s?"))
         ? STEPPED
         : ERRATIC;
   }
@@ -110,16 +128,19 @@ enum ClockTrend {
     boolean template = calls(call, "to_char");
     String text = constant(call.operands().get(template ? 1 : 0));
     if (template) {
-      return text.isEmpty() || text.matches("(?s).*(us|ms|ff).*") ? 0
-          : text.contains("ss") ? 1_000_000L
-          : text.contains("mi") ? 60_000_000L
-          : text.matches("(?s).*(hh|[ap]\\.?m).*") ? 3_600_000_000L
-          : Times.DAY;
+      return text.isEmpty() || text.matches("(?s).*(us|ms|ff).*")
+          ? 0
+          : text.contains("ss")
+              ? 1_000_000L
+              : text.contains("mi")
+                  ? 60_000_000L
+                  : text.matches("(?s).*(hh|[ap]\\.?m).*") ? 3_600_000_000L : Times.DAY;
     }
-    return text.matches("minutes?") ? 60_000_000L
-        : text.matches("hours?") ? 3_600_000_000L
-        : text.matches("(day|week|month|quarter)s?|(iso)?dow|doy|isoyear") ? Times.DAY
-        : 0;
+    return text.matches("minutes?")
+        ? 60_000_000L
+        : text.matches("hours?")
+            ? 3_600_000_000L
+            : text.matches("(day|week|month|quarter)s?|(iso)?dow|doy|isoyear") ? Times.DAY : 0;
   }
 
   /** Which operand of a containment test is a fixed range around a moving value, or -1. */

@@ -1,11 +1,11 @@
 package dev.deltagate.sql.expression;
-import dev.deltagate.sql.function.PlanFunctions;
 
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.function.Casts;
 import dev.deltagate.sql.function.JsonKeyOrder;
+import dev.deltagate.sql.function.PlanFunctions;
 import dev.deltagate.sql.function.Signature;
 import dev.deltagate.sql.function.TypeRules;
 import java.util.List;

@@ -1,5 +1,4 @@
 package dev.deltagate.sql.optimize;
-import java.util.HashSet;
 
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation.Join.Kind;
@@ -15,6 +14,7 @@ import dev.deltagate.sql.function.InternalFunctions;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -72,7 +72,12 @@ final class DependentJoin {
 
   static LogicalNode join(LogicalNode.Join given, Scalar guard, Variables variables) {
     LogicalNode.Join join =
-        new LogicalNode.Join(given.kind(), variables.share(given.left(), given.left().outputs()), given.right(), given.condition(), given.mark());
+        new LogicalNode.Join(
+            given.kind(),
+            variables.share(given.left(), given.left().outputs()),
+            given.right(),
+            given.condition(),
+            given.mark());
     boolean inside = !guard.equals(Scalars.TRUE) && join.condition().mayRaise();
     LogicalNode right =
         inside ? new LogicalNode.Filter(join.right(), join.condition()) : join.right();
@@ -132,8 +137,11 @@ final class DependentJoin {
    * that below whatever may raise keeps the subquery from raising while no row reaches it.
    */
   private boolean needs(LogicalNode node) {
-    return (parameters.isEmpty() ? LogicalNodes.mayRaise(node) : LogicalNodes.uses(node, parameters))
-        || (!recursions.isEmpty() && !Collections.disjoint(recursions, LogicalNodes.openRecursions(node)));
+    return (parameters.isEmpty()
+            ? LogicalNodes.mayRaise(node)
+            : LogicalNodes.uses(node, parameters))
+        || (!recursions.isEmpty()
+            && !Collections.disjoint(recursions, LogicalNodes.openRecursions(node)));
   }
 
   private PerDomain pushInto(LogicalNode node) {
@@ -150,7 +158,10 @@ final class DependentJoin {
       return pushIntoUnion(union);
     } else if (node instanceof LogicalNode.Iteration rows) {
       List<Variable> columns = outerValues.stream().map(variables::like).toList();
-      return new PerDomain(new LogicalNode.Iteration(rows.number(), Lists.concat(rows.columns(), columns), rows.depth()), columns);
+      return new PerDomain(
+          new LogicalNode.Iteration(
+              rows.number(), Lists.concat(rows.columns(), columns), rows.depth()),
+          columns);
     } else if (node instanceof LogicalNode.Recursion recursion) {
       return pushIntoRecursion(recursion);
     }
@@ -192,7 +203,13 @@ final class DependentJoin {
     PerDomain input = pushInto(recursion.input());
     recursions.remove(recursion.number());
     return new PerDomain(
-        new LogicalNode.Recursion(recursion.number(), input.node(), Lists.concat(recursion.columns(), input.columns()), recursion.depth(), recursion.distinct(), recursion.limit()),
+        new LogicalNode.Recursion(
+            recursion.number(),
+            input.node(),
+            Lists.concat(recursion.columns(), input.columns()),
+            recursion.depth(),
+            recursion.distinct(),
+            recursion.limit()),
         input.columns());
   }
 

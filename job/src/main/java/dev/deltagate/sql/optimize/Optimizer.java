@@ -1,18 +1,19 @@
 package dev.deltagate.sql.optimize;
-import dev.deltagate.sql.syntax.Limits;
-import java.util.IdentityHashMap;
-import java.util.ArrayList;
-import dev.deltagate.sql.syntax.Refusal;
-import java.util.HashMap;
+
 import dev.deltagate.plan.Relation;
-import java.util.Set;
-import java.util.List;
 import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.algebra.SharedSubquery;
-import java.util.Map;
 import dev.deltagate.sql.algebra.Variables;
-
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.syntax.Limits;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
 /** Runs the passes over a query, and over each subquery that it shares. */
 public final class Optimizer {
   private record Planned(Set<Variable> columns, PhysicalRelation relation) {}
@@ -54,8 +55,11 @@ public final class Optimizer {
         return plan.relation;
       }
     }
-    LogicalNode node = optimized.computeIfAbsent(subquery, unused -> rewrite(PredicatePushdown.apply(subquery.node())));
-    PhysicalRelation relation = PhysicalRelation.of(new PhysicalPlanner(this).plan(node, columns), columns);
+    LogicalNode node =
+        optimized.computeIfAbsent(
+            subquery, unused -> rewrite(PredicatePushdown.apply(subquery.node())));
+    PhysicalRelation relation =
+        PhysicalRelation.of(new PhysicalPlanner(this).plan(node, columns), columns);
     plans.add(new Planned(Set.copyOf(columns), relation));
     return relation;
   }
@@ -67,7 +71,9 @@ public final class Optimizer {
       count =
           relation.isStateful() || relation.inputs().isEmpty()
               ? 1
-              : Math.min(Limits.EDGES + 1L, relation.inputs().stream().mapToLong(input -> paths(input, known)).sum());
+              : Math.min(
+                  Limits.EDGES + 1L,
+                  relation.inputs().stream().mapToLong(input -> paths(input, known)).sum());
       known.put(relation, count);
     }
     return count;

@@ -1,26 +1,26 @@
 package dev.deltagate.sql.optimize;
-import dev.deltagate.sql.expression.ClockExpression;
-import dev.deltagate.plan.Expression;
-import dev.deltagate.model.catalog.FunctionServer;
-import dev.deltagate.plan.ServerFunction;
-import dev.deltagate.sql.expression.ScalarOperator;
-import dev.deltagate.sql.syntax.Refusal;
 
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.AggregateCall;
+import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.plan.ServerFunction;
 import dev.deltagate.plan.WindowCall;
 import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.algebra.LogicalNodes;
+import dev.deltagate.sql.expression.ClockExpression;
 import dev.deltagate.sql.expression.Equality;
 import dev.deltagate.sql.expression.Predicates;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.expression.Unnest;
+import dev.deltagate.sql.syntax.Refusal;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -47,8 +47,7 @@ final class PhysicalPlanner {
     return planWithExactly(node, columns).relation();
   }
 
-  private PhysicalRelation planWithExactly(
-      LogicalNode node, List<? extends Scalar> columns) {
+  private PhysicalRelation planWithExactly(LogicalNode node, List<? extends Scalar> columns) {
     return planWithAtLeast(node, with(Set.of(), columns)).project(columns);
   }
 
@@ -83,9 +82,13 @@ final class PhysicalPlanner {
           input.columns());
     } else if (node instanceof LogicalNode.Shared shared) {
       List<Variable> own = select(shared.subquery().columns(), shared.outputs(), needed);
-      return PhysicalRelation.of(optimizer.shared(shared.subquery(), own).project(own).relation(), among(shared.outputs(), needed));
+      return PhysicalRelation.of(
+          optimizer.shared(shared.subquery(), own).project(own).relation(),
+          among(shared.outputs(), needed));
     } else if (node instanceof LogicalNode.Iteration rows) {
-      return PhysicalRelation.of(new Relation.Iteration(rows.outputs().stream().map(Variable::type).toList()), rows.outputs());
+      return PhysicalRelation.of(
+          new Relation.Iteration(rows.outputs().stream().map(Variable::type).toList()),
+          rows.outputs());
     } else if (node instanceof LogicalNode.Recursion recursion) {
       return recursion(recursion);
     } else if (node instanceof LogicalNode.Evaluate evaluate) {
@@ -140,7 +143,8 @@ final class PhysicalPlanner {
           "compute the inner one for all values, in a WITH query of its own, and join it");
     }
     return PhysicalRelation.of(
-        new Relation.Recursion(plan(recursion.input(), recursion.outputs()), recursion.distinct(), recursion.limit()),
+        new Relation.Recursion(
+            plan(recursion.input(), recursion.outputs()), recursion.distinct(), recursion.limit()),
         recursion.outputs());
   }
 
@@ -149,16 +153,24 @@ final class PhysicalPlanner {
       return planWithAtLeast(evaluate.input(), needed);
     }
     Scalar.Operation expression = (Scalar.Operation) evaluate.expression();
-    PhysicalRelation input = planWithOnly(evaluate.input(), with(needed, List.of(expression)), List.of());
+    PhysicalRelation input =
+        planWithOnly(evaluate.input(), with(needed, List.of(expression)), List.of());
     Relation relation =
         expression.operator() instanceof ScalarOperator.Remote remote
             ? new Relation.ServerCall(
                 input.relation(),
-                new ServerFunction(remote.source(), remote.sql(i -> remote.typed(i, FunctionServer.argument(i))), remote.revision(), expression.type()),
+                new ServerFunction(
+                    remote.source(),
+                    remote.sql(i -> remote.typed(i, FunctionServer.argument(i))),
+                    remote.revision(),
+                    expression.type()),
                 expression.operands().stream().<Expression>map(input::rowExpression).toList(),
                 input.indexes(List.copyOf(expression.variables())))
-            : new Relation.Timed(input.relation(), new ClockExpression(input.rowExpression(expression), input.columns().size()));
-    return new PhysicalRelation(relation, Lists.concat(input.columns(), List.of(evaluate.value(), evaluate.error())));
+            : new Relation.Timed(
+                input.relation(),
+                new ClockExpression(input.rowExpression(expression), input.columns().size()));
+    return new PhysicalRelation(
+        relation, Lists.concat(input.columns(), List.of(evaluate.value(), evaluate.error())));
   }
 
   private PhysicalRelation expand(LogicalNode.Expand expand, Set<Variable> needed) {

@@ -43,7 +43,9 @@ record PredicatePullUp(Set<Variable> outer, Variables variables) {
       return input == null
           ? null
           : new PulledUp(partitioned.within(input.node(), input.keys()), input.predicates());
-    } else if (node instanceof LogicalNode.Unary unary && !(node instanceof LogicalNode.Recursion) && LogicalNodes.scalars(node).stream().noneMatch(scalar -> scalar.uses(outer))) {
+    } else if (node instanceof LogicalNode.Unary unary
+        && !(node instanceof LogicalNode.Recursion)
+        && LogicalNodes.scalars(node).stream().noneMatch(scalar -> scalar.uses(outer))) {
       PulledUp input = pullUp(unary.input());
       return input == null
           ? null

@@ -1,30 +1,32 @@
 package dev.deltagate.sql.optimize;
+
 import static java.util.Objects.requireNonNull;
-import dev.deltagate.sql.expression.ScalarOperator;
-import java.util.ArrayList;
-import java.util.function.Consumer;
+
 import dev.deltagate.model.value.SqlType;
-import java.util.stream.Collectors;
-import dev.deltagate.sql.expression.Predicates;
-import dev.deltagate.sql.expression.Scalars;
-import dev.deltagate.sql.algebra.LogicalNodes;
-import dev.deltagate.sql.expression.Equality;
-import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.plan.Relation;
+import dev.deltagate.sql.algebra.LogicalNode;
+import dev.deltagate.sql.algebra.LogicalNodes;
+import dev.deltagate.sql.algebra.Variables;
+import dev.deltagate.sql.expression.Equality;
+import dev.deltagate.sql.expression.Predicates;
+import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator;
+import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.PlanFunctions;
+import dev.deltagate.sql.syntax.Refusal;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import dev.deltagate.sql.algebra.LogicalNode;
-import dev.deltagate.sql.expression.Scalar;
 import java.util.Map;
-import dev.deltagate.sql.algebra.Variables;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
-import dev.deltagate.sql.expression.Scalar.Variable;
 /**
  * Gives a node of its own to each server call, and to each expression that reads the clock.
  *
- * <p>Such a node computes its expression for every row, and keeps an error as a column. The error is
- * raised only where the value is used, so a CASE still guards what is in its branches.
+ * <p>Such a node computes its expression for every row, and keeps an error as a column. The error
+ * is raised only where the value is used, so a CASE still guards what is in its branches.
  */
 final class StatefulExpressions {
   private final Variables variables;
@@ -46,7 +48,8 @@ final class StatefulExpressions {
     if (node instanceof LogicalNode.Filter filter) {
       return below.filter(Predicates.conjuncts(filter.predicate()));
     }
-    LogicalNode rewritten = node.map(new LogicalNode.Mapping(input -> input, below::lift, variable -> variable));
+    LogicalNode rewritten =
+        node.map(new LogicalNode.Mapping(input -> input, below::lift, variable -> variable));
     return LogicalNodes.mapInputs(rewritten, input -> below.node);
   }
 
@@ -56,7 +59,9 @@ final class StatefulExpressions {
 
   /** Plain conditions go first, so that fewer rows are stored or sent to the server. */
   private LogicalNode filter(List<Scalar> conjuncts) {
-    Map<Boolean, List<Scalar>> parts = conjuncts.stream().collect(Collectors.partitioningBy(part -> part.needsState() || part.mayRaise()));
+    Map<Boolean, List<Scalar>> parts =
+        conjuncts.stream()
+            .collect(Collectors.partitioningBy(part -> part.needsState() || part.mayRaise()));
     node = LogicalNodes.filter(node, requireNonNull(parts.get(false)));
     List<Scalar> together = new ArrayList<>();
     for (Scalar part : requireNonNull(parts.get(true))) {
@@ -73,7 +78,12 @@ final class StatefulExpressions {
 
   private void keep(List<Scalar> conditions) {
     if (!conditions.isEmpty()) {
-      Scalar condition = lift(conditions.size() == 1 ? conditions.get(0) : new Scalar.Operation(ScalarOperator.SpecialForm.ALL_TRUE, conditions, SqlType.BOOL));
+      Scalar condition =
+          lift(
+              conditions.size() == 1
+                  ? conditions.get(0)
+                  : new Scalar.Operation(
+                      ScalarOperator.SpecialForm.ALL_TRUE, conditions, SqlType.BOOL));
       node = new LogicalNode.Filter(node, condition);
       conditions.clear();
     }
@@ -83,7 +93,13 @@ final class StatefulExpressions {
     List<Variable> leftColumns = join.left().outputs();
     List<Variable> rightColumns = join.right().outputs();
     List<Scalar> conditions = Predicates.conjuncts(join.condition());
-    if (conditions.stream().anyMatch(part -> part.needsState() && part.uses(leftColumns) && part.uses(rightColumns) && Equality.between(part, leftColumns, rightColumns) == null)) {
+    if (conditions.stream()
+        .anyMatch(
+            part ->
+                part.needsState()
+                    && part.uses(leftColumns)
+                    && part.uses(rightColumns)
+                    && Equality.between(part, leftColumns, rightColumns) == null)) {
       return apply(overPairs(join, conditions, variables), variables);
     }
     StatefulExpressions left = over(join.left(), variables);
@@ -93,17 +109,20 @@ final class StatefulExpressions {
       Equality key = Equality.between(part, leftColumns, rightColumns);
       rewritten.add(
           key != null
-              ? new Equality(left.lift(key.left()), right.lift(key.right()), key.nullsMatch()).condition()
+              ? new Equality(left.lift(key.left()), right.lift(key.right()), key.nullsMatch())
+                  .condition()
               : (part.uses(rightColumns) ? right : left).lift(part));
     }
-    return new LogicalNode.Join(join.kind(), left.node, right.node, Scalars.and(rewritten), join.mark());
+    return new LogicalNode.Join(
+        join.kind(), left.node, right.node, Scalars.and(rewritten), join.mark());
   }
 
   /**
-   * A condition that reads both sides is tested on the pairs. If unmatched rows matter, those are the
-   * pairs of a subquery, to which the left side is then joined.
+   * A condition that reads both sides is tested on the pairs. If unmatched rows matter, those are
+   * the pairs of a subquery, to which the left side is then joined.
    */
-  private static LogicalNode overPairs(LogicalNode.Join join, List<Scalar> conditions, Variables variables) {
+  private static LogicalNode overPairs(
+      LogicalNode.Join join, List<Scalar> conditions, Variables variables) {
     if (join.kind() == Relation.Join.Kind.FULL) {
       throw new Refusal(
           Refusal.NOWHERE,
@@ -112,11 +131,17 @@ final class StatefulExpressions {
     } else if (join.kind() != Relation.Join.Kind.INNER) {
       LogicalNode matches = new LogicalNode.Filter(join.right(), join.condition());
       return PredicatePushdown.apply(
-          DependentJoin.join(new LogicalNode.Join(join.kind(), join.left(), matches, Scalars.TRUE, join.mark()), Scalars.TRUE, variables));
+          DependentJoin.join(
+              new LogicalNode.Join(join.kind(), join.left(), matches, Scalars.TRUE, join.mark()),
+              Scalars.TRUE,
+              variables));
     }
     List<Scalar> inJoin =
         conditions.stream()
-            .filter(part -> Equality.between(part, join.left().outputs(), join.right().outputs()) != null || !(part.needsState() || part.mayRaise()))
+            .filter(
+                part ->
+                    Equality.between(part, join.left().outputs(), join.right().outputs()) != null
+                        || !(part.needsState() || part.mayRaise()))
             .toList();
     return LogicalNodes.filter(
         new LogicalNode.Join(join.kind(), join.left(), join.right(), Scalars.and(inJoin)),
@@ -132,7 +157,9 @@ final class StatefulExpressions {
     Scalar expression;
     if (scalar instanceof Scalar.Operation call && call.isRemote()) {
       Scalar.Operation merged = merge(call);
-      expression = new Scalar.Operation(merged.operator(), merged.operands().stream().map(this::lift).toList(), call.type());
+      expression =
+          new Scalar.Operation(
+              merged.operator(), merged.operands().stream().map(this::lift).toList(), call.type());
     } else if (scalar.contains(Scalar::isRemote)) {
       return lift(scalar.replace(part -> part.isRemote() ? lift(part) : null));
     } else {
@@ -146,14 +173,17 @@ final class StatefulExpressions {
     return outcome;
   }
 
-  /** Makes one call of a call whose operands the same server computes, so that they need not travel. */
+  /**
+   * Makes one call of a call whose operands the same server computes, so that they need not travel.
+   */
   private static Scalar.Operation merge(Scalar.Operation call) {
     ScalarOperator.Remote outer = (ScalarOperator.Remote) call.operator();
     List<String> pieces = new ArrayList<>(outer.pieces().subList(0, 1));
     List<String> typeNames = new ArrayList<>();
     List<Scalar> operands = new ArrayList<>();
     StringBuilder revision = new StringBuilder(outer.revision());
-    Consumer<String> append = text -> pieces.set(pieces.size() - 1, pieces.get(pieces.size() - 1) + text);
+    Consumer<String> append =
+        text -> pieces.set(pieces.size() - 1, pieces.get(pieces.size() - 1) + text);
     for (int i = 0; i < call.operands().size(); i++) {
       if (call.operands().get(i) instanceof Scalar.Operation nested
           && nested.operator() instanceof ScalarOperator.Remote same
@@ -172,6 +202,10 @@ final class StatefulExpressions {
         operands.add(call.operands().get(i));
       }
     }
-    return new Scalar.Operation(new ScalarOperator.Remote(outer.source(), pieces, typeNames, revision.toString(), outer.returnsSet()), operands, call.type());
+    return new Scalar.Operation(
+        new ScalarOperator.Remote(
+            outer.source(), pieces, typeNames, revision.toString(), outer.returnsSet()),
+        operands,
+        call.type());
   }
 }

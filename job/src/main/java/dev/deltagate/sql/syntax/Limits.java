@@ -17,7 +17,8 @@ public final class Limits {
   /** The ways in which rows can travel from one of a plan's operators to the next. */
   public static final int EDGES = 10_000;
 
-  static final String TOO_LARGE = "the query is too large once its views, CTEs and subqueries are written out";
+  static final String TOO_LARGE =
+      "the query is too large once its views, CTEs and subqueries are written out";
 
   private Limits() {}
 
@@ -26,9 +27,6 @@ public final class Limits {
   }
 
   public static Refusal tooLarge(int at) {
-    return new Refusal(
-        at,
-        TOO_LARGE,
-        "split it into several queries");
+    return new Refusal(at, TOO_LARGE, "split it into several queries");
   }
 }

@@ -69,7 +69,8 @@ final class QueryParser {
     if (!tokens.accept("materialized")) {
       tokens.accept("not", "materialized");
     }
-    return new SelectStatement.Definition(name, columns, tokens.parenthesised(this::query), search(), cycle());
+    return new SelectStatement.Definition(
+        name, columns, tokens.parenthesised(this::query), search(), cycle());
   }
 
   private SelectStatement.@Nullable Search search() {

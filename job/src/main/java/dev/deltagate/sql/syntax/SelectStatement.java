@@ -62,7 +62,12 @@ public sealed interface SelectStatement {
       implements SelectStatement {}
 
   /** One common table expression. */
-  record Definition(String name, List<String> columns, SelectStatement query, @Nullable Search search, @Nullable Cycle cycle) {}
+  record Definition(
+      String name,
+      List<String> columns,
+      SelectStatement query,
+      @Nullable Search search,
+      @Nullable Cycle cycle) {}
 
   /** A recursive query's SEARCH clause. */
   record Search(boolean depthFirst, List<String> by, String sequence) {}

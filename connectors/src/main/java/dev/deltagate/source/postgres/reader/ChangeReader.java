@@ -1,5 +1,4 @@
 package dev.deltagate.source.postgres.reader;
-import dev.deltagate.source.postgres.reader.stream.Heartbeats;
 
 import static java.util.Objects.requireNonNull;
 
@@ -25,6 +24,7 @@ import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import dev.deltagate.source.postgres.reader.snapshot.SnapshotLoader;
 import dev.deltagate.source.postgres.reader.stream.ForkCheck;
+import dev.deltagate.source.postgres.reader.stream.Heartbeats;
 import dev.deltagate.source.postgres.reader.stream.ResumeChecks;
 import dev.deltagate.source.postgres.reader.stream.StreamReader;
 import dev.deltagate.source.postgres.server.Slot;

@@ -1,10 +1,11 @@
 package dev.deltagate.source.postgres.server;
-import dev.deltagate.source.postgres.protocol.ReplicationMessage;
+
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.problem.Problem;
-import java.util.List;
-import java.sql.SQLException;
+import dev.deltagate.source.postgres.protocol.ReplicationMessage;
 import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
 
 /** Writes logical messages, which reach a slot as transactions of their own and touch no table. */
 public final class LogMessages {
@@ -21,8 +22,13 @@ public final class LogMessages {
         connection,
         "",
         () -> {
-          Sql.execute(connection, "SET TRANSACTION READ WRITE; SET LOCAL synchronous_commit = local");
-          return Sql.text(connection, "SELECT pg_logical_emit_message(true, ?::text, ?::text)", ReplicationMessage.LogicalMessage.PREFIX, content);
+          Sql.execute(
+              connection, "SET TRANSACTION READ WRITE; SET LOCAL synchronous_commit = local");
+          return Sql.text(
+              connection,
+              "SELECT pg_logical_emit_message(true, ?::text, ?::text)",
+              ReplicationMessage.LogicalMessage.PREFIX,
+              content);
         });
   }
 
@@ -31,12 +37,16 @@ public final class LogMessages {
     return "clock " + options.slot();
   }
 
-  public static List<Problem> check(Connection connection, SourceOptions options) throws SQLException {
+  public static List<Problem> check(Connection connection, SourceOptions options)
+      throws SQLException {
     return Sql.holds(connection, MAY_WRITE)
         ? List.of()
         : List.of(
             Problem.of(
                 "a query reads the clock, which moves by messages in the log, and the role may not write one",
-                "GRANT EXECUTE ON FUNCTION pg_logical_emit_message(boolean, text, text" + (Sql.majorVersion(connection) >= 17 ? ", boolean" : "") + ") TO " + Sql.identifier(options.endpoint().user())));
+                "GRANT EXECUTE ON FUNCTION pg_logical_emit_message(boolean, text, text"
+                    + (Sql.majorVersion(connection) >= 17 ? ", boolean" : "")
+                    + ") TO "
+                    + Sql.identifier(options.endpoint().user())));
   }
 }

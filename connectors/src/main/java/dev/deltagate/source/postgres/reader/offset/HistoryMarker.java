@@ -1,12 +1,11 @@
 package dev.deltagate.source.postgres.reader.offset;
-import dev.deltagate.source.postgres.server.LogMessages;
 
 import dev.deltagate.client.postgres.ServerErrors;
-import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.source.postgres.protocol.ReplicationMessage;
+import dev.deltagate.source.postgres.server.LogMessages;
 import dev.deltagate.source.postgres.server.Wal;
 import java.sql.Connection;
 import java.sql.SQLException;

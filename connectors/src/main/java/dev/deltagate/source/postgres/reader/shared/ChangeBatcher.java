@@ -123,7 +123,8 @@ public final class ChangeBatcher {
   }
 
   /** Adds a transaction that has no writes, and only tells the time. */
-  public void heartbeat(long endLsn, Transaction transaction) throws SQLException, InterruptedException {
+  public void heartbeat(long endLsn, Transaction transaction)
+      throws SQLException, InterruptedException {
     lastBatchedCommit = endLsn;
     tracker.commitTransaction(transaction, endLsn);
     skipTo(endLsn);

@@ -1,5 +1,4 @@
 package dev.deltagate.source.postgres.reader.snapshot;
-import dev.deltagate.source.postgres.reader.stream.Heartbeats;
 
 import static java.util.Objects.requireNonNull;
 
@@ -17,6 +16,7 @@ import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
 import dev.deltagate.source.postgres.reader.shared.LoadOrigin;
 import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
+import dev.deltagate.source.postgres.reader.stream.Heartbeats;
 import dev.deltagate.source.postgres.reader.stream.RelationCache;
 import dev.deltagate.source.postgres.reader.stream.RelationMapping;
 import dev.deltagate.source.postgres.reader.stream.ResumeChecks;
@@ -81,7 +81,9 @@ final class Rewind {
         collectUndo(slot, resume, undoStack);
       }
       if (context.subscription().timed() && clockMicros == 0) {
-        throw impossible(target, "a query reads the clock, and the slot has no earlier transaction to tell the time there");
+        throw impossible(
+            target,
+            "a query reads the clock, and the slot has no earlier transaction to tell the time there");
       }
       batcher.beginLoad(
           new LoadOrigin(snapshot.system(), resume, marker),
@@ -207,7 +209,9 @@ final class Rewind {
       while (true) {
         context.periodic().runDue();
         ReplicationMessage message = stream.poll();
-        movesClock |= message instanceof ReplicationMessage.Write || (message != null && heartbeats.matches(message));
+        movesClock |=
+            message instanceof ReplicationMessage.Write
+                || (message != null && heartbeats.matches(message));
         if (message == null) {
           stream.await(PeriodicTasks.MAX_WAIT_MILLIS);
         } else if (message instanceof ReplicationMessage.Begin begin) {

@@ -112,7 +112,9 @@ final class Snapshot implements AutoCloseable {
   private void plan(List<CapturedTable> captures) throws SQLException {
     Connection first = connect();
     if (context.subscription().timed()) {
-      clockMicros = Long.parseLong(Sql.text(first, "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"));
+      clockMicros =
+          Long.parseLong(
+              Sql.text(first, "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"));
     }
     TableInspector inspector = new TableInspector(first, context.options());
     List<TableInspection> inspections = new ArrayList<>();

@@ -1,10 +1,11 @@
 package dev.deltagate.source.postgres.reader.stream;
+
+import dev.deltagate.source.postgres.protocol.ReplicationMessage;
 import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
-import java.util.concurrent.TimeUnit;
+import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import dev.deltagate.source.postgres.server.LogMessages;
 import java.sql.SQLException;
-import dev.deltagate.source.postgres.protocol.ReplicationMessage;
-import dev.deltagate.source.postgres.reader.shared.ReaderContext;
+import java.util.concurrent.TimeUnit;
 
 /** Puts the time into the log at an interval, and recognises it there. */
 public final class Heartbeats {
@@ -20,7 +21,8 @@ public final class Heartbeats {
   }
 
   public boolean matches(ReplicationMessage message) {
-    return message instanceof ReplicationMessage.LogicalMessage logical && logical.content().equals(content);
+    return message instanceof ReplicationMessage.LogicalMessage logical
+        && logical.content().equals(content);
   }
 
   /** The first is due at once. */
@@ -33,7 +35,10 @@ public final class Heartbeats {
 
   /** How long the reader may wait for the stream. */
   int waitMillis() {
-    long untilDue = intervalNanos == 0 ? Long.MAX_VALUE : TimeUnit.NANOSECONDS.toMillis(dueNanos - System.nanoTime());
+    long untilDue =
+        intervalNanos == 0
+            ? Long.MAX_VALUE
+            : TimeUnit.NANOSECONDS.toMillis(dueNanos - System.nanoTime());
     return (int) Math.max(1, Math.min(PeriodicTasks.MAX_WAIT_MILLIS, untilDue));
   }
 }

@@ -109,7 +109,8 @@ public final class ResumeChecks {
     SourceOptions options = context.options();
     requireSlot(context, context.idleSlot(), from);
     ReplicationStream stream =
-        replication.stream(options.slot(), options.publication(), from, context.subscription().timed());
+        replication.stream(
+            options.slot(), options.publication(), from, context.subscription().timed());
     context
         .periodic()
         .attach(stream, requireSlot(context, Slot.find(context.control(), options.slot()), from));

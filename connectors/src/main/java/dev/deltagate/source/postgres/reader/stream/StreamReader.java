@@ -208,7 +208,8 @@ public final class StreamReader implements AutoCloseable {
     }
   }
 
-  private Outcome onCommit(ReplicationMessage.Commit commit, long limit) throws SQLException, InterruptedException {
+  private Outcome onCommit(ReplicationMessage.Commit commit, long limit)
+      throws SQLException, InterruptedException {
     Transaction transaction = requireCurrent();
     if (commit.commitLsn() != transaction.commitLsn() || writes < tracker.openWrites()) {
       throw new Gap(
