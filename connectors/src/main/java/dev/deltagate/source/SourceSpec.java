@@ -1,5 +1,6 @@
 package dev.deltagate.source;
 
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.change.ChangeBatch;
 import java.io.Serializable;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -20,6 +21,11 @@ public interface SourceSpec extends Serializable {
     return false;
   }
 
+  /** Whether it can put the time into its log while nothing else is written. */
+  default boolean keepsTime() {
+    return false;
+  }
+
   /** Whether it goes on through DDL that concerns the queries, rather than stop the run. */
   default boolean followsDdl() {
     return false;
@@ -28,6 +34,11 @@ public interface SourceSpec extends Serializable {
   /** Whether its settings allow a resync in place of transactions, in every run. */
   default boolean alwaysResyncs() {
     return false;
+  }
+
+  /** For a worker whose queries have this source compute functions. It connects when first used. */
+  default FunctionServer functionServer() {
+    throw new UnsupportedOperationException("source " + name() + " computes no functions");
   }
 
   /** Connects from the process that plans the job. */

@@ -7,6 +7,7 @@ import dev.deltagate.config.PipelineFile;
 import dev.deltagate.config.QueryDefinition;
 import dev.deltagate.flink.FlinkSettings;
 import dev.deltagate.model.cursor.Cursors;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Spelling;
 import dev.deltagate.run.ClusterRun;
@@ -58,6 +59,7 @@ public final class Pipeline {
   private @Nullable String state;
   private int parallelism = PipelineDefinition.DEFAULT_PARALLELISM;
   private Duration checkpointInterval = PipelineDefinition.DEFAULT_CHECKPOINT_INTERVAL;
+  private Duration clockInterval = PipelineDefinition.DEFAULT_CLOCK_INTERVAL;
   private long cacheBytes;
   private List<String> startAfter = List.of();
   private List<String> until = List.of();
@@ -87,6 +89,7 @@ public final class Pipeline {
     pipeline.state = read.state();
     pipeline.parallelism = read.parallelism();
     pipeline.checkpointInterval = read.checkpointInterval();
+    pipeline.clockInterval = read.clockInterval();
     pipeline.cacheBytes = read.cacheBytes();
     pipeline.flink.putAll(read.flink());
     pipeline.sources.putAll(read.sources());
@@ -107,7 +110,9 @@ public final class Pipeline {
   /** Adds a query. */
   public LiveQuery query(String queryName, String sql) {
     LiveQuery query =
-        new LiveQuery(new QueryDefinition(queryName, sql, null, false, false, false, List.of()));
+        new LiveQuery(
+            new QueryDefinition(
+                queryName, sql, null, false, false, false, QueryOptions.DEFAULT, List.of()));
     if (queries.putIfAbsent(queryName, query) != null) {
       throw DeltagateException.invalid(
           "there already is a query \"" + queryName + "\"", "give each query its own name");
@@ -145,6 +150,12 @@ public final class Pipeline {
   /** How often state is saved, and the file and Kafka sinks commit. */
   public Pipeline checkpointInterval(Duration interval) {
     checkpointInterval = interval;
+    return this;
+  }
+
+  /** How soon the clock moves on a quiet database, for queries that read it. */
+  public Pipeline clockInterval(Duration interval) {
+    clockInterval = interval;
     return this;
   }
 
@@ -311,6 +322,7 @@ public final class Pipeline {
         folder,
         parallelism,
         checkpointInterval,
+        clockInterval,
         cacheBytes,
         cursors,
         Map.copyOf(flink),

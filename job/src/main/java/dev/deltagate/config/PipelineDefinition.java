@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +24,7 @@ public record PipelineDefinition(
     Path folder,
     int parallelism,
     Duration checkpointInterval,
+    Duration clockInterval,
     long cacheBytes,
     Cursors startAfter,
     Map<String, String> flink,
@@ -31,7 +33,8 @@ public record PipelineDefinition(
 
   public static final int DEFAULT_PARALLELISM = 2;
   public static final Duration DEFAULT_CHECKPOINT_INTERVAL = Duration.ofSeconds(1);
-  public static final Duration SHORTEST_CHECKPOINT_INTERVAL = Duration.ofMillis(10);
+  public static final Duration DEFAULT_CLOCK_INTERVAL = Duration.ofSeconds(1);
+  public static final Duration SHORTEST_INTERVAL = Duration.ofMillis(10);
 
   public PipelineDefinition {
     requirePlainName("pipeline", name);
@@ -47,6 +50,15 @@ public record PipelineDefinition(
     }
   }
 
+  /** The source whose heartbeats move the clock: of those that can, the first by name. */
+  public Optional<String> timeSource() {
+    return sources.values().stream()
+        .filter(SourceSpec::keepsTime)
+        .map(SourceSpec::name)
+        .sorted()
+        .findFirst();
+  }
+
   public String stateLocation() {
     return state != null ? state : folder.resolve("state").resolve(name).toString();
   }
@@ -58,6 +70,7 @@ public record PipelineDefinition(
         folder,
         parallelism,
         checkpointInterval,
+        clockInterval,
         cacheBytes,
         startAfter,
         flink,

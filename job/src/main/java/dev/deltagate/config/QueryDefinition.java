@@ -1,5 +1,6 @@
 package dev.deltagate.config;
 
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sink.SinkSpec;
 import java.time.Duration;
@@ -20,6 +21,7 @@ public record QueryDefinition(
     boolean skipInitial,
     boolean skipsEdits,
     boolean everyWrite,
+    QueryOptions options,
     List<Destination> destinations) {
 
   /**

@@ -46,6 +46,7 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
                 query.skipInitial(),
                 query.skipsEdits(),
                 text.everyWrite(),
+                query.options(),
                 query.destinations()));
       }
     }

@@ -4,12 +4,14 @@ import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.delivery.SpooledSink;
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
+import dev.deltagate.engine.dataflow.Node;
 import dev.deltagate.engine.sequence.RunWindow;
 import dev.deltagate.flink.JobSpec;
 import dev.deltagate.flink.Topology;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.plan.Relation;
 import dev.deltagate.sink.InlineSink;
 import dev.deltagate.sink.OperatorSink;
 import dev.deltagate.sink.SendingSink;
@@ -17,7 +19,9 @@ import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -78,7 +82,9 @@ public final class JobBuilder {
               sources.add(source.read(environment, subscription));
             });
     Topology topology =
-        new Topology(new JobSpec(dataflow, window(), definition.cacheBytes(), spooled()), sources);
+        new Topology(
+            new JobSpec(dataflow, window(), definition.cacheBytes(), spooled(), computing()),
+            sources);
     Map<String, DataStream<Deltas>> streams = new LinkedHashMap<>();
     for (CompiledPipeline.Output output : plan.outputs()) {
       DataStream<Deltas> deltas = topology.deltas(output.queryIndex(), output.sinkIndex());
@@ -115,6 +121,17 @@ public final class JobBuilder {
         .setParallelism(1);
   }
 
+  /** The sources that compute functions for some query. */
+  private Map<String, SourceSpec> computing() {
+    Map<String, SourceSpec> sources = new HashMap<>();
+    for (Node node : dataflow.nodes()) {
+      if (node.relation() instanceof Relation.ServerCall call) {
+        sources.computeIfAbsent(call.function().source(), definition.sources()::get);
+      }
+    }
+    return sources;
+  }
+
   private List<SpooledSink> spooled() {
     List<SpooledSink> spooled = new ArrayList<>();
     for (CompiledPipeline.Output output : plan.outputs()) {
@@ -141,6 +158,7 @@ public final class JobBuilder {
   }
 
   private Subscription subscription(String source) {
+    boolean timed = !dataflow.timedQueries().isEmpty();
     int resent = plan.resend().queries().size();
     Subscription.Resend some =
         resent == dataflow.queries().size() ? Subscription.Resend.ALL : Subscription.Resend.SOME;
@@ -152,7 +170,11 @@ public final class JobBuilder {
         definition.parallelism(),
         resent == 0 ? Subscription.Resend.NONE : some,
         dataflow.queries().stream().map(query -> query.plan().basis()).toList(),
-        replans);
+        replans,
+        timed,
+        timed && definition.timeSource().equals(Optional.of(source))
+            ? definition.clockInterval()
+            : Duration.ZERO);
   }
 
   private static @Nullable Long boxed(Cursors cursors, String source) {

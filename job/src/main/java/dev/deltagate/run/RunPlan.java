@@ -12,6 +12,7 @@ import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.sink.ReceiptedSink;
 import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
+import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import java.util.List;
 import java.util.Map;
@@ -86,6 +87,13 @@ public final class RunPlan {
   }
 
   private Cursors resolveUntil() {
+    if (definition
+        .timeSource()
+        .map(request.until()::get)
+        .filter(CursorArguments.NOW::equals)
+        .isPresent()) {
+      compiled.timeSession().ifPresent(SourceSession::writeHeartbeat);
+    }
     Cursors ends = Cursors.NONE;
     for (Map.Entry<String, String> end : request.until().entrySet()) {
       String source = end.getKey();

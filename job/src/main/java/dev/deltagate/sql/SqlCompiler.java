@@ -5,6 +5,7 @@ import dev.deltagate.model.catalog.RejectedSqlException;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.problem.DeltagateException;
@@ -15,18 +16,12 @@ import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.bind.Binder;
 import dev.deltagate.sql.bind.LocaleWarnings;
 import dev.deltagate.sql.bind.SourceCatalogs;
-import dev.deltagate.sql.bind.UserDefinedChecks;
 import dev.deltagate.sql.expression.Scalar.Variable;
-import dev.deltagate.sql.optimize.ArrayJoins;
-import dev.deltagate.sql.optimize.Decorrelation;
-import dev.deltagate.sql.optimize.PhysicalPlanner;
+import dev.deltagate.sql.optimize.Optimizer;
 import dev.deltagate.sql.optimize.PredicatePushdown;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.ParsedSql;
 import dev.deltagate.sql.syntax.Refusal;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -51,29 +46,53 @@ public final class SqlCompiler {
    * @throws DeltagateException of kind INVALID, with the place in the SQL that is to blame
    */
   public QueryPlan compile(String sql, @Nullable List<String> key) {
+    return compile(sql, key, QueryOptions.DEFAULT);
+  }
+
+  /** As the other form, under the query's own options. */
+  public QueryPlan compile(String sql, @Nullable List<String> key, QueryOptions options) {
     try {
-      return plan(sql, key);
+      return planWithinLimits(sql, key, options);
     } catch (Refusal refusal) {
       throw new DeltagateException(DeltagateException.Kind.INVALID, List.of(refusal.locate(sql)));
     }
   }
 
-  private QueryPlan plan(String sql, @Nullable List<String> key) {
+  /**
+   * A view or CTE is written out at each use, so that each use stores only the rows that it needs.
+   * If that makes the plan too large, the uses share one plan.
+   */
+  private QueryPlan planWithinLimits(String sql, @Nullable List<String> key, QueryOptions options) {
+    try {
+      return plan(sql, key, options, new Variables(false));
+    } catch (Refusal refusal) {
+      if (!refusal.isForSize()) {
+        throw refusal;
+      }
+      return plan(sql, key, options, new Variables(true));
+    }
+  }
+
+  private QueryPlan plan(
+      String sql, @Nullable List<String> key, QueryOptions options, Variables variables) {
     ParsedSql statement = ParsedSql.parse(sql);
     SourceCatalogs sources = new SourceCatalogs(catalogs);
     String text = forServer(sql, statement, sources);
     Optional<List<Catalog.Described>> described = describe(text, statement);
-    boolean resolved = described.isPresent() && requireBuiltIns(text);
-    Variables variables = new Variables();
-    Binder.Result bound = Binder.bind(statement.query(), sources, variables, resolved);
+    Optional<List<String>> userDefined = described.flatMap(columns -> userDefinedIn(text));
+
+    Binder.Result bound = Binder.bind(statement.query(), sources, variables, options, userDefined);
     described.ifPresent(columns -> crossCheck(columns, bound));
     LogicalNode filtered = PredicatePushdown.apply(bound.node());
     ResultSchema schema =
         ResultKeys.schema(bound.names(), bound.columns(), Dependencies.of(filtered), key);
-    LogicalNode joined = PredicatePushdown.apply(new Decorrelation(variables).apply(filtered));
-    Relation root = PhysicalPlanner.plan(new ArrayJoins(variables).apply(joined), bound.columns());
-    List<Relation.Scan> scans = new ArrayList<>();
-    addScans(root, Collections.newSetFromMap(new IdentityHashMap<>()), scans);
+    Relation root = new Optimizer(variables).plan(filtered, bound.columns());
+    PlanCosts.requireAllowed(root, options);
+    List<Relation.Scan> scans =
+        root.descendants().stream()
+            .filter(Relation.Scan.class::isInstance)
+            .map(Relation.Scan.class::cast)
+            .toList();
     List<SqlType> read = scans.stream().flatMap(scan -> scan.types().stream()).toList();
     Set<TableName> whole =
         scans.stream()
@@ -83,17 +102,11 @@ public final class SqlCompiler {
     return new QueryPlan(
         root,
         schema,
-        Stream.concat(bound.warnings().stream(), LocaleWarnings.of(sql, read, sources).stream())
+        Stream.of(bound.warnings(), LocaleWarnings.of(sql, read, sources), PlanCosts.warnings(root))
+            .flatMap(List::stream)
             .toList(),
         sources.views(),
         sources.basis(sql, whole));
-  }
-
-  private static void addScans(Relation relation, Set<Relation> seen, List<Relation.Scan> scans) {
-    if (relation instanceof Relation.Scan scan) {
-      scans.add(scan);
-    }
-    relation.inputs().stream().filter(seen::add).forEach(input -> addScans(input, seen, scans));
   }
 
   private static boolean readsEveryColumn(Relation.Scan scan) {
@@ -116,18 +129,12 @@ public final class SqlCompiler {
   }
 
   /**
-   * Asks the server whether the query calls anything user-defined, and refuses it if so.
-   *
-   * @return false if the server could not tell, which leaves the check to the binder
+   * What the server resolves the query to, besides built-ins. It is asked only if the database has
+   * something that could pass for one, and the answer is empty if it cannot tell.
    */
-  private boolean requireBuiltIns(String text) {
+  private Optional<List<String>> userDefinedIn(String text) {
     Catalog catalog = catalogs.values().iterator().next();
-    if (catalog.userDefined().isEmpty()) {
-      return true;
-    }
-    Optional<List<String>> used = catalog.userDefinedIn(text);
-    used.ifPresent(found -> UserDefinedChecks.refuse(Refusal.NOWHERE, found));
-    return used.isPresent();
+    return catalog.userDefined().isEmpty() ? Optional.of(List.of()) : catalog.userDefinedIn(text);
   }
 
   private Optional<List<Catalog.Described>> describe(String text, ParsedSql statement) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.file.FileSink;
@@ -80,6 +81,7 @@ class PipelineFileTest {
                 false,
                 false,
                 false,
+                QueryOptions.DEFAULT,
                 List.of(sink)));
   }
 

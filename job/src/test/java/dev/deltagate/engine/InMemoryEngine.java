@@ -12,6 +12,7 @@ import dev.deltagate.engine.sequence.RunWindow;
 import dev.deltagate.engine.sequence.Sequencer;
 import dev.deltagate.engine.state.MemoryBackend;
 import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.savepoint.Manifest;
@@ -58,6 +59,11 @@ public final class InMemoryEngine {
 
   private record Wire(int level, int sender, int worker) {}
 
+  static final FunctionServer NO_SERVER =
+      (expression, arguments, rows) -> {
+        throw new AssertionError("no server was given to compute " + expression);
+      };
+
   private final Dataflow dataflow;
   private final RunWindow window;
   private final Random random;
@@ -66,10 +72,22 @@ public final class InMemoryEngine {
   private final List<ResultWorker> results = new ArrayList<>();
   private final Map<Wire, ArrayDeque<Page>> wires = new LinkedHashMap<>();
   private final PageSender head;
+  private final FunctionServer server;
   private long checkpoints;
 
   public InMemoryEngine(
       Dataflow dataflow, RunWindow window, Checkpoint from, Random random, Listener listener) {
+    this(dataflow, window, from, random, listener, NO_SERVER);
+  }
+
+  public InMemoryEngine(
+      Dataflow dataflow,
+      RunWindow window,
+      Checkpoint from,
+      Random random,
+      Listener listener,
+      FunctionServer server) {
+    this.server = server;
     this.dataflow = dataflow;
     this.window = window;
     this.random = random;
@@ -122,7 +140,7 @@ public final class InMemoryEngine {
           owned::checkSinks);
     }
     PageSender pages = new PageSender(dataflow, level, worker, this::post);
-    LevelWorker nodes = new LevelWorker(dataflow, level, worker, store, pages);
+    LevelWorker nodes = new LevelWorker(dataflow, level, worker, store, pages, source -> server);
     return new Worker(
         level,
         store,

@@ -95,6 +95,7 @@ class SavepointTest {
             List.of(),
             "",
             Map.of(),
+            0,
             0);
     assertThat(RestoreChecks.gate(manifest, Cursors.NONE)).isEqualTo(Cursors.of("db", 20));
     assertThat(RestoreChecks.gate(manifest, Cursors.of("db", 20))).isEqualTo(Cursors.of("db", 20));

@@ -10,6 +10,7 @@ import dev.deltagate.problem.Problem;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.server.Hosting;
+import dev.deltagate.source.postgres.server.LogMessages;
 import dev.deltagate.source.postgres.server.Publication;
 import dev.deltagate.source.postgres.server.Readiness;
 import dev.deltagate.source.postgres.server.Slot;
@@ -58,6 +59,22 @@ final class PostgresSession implements SourceSession {
   @Override
   public List<Problem> check(List<CapturedTable> captures) {
     return ask(() -> Readiness.check(connection, options, captures)).stream()
+        .map(problem -> problem.about(options.subject()))
+        .toList();
+  }
+
+  @Override
+  public void writeHeartbeat() {
+    ask(
+        () -> {
+          LogMessages.write(connection, LogMessages.heartbeat(options));
+          return connection;
+        });
+  }
+
+  @Override
+  public List<Problem> checkHeartbeat() {
+    return ask(() -> LogMessages.check(connection, options)).stream()
         .map(problem -> problem.about(options.subject()))
         .toList();
   }

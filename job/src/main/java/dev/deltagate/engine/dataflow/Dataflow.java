@@ -116,6 +116,14 @@ public record Dataflow(
         .collect(Collectors.toSet());
   }
 
+  /** The queries that read the clock. */
+  public List<Integer> timedQueries() {
+    return nodes.stream()
+        .filter(node -> node.relation() instanceof Relation.Clock)
+        .flatMap(node -> node.queries().stream())
+        .toList();
+  }
+
   /** Changes when a query or the set of its sinks does. */
   public String definition() {
     return Digest.hex(
@@ -124,6 +132,7 @@ public record Dataflow(
                 query ->
                     query.name()
                         + query.version()
+                        + (query.skipsErrors() ? " skipping errors" : "")
                         + query.sinks().stream().map(CompiledQuery.QuerySink::digestText).toList())
             .toList()
             .toString());

@@ -1,5 +1,7 @@
 package dev.deltagate.engine.dataflow;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.value.Projection;
@@ -11,7 +13,9 @@ import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.Relation;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.StringJoiner;
 import java.util.stream.IntStream;
 
@@ -36,6 +40,9 @@ public final class RowLabels {
 
   /** For the rows that a node emits. A table's row is shown with its identity. */
   public static RowLabels ofOutput(Relation relation) {
+    if (relation instanceof Relation.Timed || relation instanceof Relation.ServerCall) {
+      return ofFailure(relation);
+    }
     if (!(relation instanceof Relation.Scan scan)) {
       return of(
           names(relation),
@@ -68,11 +75,25 @@ public final class RowLabels {
   }
 
   private static List<String> names(Relation relation) {
+    return names(relation, new IdentityHashMap<>());
+  }
+
+  /** A shared relation is visited once, however many paths lead to it. */
+  private static List<String> names(Relation relation, Map<Relation, List<String>> known) {
+    if (!known.containsKey(relation)) {
+      known.put(
+          relation,
+          ownNames(
+              relation,
+              relation.inputs().stream().flatMap(input -> names(input, known).stream()).toList()));
+    }
+    return requireNonNull(known.get(relation));
+  }
+
+  private static List<String> ownNames(Relation relation, List<String> inputs) {
     if (relation instanceof Relation.Scan scan) {
       return scan.columns().stream().map(column -> name(scan, column)).toList();
     }
-    List<String> inputs =
-        relation.inputs().stream().flatMap(input -> names(input).stream()).toList();
     List<String> names = new ArrayList<>();
     if (relation instanceof Relation.Project project) {
       project

@@ -1,10 +1,13 @@
 package dev.deltagate.engine.exchange;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.Port;
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.value.Row;
+import org.jspecify.annotations.Nullable;
 
 /** Packs one worker's rows into pages for the workers of later levels. */
 public final class PageSender implements Partitioner.RowSender {
@@ -16,9 +19,19 @@ public final class PageSender implements Partitioner.RowSender {
     void send(int level, Page page);
   }
 
+  /**
+   * Takes the rows that go from one node of a recursion to another, and so stay in their worker.
+   */
+  @FunctionalInterface
+  public interface LocalRows {
+    void add(int target, int port, byte[] key, Row row, long weight);
+  }
+
   private final int number;
   private final Transport transport;
   private final Channel[][] channels;
+  private final int ownLevel;
+  private @Nullable LocalRows local;
   private long tick;
 
   private final class Channel {
@@ -50,6 +63,7 @@ public final class PageSender implements Partitioner.RowSender {
   public PageSender(Dataflow dataflow, int level, int worker, Transport transport) {
     this.number = Page.sender(level, worker);
     this.transport = transport;
+    this.ownLevel = level;
     this.channels = new Channel[dataflow.resultLevel() + 1][];
     for (int to = 0; to < channels.length; to++) {
       channels[to] = new Channel[dataflow.senders(to).contains(level) ? dataflow.workers(to) : 0];
@@ -57,6 +71,10 @@ public final class PageSender implements Partitioner.RowSender {
         channels[to][i] = new Channel(to, i);
       }
     }
+  }
+
+  public void keepLocal(LocalRows rows) {
+    local = rows;
   }
 
   public long tick() {
@@ -70,6 +88,10 @@ public final class PageSender implements Partitioner.RowSender {
 
   @Override
   public void add(int level, int target, int port, int bucket, byte[] key, Row row, long weight) {
+    if (level == ownLevel) {
+      requireNonNull(local).add(target, port, key, row, weight);
+      return;
+    }
     Channel[] workers = channels[level];
     workers[Buckets.owner(bucket, workers.length)].add(target, port, bucket, key, row, weight);
   }

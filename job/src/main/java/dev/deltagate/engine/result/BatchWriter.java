@@ -4,6 +4,7 @@ import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Event;
+import dev.deltagate.model.delta.Footer;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.delta.Stamp;
 import java.util.ArrayList;
@@ -65,11 +66,11 @@ final class BatchWriter {
   }
 
   /** Returns whether there was a batch. */
-  boolean finish(boolean evenIfEmpty) {
+  boolean finish(boolean evenIfEmpty, Footer footer) {
     if (!evenIfEmpty && events.isEmpty()) {
       return false;
     }
-    out.accept(new Delta.Part(stamp, cause, transaction, former, offset, events, true));
+    out.accept(new Delta.Part(stamp, cause, transaction, former, offset, events, true, footer));
     return true;
   }
 }

@@ -126,6 +126,7 @@ public final class Dependencies {
     }
     boolean inherits =
         node instanceof LogicalNode.Unary
+            && !(node instanceof LogicalNode.Recursion)
             && !(node instanceof LogicalNode.Aggregate aggregate && aggregate.total());
     Dependencies facts = inherits ? derive(node.inputs().get(0), identities) : new Dependencies();
     if (node instanceof LogicalNode.Filter filter) {
@@ -134,6 +135,11 @@ public final class Dependencies {
       facts.addComputed(compute);
     } else if (node instanceof LogicalNode.TopK top) {
       facts.addRanked(top);
+    } else if (node instanceof LogicalNode.Window window) {
+      facts.add(
+          facts.identity,
+          ids(window.calls().stream().map(LogicalNode.WindowCall::result).toList()),
+          Basis.QUERY);
     } else {
       facts.addRows(node, identities.decrementAndGet());
     }
@@ -148,6 +154,11 @@ public final class Dependencies {
     } else if (node instanceof LogicalNode.Aggregate aggregate) {
       identity.clear();
       add(ids(aggregate.groups()), rows, Basis.QUERY);
+    } else if (node instanceof LogicalNode.Shared shared) {
+      shared.subquery().key(shared).ifPresent(key -> add(ids(key), rows, Basis.QUERY));
+      notNull.addAll(ids(shared.subquery().notNull(shared)));
+    } else if (node instanceof LogicalNode.Recursion recursion && recursion.distinct()) {
+      add(ids(recursion.columns()), rows, Basis.QUERY);
     } else if (node instanceof LogicalNode.Expand expand) {
       add(union(identity, Set.of(expand.ordinality().id())), rows, Basis.QUERY);
     } else if (LogicalNodes.isSingleRow(node)) {

@@ -7,6 +7,7 @@ import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
 import dev.deltagate.plan.Relation.TopK.Ranking;
+import dev.deltagate.plan.WindowFunction;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import java.util.List;
@@ -98,6 +99,63 @@ public sealed interface LogicalNode {
     @Override
     public LogicalNode map(Mapping to) {
       return new Values(to.of(outputs), rows);
+    }
+  }
+
+  /** One use of a subquery that is planned once for all of its uses. */
+  record Shared(SharedSubquery subquery, List<Variable> outputs) implements Leaf {
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Shared(subquery, to.of(outputs));
+    }
+  }
+
+  /** The rows so far of the {@link Recursion} that has the same number. */
+  record Iteration(int number, List<Variable> columns, Variable depth) implements Leaf {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(columns, List.of(depth));
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Iteration(number, to.of(columns), to.variable().apply(depth));
+    }
+  }
+
+  /** Some columns of an input that reads them again through an {@link Iteration}. */
+  record Recursion(
+      int number,
+      LogicalNode input,
+      List<Variable> columns,
+      Variable depth,
+      boolean distinct,
+      int limit)
+      implements Unary {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(columns, List.of(depth));
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Recursion(
+          number, to.of(input), to.of(columns), to.variable().apply(depth), distinct, limit);
+    }
+  }
+
+  /** Each row with the value and the error of one server call, or of an expression of the clock. */
+  record Evaluate(LogicalNode input, Scalar expression, Variable value, Variable error)
+      implements Unary {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(input.outputs(), List.of(value, error));
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      return new Evaluate(
+          to.of(input), to.of(expression), to.variable().apply(value), to.variable().apply(error));
     }
   }
 
@@ -280,6 +338,60 @@ public sealed interface LogicalNode {
     }
   }
 
+  /** A node that orders the rows of each partition, and treats each partition on its own. */
+  sealed interface Partitioned extends Unary {
+    List<Variable> partition();
+
+    /** The same node over another input, partitioned by more columns. */
+    Partitioned within(LogicalNode other, List<Variable> columns);
+  }
+
+  /** One function of a {@link Window}. */
+  record WindowCall(
+      Variable result,
+      WindowFunction function,
+      List<Variable> arguments,
+      @Nullable Variable filter) {}
+
+  /** Each row with the calls' results. The order's first {@code peerColumns} keys define peers. */
+  record Window(
+      LogicalNode input,
+      List<Variable> partition,
+      List<SortKey> order,
+      int peerColumns,
+      List<WindowCall> calls)
+      implements Partitioned {
+    @Override
+    public List<Variable> outputs() {
+      return Lists.concat(input.outputs(), calls.stream().map(WindowCall::result).toList());
+    }
+
+    @Override
+    public Window within(LogicalNode other, List<Variable> columns) {
+      return new Window(
+          other,
+          Lists.concat(columns, partition).stream().distinct().toList(),
+          order,
+          peerColumns,
+          calls);
+    }
+
+    @Override
+    public LogicalNode map(Mapping to) {
+      List<WindowCall> mapped =
+          calls.stream()
+              .map(
+                  call ->
+                      new WindowCall(
+                          to.variable().apply(call.result()),
+                          call.function(),
+                          to.of(call.arguments()),
+                          to.optional(call.filter())))
+              .toList();
+      return new Window(to.of(input), to.of(partition), to.order(order), peerColumns, mapped);
+    }
+  }
+
   /** The rows of each partition whose rank is in {@code (offset, offset + limit]}. */
   record TopK(
       LogicalNode input,
@@ -289,13 +401,13 @@ public sealed interface LogicalNode {
       long offset,
       long limit,
       Variable rank)
-      implements Unary {
+      implements Partitioned {
     @Override
     public List<Variable> outputs() {
       return Lists.concat(input.outputs(), List.of(rank));
     }
 
-    /** The same ranking of another input, within more columns. */
+    @Override
     public TopK within(LogicalNode other, List<Variable> columns) {
       return new TopK(
           other,

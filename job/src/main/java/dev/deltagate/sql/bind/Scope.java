@@ -3,16 +3,16 @@ package dev.deltagate.sql.bind;
 import dev.deltagate.problem.Spelling;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.syntax.Refusal;
-import dev.deltagate.sql.syntax.SelectStatement;
 import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The names that an expression can see: those of its own query, then of each enclosing one. */
 final class Scope {
-  /** A common table expression, with the scope in which it was written. */
-  record Cte(SelectStatement.Definition definition, Scope scope, boolean recursive) {}
+  /** A common table expression, whose rows are bound at each use. */
+  record Cte(String name, IntFunction<BoundQuery> rows) {}
 
   private final @Nullable Scope parent;
   private final @Nullable String source;
@@ -64,7 +64,7 @@ final class Scope {
   @Nullable Cte findCte(String name) {
     return outwards().stream()
         .map(scope -> scope.cte)
-        .filter(found -> found != null && found.definition().name().equals(name))
+        .filter(found -> found != null && found.name().equals(name))
         .findFirst()
         .orElse(null);
   }
@@ -94,6 +94,12 @@ final class Scope {
           reference, outwards().stream().flatMap(scope -> scope.names.columns().stream()).toList());
     }
     return whole.wholeRow(at);
+  }
+
+  /** Whether a name of two parts starts with an entry of FROM that has no such column. */
+  boolean lacksField(Term.Name name) {
+    Namespace.RangeVariable range = findRange(name.at(), name.parts().subList(0, 1));
+    return range != null && !NamedColumn.names(range.fields()).contains(name.parts().get(1));
   }
 
   /** The FROM entry whose whole row the term is, as in {@code t} or {@code t.*}; else null. */

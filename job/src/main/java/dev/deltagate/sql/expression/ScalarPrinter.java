@@ -5,6 +5,7 @@ import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.function.Casts;
 import dev.deltagate.sql.function.JsonKeyOrder;
+import dev.deltagate.sql.function.PlanFunctions;
 import dev.deltagate.sql.function.Signature;
 import dev.deltagate.sql.function.TypeRules;
 import java.util.List;
@@ -49,8 +50,10 @@ record ScalarPrinter(IntFunction<String> names, boolean complete) {
     } else if (operator instanceof ScalarOperator.Call call) {
       int revision = complete ? FunctionRevisions.of(call.signature(), scalar.operands()) : 0;
       return call(call.signature(), nested) + (revision == 0 ? "" : "@" + revision);
+    } else if (operator instanceof ScalarOperator.Remote remote) {
+      return remote.sql(nested::get);
     }
-    return nested.get(0);
+    return scalar.isClock() ? "now()" : nested.get(0);
   }
 
   private static String literal(Scalar.Literal literal) {
@@ -64,6 +67,9 @@ record ScalarPrinter(IntFunction<String> names, boolean complete) {
   }
 
   private String call(Signature signature, List<String> operands) {
+    if (!complete && signature.name().equals(PlanFunctions.OUTCOME)) {
+      return operands.get(0);
+    }
     String name =
         signature.name()
             + (complete && signature.variant() != Signature.Variant.PLAIN

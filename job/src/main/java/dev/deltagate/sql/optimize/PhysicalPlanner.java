@@ -1,19 +1,26 @@
 package dev.deltagate.sql.optimize;
 
+import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.AggregateCall;
+import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
+import dev.deltagate.plan.ServerFunction;
+import dev.deltagate.plan.WindowCall;
 import dev.deltagate.sql.algebra.Dependencies;
 import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.algebra.LogicalNodes;
+import dev.deltagate.sql.expression.ClockExpression;
 import dev.deltagate.sql.expression.Equality;
 import dev.deltagate.sql.expression.Predicates;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.expression.Unnest;
+import dev.deltagate.sql.syntax.Refusal;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -28,16 +35,19 @@ import java.util.stream.Stream;
  * which of its columns are needed, so no others are read, computed or stored. A join is removed if
  * it changes no row count and adds no needed column.
  */
-public final class PhysicalPlanner {
-  private PhysicalPlanner() {}
+final class PhysicalPlanner {
+  private final Optimizer optimizer;
+
+  PhysicalPlanner(Optimizer optimizer) {
+    this.optimizer = optimizer;
+  }
 
   /** The relation with these columns, computed from the node's. */
-  public static Relation plan(LogicalNode node, List<? extends Scalar> columns) {
+  Relation plan(LogicalNode node, List<? extends Scalar> columns) {
     return planWithExactly(node, columns).relation();
   }
 
-  private static PhysicalRelation planWithExactly(
-      LogicalNode node, List<? extends Scalar> columns) {
+  private PhysicalRelation planWithExactly(LogicalNode node, List<? extends Scalar> columns) {
     return planWithAtLeast(node, with(Set.of(), columns)).project(columns);
   }
 
@@ -45,7 +55,7 @@ public final class PhysicalPlanner {
    * Plans a node with just the needed columns, in the node's order, followed by the other
    * expressions.
    */
-  private static PhysicalRelation planWithOnly(
+  private PhysicalRelation planWithOnly(
       LogicalNode node, Set<Variable> needed, List<? extends Scalar> others) {
     Set<Variable> plain = with(needed, others.stream().filter(Variable.class::isInstance).toList());
     return planWithExactly(
@@ -53,7 +63,7 @@ public final class PhysicalPlanner {
         Lists.<Scalar>concat(among(node.outputs(), plain), others).stream().distinct().toList());
   }
 
-  private static PhysicalRelation planWithAtLeast(LogicalNode node, Set<Variable> needed) {
+  private PhysicalRelation planWithAtLeast(LogicalNode node, Set<Variable> needed) {
     if (node instanceof LogicalNode.Scan scan) {
       return PhysicalRelation.of(
           new Relation.Scan(scan.table(), select(scan.columns(), scan.outputs(), needed)),
@@ -70,6 +80,19 @@ public final class PhysicalPlanner {
       return new PhysicalRelation(
           new Relation.Filter(input.relation(), input.predicate(filter.predicate())),
           input.columns());
+    } else if (node instanceof LogicalNode.Shared shared) {
+      List<Variable> own = select(shared.subquery().columns(), shared.outputs(), needed);
+      return PhysicalRelation.of(
+          optimizer.shared(shared.subquery(), own).project(own).relation(),
+          among(shared.outputs(), needed));
+    } else if (node instanceof LogicalNode.Iteration rows) {
+      return PhysicalRelation.of(
+          new Relation.Iteration(rows.outputs().stream().map(Variable::type).toList()),
+          rows.outputs());
+    } else if (node instanceof LogicalNode.Recursion recursion) {
+      return recursion(recursion);
+    } else if (node instanceof LogicalNode.Evaluate evaluate) {
+      return evaluate(evaluate, needed);
     } else if (node instanceof LogicalNode.Compute compute) {
       return compute(compute, needed);
     } else if (node instanceof LogicalNode.Expand expand) {
@@ -90,6 +113,8 @@ public final class PhysicalPlanner {
       return PhysicalRelation.of(new Relation.Union(inputs), among(union.outputs(), needed));
     } else if (node instanceof LogicalNode.Aggregate aggregate) {
       return aggregate(aggregate, needed);
+    } else if (node instanceof LogicalNode.Window window) {
+      return window(window, needed);
     }
     return node instanceof LogicalNode.TopK top
         ? topK(top, needed)
@@ -101,7 +126,7 @@ public final class PhysicalPlanner {
         new Relation.Constant(columns.stream().map(Variable::type).toList(), rows), columns);
   }
 
-  private static PhysicalRelation compute(LogicalNode.Compute compute, Set<Variable> needed) {
+  private PhysicalRelation compute(LogicalNode.Compute compute, Set<Variable> needed) {
     List<Scalar> values = select(compute.values(), compute.columns(), needed);
     if (values.isEmpty()) {
       return planWithAtLeast(compute.input(), needed);
@@ -110,7 +135,45 @@ public final class PhysicalPlanner {
     return PhysicalRelation.of(plan(compute.input(), columns), among(compute.outputs(), needed));
   }
 
-  private static PhysicalRelation expand(LogicalNode.Expand expand, Set<Variable> needed) {
+  private PhysicalRelation recursion(LogicalNode.Recursion recursion) {
+    if (!LogicalNodes.openRecursions(recursion).isEmpty()) {
+      throw new Refusal(
+          Refusal.NOWHERE,
+          "a recursion that depends on the rows of another around it is not supported",
+          "compute the inner one for all values, in a WITH query of its own, and join it");
+    }
+    return PhysicalRelation.of(
+        new Relation.Recursion(
+            plan(recursion.input(), recursion.outputs()), recursion.distinct(), recursion.limit()),
+        recursion.outputs());
+  }
+
+  private PhysicalRelation evaluate(LogicalNode.Evaluate evaluate, Set<Variable> needed) {
+    if (!needed.contains(evaluate.value())) {
+      return planWithAtLeast(evaluate.input(), needed);
+    }
+    Scalar.Operation expression = (Scalar.Operation) evaluate.expression();
+    PhysicalRelation input =
+        planWithOnly(evaluate.input(), with(needed, List.of(expression)), List.of());
+    Relation relation =
+        expression.operator() instanceof ScalarOperator.Remote remote
+            ? new Relation.ServerCall(
+                input.relation(),
+                new ServerFunction(
+                    remote.source(),
+                    remote.sql(i -> remote.typed(i, FunctionServer.argument(i))),
+                    remote.revision(),
+                    expression.type()),
+                expression.operands().stream().<Expression>map(input::rowExpression).toList(),
+                input.indexes(List.copyOf(expression.variables())))
+            : new Relation.Timed(
+                input.relation(),
+                new ClockExpression(input.rowExpression(expression), input.columns().size()));
+    return new PhysicalRelation(
+        relation, Lists.concat(input.columns(), List.of(evaluate.value(), evaluate.error())));
+  }
+
+  private PhysicalRelation expand(LogicalNode.Expand expand, Set<Variable> needed) {
     PhysicalRelation input =
         planWithOnly(expand.input(), with(needed, List.of(expand.array())), List.of());
     boolean numbered = needed.contains(expand.ordinality());
@@ -123,7 +186,7 @@ public final class PhysicalPlanner {
         Lists.concat(input.columns(), added));
   }
 
-  private static PhysicalRelation aggregate(LogicalNode.Aggregate aggregate, Set<Variable> needed) {
+  private PhysicalRelation aggregate(LogicalNode.Aggregate aggregate, Set<Variable> needed) {
     List<Variable> groups = Lists.concat(aggregate.groups(), among(aggregate.carried(), needed));
     List<LogicalNode.Call> calls =
         aggregate.calls().stream().filter(call -> needed.contains(call.result())).toList();
@@ -153,7 +216,7 @@ public final class PhysicalPlanner {
         Lists.concat(groups, calls.stream().map(LogicalNode.Call::result).toList()));
   }
 
-  private static PhysicalRelation topK(LogicalNode.TopK top, Set<Variable> needed) {
+  private PhysicalRelation topK(LogicalNode.TopK top, Set<Variable> needed) {
     boolean numbered = needed.contains(top.rank());
     if (top.limit() == 0) {
       return constant(among(top.outputs(), needed), List.of());
@@ -178,7 +241,43 @@ public final class PhysicalPlanner {
         Lists.concat(input.columns(), numbered ? List.of(top.rank()) : List.of()));
   }
 
-  private static PhysicalRelation join(LogicalNode.Join join, Set<Variable> needed) {
+  private PhysicalRelation window(LogicalNode.Window window, Set<Variable> needed) {
+    List<LogicalNode.WindowCall> calls =
+        window.calls().stream().filter(call -> needed.contains(call.result())).toList();
+    if (calls.isEmpty()) {
+      return planWithAtLeast(window.input(), needed);
+    }
+    List<LogicalNode.SortKey> order =
+        calls.stream().anyMatch(call -> call.function().dependsOnTies())
+            ? window.order()
+            : window.order().subList(0, window.peerColumns());
+    List<Variable> read = new ArrayList<>(window.partition());
+    order.forEach(key -> read.add(key.column()));
+    for (LogicalNode.WindowCall call : calls) {
+      read.addAll(call.arguments());
+      Optional.ofNullable(call.filter()).ifPresent(read::add);
+    }
+    PhysicalRelation input = planWithOnly(window.input(), needed, read);
+    List<WindowCall> planned =
+        calls.stream()
+            .map(
+                call ->
+                    new WindowCall(
+                        call.function(),
+                        input.indexes(call.arguments()),
+                        call.filter() == null ? -1 : input.index(call.filter())))
+            .toList();
+    return new PhysicalRelation(
+        new Relation.Window(
+            input.relation(),
+            input.indexes(window.partition()),
+            input.order(order),
+            window.peerColumns(),
+            planned),
+        Lists.concat(input.columns(), calls.stream().map(LogicalNode.WindowCall::result).toList()));
+  }
+
+  private PhysicalRelation join(LogicalNode.Join join, Set<Variable> needed) {
     if (isRemovable(join, needed)) {
       return planWithAtLeast(join.left(), needed);
     }

@@ -24,6 +24,7 @@ import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import dev.deltagate.source.postgres.reader.snapshot.SnapshotLoader;
 import dev.deltagate.source.postgres.reader.stream.ForkCheck;
+import dev.deltagate.source.postgres.reader.stream.Heartbeats;
 import dev.deltagate.source.postgres.reader.stream.ResumeChecks;
 import dev.deltagate.source.postgres.reader.stream.StreamReader;
 import dev.deltagate.source.postgres.server.Slot;
@@ -208,6 +209,8 @@ public final class ChangeReader {
       narrow(context);
       List<CapturedTable> unloaded = context.captures().stream().filter(this::needsLoad).toList();
       if (!unloaded.isEmpty() || !tracker.rewritten().isEmpty()) {
+        // The new tables will be as they are now, so the clock must be too.
+        new Heartbeats(context).writeIfDue();
         snapshots.loadAdditional(unloaded, position -> catchUp(context, watcher, position));
         watcher.forceFullCheck();
       }

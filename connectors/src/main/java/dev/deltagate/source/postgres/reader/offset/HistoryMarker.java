@@ -1,11 +1,11 @@
 package dev.deltagate.source.postgres.reader.offset;
 
 import dev.deltagate.client.postgres.ServerErrors;
-import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.source.postgres.protocol.ReplicationMessage;
+import dev.deltagate.source.postgres.server.LogMessages;
 import dev.deltagate.source.postgres.server.Wal;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -52,17 +52,7 @@ public record HistoryMarker(long from, long until, String token) {
       throws SQLException {
     String token = UUID.randomUUID().toString();
     try {
-      Sql.transaction(
-          connection,
-          "",
-          () -> {
-            Sql.execute(connection, "SET LOCAL synchronous_commit = local");
-            return Sql.text(
-                connection,
-                "SELECT pg_logical_emit_message(true, ?::text, ?::text)",
-                ReplicationMessage.LogicalMessage.PREFIX,
-                token);
-          });
+      LogMessages.write(connection, token);
     } catch (SQLException e) {
       if (ServerErrors.state(e).equals(INSUFFICIENT_PRIVILEGE)) {
         return NONE;
