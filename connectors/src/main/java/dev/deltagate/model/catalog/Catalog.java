@@ -51,6 +51,11 @@ public interface Catalog {
     return "";
   }
 
+  /** The server's collations; empty if there is no server to ask. */
+  default Optional<Collations> collations() {
+    return Optional.empty();
+  }
+
   /** The locale by which the database maps case and classifies characters; empty for "C". */
   default String characterClasses() {
     return "";

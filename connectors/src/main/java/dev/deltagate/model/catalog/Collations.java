@@ -11,11 +11,14 @@ public interface Collations {
   /** By column name, the collations of a table's columns that do not have the database's. */
   Map<String, ServerCollation> ofColumns(TableName table);
 
-  /** The collations of this name in all schemas. */
-  List<ServerCollation> named(String name);
+  /** Finds a collation by exact name; if the schema is empty, along the search path. */
+  Optional<ServerCollation> named(String schema, String name);
 
-  /** The version of the collator that the server now has for an ICU collation. */
-  String icuVersion(ServerCollation collation);
+  /** The collation of a type that is written so in SQL, unless it is the database's. */
+  Optional<ServerCollation> ofType(String sqlName);
+
+  /** The version that the server's ICU or C library now has for it; empty if it does not say. */
+  String version(ServerCollation collation);
 
   /**
    * The strings in the server's order. Those that the collation calls equal go by their bytes.

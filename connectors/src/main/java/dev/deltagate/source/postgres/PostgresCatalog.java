@@ -1,5 +1,7 @@
 package dev.deltagate.source.postgres;
 
+import dev.deltagate.model.catalog.Collations;
+import dev.deltagate.source.postgres.server.CollationReader;
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.client.postgres.TypeReader;
@@ -60,6 +62,7 @@ public final class PostgresCatalog implements Catalog {
   private final UserDefinitions definitions;
   private final ServerParser parser;
   private final FunctionCatalog functions;
+  private final Collations collations;
   private final Map<Map.Entry<TableName, Column>, Optional<Problem>> drifts = new HashMap<>();
 
   public PostgresCatalog(String source, Connection connection) {
@@ -70,6 +73,7 @@ public final class PostgresCatalog implements Catalog {
     this.definitions = new UserDefinitions(connection, types);
     this.parser = new ServerParser(connection, types);
     this.functions = new PostgresFunctions(source, connection, types, definitions);
+    this.collations = new CollationReader(source, connection);
   }
 
   @Override
@@ -113,6 +117,11 @@ public final class PostgresCatalog implements Catalog {
   @Override
   public String collation() {
     return ask(tables::collation);
+  }
+
+  @Override
+  public Optional<Collations> collations() {
+    return Optional.of(collations);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.bind;
 
+import java.util.ArrayList;
 import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.sql.aggregate.Aggregates;
 import dev.deltagate.sql.algebra.Lists;
@@ -15,13 +16,18 @@ import dev.deltagate.sql.syntax.Term;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
-/** A bound call of an aggregate. Equal ones are computed once. */
+/**
+ * A bound call of an aggregate. Equal ones are computed once.
+ *
+ * @param keying for min and max, the sort keys that the argument has and the result must lose
+ */
 record BoundAggregate(
     AggregateFunction function,
     List<Scalar> arguments,
     boolean distinct,
     Scalar filter,
-    List<SortExpression> order) {
+    List<SortExpression> order,
+    SortKeying keying) {
   static BoundAggregate bind(Term.Call call, QueryLevel level) {
     int at = call.at();
     Term.Clauses clauses = call.clauses();
@@ -70,24 +76,40 @@ record BoundAggregate(
                             + ") is not supported"));
     List<Scalar> arguments = Coercion.convertEach(at, all, resolved.arguments());
     boolean collecting = resolved.function() instanceof AggregateFunction.Collecting;
+    ComparisonChecks comparisons = level.context().comparisons();
+    SortKeying keying = call.name().matches("min|max") ? comparisons.checkOrder(at, arguments) : SortKeying.NONE;
     BoundAggregate aggregate =
         new BoundAggregate(
             resolved.function(),
-            arguments,
+            keying.add(arguments),
             clauses.distinct(),
             filter,
-            collecting ? order : List.of());
+            !collecting ? List.of() : clauses.distinct() ? orderOfDistinct(at, order, arguments, comparisons) : order,
+            keying);
     aggregate.check(call, level.context());
     return aggregate;
   }
 
+  /**
+   * DISTINCT also sorts by the arguments that ORDER BY leaves out. The engine does that unasked, so
+   * they are added only if one needs a sort key.
+   */
+  private static List<SortExpression> orderOfDistinct(
+      int at, List<SortExpression> written, List<Scalar> arguments, ComparisonChecks comparisons) {
+    List<Scalar> sorted = written.stream().map(key -> Scalars.stripRelabelling(key.value())).toList();
+    List<SortExpression> all = new ArrayList<>(written);
+    boolean needsKey = false;
+    for (Scalar argument : arguments) {
+      if (!(argument instanceof Scalar.Literal) && !sorted.contains(Scalars.stripRelabelling(argument))) {
+        needsKey |= !comparisons.checkOrder(at, List.of(argument)).equals(SortKeying.NONE);
+        all.add(new SortExpression(at, argument, false, false));
+      }
+    }
+    return needsKey ? List.copyOf(all) : written;
+  }
+
   private void check(Term.Call call, StatementContext context) {
-    boolean sorts =
-        call.name().matches("min|max")
-            || (distinct && function instanceof AggregateFunction.Collecting && order.isEmpty());
-    if (sorts) {
-      context.comparisons().checkOrder(call.at(), arguments);
-    } else if (distinct && !arguments.isEmpty()) {
+    if (distinct && !arguments.isEmpty()) {
       context.comparisons().checkEquality(call.at(), arguments);
     }
     if (Aggregates.dependsOnRowOrder(function)) {

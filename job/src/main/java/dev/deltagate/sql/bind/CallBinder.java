@@ -54,12 +54,13 @@ record CallBinder(QueryLevel level) {
     } else if (name.matches("coalesce|greatest|least") && !arguments.isEmpty()) {
       List<Scalar> unified =
           new Conversions(level).unify(at, name.toUpperCase(Locale.ROOT), arguments);
+      SortKeying keying = SortKeying.NONE;
       if (!name.equals("coalesce")) {
-        level.context().comparisons().checkOrder(at, unified);
+        keying = level.context().comparisons().checkOrder(at, unified);
         level.context().userDefinedChecks().checkOperatorClass(at, unified.get(0).type());
       }
-      return Scalars.of(
-          SpecialForm.valueOf(name.toUpperCase(Locale.ROOT)), unified, unified.get(0).type());
+      SpecialForm form = SpecialForm.valueOf(name.toUpperCase(Locale.ROOT));
+      return keying.remove(Scalars.of(form, keying.add(unified), unified.get(0).type()));
     } else if (name.equals("nullif") && arguments.size() == 2) {
       return nullIf(at, arguments.get(0), arguments.get(1));
     }
@@ -68,7 +69,8 @@ record CallBinder(QueryLevel level) {
 
   private Scalar aggregate(Term.Call call) {
     try {
-      return level.grouping().placeholder(BoundAggregate.bind(call, level), call.at());
+      BoundAggregate aggregate = BoundAggregate.bind(call, level);
+      return aggregate.keying().remove(level.grouping().placeholder(aggregate, call.at()));
     } catch (Refusal refusal) {
       if (!refusal.isUnsupported() && !call.name().matches("min|max")) {
         throw refusal;

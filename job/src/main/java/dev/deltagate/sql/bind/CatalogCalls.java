@@ -75,12 +75,13 @@ record CatalogCalls(QueryLevel level) {
 
   /** The call's value. For a set, that is an array of its rows. */
   Scalar value(Invocation call) {
-    return inlined(call, inliner -> inliner.value()).orElseGet(() -> computed(call));
+    Scalar value = inlined(call, inliner -> inliner.value()).orElseGet(() -> computed(call));
+    return new ResultCollations(level).ofValue(call, value);
   }
 
   /** The rows of a set-returning SQL function. It is empty if the server must compute them. */
   Optional<BoundQuery> rows(Invocation call) {
-    return inlined(call, FunctionInliner::rows);
+    return inlined(call, FunctionInliner::rows).map(rows -> new ResultCollations(level).ofRows(call, rows));
   }
 
   private <T> Optional<T> inlined(Invocation call, Function<FunctionInliner, T> binding) {
@@ -155,10 +156,10 @@ record CatalogCalls(QueryLevel level) {
     List<Scalar> given = level.bind(call.arguments());
     ServerCalls server = new ServerCalls(level);
     return function(call, given)
-        .map(Invocation::found)
-        .filter(found -> found.is(FunctionDefinition.Trait.AGGREGATE))
+        .filter(invocation -> invocation.found().is(FunctionDefinition.Trait.AGGREGATE))
         .map(
-            found -> {
+            invocation -> {
+              ServerCalls.Found found = invocation.found();
               Term rows = new Term.RowOf(at, call.arguments(), true);
               Scalar collected =
                   level
@@ -177,6 +178,7 @@ record CatalogCalls(QueryLevel level) {
               ServerSql sql =
                   new ServerSql(
                       at,
+                      found.source(),
                       requireNonNull(
                           level.context().sources().servers(found.source()).get(found.source())));
               sql.text("(SELECT " + name + "(");
@@ -185,14 +187,14 @@ record CatalogCalls(QueryLevel level) {
                 if (given.get(i) instanceof Scalar.Literal) {
                   sql.value(given.get(i));
                 } else {
-                  ServerCalls.requireDefaultCollation(at, given.get(i));
-                  sql.text("CAST(item ->> " + i + " AS " + sql.typeName(given.get(i).type()) + ")");
+                  String item = "CAST(item ->> " + i + " AS " + sql.typeName(given.get(i).type()) + ")";
+                  sql.collated(given.get(i), () -> sql.text(item));
                 }
               }
               sql.text(" ORDER BY place) FROM pg_catalog.jsonb_array_elements(")
                   .value(Scalars.internal(PlanFunctions.TEXTS, List.of(collected), SqlType.JSONB))
                   .text(") WITH ORDINALITY AS items (item, place))");
-              return server.compute(found, sql, found.type(), false, "");
+              return new ResultCollations(level).ofValue(invocation, server.compute(found, sql, found.type(), false, ""));
             });
   }
 }

@@ -1,5 +1,8 @@
 package dev.deltagate.sql.bind;
 
+import java.util.ArrayList;
+import java.util.Optional;
+import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.SqlType.Kind;
 import dev.deltagate.model.value.Value;
@@ -17,19 +20,13 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes text sort by its collation, and warns wherever the order may still differ from the
- * server's. Strings and arrays of them get sort keys. Text inside a row or jsonb does not.
+ * Decides how text is made to sort by its collation, and warns wherever the order may still differ
+ * from the server's. Strings get sort keys, also inside arrays and rows. Those inside jsonb do not.
  */
 final class CollatedOrder {
-  private static final Pattern CODE_POINT_ORDER =
-      Pattern.compile("(?i)|C|POSIX|C\\.UTF-?8|ucs_basic|pg_c_utf8|pg_unicode_fast");
-
   private final SourceCatalogs sources;
   private final EncodingRules encoding;
   private final Warnings warnings;
-
-  /** Kept from its first use, so that a key is taken off under the collation that put it on. */
-  private @Nullable Collation fallback;
 
   CollatedOrder(SourceCatalogs sources, EncodingRules encoding, Warnings warnings) {
     this.sources = sources;
@@ -37,59 +34,41 @@ final class CollatedOrder {
     this.warnings = warnings;
   }
 
-  /** The operands in a form whose plain order is that of their collation. */
-  List<Scalar> withSortKeys(int at, List<Scalar> operands) {
-    SqlType type = operands.get(0).type();
-    if (!takesKeys(type)) {
-      checkNested(at, type, Collation.among(operands));
-      return operands;
-    }
-    Collation collation = collation(operands);
-    if (isCodePoint(collation)) {
-      encoding.checkByteOrder(at, element(type));
-      return operands;
-    }
-    CheckedOrder checked = sources.checkedOrder(collation);
-    warn(collation, checked);
-    if (checked.order().equals(TextOrder.CODE_POINT)) {
-      return operands;
-    }
-    Scalar order = new Scalar.Literal(Value.of(checked.order().description()), SqlType.TEXT);
-    return operands.stream()
-        .map(value -> Scalars.internal(SortKeyFunctions.ADD, List.of(value, order), value.type()))
-        .toList();
+  /** The keys for operands of one type that are compared with each other. */
+  SortKeying keying(int at, List<Scalar> operands) {
+    return new SortKeying(parts(at, operands.get(0).type(), "", Collation.among(operands)));
   }
 
-  /** Undoes {@link #withSortKeys} for the least or greatest of its results. */
-  Scalar withoutSortKey(Scalar extreme) {
-    if (!takesKeys(extreme.type())) {
-      return extreme;
-    }
-    Collation collation = collation(List.of(extreme));
-    return isCodePoint(collation)
-            || sources.checkedOrder(collation).order().equals(TextOrder.CODE_POINT)
-        ? extreme
-        : Scalars.internal(SortKeyFunctions.REMOVE, List.of(extreme), extreme.type());
-  }
-
-  /** Each field of a row has a collation of its own, and jsonb always has the database's. */
-  private void checkNested(int at, SqlType whole, @Nullable Collation known) {
-    SqlType type = element(whole);
+  /** Each field of a row has a collation of its own. */
+  private List<SortKeying.Part> parts(int at, SqlType whole, String path, @Nullable Collation known) {
+    SqlType type = whole.element() == null ? whole : whole.elementType();
+    List<SortKeying.Part> parts = new ArrayList<>();
     for (int i = 0; i < type.fields().size(); i++) {
       Collation field = known == null || known.fields().isEmpty() ? known : known.fields().get(i);
-      checkNested(at, type.fields().get(i), field);
+      parts.addAll(parts(at, type.fields().get(i), (path.isEmpty() ? "" : path + ".") + i, field));
     }
     if (TypeRules.isString(type) || type.kind() == Kind.JSONB) {
-      Collation collation = known == null ? sources.defaultCollation() : known;
-      if (isCodePoint(collation)) {
-        encoding.checkByteOrder(at, type);
-      } else {
-        warnOfCodePoints(
-            collation,
-            " inside a row or jsonb",
-            "order by the fields themselves, or by text taken from the jsonb with ->>");
-      }
+      part(at, type, path, known == null ? sources.defaultCollation() : known).ifPresent(parts::add);
     }
+    return List.copyOf(parts);
+  }
+
+  private Optional<SortKeying.Part> part(int at, SqlType type, String path, Collation collation) {
+    if (collation.strength() == Collation.Strength.CONFLICT) {
+      throw SourceCollations.conflict(at, collation);
+    } else if (collation.ordersByCodePoint()) {
+      encoding.checkByteOrder(at, type);
+      return Optional.empty();
+    } else if (type.kind() == Kind.JSONB) {
+      warnOfCodePoints(collation, " inside jsonb", "order by text taken from the jsonb with ->>");
+      return Optional.empty();
+    }
+    CheckedOrder checked = sources.collations().checkedOrder(collation);
+    warn(collation, checked);
+    return checked.order().equals(TextOrder.CODE_POINT)
+        ? Optional.empty()
+        : Optional.of(
+            new SortKeying.Part(path, checked.order().description(), sources.collations().version(collation)));
   }
 
   private void warn(Collation collation, CheckedOrder checked) {
@@ -128,27 +107,5 @@ final class CollatedOrder {
             + ", not by its collation "
             + collation.order(),
         hint);
-  }
-
-  private Collation collation(List<Scalar> operands) {
-    Collation found = Collation.among(operands);
-    if (found != null) {
-      return found;
-    } else if (fallback == null) {
-      fallback = sources.defaultCollation();
-    }
-    return fallback;
-  }
-
-  private static boolean isCodePoint(Collation collation) {
-    return CODE_POINT_ORDER.matcher(collation.order()).matches();
-  }
-
-  private static boolean takesKeys(SqlType type) {
-    return TypeRules.isString(element(type));
-  }
-
-  private static SqlType element(SqlType type) {
-    return type.element() == null ? type : type.elementType();
   }
 }

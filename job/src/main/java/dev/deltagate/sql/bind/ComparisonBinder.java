@@ -89,7 +89,7 @@ record ComparisonBinder(QueryLevel level) {
         : Optional.empty();
   }
 
-  /** The operands in the type in which they are compared. */
+  /** The operands in the type in which they are compared, with any sort keys. */
   List<Scalar> comparable(int at, SpecialForm form, Scalar left, Scalar right) {
     if (fromCatalog(at, form.symbol(), left, right)
         .filter(call -> !call.found().isBuiltIn())
@@ -116,10 +116,9 @@ record ComparisonBinder(QueryLevel level) {
     List<Scalar> operands =
         Stream.of(left, right).map(side -> new Conversions(level).convert(at, side, type)).toList();
     if (form.isOrdering()) {
-      level.context().comparisons().checkOrder(at, operands);
-    } else {
-      level.context().comparisons().checkEquality(at, operands);
+      return level.context().comparisons().checkOrder(at, operands).add(operands);
     }
+    level.context().comparisons().checkEquality(at, operands);
     return operands;
   }
 

@@ -96,8 +96,8 @@ final class ComparisonChecks {
     }
   }
 
-  /** Checks that the operands can be ordered, and returns what to compare in their place. */
-  List<Scalar> ordered(int at, List<Scalar> operands) {
+  /** Checks that the operands can be ordered, and returns the sort keys that they need. */
+  SortKeying checkOrder(int at, List<Scalar> operands) {
     checkEquality(at, operands);
     for (SqlType type : TypeRules.leafTypes(operands.get(0).type())) {
       if (type.kind() == Kind.OTHER && !type.equals(TypeRules.UNKNOWN)) {
@@ -112,12 +112,7 @@ final class ComparisonChecks {
             "under the source's tables, declare the column with its labels in PostgreSQL's order, as \"enum('first', 'second')\"");
       }
     }
-    return collated.withSortKeys(at, operands);
-  }
-
-  /** The value itself, given the least or greatest of what {@link #ordered} returned. */
-  Scalar withoutSortKey(Scalar extreme) {
-    return collated.withoutSortKey(extreme);
+    return collated.keying(at, operands);
   }
 
   /** Whether letters beyond ASCII have case and class for these operands. */

@@ -146,7 +146,7 @@ record FromBinder(StatementContext context, Scope outer) {
                 column ->
                     context
                         .variables()
-                        .of(column.type(), context.sources().collation(table.name(), column)))
+                        .of(column.type(), context.sources().collations().ofColumn(table.name(), column)))
             .toList();
     List<NamedColumn> storedFields =
         IntStream.range(0, stored.size())
@@ -195,7 +195,11 @@ record FromBinder(StatementContext context, Scope outer) {
       // This comes last, so that the server never samples a costly expression that we refuse
       // anyway.
       context.sources().requireAsComputed(table, column);
-      return new NamedColumn(column.name(), value);
+      return new NamedColumn(
+          column.name(),
+          SourceCollations.holdsText(column.type())
+              ? SourceCollations.under(context.sources().collations().ofColumn(table, column), value)
+              : value);
     } catch (Refusal refusal) {
       return new NamedColumn(column.name(), Scalars.nullOf(column.type()), refusal);
     }

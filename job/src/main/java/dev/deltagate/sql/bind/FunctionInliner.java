@@ -49,8 +49,9 @@ final class FunctionInliner {
         throw new Refusal(
             at, "this call of a polymorphic function is not supported", "cast the arguments");
       }
-      arguments.add(
-          parameter.isPolymorphic() ? given : new Conversions(level).assign(at, given, parameter));
+      Scalar argument =
+          parameter.isPolymorphic() ? given : new Conversions(level).assign(at, given, parameter);
+      arguments.add(new ResultCollations(level).ofParameter(call, argument));
     }
     this.scope = Scope.root(call.found().source()).with(parameters());
   }

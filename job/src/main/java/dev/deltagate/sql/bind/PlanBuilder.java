@@ -168,13 +168,13 @@ final class PlanBuilder {
    * only where the order matters, so an ORDER BY without effect causes no warning or refusal.
    */
   List<LogicalNode.SortKey> order(List<SortExpression> order) {
-    order.forEach(key -> context.comparisons().checkOrder(key.at(), List.of(key.value())));
-    return order.stream()
-        .map(
-            key ->
-                new LogicalNode.SortKey(
-                    materialize(key.value()), key.descending(), key.nullsFirst()))
-        .toList();
+    List<LogicalNode.SortKey> keys = new ArrayList<>();
+    for (SortExpression key : order) {
+      SortKeying keying = context.comparisons().checkOrder(key.at(), List.of(key.value()));
+      Variable column = materialize(keying.add(key.value()));
+      keys.add(new LogicalNode.SortKey(column, key.descending(), key.nullsFirst()));
+    }
+    return List.copyOf(keys);
   }
 
   /** Keeps the rows of each partition whose rank is in {@code (offset, offset + limit]}. */
@@ -185,8 +185,9 @@ final class PlanBuilder {
       long offset,
       long limit) {
     List<Variable> partition = materialize(within);
+    List<SortExpression> varying = order.stream().filter(key -> !within.contains(key.value())).toList();
     List<LogicalNode.SortKey> keys =
-        order(order).stream().filter(key -> !partition.contains(key.column())).toList();
+        order(varying).stream().filter(key -> !partition.contains(key.column())).toList();
     if (ranking == Relation.TopK.Ranking.ROW_NUMBER) {
       keys = Dependencies.of(node).withTieBreakers(partition, keys, node.outputs());
     }

@@ -2,6 +2,8 @@ package dev.deltagate.sql.bind;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.stream.Stream;
+import java.util.stream.Collectors;
 import dev.deltagate.model.catalog.FunctionCatalog;
 import dev.deltagate.model.catalog.FunctionDefinition;
 import dev.deltagate.model.catalog.FunctionServer;
@@ -90,7 +92,7 @@ record ServerCalls(QueryLevel level) {
     for (Map.Entry<String, FunctionCatalog> source :
         sources.servers(level.scope().source()).entrySet()) {
       try {
-        ServerSql sql = new ServerSql(at, source.getValue());
+        ServerSql sql = new ServerSql(at, source.getKey(), source.getValue());
         expression.accept(sql);
         ResolvedCall resolved = source.getValue().resolve(sql.withNulls());
         sources.dependOn(source.getKey(), resolved.names(), resolved.revision());
@@ -149,10 +151,7 @@ record ServerCalls(QueryLevel level) {
       throw new Refusal(at, "a set of arrays from " + found.name() + " is not supported");
     }
     ScalarOperator.Remote remote =
-        collate(
-            at,
-            sql.operator(found.source(), found.resolved().revision() + revision, returnsSet),
-            sql.operands());
+        sql.operator(found.source(), found.resolved().revision() + revision + collationRevision(found.source(), sql), returnsSet);
     SqlType result = returnsSet ? SqlType.arrayOf(type) : type;
     FunctionServer server =
         requireNonNull(level.context().sources().servers(found.source()).get(found.source()))
@@ -176,24 +175,13 @@ record ServerCalls(QueryLevel level) {
     return new Scalar.Operation(remote, sql.operands(), result);
   }
 
-  /** Text reaches the server without its collation. */
-  private ScalarOperator.Remote collate(
-      int at, ScalarOperator.Remote remote, List<Scalar> operands) {
-    operands.forEach(operand -> requireDefaultCollation(at, operand));
-    return remote;
-  }
-
-  static void requireDefaultCollation(int at, Scalar operand) {
-    Collation collation = Collation.of(operand);
-    if (collation != null
-        && collation.strength() != Collation.Strength.DEFAULT
-        && TypeRules.isString(operand.type())) {
-      throw new Refusal(
-          at,
-          collation.subject()
-              + " has a collation of its own, which is not supported in a call that the server computes",
-          "keep the value in a column");
-    }
+  /** The server's answers are stored, and may depend on how its libraries order text. */
+  private String collationRevision(String source, ServerSql sql) {
+    SourceCollations collations = level.context().sources().collations();
+    return Stream.concat(Stream.of(collations.ofDatabase(source)), sql.collations().stream())
+        .filter(collation -> !collation.ordersByCodePoint())
+        .map(collation -> String.join(" ", "", collation.order(), collation.rules(), String.valueOf(collation.deterministic()), collations.version(collation)))
+        .collect(Collectors.joining());
   }
 
   private void requireImmutable(Found found) {

@@ -1,5 +1,6 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.model.catalog.FunctionCatalog;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
@@ -23,13 +24,16 @@ import org.jspecify.annotations.Nullable;
  */
 final class ServerSql {
   private final int at;
+  private final String source;
   private final FunctionCatalog catalog;
   private final List<StringBuilder> pieces = new ArrayList<>(List.of(new StringBuilder()));
   private final List<Scalar> operands = new ArrayList<>();
   private final List<String> typeNames = new ArrayList<>();
+  private final List<Collation> collations = new ArrayList<>();
 
-  ServerSql(int at, FunctionCatalog catalog) {
+  ServerSql(int at, String source, FunctionCatalog catalog) {
     this.at = at;
+    this.source = source;
     this.catalog = catalog;
   }
 
@@ -91,10 +95,38 @@ final class ServerSql {
       return text(
           literal.type().equals(TypeRules.UNKNOWN) ? text : text + "::" + typeName(literal.type()));
     }
-    operands.add(value);
-    typeNames.add(typeName(value.type()));
-    pieces.add(new StringBuilder());
-    return this;
+    return collated(
+        value,
+        () -> {
+          operands.add(value);
+          typeNames.add(typeName(value.type()));
+          pieces.add(new StringBuilder());
+        });
+  }
+
+  /**
+   * Gives the value's collation to the SQL that {@code writing} adds for it. A column's goes in a
+   * subquery, which makes it implicit, so that it gives way to an explicit one as in the query.
+   */
+  ServerSql collated(Scalar value, Runnable writing) {
+    Collation collation = Collation.of(value);
+    if (collation == null
+        || collation.strength() == Collation.Strength.DEFAULT
+        || !SourceCollations.holdsText(value.type())) {
+      writing.run();
+      return this;
+    }
+    collations.add(collation);
+    boolean explicit = collation.strength() == Collation.Strength.EXPLICIT;
+    text(explicit ? "(" : "CAST((SELECT ");
+    writing.run();
+    text(" COLLATE " + SourceCollations.sqlName(at, collation, source) + ")");
+    return text(explicit ? "" : " AS " + typeName(value.type()) + ")");
+  }
+
+  /** The collations that the SQL names. */
+  List<Collation> collations() {
+    return collations;
   }
 
   /** The members of a {@code ROW(…)}, whose type has no name by which to send it whole. */

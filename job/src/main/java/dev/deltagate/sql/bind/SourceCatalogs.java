@@ -39,7 +39,7 @@ import org.jspecify.annotations.Nullable;
 public final class SourceCatalogs {
   private final SortedMap<String, Catalog> catalogs;
   private final Map<List<String>, Optional<Catalog.Entry>> found = new HashMap<>();
-  private final Map<String, Collation> collations = new HashMap<>();
+  private final SourceCollations collations = new SourceCollations(this::catalog);
   private final Set<String> used = new TreeSet<>();
   private final Map<String, String> encodings = new HashMap<>();
   private final List<PlanBasis.NamedType> namedTypes = new ArrayList<>();
@@ -127,10 +127,7 @@ public final class SourceCatalogs {
   /** The servers that could compute a call: one source's, or all with those that are read first. */
   Map<String, FunctionCatalog> servers(@Nullable String only) {
     Map<String, FunctionCatalog> servers = new LinkedHashMap<>();
-    for (String source :
-        only != null
-            ? List.of(only)
-            : Lists.concat(List.copyOf(used), List.copyOf(catalogs.keySet()))) {
+    for (String source : searchOrder(only)) {
       catalog(source).functions().ifPresent(functions -> servers.put(source, functions));
     }
     return servers;
@@ -248,7 +245,7 @@ public final class SourceCatalogs {
     if (emptyPath && schema == null && name.equals("citext")) {
       return Optional.empty();
     }
-    for (String source : Lists.concat(List.copyOf(used), List.copyOf(catalogs.keySet()))) {
+    for (String source : searchOrder(null)) {
       Optional<SqlType> type = catalog(source).findType(schema, name);
       if (type.isPresent()) {
         namedTypes.add(
@@ -265,23 +262,18 @@ public final class SourceCatalogs {
 
   /** The collation of text that comes from no column: that of the first source that is read. */
   Collation defaultCollation() {
-    return databaseCollation(mainSource());
+    return collations.ofDatabase(mainSource());
   }
 
-  Collation collation(TableName table, Column column) {
-    Collation database = databaseCollation(table.source());
-    SqlType type = column.type().element() == null ? column.type() : column.type().elementType();
-    String subject = "column " + table.table() + "." + column.name();
-    return !TypeRules.isString(type)
-            || (column.collation().equals(database.order()) && column.deterministic())
-        ? new Collation(
-            subject, database.order(), database.characters(), true, Collation.Strength.DEFAULT)
-        : new Collation(
-            subject,
-            column.collation(),
-            column.collation(),
-            column.deterministic(),
-            Collation.Strength.COLUMN);
+  SourceCollations collations() {
+    return collations;
+  }
+
+  /** The sources in which to look for a name: one, or all with those that are read first. */
+  List<String> searchOrder(@Nullable String only) {
+    return only != null
+        ? List.of(only)
+        : Lists.concat(List.copyOf(used), List.copyOf(catalogs.keySet()));
   }
 
   /**
@@ -295,18 +287,6 @@ public final class SourceCatalogs {
     } catch (RejectedSqlException unknownFunction) {
       return true;
     }
-  }
-
-  private Collation databaseCollation(String source) {
-    return collations.computeIfAbsent(
-        source,
-        name ->
-            new Collation(
-                "an expression",
-                catalog(name).collation(),
-                catalog(name).characterClasses(),
-                true,
-                Collation.Strength.DEFAULT));
   }
 
   private String mainSource() {

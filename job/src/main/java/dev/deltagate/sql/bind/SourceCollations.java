@@ -1,5 +1,7 @@
 package dev.deltagate.sql.bind;
 
+import dev.deltagate.sql.expression.Scalars;
+import org.jspecify.annotations.Nullable;
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Collations;
 import dev.deltagate.model.catalog.Column;
@@ -27,6 +29,7 @@ final class SourceCollations {
   private final Function<String, Catalog> catalogs;
   private final Map<String, Collation> databases = new HashMap<>();
   private final Map<TableName, Map<String, ServerCollation>> columns = new HashMap<>();
+  private final Map<ServerCollation, String> versions = new HashMap<>();
 
   SourceCollations(Function<String, Catalog> catalogs) {
     this.catalogs = catalogs;
@@ -46,7 +49,9 @@ final class SourceCollations {
   Collation ofColumn(TableName table, Column column) {
     String subject = "column " + table.table() + "." + column.name();
     Collation database = ofDatabase(table.source()).as(subject, Strength.DEFAULT);
-    if (!holdsText(column.type())) {
+    // Only ICU can give one locale two orders, by rules that a column's description lacks.
+    boolean sameLocale = column.collation().equals(database.order()) && column.deterministic();
+    if (!holdsText(column.type()) || (sameLocale && !column.collation().endsWith("-x-icu"))) {
       return database;
     }
     ServerCollation own =
@@ -57,41 +62,42 @@ final class SourceCollations {
       Collation declared = new Collation(subject, own, Strength.COLUMN);
       return declared.behavesLike(database) ? database : declared;
     }
-    return column.collation().equals(database.order()) && column.deterministic()
-        ? database
+    return sameLocale ? database
         : new Collation(subject, column.collation(), column.collation(), column.deterministic(), Strength.COLUMN);
   }
 
-  /** The value under a column's collation. It is left as it is if its own behaves alike. */
-  Scalar asColumn(TableName table, Column column, Scalar value) {
-    Collation declared = ofColumn(table, column);
+  /** The value under another collation. It is left as it is if that would change nothing. */
+  static Scalar under(Collation wanted, Scalar value) {
     Collation found = Collation.of(value);
-    return !holdsText(column.type()) || declared.behavesLike(found == null ? ofDatabase(table.source()) : found)
+    boolean same =
+        found == null || found.strength() == Strength.DEFAULT
+            ? wanted.strength() == Strength.DEFAULT
+            : found.strength() == wanted.strength() && found.behavesLike(wanted);
+    return same
         ? value
-        : new Scalar.Operation(new ScalarOperator.Collate(declared), List.of(value), value.type());
+        : new Scalar.Operation(new ScalarOperator.Collate(wanted), List.of(value), value.type());
   }
 
-  /**
-   * The collation that a COLLATE clause names, in the first of the sources that has it. The parser
-   * does not keep a schema, so a name that two schemas define differently stays without a definition.
-   */
-  Collation named(String name, String subject, List<String> sources) {
-    if (name.equals("default")) {
+  /** The collation of a type that is written so in SQL, unless it is the database's. */
+  Optional<Collation> ofType(String sqlName, List<String> sources) {
+    return sources.stream()
+        .flatMap(source -> server(source).flatMap(server -> server.ofType(sqlName)).stream())
+        .findFirst()
+        .map(definition -> new Collation("a value of type " + sqlName, definition, Strength.COLUMN));
+  }
+
+  /** The collation that a COLLATE clause names, in the first of the sources that has it. */
+  Collation named(String schema, String name, String subject, List<String> sources) {
+    boolean builtIn = schema.matches("|pg_catalog");
+    if (builtIn && name.equals("default")) {
       return ofDatabase(sources.get(0)).as(subject, Strength.EXPLICIT);
-    } else if (name.matches("C|POSIX|ucs_basic")) {
+    } else if (builtIn && name.matches("C|POSIX|ucs_basic")) {
       return new Collation(subject, name, "", true, Strength.EXPLICIT);
     }
     for (String source : sources) {
-      List<Collation> found =
-          server(source).stream()
-              .flatMap(server -> server.named(name).stream())
-              .map(definition -> new Collation(subject, definition, Strength.EXPLICIT))
-              .toList();
-      if (!found.isEmpty()) {
-        boolean deterministic = found.stream().allMatch(Collation::deterministic);
-        return found.stream().allMatch(found.get(0)::behavesLike)
-            ? found.get(0)
-            : new Collation(subject, name, name, deterministic, Strength.EXPLICIT);
+      Optional<ServerCollation> found = server(source).flatMap(server -> server.named(schema, name));
+      if (found.isPresent()) {
+        return new Collation(subject, found.get(), Strength.EXPLICIT);
       }
     }
     // With no server to ask, only the well-known names count as deterministic.
@@ -106,20 +112,35 @@ final class SourceCollations {
         : OrderCheck.of(definition, server(definition.source()).orElseThrow());
   }
 
-  /** See {@link SourceCatalogs#collateClause}. */
-  static Optional<String> clause(Collation collation) {
+  /** The server's version of the collation; empty if it has none, or its order cannot change. */
+  String version(Collation collation) {
     ServerCollation definition = collation.definition();
-    if (definition != null) {
-      return Optional.of(definition.sql()).filter(sql -> !sql.isEmpty());
-    } else if (collation.order().matches("C|POSIX|ucs_basic")) {
-      return Optional.of("\"pg_catalog\".\"C\"");
-    } else if (collation.strength() == Strength.DEFAULT) {
-      return Optional.empty();
+    return definition == null || collation.ordersByCodePoint()
+        ? ""
+        : versions.computeIfAbsent(definition, server(definition.source()).orElseThrow()::version);
+  }
+
+  /** What a COLLATE clause calls the collation on one source's server. */
+  static String sqlName(int at, Collation collation, String source) {
+    ServerCollation definition = collation.definition();
+    if (collation.strength() == Strength.CONFLICT) {
+      throw conflict(at, collation);
+    } else if (definition != null && definition.source().equals(source)) {
+      return definition.sql().isEmpty() ? "pg_catalog.\"default\"" : definition.sql();
+    } else if (collation.ordersByCodePoint() && collation.characters().isEmpty()) {
+      return "pg_catalog.\"C\"";
     }
     throw new Refusal(
-        Refusal.NOWHERE,
-        "it is not known which collation " + collation.order() + " of " + collation.subject() + " is",
-        "give the collation a name that no other schema uses");
+        at,
+        "the collation " + collation.order() + " of " + collation.subject() + " is not supported in a call that source " + source + " computes",
+        "write COLLATE \"C\", or keep the value in a column");
+  }
+
+  static Refusal conflict(int at, Collation collation) {
+    return new Refusal(
+        at,
+        "could not determine which collation to use: " + collation.subject() + " meets text with another",
+        "choose one with a COLLATE clause");
   }
 
   private Optional<Collations> server(String source) {

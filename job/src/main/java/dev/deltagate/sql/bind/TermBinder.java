@@ -136,13 +136,7 @@ record TermBinder(QueryLevel level) {
             ? new ArrayAndRowBinder(level).array(array, type)
             : level.bind(cast.operand());
     Scalar result = new Conversions(level).cast(cast.at(), operand, cast.type(), type);
-    if (result instanceof Scalar.Literal
-        && (type.element() == null ? type : type.elementType()).equals(SqlType.NAME)) {
-      // Unlike other text, a name has the collation "C" by default.
-      Collation collation = new Collation("a name", "C", "", true, Collation.Strength.COLUMN);
-      return new Scalar.Operation(new ScalarOperator.Collate(collation), List.of(result), type);
-    }
-    return result;
+    return new ResultCollations(level).ofCast(operand, cast.type(), result);
   }
 
   private Scalar choice(Term.Case choice) {
@@ -180,21 +174,13 @@ record TermBinder(QueryLevel level) {
 
   private Scalar collate(Term.Collate collate) {
     Scalar operand = Coercion.unknownToText(level.bind(collate.operand()));
-    Collation database = level.context().sources().defaultCollation();
-    String name = collate.collation();
-    String order = name.equals("default") ? database.order() : name;
-    String characters =
-        name.equals("default")
-            ? database.characters()
-            : name.matches("C|POSIX|ucs_basic") ? "" : name;
-    // We do not look collations up, so only the well-known names count as deterministic. Any other
-    // gets a warning when it is compared.
-    boolean deterministic =
-        name.matches(
-            "default|C|POSIX|ucs_basic|pg_c_utf8|.*-x-icu|[a-z]{2,3}_[A-Z]{2}(\\..*)?|C\\..*");
-    String subject = level.context().comparisons().collation(List.of(operand)).subject();
+    SourceCatalogs sources = level.context().sources();
     Collation collation =
-        new Collation(subject, order, characters, deterministic, Collation.Strength.EXPLICIT);
+        sources.collations().named(
+                collate.schema(),
+                collate.collation(),
+                level.context().comparisons().collation(List.of(operand)).subject(),
+                sources.searchOrder(level.scope().source()));
     return new Scalar.Operation(
         new ScalarOperator.Collate(collation), List.of(operand), operand.type());
   }

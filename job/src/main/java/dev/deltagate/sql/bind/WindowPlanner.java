@@ -47,7 +47,7 @@ final class WindowPlanner {
   /** The function's value, once the nodes are added to the plan. */
   Scalar plan() {
     if (function.aggregate() != null) {
-      return aggregate(function.aggregate());
+      return function.aggregate().keying().remove(aggregate(function.aggregate()));
     }
     return switch (function.name()) {
       case "first_value" -> pick(1, function.frame());

@@ -46,7 +46,7 @@ public final class OrderCheck {
     CheckedOrder checked = best(List.of(order), OrderSample.with(contractions), collation, server);
     boolean exact =
         checked.agreed().size() == ALL_GROUPS
-            && order.icuVersion().equals(server.icuVersion(collation));
+            && order.icuVersion().equals(server.version(collation));
     return new CheckedOrder(checked.order(), checked.agreed(), exact);
   }
 

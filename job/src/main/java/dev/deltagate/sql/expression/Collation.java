@@ -1,5 +1,6 @@
 package dev.deltagate.sql.expression;
 
+import java.util.regex.Pattern;
 import dev.deltagate.model.catalog.ServerCollation;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.function.InternalFunctions;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param subject what a warning calls the text, such as "column orders.note"
  * @param order the locale that orders it; empty for code point order
  * @param characters the locale that maps its case; empty if only ASCII has case
- * @param definition the server's own collation; null if there is no server to ask, or it is not known which one is meant
+ * @param definition the server's own collation; null if there is no server to ask
  * @param fields for a row or an array of rows, the collations of its fields by index, as far as
  *     they are known. The other components are then those of the strongest field.
  */
@@ -30,10 +31,15 @@ public record Collation(
     Map<Integer, Collation> fields)
     implements Serializable {
 
+  private static final Pattern CODE_POINT_ORDER =
+      Pattern.compile("(?i)|C|POSIX|C\\.UTF-?8|ucs_basic|pg_c_utf8|pg_unicode_fast");
+
   /** An expression takes the strongest of its operands' collations. The weakest comes first. */
   public enum Strength {
     DEFAULT,
     COLUMN,
+    /** Two columns' collations that differ. PostgreSQL cannot order such text. */
+    CONFLICT,
     EXPLICIT
   }
 
@@ -61,7 +67,19 @@ public record Collation(
         && rules().equals(other.rules());
   }
 
-  private String rules() {
+  public boolean ordersByCodePoint() {
+    return CODE_POINT_ORDER.matcher(order).matches();
+  }
+
+  private boolean conflictsWith(Collation other) {
+    return strength == Strength.COLUMN
+        && other.strength == Strength.COLUMN
+        && !behavesLike(other)
+        && !(ordersByCodePoint() && other.ordersByCodePoint());
+  }
+
+  /** The ICU rules that it adds to its locale's, or empty. */
+  public String rules() {
     return definition == null ? "" : definition.rules();
   }
 
@@ -156,6 +174,9 @@ public record Collation(
 
   private static @Nullable Collation stronger(
       @Nullable Collation first, @Nullable Collation second) {
+    if (first != null && second != null && first.conflictsWith(second)) {
+      return first.as(first.subject, Strength.CONFLICT);
+    }
     return first == null || (second != null && second.strength.compareTo(first.strength) > 0)
         ? second
         : first;

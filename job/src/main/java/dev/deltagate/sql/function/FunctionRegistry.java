@@ -27,6 +27,7 @@ public final class FunctionRegistry {
     Casts.declare(name, out);
     InternalFunctions.declare(name, out);
     PlanFunctions.declare(name, out);
+    SortKeyFunctions.declare(name, out);
     NullFunctions.declare(name, out);
     NumberOperators.declare(name, out);
     MathFunctions.declare(name, out);

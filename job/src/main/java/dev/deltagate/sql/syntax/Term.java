@@ -151,6 +151,6 @@ public sealed interface Term {
   /** A field of a row value. */
   record FieldOf(int at, Term base, String field) implements Term {}
 
-  /** An explicit collation. */
-  record Collate(int at, Term operand, String collation) implements Term {}
+  /** An explicit collation. The schema is empty if none is written. */
+  record Collate(int at, Term operand, String schema, String collation) implements Term {}
 }

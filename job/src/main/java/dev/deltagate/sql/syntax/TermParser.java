@@ -122,7 +122,7 @@ final class TermParser {
       }
       case COLLATE -> {
         String name = tokens.name();
-        return new Term.Collate(at, left, tokens.accept(".") ? tokens.name() : name);
+        return tokens.accept(".") ? new Term.Collate(at, left, name, tokens.name()) : new Term.Collate(at, left, "", name);
       }
       default -> {
         return seesQuantifier()

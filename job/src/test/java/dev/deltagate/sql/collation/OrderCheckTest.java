@@ -56,12 +56,17 @@ class OrderCheckTest {
     }
 
     @Override
-    public List<ServerCollation> named(String name) {
-      return List.of();
+    public Optional<ServerCollation> named(String schema, String name) {
+      return Optional.empty();
     }
 
     @Override
-    public String icuVersion(ServerCollation asked) {
+    public Optional<ServerCollation> ofType(String sqlName) {
+      return Optional.empty();
+    }
+
+    @Override
+    public String version(ServerCollation asked) {
       return version;
     }
 
@@ -135,14 +140,14 @@ class OrderCheckTest {
         Connection connection = database.connect()) {
       database.execute("CREATE COLLATION own (provider = icu, locale = '" + locale + "')");
       Collations server = new CollationReader("db", connection);
-      ServerCollation collation = server.named("own").get(0);
+      ServerCollation collation = server.named("", "own").orElseThrow();
 
       CheckedOrder checked = assertClaimHolds(server, collation);
 
       assertThat(checked.agreed()).contains(Repertoire.ASCII, Repertoire.LATIN);
       assertThat(checked.exact())
           .isEqualTo(
-              server.icuVersion(collation).equals(checked.order().icuVersion())
+              server.version(collation).equals(checked.order().icuVersion())
                   && !locale.matches("fr-CA|.*shifted"));
     }
   }

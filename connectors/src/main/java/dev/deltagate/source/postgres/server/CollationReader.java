@@ -46,6 +46,27 @@ public final class CollationReader implements Collations {
       """
           .formatted(COLLATIONS);
 
+  private static final String NAMED =
+      """
+      SELECT * FROM %s
+      WHERE collname = ? AND coalesce(nspname = nullif(?::name, ''), pg_collation_is_visible(id))
+      """
+          .formatted(COLLATIONS);
+
+  private static final String OF_TYPE =
+      "SELECT * FROM %s WHERE id = (SELECT typcollation FROM pg_type WHERE oid = to_regtype(?))"
+          .formatted(COLLATIONS);
+
+  private static final String VERSION = "SELECT coalesce(pg_collation_actual_version(?), '')";
+
+  /** Before PostgreSQL 15 a database has no version, so a collation of its locale is asked. */
+  private static final String LIBC_VERSION =
+      """
+      SELECT coalesce(max(pg_collation_actual_version(c.oid)), '') FROM pg_collation c, pg_database d
+      WHERE d.datname = current_database() AND c.collprovider = 'c'
+        AND lower(replace(c.collcollate, '-', '')) = lower(replace(d.datcollate, '-', ''))
+      """;
+
   private static final String DATABASE_VERSION =
       """
       SELECT coalesce(pg_database_collation_actual_version(oid), '') FROM pg_database
@@ -94,21 +115,25 @@ public final class CollationReader implements Collations {
   }
 
   @Override
-  public List<ServerCollation> named(String name) {
-    String sql = "SELECT * FROM " + COLLATIONS + " WHERE collname = ? ORDER BY id";
-    return ask(() -> Sql.list(connection, sql, this::collation, name));
+  public Optional<ServerCollation> named(String schema, String name) {
+    return ask(() -> Sql.first(connection, NAMED, this::collation, name, schema));
   }
 
   @Override
-  public String icuVersion(ServerCollation collation) {
+  public Optional<ServerCollation> ofType(String sqlName) {
+    return ask(() -> Sql.first(connection, OF_TYPE, this::collation, sqlName));
+  }
+
+  @Override
+  public String version(ServerCollation collation) {
     return ask(
-        () ->
-            collation.sql().isEmpty()
-                ? Sql.text(connection, DATABASE_VERSION)
-                : Sql.text(
-                    connection,
-                    "SELECT coalesce(pg_collation_actual_version(?), '')",
-                    collation.id()));
+        () -> {
+          if (!collation.sql().isEmpty()) {
+            return Sql.text(connection, VERSION, collation.id());
+          }
+          boolean since15 = connection.getMetaData().getDatabaseMajorVersion() >= 15;
+          return Sql.text(connection, since15 ? DATABASE_VERSION : LIBC_VERSION);
+        });
   }
 
   @Override
