@@ -356,12 +356,40 @@
           <name>!quick</name>
         </property>
       </activation>
+      <properties>
+        <!-- ICU4J's data for formats, names and word breaks. Collation needs none of it. -->
+        <icu.unused>%regex[com/ibm/icu/impl/data/icudata/((brkitr|curr|lang|rbnf|region|translit|unit|zone)/.*|[a-z][a-z][a-z]?(_[A-Z0-9].*)?[.]res|unames[.]icu)]</icu.unused>
+      </properties>
       <build>
         <plugins>
           <plugin>
             <artifactId>maven-shade-plugin</artifactId>
             <version>3.6.2</version>
             <executions>
+              <!-- The archive has this in place of ICU4J's own jar, which is three times as large. -->
+              <execution>
+                <id>icu4j-collation</id>
+                <goals>
+                  <goal>shade</goal>
+                </goals>
+                <configuration>
+                  <outputFile>${project.build.directory}/icu4j-collation.jar</outputFile>
+                  <createDependencyReducedPom>false</createDependencyReducedPom>
+                  <artifactSet>
+                    <includes>
+                      <include>com.ibm.icu:*</include>
+                    </includes>
+                  </artifactSet>
+                  <filters>
+                    <filter>
+                      <artifact>com.ibm.icu:*</artifact>
+                      <excludes>
+                        <exclude>${icu.unused}</exclude>
+                      </excludes>
+                    </filter>
+                  </filters>
+                </configuration>
+              </execution>
               <execution>
                 <goals>
                   <goal>shade</goal>
@@ -398,6 +426,7 @@
                         <!-- A cluster does not load reporters from a job's jar. -->
                         <exclude>dev/deltagate/flink/Prometheus*</exclude>
                         <exclude>META-INF/services/*.MetricReporterFactory</exclude>
+                        <exclude>${icu.unused}</exclude>
                         <exclude>**/module-info.class</exclude>
                         <exclude>META-INF/MANIFEST.MF</exclude>
                         <exclude>META-INF/DEPENDENCIES</exclude>

@@ -12,6 +12,10 @@
     <file>
       <source>target/deltagate-cluster.jar</source>
     </file>
+    <file>
+      <source>target/icu4j-collation.jar</source>
+      <outputDirectory>lib</outputDirectory>
+    </file>
   </files>
   <fileSets>
     <fileSet>
@@ -36,6 +40,7 @@
       <scope>runtime</scope>
       <excludes>
         <exclude>io.zonky.test*:*</exclude>
+        <exclude>com.ibm.icu:*</exclude>
       </excludes>
     </dependencySet>
     <!-- PostgreSQL for Linux, which only the demo has on its class path. -->

@@ -46,3 +46,25 @@ SELECT id, dense_rank() OVER (PARTITION BY g ORDER BY a), lag(a) OVER (ORDER BY 
 SELECT id, min(a) OVER (PARTITION BY g), count(*) OVER (PARTITION BY g ORDER BY b) FROM t
 SELECT id, max(a) OVER (ORDER BY b, id ROWS 2 PRECEDING), first_value(a) OVER (PARTITION BY g ORDER BY a) FROM t
 SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY a, id) AS n FROM t) ranked WHERE n <= 2
+SELECT g, string_agg(DISTINCT left(a, 1), b ORDER BY left(a, 1)) FROM t GROUP BY g
+SELECT id FROM t ORDER BY ROW(g, a), id LIMIT 25
+SELECT id FROM t ORDER BY ROW(left(plain, 1), ROW(tags, padded)) DESC, id LIMIT 25
+SELECT id FROM t ORDER BY ROW(plain, g)::pair, id LIMIT 25
+SELECT array_agg(id ORDER BY x) FROM (SELECT a, plain, id FROM t) x
+SELECT id FROM t ORDER BY ARRAY[ROW(a, g), ROW(b::text, id)], id LIMIT 25
+SELECT id, greatest(ROW(a, plain), ROW(b, plain)) AS most FROM t
+SELECT g, array_agg(DISTINCT ROW(a, plain)) FROM t GROUP BY g
+SELECT id FROM t ORDER BY (CASE g WHEN 0 THEN true END)::text::name || '', id LIMIT 25
+SELECT id FROM t ORDER BY to_jsonb(a)::name, id LIMIT 25
+SELECT id FROM t ORDER BY a::name, id LIMIT 25
+SELECT id, rank() OVER (ORDER BY plain::swedish) FROM t
+SELECT id FROM t ORDER BY plain_of(id), id LIMIT 25
+SELECT word FROM plains() ORDER BY word LIMIT 25
+SELECT id, is_early(a, b) AS own, is_early(to_jsonb(a) ->> 0, plain) AS shared, is_early('B', plain) AS fixed FROM t
+SELECT id, is_before(a, b) AS own, is_before(plain, 'b') AS raw, is_before(plain, a COLLATE "sv-x-icu") AS named FROM t
+SELECT id, is_before(plain, 'b' COLLATE "default") AS usual, is_before(echo(plain), 'b') AS nested, has_early(tags) FROM t
+SELECT id, is_before('a', 'B' COLLATE "C") AS fixed, echo(a) < 'b' AS own, echo(plain) < 'b' AS raw FROM t
+SELECT g, earliest(a) AS own, earliest(plain) AS raw, earliest(plain COLLATE "sv-x-icu") < 'Z' AS named FROM t GROUP BY g
+SELECT id FROM t WHERE a < greatest(b, 'm') GROUP BY id, greatest(a, b) ORDER BY greatest(a, b), id LIMIT 9
+WITH RECURSIVE up (word) AS (SELECT min(a) FROM t UNION SELECT (SELECT min(a) FROM t WHERE a > word) FROM up WHERE word < 'c') SELECT word FROM up
+SELECT x, count(*) FROM (SELECT a || b COLLATE "C" AS x FROM t) words GROUP BY x HAVING x > 'M' OR x = 'a'

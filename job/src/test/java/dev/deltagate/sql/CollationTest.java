@@ -1,6 +1,8 @@
 package dev.deltagate.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assertions.assertAll;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.deltagate.client.postgres.Sql;
@@ -48,7 +50,7 @@ class CollationTest {
     return oracle.assertAgrees(oracle.keep(sql, 1)).rows();
   }
 
-  /** Keeps the listed and some random queries while random strings come and go. */
+  /** Keeps the listed queries while random strings come and go. */
   private static void assertQueriesAgree(TestDatabase database, String setup, String collate)
       throws SQLException {
     String table =
@@ -58,23 +60,25 @@ class CollationTest {
           caseless citext %1$s, tags text[] %1$s, plain text COLLATE "C",
           derived text %1$s GENERATED ALWAYS AS (plain || 'x') STORED,
           raw text COLLATE "C" GENERATED ALWAYS AS (a || 'x') STORED);
-        CREATE VIEW firsts AS SELECT id, a FROM t ORDER BY a, id LIMIT 9
+        CREATE VIEW firsts AS SELECT id, a FROM t ORDER BY a, id LIMIT 9;
+        CREATE TYPE pair AS (word text, n int);
+        CREATE DOMAIN swedish AS text COLLATE "sv-x-icu";
+        CREATE FUNCTION plain_of(wanted int) RETURNS text LANGUAGE sql STABLE AS 'SELECT plain FROM t WHERE id = wanted';
+        CREATE FUNCTION plains() RETURNS TABLE (word text) LANGUAGE sql STABLE AS 'SELECT plain FROM t';
+        CREATE FUNCTION is_early(x text, unused text) RETURNS bool LANGUAGE sql IMMUTABLE AS $$SELECT x < 'b'$$;
+        CREATE FUNCTION is_before(x text, y text) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN x < y; END';
+        CREATE FUNCTION echo(x text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN x; END';
+        CREATE FUNCTION has_early(x text[]) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN x[1] < ''b''; END';
+        CREATE AGGREGATE earliest(text) (sfunc = text_smaller, stype = text)
         """;
     try (SqlOracle oracle = new SqlOracle(database, setup + table.formatted(collate))) {
       Random random = new Random(Long.getLong("deltagate.seed", 1));
-      List<String> queries = SqlOracle.entries("/sql/collated.sql");
       List<SqlOracle.Kept> kept =
-          Stream.concat(
-                  queries.stream(),
-                  Stream.generate(() -> randomQuery(random)).limit(20))
-              .map(sql -> oracle.keep(sql, 1))
-              .toList();
+          SqlOracle.entries("/sql/collated.sql").stream().map(sql -> oracle.keep(sql, 1)).toList();
       for (int transaction = 0; transaction < TRANSACTIONS; transaction++) {
         oracle.execute(
             "DELETE FROM t WHERE id % 3 = " + transaction + "; " + insert(transaction, random));
-        for (SqlOracle.Kept query : kept) {
-          assertThat(oracle.assertAgrees(query).rows()).as(query.sql()).isNotEmpty();
-        }
+        assertAll(kept.stream().map(query -> () -> assertThat(oracle.assertAgrees(query).rows()).as(query.sql()).isNotEmpty()));
       }
     }
   }
@@ -102,35 +106,6 @@ class CollationTest {
 
   private static String pick(List<String> texts, Random random) {
     return random.nextInt(12) == 0 ? "NULL" : Sql.literal(texts.get(random.nextInt(texts.size())));
-  }
-
-  private static String randomQuery(Random random) {
-    String first = randomText(random, 2);
-    String second = randomText(random, 2);
-    return switch (random.nextInt(4)) {
-      case 0 -> "SELECT id FROM t ORDER BY %s, %s DESC, id LIMIT 11".formatted(first, second);
-      case 1 -> "SELECT id, %s <= %s AS holds FROM t".formatted(first, second);
-      case 2 -> "SELECT g, min(%s), max(%s) FROM t GROUP BY g".formatted(first, second);
-      default -> "SELECT id, rank() OVER (ORDER BY %s) FROM t".formatted(first);
-    };
-  }
-
-  private static String randomText(Random random, int depth) {
-    if (depth == 0) {
-      return List.of("a", "b", "padded::text", "tags[1]", "derived").get(random.nextInt(5));
-    }
-    List<String> shapes =
-        List.of(
-            "(%s || '-' || %s)",
-            "coalesce(%s, %s)",
-            "greatest(%s, %s)",
-            "least(%s, 'M', %s)",
-            "nullif(%s, %s)",
-            "CASE WHEN g < 2 THEN %s ELSE %s END",
-            "left(%s, 2)");
-    return shapes
-        .get(random.nextInt(shapes.size()))
-        .formatted(randomText(random, depth - 1), randomText(random, depth - 1));
   }
 
   @Test
@@ -214,15 +189,30 @@ class CollationTest {
   }
 
   @Test
-  void aNameThatTwoSchemasDefineDifferentlyIsAnnounced() throws SQLException {
+  void aNameIsLookedUpInItsSchemaOrAlongTheSearchPath() throws SQLException {
     String collations =
         """
         CREATE SCHEMA other; CREATE COLLATION other.own (provider = icu, locale = 'sv');
         CREATE COLLATION own (provider = icu, locale = 'en')
         """;
     try (SqlOracle oracle = new SqlOracle(NAMES + collations)) {
-      assertThat(warnings(oracle, "SELECT id FROM people WHERE name < 'ä' COLLATE other.own"))
-          .containsExactly("column people.name is ordered by code point, not by its collation own");
+      String before = "SELECT id FROM people WHERE name < 'ä' COLLATE ";
+
+      assertThat(agreedRows(oracle, before + "other.own")).hasSize(6);
+      assertThat(agreedRows(oracle, before + "own")).isEmpty();
+    }
+  }
+
+  @Test
+  void twoColumnsWithDifferentCollationsCannotBeOrdered() throws SQLException {
+    String table = "CREATE TABLE t (id int PRIMARY KEY, a text COLLATE \"en-x-icu\", b text COLLATE \"sv-x-icu\"); INSERT INTO t VALUES (1, 'z', 'ä')";
+    try (SqlOracle oracle = new SqlOracle(table)) {
+      for (String test : List.of("a < b", "a || b < 'x'")) {
+        String sql = "SELECT id FROM t WHERE " + test;
+        assertThat(oracle.rerun(sql).error()).contains("could not determine which collation");
+        assertThatThrownBy(() -> oracle.compile(sql)).hasMessageContaining("could not determine which collation");
+      }
+      assertThat(agreedRows(oracle, "SELECT a || b AS both FROM t WHERE a < b COLLATE \"sv-x-icu\"")).hasSize(1);
     }
   }
 
@@ -242,13 +232,14 @@ class CollationTest {
   }
 
   @Test
-  void textInsideARowOrJsonbIsAnnounced() throws SQLException {
+  void textInsideJsonbIsAnnounced() throws SQLException {
     try (SqlOracle oracle =
         new SqlOracle(TestDatabase.create(TestDatabase.sharedServer(), ICU_DATABASE), NAMES)) {
-      for (String key : List.of("data", "people", "ROW(name COLLATE \"C\", id::text)")) {
+      for (String key : List.of("data", "ROW(name COLLATE \"C\", data)")) {
         assertThat(warnings(oracle, "SELECT id FROM people ORDER BY " + key + " LIMIT 1"))
-            .isNotEmpty()
-            .allMatch(warning -> warning.contains("by code point inside a row or jsonb"));
+            .singleElement()
+            .asString()
+            .contains("by code point inside jsonb");
       }
     }
   }

@@ -259,9 +259,9 @@ class SqlCompilerTest {
       quoteCharacter = '`',
       textBlock =
           """
-          column titles.title is ordered by code point | SELECT id FROM titles ORDER BY title LIMIT 3
-          column titles.title is ordered by code point | SELECT max(t) FROM (SELECT title AS t FROM titles UNION ALL SELECT name FROM readers) s
-          column titles.title is ordered by code point | SELECT id FROM titles WHERE trim(title) < 'm'
+          column titles.title is ordered by its        | SELECT id FROM titles ORDER BY title LIMIT 3
+          column titles.title is ordered by its        | SELECT max(t) FROM (SELECT title AS t FROM titles UNION ALL SELECT name FROM readers) s
+          column titles.title is ordered by its        | SELECT id FROM titles WHERE trim(title) < 'm'
           the case of column titles.title              | SELECT upper(title) FROM titles
           column titles.code is compared byte for byte | SELECT DISTINCT code FROM titles
           column titles.span of type numrange          | SELECT count(DISTINCT span) FROM titles

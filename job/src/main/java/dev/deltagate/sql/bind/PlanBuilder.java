@@ -2,6 +2,7 @@ package dev.deltagate.sql.bind;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
@@ -101,6 +102,20 @@ final class PlanBuilder {
    * that key's column, and any other use of an input column is refused.
    */
   void group(int at, LogicalNode aggregated, Map<Scalar, Variable> groupColumns) {
+    aggregate(at, aggregated, groupColumns);
+    // A comparison drops the COLLATE around its operand, which must still be found among the keys.
+    groups = new HashMap<>(groupColumns);
+    groupColumns.forEach(
+        (key, column) -> {
+          Scalar bare = Scalars.stripRelabelling(key);
+          if (key instanceof Scalar.Operation outer && outer.operator() instanceof ScalarOperator.Collate && bare.uses(ungrouped)) {
+            groups.merge(bare, column, (first, second) -> first.id() < second.id() ? first : second);
+          }
+        });
+    groups.putAll(groupColumns);
+  }
+
+  private void aggregate(int at, LogicalNode aggregated, Map<Scalar, Variable> groupColumns) {
     ungrouped = new HashSet<>(node.outputs());
     aggregated.outputs().forEach(ungrouped::remove);
     groups = groupColumns;
@@ -113,7 +128,7 @@ final class PlanBuilder {
 
   /** As {@link #group}, for the union of several grouping sets. */
   void groupBySets(int at, LogicalNode union, Map<Scalar, Variable> groupColumns) {
-    group(at, union, groupColumns);
+    aggregate(at, union, groupColumns);
     overlapping = OverlappingKeys.among(at, groupColumns.keySet());
   }
 

@@ -48,9 +48,11 @@ class ArchiveIT {
             "open_orders ~ update id=1  total=19.90  name=\"Ana\" -> \"Ana Lima\"",
             "(no result changed)");
     try (TestDatabase database = Library.create()) {
-      Project project = Library.project(folder, database);
+      String collated = "SELECT id FROM members ORDER BY name COLLATE \"sv-x-icu\", id LIMIT 2";
+      Project project = Library.project(folder, database).query("collated", collated);
       assertThat(run(launcher, "run", project.file().toString(), "--until", "now")).isEmpty();
       project.transcript("joined").assertEndsAt(database, Library.JOINED);
+      project.transcript("collated").assertEndsAt(database, collated);
 
       database.execute("UPDATE members SET name = repeat('x', 200000000) WHERE id = 1");
       ProcessBuilder small =
