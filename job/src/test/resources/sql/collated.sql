@@ -52,7 +52,7 @@ SELECT id FROM t ORDER BY ROW(left(plain, 1), ROW(tags, padded)) DESC, id LIMIT 
 SELECT id FROM t ORDER BY ROW(plain, g)::pair, id LIMIT 25
 SELECT array_agg(id ORDER BY x) FROM (SELECT a, plain, id FROM t) x
 SELECT id FROM t ORDER BY ARRAY[ROW(a, g), ROW(b::text, id)], id LIMIT 25
-SELECT id, greatest(ROW(a, plain), ROW(b, plain)) AS most FROM t
+SELECT id, greatest(ROW(a, plain), ROW(b::text, plain)) AS most FROM t
 SELECT g, array_agg(DISTINCT ROW(a, plain)) FROM t GROUP BY g
 SELECT id FROM t ORDER BY (CASE g WHEN 0 THEN true END)::text::name || '', id LIMIT 25
 SELECT id FROM t ORDER BY to_jsonb(a)::name, id LIMIT 25

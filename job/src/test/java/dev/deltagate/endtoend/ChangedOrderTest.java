@@ -13,8 +13,10 @@ import org.junit.jupiter.api.io.TempDir;
  * same SQL gets sort keys.
  */
 class ChangedOrderTest {
-  private static final String FIRST = "SELECT id, name FROM people ORDER BY name COLLATE own LIMIT 3";
-  private static final String LAST = "SELECT id % 2 AS odd, max(name COLLATE own) FROM people GROUP BY 1";
+  private static final String FIRST =
+      "SELECT id, name FROM people ORDER BY name COLLATE own LIMIT 3";
+  private static final String LAST =
+      "SELECT id % 2 AS odd, max(name COLLATE own) FROM people GROUP BY 1";
 
   @Test
   void theQueryIsRebuiltAndEmitsTheDifference(@TempDir Path folder) {
@@ -30,7 +32,8 @@ class ChangedOrderTest {
       assertThat(project.transcript("first").rows()).noneMatch(row -> row.contains("aaron"));
       int before = project.records("first").size();
 
-      database.execute("DROP COLLATION own; CREATE COLLATION own (provider = icu, locale = 'en-US')");
+      database.execute(
+          "DROP COLLATION own; CREATE COLLATION own (provider = icu, locale = 'en-US')");
       project.catchUp();
 
       project.transcript("first").assertEndsAt(database, FIRST);

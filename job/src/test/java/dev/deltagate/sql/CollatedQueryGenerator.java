@@ -24,7 +24,8 @@ final class CollatedQueryGenerator {
   private static final List<String> COLLATIONS =
       List.of("\"C\"", "\"default\"", "\"en-x-icu\"", "\"cs-x-icu\"", "public.numbered");
   private static final List<String> OPERATORS = List.of("<", "<=", ">", ">=");
-  private static final List<String> DIRECTIONS = List.of("", "DESC", "NULLS FIRST", "DESC NULLS LAST");
+  private static final List<String> DIRECTIONS =
+      List.of("", "DESC", "NULLS FIRST", "DESC NULLS LAST");
 
   private static final List<String> EXPRESSIONS =
       List.of(
@@ -85,7 +86,8 @@ final class CollatedQueryGenerator {
 
   private String text(int depth, String column, String collation) {
     if (depth > 0 && random.nextInt(4) > 0) {
-      return pick(EXPRESSIONS).formatted(text(depth - 1, column, collation), text(depth - 1, column, collation));
+      return pick(EXPRESSIONS)
+          .formatted(text(depth - 1, column, collation), text(depth - 1, column, collation));
     }
     String leaf = random.nextBoolean() ? column : pick(USUAL);
     return collation.isEmpty() || random.nextBoolean() ? leaf : collated(leaf, collation);

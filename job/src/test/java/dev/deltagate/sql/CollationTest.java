@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assertions.assertAll;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import com.ibm.icu.text.Collator;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.sql.collation.LocaleServer;
@@ -15,8 +16,6 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
-import java.util.stream.Stream;
-import com.ibm.icu.text.Collator;
 import java.util.StringJoiner;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
@@ -78,7 +77,14 @@ class CollationTest {
       for (int transaction = 0; transaction < TRANSACTIONS; transaction++) {
         oracle.execute(
             "DELETE FROM t WHERE id % 3 = " + transaction + "; " + insert(transaction, random));
-        assertAll(kept.stream().map(query -> () -> assertThat(oracle.assertAgrees(query).rows()).as(query.sql()).isNotEmpty()));
+        assertAll(
+            kept.stream()
+                .map(
+                    query ->
+                        () ->
+                            assertThat(oracle.assertAgrees(query).rows())
+                                .as(query.sql())
+                                .isNotEmpty()));
       }
     }
   }
@@ -150,7 +156,8 @@ class CollationTest {
 
   @Test
   void anIcuOrderIsAnnouncedOnlyIfTheServerHasAnotherVersion() throws SQLException {
-    try (SqlOracle oracle = new SqlOracle(NAMES + "ALTER TABLE people ALTER name TYPE text COLLATE \"en-x-icu\"")) {
+    try (SqlOracle oracle =
+        new SqlOracle(NAMES + "ALTER TABLE people ALTER name TYPE text COLLATE \"en-x-icu\"")) {
       String ours = Collator.getInstance(Locale.ENGLISH).getVersion().toString();
       String theirs =
           oracle.column("SELECT collversion FROM pg_collation WHERE collname = 'en-x-icu'").get(0);
@@ -205,14 +212,18 @@ class CollationTest {
 
   @Test
   void twoColumnsWithDifferentCollationsCannotBeOrdered() throws SQLException {
-    String table = "CREATE TABLE t (id int PRIMARY KEY, a text COLLATE \"en-x-icu\", b text COLLATE \"sv-x-icu\"); INSERT INTO t VALUES (1, 'z', 'ä')";
+    String table =
+        "CREATE TABLE t (id int PRIMARY KEY, a text COLLATE \"en-x-icu\", b text COLLATE \"sv-x-icu\"); INSERT INTO t VALUES (1, 'z', 'ä')";
     try (SqlOracle oracle = new SqlOracle(table)) {
       for (String test : List.of("a < b", "a || b < 'x'")) {
         String sql = "SELECT id FROM t WHERE " + test;
         assertThat(oracle.rerun(sql).error()).contains("could not determine which collation");
-        assertThatThrownBy(() -> oracle.compile(sql)).hasMessageContaining("could not determine which collation");
+        assertThatThrownBy(() -> oracle.compile(sql))
+            .hasMessageContaining("could not determine which collation");
       }
-      assertThat(agreedRows(oracle, "SELECT a || b AS both FROM t WHERE a < b COLLATE \"sv-x-icu\"")).hasSize(1);
+      assertThat(
+              agreedRows(oracle, "SELECT a || b AS both FROM t WHERE a < b COLLATE \"sv-x-icu\""))
+          .hasSize(1);
     }
   }
 

@@ -48,24 +48,41 @@ class RandomCollationsTest {
               .map(sql -> oracle.keep(sql, seed))
               .toList();
       for (int transaction = 0; transaction < TRANSACTIONS; transaction++) {
-        oracle.execute("DELETE FROM t WHERE id % 3 = " + transaction + "; " + insert(transaction, random));
+        oracle.execute(
+            "DELETE FROM t WHERE id % 3 = " + transaction + "; " + insert(transaction, random));
         assertAll(
             "seed " + SEED,
-            kept.stream().map(query -> () -> assertThat(oracle.assertAgrees(query).error()).as(query.sql()).isEmpty()));
+            kept.stream()
+                .map(
+                    query ->
+                        () ->
+                            assertThat(oracle.assertAgrees(query).error())
+                                .as(query.sql())
+                                .isEmpty()));
       }
     }
   }
 
   private static String insert(int transaction, Random random) {
     List<String> texts =
-        RandomTexts.of(List.of(Repertoire.ASCII, Repertoire.LATIN, Repertoire.CYRILLIC), ROWS, random);
+        RandomTexts.of(
+            List.of(Repertoire.ASCII, Repertoire.LATIN, Repertoire.CYRILLIC), ROWS, random);
     Supplier<String> text =
-        () -> random.nextInt(12) == 0 ? "NULL" : Sql.literal(texts.get(random.nextInt(texts.size())));
+        () ->
+            random.nextInt(12) == 0 ? "NULL" : Sql.literal(texts.get(random.nextInt(texts.size())));
     StringJoiner rows = new StringJoiner(", ", "INSERT INTO t VALUES ", "");
     for (int i = 0; i < ROWS; i++) {
       rows.add(
           "(%d, %d, %s, left(%s, 6), ARRAY[%s], %s, %s, %s)"
-              .formatted(transaction * ROWS + i, random.nextInt(4), text.get(), text.get(), text.get(), text.get(), text.get(), text.get()));
+              .formatted(
+                  transaction * ROWS + i,
+                  random.nextInt(4),
+                  text.get(),
+                  text.get(),
+                  text.get(),
+                  text.get(),
+                  text.get(),
+                  text.get()));
     }
     return rows.toString();
   }

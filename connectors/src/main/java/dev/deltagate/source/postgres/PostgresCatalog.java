@@ -1,11 +1,10 @@
 package dev.deltagate.source.postgres;
 
-import dev.deltagate.model.catalog.Collations;
-import dev.deltagate.source.postgres.server.CollationReader;
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.client.postgres.TypeReader;
 import dev.deltagate.model.catalog.Catalog;
+import dev.deltagate.model.catalog.Collations;
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.FunctionCatalog;
 import dev.deltagate.model.catalog.Resolution;
@@ -15,6 +14,7 @@ import dev.deltagate.model.catalog.UserDefined;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.source.postgres.server.CollationReader;
 import dev.deltagate.source.postgres.server.NameResolver;
 import dev.deltagate.source.postgres.server.TableReader;
 import dev.deltagate.source.postgres.server.UserDefinitions;

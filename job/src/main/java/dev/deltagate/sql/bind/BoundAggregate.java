@@ -1,6 +1,5 @@
 package dev.deltagate.sql.bind;
 
-import java.util.ArrayList;
 import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.sql.aggregate.Aggregates;
 import dev.deltagate.sql.algebra.Lists;
@@ -13,6 +12,7 @@ import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.sql.syntax.Term;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
@@ -77,14 +77,17 @@ record BoundAggregate(
     List<Scalar> arguments = Coercion.convertEach(at, all, resolved.arguments());
     boolean collecting = resolved.function() instanceof AggregateFunction.Collecting;
     ComparisonChecks comparisons = level.context().comparisons();
-    SortKeying keying = call.name().matches("min|max") ? comparisons.checkOrder(at, arguments) : SortKeying.NONE;
+    SortKeying keying =
+        call.name().matches("min|max") ? comparisons.checkOrder(at, arguments) : SortKeying.NONE;
     BoundAggregate aggregate =
         new BoundAggregate(
             resolved.function(),
             keying.add(arguments),
             clauses.distinct(),
             filter,
-            !collecting ? List.of() : clauses.distinct() ? orderOfDistinct(at, order, arguments, comparisons) : order,
+            !collecting
+                ? List.of()
+                : clauses.distinct() ? orderOfDistinct(at, order, arguments, comparisons) : order,
             keying);
     aggregate.check(call, level.context());
     return aggregate;
@@ -96,11 +99,13 @@ record BoundAggregate(
    */
   private static List<SortExpression> orderOfDistinct(
       int at, List<SortExpression> written, List<Scalar> arguments, ComparisonChecks comparisons) {
-    List<Scalar> sorted = written.stream().map(key -> Scalars.stripRelabelling(key.value())).toList();
+    List<Scalar> sorted =
+        written.stream().map(key -> Scalars.stripRelabelling(key.value())).toList();
     List<SortExpression> all = new ArrayList<>(written);
     boolean needsKey = false;
     for (Scalar argument : arguments) {
-      if (!(argument instanceof Scalar.Literal) && !sorted.contains(Scalars.stripRelabelling(argument))) {
+      if (!(argument instanceof Scalar.Literal)
+          && !sorted.contains(Scalars.stripRelabelling(argument))) {
         needsKey |= !comparisons.checkOrder(at, List.of(argument)).equals(SortKeying.NONE);
         all.add(new SortExpression(at, argument, false, false));
       }

@@ -81,7 +81,8 @@ record CatalogCalls(QueryLevel level) {
 
   /** The rows of a set-returning SQL function. It is empty if the server must compute them. */
   Optional<BoundQuery> rows(Invocation call) {
-    return inlined(call, FunctionInliner::rows).map(rows -> new ResultCollations(level).ofRows(call, rows));
+    return inlined(call, FunctionInliner::rows)
+        .map(rows -> new ResultCollations(level).ofRows(call, rows));
   }
 
   private <T> Optional<T> inlined(Invocation call, Function<FunctionInliner, T> binding) {
@@ -187,14 +188,16 @@ record CatalogCalls(QueryLevel level) {
                 if (given.get(i) instanceof Scalar.Literal) {
                   sql.value(given.get(i));
                 } else {
-                  String item = "CAST(item ->> " + i + " AS " + sql.typeName(given.get(i).type()) + ")";
+                  String item =
+                      "CAST(item ->> " + i + " AS " + sql.typeName(given.get(i).type()) + ")";
                   sql.collated(given.get(i), () -> sql.text(item));
                 }
               }
               sql.text(" ORDER BY place) FROM pg_catalog.jsonb_array_elements(")
                   .value(Scalars.internal(PlanFunctions.TEXTS, List.of(collected), SqlType.JSONB))
                   .text(") WITH ORDINALITY AS items (item, place))");
-              return new ResultCollations(level).ofValue(invocation, server.compute(found, sql, found.type(), false, ""));
+              return new ResultCollations(level)
+                  .ofValue(invocation, server.compute(found, sql, found.type(), false, ""));
             });
   }
 }

@@ -1,21 +1,16 @@
 package dev.deltagate.sql.bind;
 
-import java.util.ArrayList;
-import java.util.Optional;
-import dev.deltagate.sql.syntax.Refusal;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.SqlType.Kind;
-import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.collation.CheckedOrder;
 import dev.deltagate.sql.collation.Repertoire;
 import dev.deltagate.sql.collation.TextOrder;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
-import dev.deltagate.sql.expression.Scalars;
-import dev.deltagate.sql.function.SortKeyFunctions;
 import dev.deltagate.sql.function.TypeRules;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.Pattern;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -40,7 +35,8 @@ final class CollatedOrder {
   }
 
   /** Each field of a row has a collation of its own. */
-  private List<SortKeying.Part> parts(int at, SqlType whole, String path, @Nullable Collation known) {
+  private List<SortKeying.Part> parts(
+      int at, SqlType whole, String path, @Nullable Collation known) {
     SqlType type = whole.element() == null ? whole : whole.elementType();
     List<SortKeying.Part> parts = new ArrayList<>();
     for (int i = 0; i < type.fields().size(); i++) {
@@ -48,7 +44,8 @@ final class CollatedOrder {
       parts.addAll(parts(at, type.fields().get(i), (path.isEmpty() ? "" : path + ".") + i, field));
     }
     if (TypeRules.isString(type) || type.kind() == Kind.JSONB) {
-      part(at, type, path, known == null ? sources.defaultCollation() : known).ifPresent(parts::add);
+      part(at, type, path, known == null ? sources.defaultCollation() : known)
+          .ifPresent(parts::add);
     }
     return List.copyOf(parts);
   }
@@ -68,7 +65,8 @@ final class CollatedOrder {
     return checked.order().equals(TextOrder.CODE_POINT)
         ? Optional.empty()
         : Optional.of(
-            new SortKeying.Part(path, checked.order().description(), sources.collations().version(collation)));
+            new SortKeying.Part(
+                path, checked.order().description(), sources.collations().version(collation)));
   }
 
   private void warn(Collation collation, CheckedOrder checked) {

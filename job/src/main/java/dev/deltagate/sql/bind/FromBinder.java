@@ -146,7 +146,9 @@ record FromBinder(StatementContext context, Scope outer) {
                 column ->
                     context
                         .variables()
-                        .of(column.type(), context.sources().collations().ofColumn(table.name(), column)))
+                        .of(
+                            column.type(),
+                            context.sources().collations().ofColumn(table.name(), column)))
             .toList();
     List<NamedColumn> storedFields =
         IntStream.range(0, stored.size())
@@ -198,7 +200,8 @@ record FromBinder(StatementContext context, Scope outer) {
       return new NamedColumn(
           column.name(),
           SourceCollations.holdsText(column.type())
-              ? SourceCollations.under(context.sources().collations().ofColumn(table, column), value)
+              ? SourceCollations.under(
+                  context.sources().collations().ofColumn(table, column), value)
               : value);
     } catch (Refusal refusal) {
       return new NamedColumn(column.name(), Scalars.nullOf(column.type()), refusal);

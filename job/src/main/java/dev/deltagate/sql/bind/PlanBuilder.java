@@ -2,7 +2,6 @@ package dev.deltagate.sql.bind;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.Relation.Join.Kind;
@@ -14,6 +13,7 @@ import dev.deltagate.sql.algebra.Variables;
 import dev.deltagate.sql.expression.Predicates;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
+import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.syntax.Refusal;
@@ -108,8 +108,11 @@ final class PlanBuilder {
     groupColumns.forEach(
         (key, column) -> {
           Scalar bare = Scalars.stripRelabelling(key);
-          if (key instanceof Scalar.Operation outer && outer.operator() instanceof ScalarOperator.Collate && bare.uses(ungrouped)) {
-            groups.merge(bare, column, (first, second) -> first.id() < second.id() ? first : second);
+          if (key instanceof Scalar.Operation outer
+              && outer.operator() instanceof ScalarOperator.Collate
+              && bare.uses(ungrouped)) {
+            groups.merge(
+                bare, column, (first, second) -> first.id() < second.id() ? first : second);
           }
         });
     groups.putAll(groupColumns);
@@ -200,7 +203,8 @@ final class PlanBuilder {
       long offset,
       long limit) {
     List<Variable> partition = materialize(within);
-    List<SortExpression> varying = order.stream().filter(key -> !within.contains(key.value())).toList();
+    List<SortExpression> varying =
+        order.stream().filter(key -> !within.contains(key.value())).toList();
     List<LogicalNode.SortKey> keys =
         order(varying).stream().filter(key -> !partition.contains(key.column())).toList();
     if (ranking == Relation.TopK.Ranking.ROW_NUMBER) {

@@ -1,14 +1,14 @@
 package dev.deltagate.sql.bind;
 
-import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.model.catalog.FunctionDefinition;
-import java.util.stream.IntStream;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
+import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.TypeName;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,8 +31,11 @@ record ResultCollations(QueryLevel level) {
     if (own.isPresent()) {
       return SourceCollations.under(own.get(), result);
     }
-    boolean inherits = SourceCollations.holdsText(operand.type()) && !(result instanceof Scalar.Literal);
-    return type.equals(SqlType.NAME) && !inherits ? SourceCollations.under(OF_NAMES, result) : result;
+    boolean inherits =
+        SourceCollations.holdsText(operand.type()) && !(result instanceof Scalar.Literal);
+    return type.equals(SqlType.NAME) && !inherits
+        ? SourceCollations.under(OF_NAMES, result)
+        : result;
   }
 
   /** An argument as the body sees it. All have one collation, and it is not explicit. */
@@ -40,7 +43,8 @@ record ResultCollations(QueryLevel level) {
     Collation input = input(call);
     return input == null || !SourceCollations.holdsText(argument.type())
         ? argument
-        : SourceCollations.under(input.implicit(level.context().sources().defaultCollation()), argument);
+        : SourceCollations.under(
+            input.implicit(level.context().sources().defaultCollation()), argument);
   }
 
   /** A call's value, or an array of its rows. */
@@ -68,7 +72,8 @@ record ResultCollations(QueryLevel level) {
 
   /** The collation of a call's arguments; null if none of them is text. */
   private @Nullable Collation input(CatalogCalls.Invocation call) {
-    List<Scalar> texts = call.arguments().stream().filter(argument -> takesText(call, argument)).toList();
+    List<Scalar> texts =
+        call.arguments().stream().filter(argument -> takesText(call, argument)).toList();
     Collation found = Collation.among(texts);
     return found != null || texts.isEmpty() ? found : level.context().sources().defaultCollation();
   }
@@ -81,15 +86,24 @@ record ResultCollations(QueryLevel level) {
     List<FunctionDefinition.Parameter> parameters =
         call.found().resolved().function().map(FunctionDefinition::parameters).orElse(List.of());
     return IntStream.range(0, parameters.size())
-        .anyMatch(i -> SourceCollations.holdsText(parameters.get(i).type()) && call.argument(i).filter(argument::equals).isPresent());
+        .anyMatch(
+            i ->
+                SourceCollations.holdsText(parameters.get(i).type())
+                    && call.argument(i).filter(argument::equals).isPresent());
   }
 
   private Collation ofResultType(CatalogCalls.Invocation call, SqlType type) {
-    return call.found().resolved().function()
+    return call.found()
+        .resolved()
+        .function()
         .map(function -> function.result().domain())
         .filter(domain -> !domain.isEmpty())
         .flatMap(this::ofType)
-        .orElseGet(() -> element(type).equals(SqlType.NAME) ? OF_NAMES : level.context().sources().defaultCollation());
+        .orElseGet(
+            () ->
+                element(type).equals(SqlType.NAME)
+                    ? OF_NAMES
+                    : level.context().sources().defaultCollation());
   }
 
   private Optional<Collation> ofType(String sqlName) {

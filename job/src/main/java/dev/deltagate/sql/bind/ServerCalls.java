@@ -2,8 +2,6 @@ package dev.deltagate.sql.bind;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.stream.Stream;
-import java.util.stream.Collectors;
 import dev.deltagate.model.catalog.FunctionCatalog;
 import dev.deltagate.model.catalog.FunctionDefinition;
 import dev.deltagate.model.catalog.FunctionServer;
@@ -13,10 +11,8 @@ import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;
-import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.ScalarOperator;
-import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Refusal;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,7 +23,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Has a source's server resolve the calls that we do not implement, and arranges for it to compute
@@ -151,7 +149,10 @@ record ServerCalls(QueryLevel level) {
       throw new Refusal(at, "a set of arrays from " + found.name() + " is not supported");
     }
     ScalarOperator.Remote remote =
-        sql.operator(found.source(), found.resolved().revision() + revision + collationRevision(found.source(), sql), returnsSet);
+        sql.operator(
+            found.source(),
+            found.resolved().revision() + revision + collationRevision(found.source(), sql),
+            returnsSet);
     SqlType result = returnsSet ? SqlType.arrayOf(type) : type;
     FunctionServer server =
         requireNonNull(level.context().sources().servers(found.source()).get(found.source()))
@@ -180,7 +181,15 @@ record ServerCalls(QueryLevel level) {
     SourceCollations collations = level.context().sources().collations();
     return Stream.concat(Stream.of(collations.ofDatabase(source)), sql.collations().stream())
         .filter(collation -> !collation.ordersByCodePoint())
-        .map(collation -> String.join(" ", "", collation.order(), collation.rules(), String.valueOf(collation.deterministic()), collations.version(collation)))
+        .map(
+            collation ->
+                String.join(
+                    " ",
+                    "",
+                    collation.order(),
+                    collation.rules(),
+                    String.valueOf(collation.deterministic()),
+                    collations.version(collation)))
         .collect(Collectors.joining());
   }
 

@@ -1,10 +1,10 @@
 package dev.deltagate.sql.bind;
 
-import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.model.catalog.FunctionCatalog;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueText;
+import dev.deltagate.sql.expression.Collation;
 import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.sql.function.InternalFunctions;

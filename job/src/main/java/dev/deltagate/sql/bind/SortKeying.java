@@ -35,7 +35,8 @@ record SortKeying(List<Part> parts) {
   Scalar remove(Scalar keyed) {
     Scalar value = keyed;
     for (Part part : parts) {
-      value = Scalars.internal(SortKeyFunctions.REMOVE, List.of(value, text(part.path)), keyed.type());
+      value =
+          Scalars.internal(SortKeyFunctions.REMOVE, List.of(value, text(part.path)), keyed.type());
     }
     return value;
   }

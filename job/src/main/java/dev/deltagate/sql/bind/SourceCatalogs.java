@@ -16,7 +16,6 @@ import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.expression.Collation;
-import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.From;
 import dev.deltagate.sql.syntax.Refusal;
 import java.util.ArrayList;

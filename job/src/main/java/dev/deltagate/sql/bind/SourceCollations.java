@@ -1,7 +1,5 @@
 package dev.deltagate.sql.bind;
 
-import dev.deltagate.sql.expression.Scalars;
-import org.jspecify.annotations.Nullable;
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Collations;
 import dev.deltagate.model.catalog.Column;
@@ -43,7 +41,14 @@ final class SourceCollations {
     Catalog catalog = catalogs.apply(source);
     return server(source)
         .map(server -> new Collation(EXPRESSION, server.ofDatabase(), Strength.DEFAULT))
-        .orElseGet(() -> new Collation(EXPRESSION, catalog.collation(), catalog.characterClasses(), true, Strength.DEFAULT));
+        .orElseGet(
+            () ->
+                new Collation(
+                    EXPRESSION,
+                    catalog.collation(),
+                    catalog.characterClasses(),
+                    true,
+                    Strength.DEFAULT));
   }
 
   Collation ofColumn(TableName table, Column column) {
@@ -56,14 +61,23 @@ final class SourceCollations {
     }
     ServerCollation own =
         columns
-            .computeIfAbsent(table, unused -> server(table.source()).map(server -> server.ofColumns(table)).orElse(Map.of()))
+            .computeIfAbsent(
+                table,
+                unused ->
+                    server(table.source()).map(server -> server.ofColumns(table)).orElse(Map.of()))
             .get(column.name());
     if (own != null) {
       Collation declared = new Collation(subject, own, Strength.COLUMN);
       return declared.behavesLike(database) ? database : declared;
     }
-    return sameLocale ? database
-        : new Collation(subject, column.collation(), column.collation(), column.deterministic(), Strength.COLUMN);
+    return sameLocale
+        ? database
+        : new Collation(
+            subject,
+            column.collation(),
+            column.collation(),
+            column.deterministic(),
+            Strength.COLUMN);
   }
 
   /** The value under another collation. It is left as it is if that would change nothing. */
@@ -83,7 +97,8 @@ final class SourceCollations {
     return sources.stream()
         .flatMap(source -> server(source).flatMap(server -> server.ofType(sqlName)).stream())
         .findFirst()
-        .map(definition -> new Collation("a value of type " + sqlName, definition, Strength.COLUMN));
+        .map(
+            definition -> new Collation("a value of type " + sqlName, definition, Strength.COLUMN));
   }
 
   /** The collation that a COLLATE clause names, in the first of the sources that has it. */
@@ -95,7 +110,8 @@ final class SourceCollations {
       return new Collation(subject, name, "", true, Strength.EXPLICIT);
     }
     for (String source : sources) {
-      Optional<ServerCollation> found = server(source).flatMap(server -> server.named(schema, name));
+      Optional<ServerCollation> found =
+          server(source).flatMap(server -> server.named(schema, name));
       if (found.isPresent()) {
         return new Collation(subject, found.get(), Strength.EXPLICIT);
       }
@@ -132,14 +148,22 @@ final class SourceCollations {
     }
     throw new Refusal(
         at,
-        "the collation " + collation.order() + " of " + collation.subject() + " is not supported in a call that source " + source + " computes",
+        "the collation "
+            + collation.order()
+            + " of "
+            + collation.subject()
+            + " is not supported in a call that source "
+            + source
+            + " computes",
         "write COLLATE \"C\", or keep the value in a column");
   }
 
   static Refusal conflict(int at, Collation collation) {
     return new Refusal(
         at,
-        "could not determine which collation to use: " + collation.subject() + " meets text with another",
+        "could not determine which collation to use: "
+            + collation.subject()
+            + " meets text with another",
         "choose one with a COLLATE clause");
   }
 

@@ -176,7 +176,9 @@ record TermBinder(QueryLevel level) {
     Scalar operand = Coercion.unknownToText(level.bind(collate.operand()));
     SourceCatalogs sources = level.context().sources();
     Collation collation =
-        sources.collations().named(
+        sources
+            .collations()
+            .named(
                 collate.schema(),
                 collate.collation(),
                 level.context().comparisons().collation(List.of(operand)).subject(),

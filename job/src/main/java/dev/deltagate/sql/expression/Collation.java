@@ -1,6 +1,5 @@
 package dev.deltagate.sql.expression;
 
-import java.util.regex.Pattern;
 import dev.deltagate.model.catalog.ServerCollation;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.function.InternalFunctions;
@@ -9,6 +8,7 @@ import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,12 +51,20 @@ public record Collation(
 
   /** The collation of a value that is not a row, as a server defines it. */
   public Collation(String subject, ServerCollation definition, Strength strength) {
-    this(subject, definition.order(), definition.characters(), definition.deterministic(), strength, definition, Map.of());
+    this(
+        subject,
+        definition.order(),
+        definition.characters(),
+        definition.deterministic(),
+        strength,
+        definition,
+        Map.of());
   }
 
   /** The same collation for other text. */
   public Collation as(String otherSubject, Strength otherStrength) {
-    return new Collation(otherSubject, order, characters, deterministic, otherStrength, definition, fields);
+    return new Collation(
+        otherSubject, order, characters, deterministic, otherStrength, definition, fields);
   }
 
   /** Whether both order, compare and case-map text alike. */

@@ -3,13 +3,13 @@ package dev.deltagate.sql.function;
 import static dev.deltagate.model.value.SqlType.TEXT;
 import static dev.deltagate.sql.function.TypeRules.ANY;
 
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Arrays;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueOrder;
 import dev.deltagate.sql.collation.SortKeys;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 import java.util.function.UnaryOperator;
 
 /**
@@ -40,19 +40,32 @@ public final class SortKeyFunctions {
         out.of(ANY, TEXT, TEXT, TEXT)
             .returns(
                 ANY,
-                in -> add(keys.get(in.text(2), SortKeys::new), in.type(0), in.get(0), paths.get(in.text(1), SortKeyFunctions::path)));
+                in ->
+                    add(
+                        keys.get(in.text(2), SortKeys::new),
+                        in.type(0),
+                        in.get(0),
+                        paths.get(in.text(1), SortKeyFunctions::path)));
       }
       case REMOVE -> {
         LastCompiled<List<Integer>> paths = new LastCompiled<>();
         out.of(ANY, TEXT)
-            .returns(ANY, in -> map(in.get(0), paths.get(in.text(1), SortKeyFunctions::path), SortKeys::withoutKey));
+            .returns(
+                ANY,
+                in ->
+                    map(
+                        in.get(0),
+                        paths.get(in.text(1), SortKeyFunctions::path),
+                        SortKeys::withoutKey));
       }
       default -> {}
     }
   }
 
   private static List<Integer> path(String text) {
-    return text.isEmpty() ? List.of() : Arrays.stream(text.split("\\.")).map(Integer::valueOf).toList();
+    return text.isEmpty()
+        ? List.of()
+        : Arrays.stream(text.split("\\.")).map(Integer::valueOf).toList();
   }
 
   private static Value add(SortKeys keys, SqlType whole, Value value, List<Integer> path) {

@@ -122,7 +122,9 @@ final class TermParser {
       }
       case COLLATE -> {
         String name = tokens.name();
-        return tokens.accept(".") ? new Term.Collate(at, left, name, tokens.name()) : new Term.Collate(at, left, "", name);
+        return tokens.accept(".")
+            ? new Term.Collate(at, left, name, tokens.name())
+            : new Term.Collate(at, left, "", name);
       }
       default -> {
         return seesQuantifier()
