@@ -59,7 +59,7 @@ SELECT id FROM t ORDER BY to_jsonb(a)::name, id LIMIT 25
 SELECT id FROM t ORDER BY a::name, id LIMIT 25
 SELECT id, rank() OVER (ORDER BY plain::swedish) FROM t
 SELECT id FROM t ORDER BY plain_of(id), id LIMIT 25
-SELECT word FROM plains() ORDER BY word LIMIT 25
+SELECT word FROM plains() WHERE word < 'b'
 SELECT id, is_early(a, b) AS own, is_early(to_jsonb(a) ->> 0, plain) AS shared, is_early('B', plain) AS fixed FROM t
 SELECT id, is_before(a, b) AS own, is_before(plain, 'b') AS raw, is_before(plain, a COLLATE "sv-x-icu") AS named FROM t
 SELECT id, is_before(plain, 'b' COLLATE "default") AS usual, is_before(echo(plain), 'b') AS nested, has_early(tags) FROM t

@@ -228,6 +228,21 @@ class CollationTest {
   }
 
   @Test
+  void aSetOfTextThatLosesItsCollationIsAnnounced() throws SQLException {
+    String function =
+        """
+        ALTER TABLE people ALTER name TYPE text COLLATE "en-x-icu";
+        CREATE FUNCTION names() RETURNS SETOF text LANGUAGE sql STABLE AS 'SELECT name FROM people'
+        """;
+    try (SqlOracle oracle = new SqlOracle(NAMES + function)) {
+      assertThat(warnings(oracle, "SELECT name FROM names() name ORDER BY name LIMIT 3"))
+          .singleElement()
+          .asString()
+          .startsWith("function names returns column people.name under another collation");
+    }
+  }
+
+  @Test
   void aCollationsOwnRulesAreFollowed() throws SQLException {
     try (SqlOracle oracle =
         new SqlOracle(TestDatabase.create(TestDatabase.sharedServer(), ICU_DATABASE), NAMES)) {

@@ -67,7 +67,28 @@ record ResultCollations(QueryLevel level) {
                         ? field.map(value -> ofValue(call, value))
                         : collated.contains(field.name()) ? field : field.map(this::asDefault))
             .toList();
+    for (int i = 0; i < fields.size(); i++) {
+      warnIfChanged(call, rows.fields().get(i), fields.get(i));
+    }
     return new BoundQuery(rows.node(), fields, rows.order());
+  }
+
+  /** Where PostgreSQL's planner inlines a set-returning function, it sorts as the body would. */
+  private void warnIfChanged(CatalogCalls.Invocation call, NamedColumn body, NamedColumn declared) {
+    ComparisonChecks comparisons = level.context().comparisons();
+    Collation inside = comparisons.collation(List.of(body.value()));
+    if (!inside.behavesLike(comparisons.collation(List.of(declared.value())))) {
+      level
+          .context()
+          .warnings()
+          .add(
+              "function "
+                  + call.found().name()
+                  + " returns "
+                  + inside.subject()
+                  + " under another collation, and PostgreSQL may sort it by either",
+              "write a COLLATE clause where the query orders by " + declared.name());
+    }
   }
 
   /** The collation of a call's arguments; null if none of them is text. */
