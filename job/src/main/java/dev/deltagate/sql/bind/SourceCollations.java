@@ -84,9 +84,9 @@ final class SourceCollations {
   static Scalar under(Collation wanted, Scalar value) {
     Collation found = Collation.of(value);
     boolean same =
-        found == null || found.strength() == Strength.DEFAULT
+        (found == null || found.strength() == Strength.DEFAULT)
             ? wanted.strength() == Strength.DEFAULT
-            : found.strength() == wanted.strength() && found.behavesLike(wanted);
+            : (found.strength() == wanted.strength() && found.behavesLike(wanted));
     return same
         ? value
         : new Scalar.Operation(new ScalarOperator.Collate(wanted), List.of(value), value.type());
