@@ -188,3 +188,4 @@ SELECT to_jsonb(v) FROM branches b, LATERAL (VALUES (b.*)) v
 SELECT r.id, s IS NULL AS absent, s IS NOT NULL AS present FROM readers r LEFT JOIN (SELECT FROM branches LIMIT 1) s ON r.age > 1
 SELECT value::text FROM json_to_record('{"value": "\u0041"}') r (value json)
 SELECT l.days + 1 AS next, reader, count(*) FROM loans l GROUP BY GROUPING SETS ((1, reader), (days + 1), (next, l.reader), (l.days + 1, 2))
+SELECT (SELECT city FROM branches b WHERE b.id = r.branch) AS city, count(*) FROM readers r GROUP BY 1

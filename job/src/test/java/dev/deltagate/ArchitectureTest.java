@@ -53,8 +53,8 @@ class ArchitectureTest {
           sql       | plan
           engine    | plan savepoint
           delivery  | engine savepoint sink
-          flink     | engine delivery plan savepoint sink wire
-          config    | settings source sink engine.state flink
+          flink     | engine delivery plan savepoint source sink wire
+          config    | settings source sink plan engine.state flink
           run       | config sql plan engine delivery flink savepoint source sink
           api       | config sql plan run flink savepoint settings source sink wire
           cli       | api client sandbox sink.stdout

@@ -31,7 +31,7 @@ final class SourceGauges {
     long writes = changes;
     boolean inLoad = loading;
     boolean loaded = false;
-    Change.Commit last = null;
+    long lastMicros = 0;
     for (Change change : batch.changes()) {
       if (change instanceof Change.Load load) {
         inLoad = true;
@@ -45,9 +45,8 @@ final class SourceGauges {
         inLoad = false;
         loaded = true;
       } else if (change instanceof Change.Commit commit) {
-        last = commit;
-      } else if (change instanceof Change.Progress) {
-        last = null;
+        lastMicros = commit.transaction().commitMicros(); } else if (change instanceof Change.Heartbeat heartbeat) { lastMicros = heartbeat.micros(); } else if (change instanceof Change.Progress) {
+        lastMicros = 0;
         lagMillis = 0;
       } else if (inLoad) {
         rows += change instanceof Change.Insert ? 1 : 0;
@@ -55,9 +54,9 @@ final class SourceGauges {
         writes += isWrite(change) ? 1 : 0;
       }
     }
-    if (last != null) {
+    if (lastMicros != 0) {
       lagMillis =
-          Math.max(0, System.currentTimeMillis() - last.transaction().commitMicros() / 1000);
+          Math.max(0, System.currentTimeMillis() - lastMicros / 1000);
     }
     snapshotRows = rows;
     changes = writes;

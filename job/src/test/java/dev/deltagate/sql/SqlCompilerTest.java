@@ -1,4 +1,5 @@
 package dev.deltagate.sql;
+import dev.deltagate.model.value.SqlType;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -38,13 +39,13 @@ class SqlCompilerTest {
         Lending.SCHEMA
             + """
             CREATE SCHEMA "Old Files";
-            CREATE TABLE "Old Files"."Card" ("Nº" int PRIMARY KEY, "order" text, "a""b" text, soundex text GENERATED ALWAYS AS (quote_ident("order")) STORED);
+            CREATE TABLE "Old Files"."Card" ("Nº" int PRIMARY KEY, "order" text, "a""b" text);
             CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
             CREATE EXTENSION citext SCHEMA "Old Files";
             CREATE TABLE handles (handle "Old Files".citext PRIMARY KEY);
             CREATE DOMAIN cents AS numeric(10, 2);
             CREATE TABLE titles (id int PRIMARY KEY, title text COLLATE "en-x-icu", code text COLLATE loose, weight float8, span numrange, extra json);
-            CREATE VIEW overdue AS SELECT id FROM loans WHERE due < current_date""");
+            CREATE VIEW lucky AS SELECT id FROM loans WHERE fine < random()""");
     post = TestDatabase.create();
     post.execute(
         "CREATE TABLE letters (id int PRIMARY KEY, reader int); CREATE TABLE branches (id int PRIMARY KEY, zip text); CREATE VIEW zips AS SELECT zip FROM branches");
@@ -114,20 +115,16 @@ class SqlCompilerTest {
       quoteCharacter = '`',
       textBlock =
           """
-          1:34: now depends on the clock           | SELECT id FROM loans WHERE due < now()
-          1:15: in view overdue: current_date      | SELECT * FROM overdue
-          1:34: "today" depends on the clock       | SELECT id FROM loans WHERE (due) < 'today'
           1:31: random gives a different value     | SELECT id FROM loans ORDER BY random()
+          1:8: pg_backend_pid is STABLE            | SELECT pg_backend_pid()
+          1:15: in view lucky: random gives        | SELECT * FROM lucky
           1:8: current_user depends on             | SELECT current_user
-          1:8: the function quote_ident(text)      | SELECT quote_ident(name) FROM readers
-          1:8: the aggregate corr()                | SELECT corr(days, id) FILTER (WHERE true) FROM loans
           1:8: last_value() with EXCLUDE TIES      | SELECT last_value(id) OVER (ORDER BY due ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING EXCLUDE TIES) FROM loans
           1:42: a frame's offset must not be       | SELECT sum(days) OVER (ORDER BY id RANGE -3 PRECEDING) FROM loans
           1:41: a frame's offset must be a const   | SELECT sum(days) OVER (ORDER BY id ROWS NULL PRECEDING) FROM loans
           1:44: a frame's offset must be finite    | SELECT sum(days) OVER (ORDER BY fine RANGE 'Infinity' PRECEDING) FROM loans
           1:8: argument of nth_value must be       | SELECT nth_value(days, 0) OVER (ORDER BY id) FROM loans
           1:8: the count in nth_value() must be    | SELECT nth_value(id, days) OVER (ORDER BY id) FROM loans
-          1:53: a recursive query                  | WITH RECURSIVE r AS (SELECT 1 UNION SELECT 2 FROM   r) TABLE r
           1:16: an aggregate of only an enclosing  | SELECT (SELECT max(l.days)) FROM loans l
           1:22: TABLESAMPLE                        | SELECT id FROM loans TABLESAMPLE SYSTEM (1)
           1:22: a kept query cannot lock           | SELECT id FROM loans FOR UPDATE
@@ -139,13 +136,9 @@ class SqlCompilerTest {
           1:15: the citext extension is not on     | SELECT handle = 'a' FROM handles
           1:15: the citext extension is not on     | SELECT handle LIKE 'a' FROM handles
           1:8: the system column xmin              | SELECT xmin FROM loans
-          1:10: a cast to the domain cents         | SELECT id::cents FROM loans
           1:32: values of type numrange cannot be  | SELECT id FROM titles ORDER BY span LIMIT 1
-          1:13: invalid regular expression         | SELECT name ~ '(a)\\1' FROM readers
-          1:8: the template pattern RM             | SELECT to_char(due, 'RM') FROM loans
-          1:12: time zone "CET" is not supported   | SELECT due AT TIME ZONE 'CET' FROM loans
           1:28: LIMIT and OFFSET must be constants | SELECT id FROM loans LIMIT (SELECT 1)
-          1:8: the function text(record)           | SELECT text(s) FROM (SELECT note AS text FROM loans) s
+          1:8: sending a value of type record      | SELECT text(s) FROM (SELECT note AS text FROM loans) s
           1:8: this interval's last number has no  | SELECT interval '@5' day
           two keys of these grouping sets          | SELECT count(*) FROM loans GROUP BY GROUPING SETS ((days > 1), (days > 1 AND true))
           two keys of these grouping sets          | SELECT days > 1 AS a, days > 1 AND true AS b FROM loans GROUP BY ROLLUP (1, b)
@@ -195,19 +188,18 @@ class SqlCompilerTest {
     assertThatThrownBy(
             () ->
                 one.compile(
-                    "SELECT '🙂', id\r\n  FROM loans\r\n\tWHERE due < now() -- late\r\n", null))
-        .hasMessageStartingWith("3:14: now")
-        .hasMessageContaining("detail: WHERE due < now() -- late\n                      ^\n")
-        .hasMessageContaining("hint: write a fixed time");
+                    "SELECT '🙂', id\r\n  FROM loans\r\n\tWHERE fine > random() -- late\r\n", null))
+        .hasMessageStartingWith("3:15: random")
+        .hasMessageContaining("detail: WHERE fine > random() -- late\n                       ^\n")
+        .hasMessageContaining("hint: store the value");
   }
 
   @Test
-  void refusesAnOverloadOfAnotherType() {
-    library.execute("CREATE FUNCTION reverse(varchar) RETURNS int LANGUAGE sql RETURN 1");
+  void followsAnOverloadOfAnotherType() {
+library.execute("CREATE FUNCTION reverse(varchar) RETURNS int LANGUAGE sql RETURN 1");
     SqlCompiler fresh = new SqlCompiler(Map.of("library", library.catalog("library")));
-    assertThatThrownBy(() -> fresh.compile("SELECT reverse(city) FROM library.branches", null))
-        .hasMessageContaining("user-defined function public.reverse(character varying)");
-  }
+    assertThat(fresh.compile("SELECT reverse(city) FROM library.branches", null).schema().types()).containsExactly(SqlType.INT4);
+}
 
   @Test
   void findsTablesAmongSources() {
@@ -233,14 +225,6 @@ class SqlCompilerTest {
                     null)
                 .root())
         .isEqualTo(one.compile("SELECT loans.id FROM loans, readers", null).root());
-  }
-
-  /** From version 18 on, the log carries the column. */
-  @Test
-  void refusesAGeneratedColumnThatItCannotCompute() {
-    assumeThat(library.majorVersion()).isLessThan(18);
-    assertThatThrownBy(() -> one.compile("SELECT soundex FROM \"Old Files\".\"Card\"", null))
-        .hasMessageStartingWith("1:8: in generated column soundex: the function quote_ident");
   }
 
   @Test

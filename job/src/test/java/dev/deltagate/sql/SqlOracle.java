@@ -46,7 +46,7 @@ final class SqlOracle implements AutoCloseable {
   private final PostgresCatalog catalog;
 
   /** What both the engine and the server take for now(). */
-  private Instant clock = Instant.parse("2024-03-09T12:00:00Z");
+  private Instant clock = Lending.START;
 
   /** What a query gives: its rows as sorted JSON, or why there are none. */
   record Answer(List<String> rows, String error) {
@@ -88,9 +88,7 @@ final class SqlOracle implements AutoCloseable {
       return asked;
     }
 
-    List<Delta> deltas() {
-      return simulation.deltas();
-    }
+    
 
     String sql() {
       return sql;
@@ -166,9 +164,7 @@ final class SqlOracle implements AutoCloseable {
     return new Kept(sql, seed, options);
   }
 
-  void moveClock(Duration by) {
-    clock = clock.plus(by);
-  }
+  void setClock(Instant time) { clock = time; }
 
   /** The query with each reading of the clock replaced by its value. */
   private String atClock(String sql) {
@@ -203,8 +199,10 @@ final class SqlOracle implements AutoCloseable {
   }
 
   /** Asserts that both give the same rows, or that both fail, and returns that answer. */
-  Answer assertAgrees(Kept query) {
-    Answer expected = rerun(query.sql()).byValue();
+  Answer assertAgrees(Kept query) { return assertAgrees(query, query.sql()); }
+
+/** The same, where the server is given an equivalent query. */
+Answer assertAgrees(Kept query, String equivalent) { Answer expected = rerun(equivalent).byValue();
     Answer actual = query.catchUp().byValue();
     assertThat(actual.failed())
         .as(

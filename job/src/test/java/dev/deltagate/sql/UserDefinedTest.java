@@ -1,4 +1,5 @@
 package dev.deltagate.sql;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -14,7 +15,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What resolves to a user's definition is refused, and what resolves to a built-in is not. */
+/** A user's definition is followed or refused, and never replaced by a built-in. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class UserDefinedTest {
   private static final String SCHEMA =
@@ -52,6 +53,7 @@ class UserDefinedTest {
       INSERT INTO t VALUES (1, (1, 'a'), (2, 'b'), 'sad', 'small', 'c', 'v', 'xy', 'Ab', 'k=>v', 'a.b'),
         (2, (3, 'a'), (2, 'b'), 'glad', 'large', 'd', 'w', 'yz', 'aB', 'k=>v', 'a.b');
       CREATE TABLE g (id int PRIMARY KEY, v varchar, loud text GENERATED ALWAYS AS (upper(v)) STORED);
+      INSERT INTO g VALUES (1, 'v');
       CREATE VIEW own AS SELECT id FROM t WHERE a > b;
       CREATE VIEW outer_view AS SELECT id FROM own;
       CREATE VIEW plain AS SELECT upper(x) AS loud FROM t;
@@ -80,14 +82,9 @@ class UserDefinedTest {
       quoteCharacter = '"',
       textBlock =
           """
-          SELECT id FROM t WHERE a > b; operator public.>(public.price,public.price)
-          SELECT id FROM t WHERE a > ANY (SELECT b FROM t); operator public.>(
-          SELECT id FROM outer_view; in view outer_view: in view own: the user-defined operator
           SELECT t.id FROM t JOIN t u USING (c); operator public.=(public.code
           SELECT id FROM t WHERE c IN (SELECT c FROM t); operator public.=(public.code
           SELECT nullif(c, c) FROM t; operator public.=(public.code
-          SELECT m::text FROM t; cast (public.mood AS pg_catalog.text)
-          SELECT ARRAY[m]::text[] FROM t; cast (public.mood AS pg_catalog.text)
           SELECT m || x FROM t; cast (public.mood AS pg_catalog.text)
           SELECT to_jsonb(t) FROM t; cast (public.mood AS pg_catalog.json)
           SELECT json_agg(m) FROM t; cast (public.mood AS pg_catalog.json)
@@ -97,8 +94,6 @@ class UserDefinedTest {
           SELECT rank() OVER (ORDER BY s) FROM t; user-defined operator
           SELECT greatest(s, 'small') FROM t; operator class public.backwards
           SELECT max(ARRAY[s]) FROM t; operator class public.backwards
-          SELECT upper(v) FROM t; function public.upper(character varying)
-          SELECT max(m) FROM t; function public.max(public.mood)
           """)
   void refuses(String sql, String message) {
     assertThatThrownBy(() -> oracle.compile(sql))
@@ -122,28 +117,14 @@ class UserDefinedTest {
     oracle.assertAgrees(oracle.keep(sql, 0));
   }
 
-  @Test
-  void refusesAGeneratedColumnThatItWouldHaveToCompute() {
-    if (oracle.database().majorVersion() < 18) {
-      assertThatThrownBy(() -> oracle.compile("SELECT loud FROM g"))
-          .hasMessageContaining("function public.upper(character varying)");
-    }
-  }
+  @ParameterizedTest
+@ValueSource(strings = {"SELECT id FROM t WHERE a > b", "SELECT id FROM t WHERE a > ANY (SELECT b FROM t)", "SELECT id FROM outer_view", "SELECT m::text FROM t", "SELECT ARRAY[m]::text[] FROM t", "SELECT upper(v) FROM t", "SELECT max(m) FROM t WHERE id = 1", "SELECT loud FROM g", "SELECT id FROM t WHERE f = id"})
+void followsWhatResolvesToTheUsersOwn(String sql) { oracle.assertAgrees(oracle.keep(sql, 0)); }
 
-  @Test
-  void refusesACastThatTheQueryDoesNotSpellOut() {
-    assertThatThrownBy(() -> oracle.compile("SELECT id FROM t WHERE f = id"))
-        .hasMessageContaining("cast (public.flag AS integer)");
-  }
-
-  @Test
-  void followsTheSearchPath() {
-    oracle.execute("SET search_path = public, pg_catalog");
-    try {
-      assertThatThrownBy(() -> oracle.compile("SELECT reverse(x) FROM t"))
-          .hasMessageContaining("function public.reverse(pg_catalog.text)");
-    } finally {
-      oracle.execute("RESET search_path");
-    }
+@Test
+  void followsTheSearchPath() throws SQLException {
+    try (SqlOracle own = new SqlOracle(SCHEMA + "SET search_path = public, pg_catalog")) {
+assertThat(own.assertAgrees(own.keep("SELECT reverse(x) FROM t WHERE id = 1", 0)).rows()).containsExactly("{\"reverse\": \"own\"}");
+}
   }
 }

@@ -91,15 +91,13 @@ final class RecursionOperator implements IncrementalOperator {
       limit.report(exceeded);
       return false;
     }
-    while (!agenda.isEmpty()) {
-      byte[] item = agenda.first();
-      if (depth(item) != depth) {
-        break;
-      }
-      agenda.add(item, -agenda.weight(item));
-      examine(Arrays.copyOfRange(item, DEPTH_BYTES, item.length), depth, agenda);
-    }
-    return true;
+    // What is emitted can come straight back and change the agenda, so it is read anew each time.
+for (; !agenda.isEmpty() && depth(agenda.first()) == depth; agenda = agenda()) {
+byte[] item = agenda.first();
+agenda.add(item, -agenda.weight(item));
+examine(Arrays.copyOfRange(item, DEPTH_BYTES, item.length), depth, agenda);
+}
+return true;
   }
 
   private void examine(byte[] key, long depth, SortedBag agenda) {

@@ -1,4 +1,10 @@
 package dev.deltagate.sql.bind;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.function.Supplier;
+import dev.deltagate.sql.syntax.Term;
+import java.util.Set;
+import java.util.regex.Pattern;
 
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.algebra.Dependencies;
@@ -20,19 +26,37 @@ import java.util.stream.Stream;
 final class Grouping {
   private record GroupingCall(int at, List<Scalar> arguments) {}
 
-  private final StatementContext context;
+  private static final Pattern POSITION = Pattern.compile("(?<=\\[|, )(at|secondAt)=\\d+(?=[,\\]])");
+
+private final StatementContext context;
   private final PlanBuilder builder;
   private final List<SortExpression> inputOrder;
   private final Map<BoundAggregate, Variable> aggregates = new LinkedHashMap<>();
   private final Map<Variable, GroupingCall> groupingCalls = new LinkedHashMap<>();
 
-  Grouping(StatementContext context, PlanBuilder builder, List<SortExpression> inputOrder) {
+  private final Set<String> keyTerms = new HashSet<>();
+private final Map<String, Scalar> keysWithSubqueries = new HashMap<>();
+
+Grouping(StatementContext context, PlanBuilder builder, List<SortExpression> inputOrder) {
     this.context = context;
     this.builder = builder;
     this.inputOrder = inputOrder;
   }
 
-  Variable placeholder(BoundAggregate aggregate, int at) {
+  /** Notes a key of GROUP BY, before any clause is bound. */
+void expect(Term key) { if (!(key instanceof Term.Name || key instanceof Term.Constant)) { keyTerms.add(withoutPositions(key)); } }
+
+/** A subquery is a new value each time that it is bound, so a key that has one is bound only once. */
+Scalar bindOnce(Term term, Supplier<Scalar> binding) {
+String written = keyTerms.isEmpty() ? "" : withoutPositions(term);
+Scalar known = keysWithSubqueries.get(written);
+Scalar value = known == null ? binding.get() : known;
+if (keyTerms.contains(written) && builder.hasSubquery(value)) { keysWithSubqueries.put(written, value); }
+return value; }
+
+private static String withoutPositions(Term term) { return POSITION.matcher(term.toString()).replaceAll(""); }
+
+Variable placeholder(BoundAggregate aggregate, int at) {
     return aggregates.computeIfAbsent(
         aggregate,
         added -> builder.reserve(aggregate.newResult(context.variables()), at, "an aggregate"));
