@@ -387,6 +387,12 @@
                         <exclude>${icu.unused}</exclude>
                       </excludes>
                     </filter>
+                    <filter>
+                      <artifact>dev.deltagate:*</artifact>
+                      <excludes>
+                        <exclude>**</exclude>
+                      </excludes>
+                    </filter>
                   </filters>
                 </configuration>
               </execution>

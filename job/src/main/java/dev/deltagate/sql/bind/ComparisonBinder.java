@@ -78,7 +78,7 @@ record ComparisonBinder(QueryLevel level) {
             && (type == null
                 || form.isOrdering()
                 || type.name().matches("box|circle|path|line|lseg")
-                || (operands.stream().anyMatch(Scalar.Literal.class::isInstance)));
+                || operands.stream().anyMatch(Scalar.Literal.class::isInstance));
     boolean named =
         operands.stream()
             .noneMatch(operand -> operand.type().name().equals(Namespace.ANONYMOUS_ROW));

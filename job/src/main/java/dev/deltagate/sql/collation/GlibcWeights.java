@@ -63,6 +63,7 @@ final class GlibcWeights {
    *
    * @param backward whether it belongs to no script, as digits, punctuation and accents do
    */
+  @SuppressWarnings("ArrayRecordComponent") // Weights are only read, and never compared whole.
   private record Weights(
       byte[] letters, byte[] accents, byte[] cases, byte[] identity, boolean backward) {}
 
