@@ -152,7 +152,7 @@ public final class Explain {
     } else if (relation instanceof Relation.Timed timed) {
       String when =
           isContinuous(timed)
-              ? "every row, whenever the clock moves"
+              ? "every row, at each clock-interval and each transaction"
               : "only the rows that are due";
       return evaluation(
           "Clock",

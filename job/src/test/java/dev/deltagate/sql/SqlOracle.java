@@ -72,7 +72,7 @@ final class SqlOracle implements AutoCloseable {
     private final Simulation simulation;
     private long asked;
 
-    private Kept(String sql, long seed, QueryOptions options) {
+    private Kept(SqlCompiler compiler, String sql, long seed, QueryOptions options) {
       this.sql = sql;
       plan = throughSerialization(compiler.compile(sql, null, options));
       simulation = new Simulation(plan, "db", seed, this::compute, options);
@@ -161,8 +161,10 @@ final class SqlOracle implements AutoCloseable {
   }
 
   Kept keep(String sql, long seed, QueryOptions options) {
-    return new Kept(sql, seed, options);
-  }
+    return new Kept(compiler, sql, seed, options); }
+
+/** Keeps a query as another compiler plans it. */
+Kept keep(SqlCompiler other, String sql) { return new Kept(other, sql, 0, QueryOptions.DEFAULT); }
 
   void setClock(Instant time) { clock = time; }
 

@@ -63,7 +63,7 @@ class UserDefinedTest {
   private final TestDatabase other = TestDatabase.create();
   private final SqlCompiler twoSources =
       new SqlCompiler(
-          Map.of("db", oracle.database().catalog("db"), "other", other.catalog("other")));
+          Map.of("db", oracle.database().catalog("db"), "another", other.catalog("another")));
 
   @BeforeAll
   void readOnly() {
@@ -85,21 +85,17 @@ class UserDefinedTest {
           SELECT t.id FROM t JOIN t u USING (c); operator public.=(public.code
           SELECT id FROM t WHERE c IN (SELECT c FROM t); operator public.=(public.code
           SELECT nullif(c, c) FROM t; operator public.=(public.code
-          SELECT m || x FROM t; cast (public.mood AS pg_catalog.text)
-          SELECT to_jsonb(t) FROM t; cast (public.mood AS pg_catalog.json)
-          SELECT json_agg(m) FROM t; cast (public.mood AS pg_catalog.json)
           SELECT id FROM t ORDER BY s LIMIT 1; user-defined operator
           SELECT DISTINCT s FROM t; user-defined operator
           SELECT s FROM t UNION SELECT s FROM t; user-defined operator
           SELECT rank() OVER (ORDER BY s) FROM t; user-defined operator
           SELECT greatest(s, 'small') FROM t; operator class public.backwards
-          SELECT max(ARRAY[s]) FROM t; operator class public.backwards
           """)
   void refuses(String sql, String message) {
     assertThatThrownBy(() -> oracle.compile(sql))
         .isInstanceOf(DeltagateException.class)
         .hasMessageContaining(message);
-    assertThatThrownBy(() -> twoSources.compile(sql, null)).hasMessageContaining(message);
+    assertThatThrownBy(() -> twoSources.compile(sql, null)).hasMessageContaining("is not supported here");
   }
 
   @ParameterizedTest
@@ -118,8 +114,8 @@ class UserDefinedTest {
   }
 
   @ParameterizedTest
-@ValueSource(strings = {"SELECT id FROM t WHERE a > b", "SELECT id FROM t WHERE a > ANY (SELECT b FROM t)", "SELECT id FROM outer_view", "SELECT m::text FROM t", "SELECT ARRAY[m]::text[] FROM t", "SELECT upper(v) FROM t", "SELECT max(m) FROM t WHERE id = 1", "SELECT loud FROM g", "SELECT id FROM t WHERE f = id"})
-void followsWhatResolvesToTheUsersOwn(String sql) { oracle.assertAgrees(oracle.keep(sql, 0)); }
+@ValueSource(strings = {"SELECT id FROM t WHERE a > b", "SELECT id FROM t WHERE a > ANY (SELECT b FROM t)", "SELECT id FROM outer_view", "SELECT m::text FROM t", "SELECT ARRAY[m]::text[] FROM t", "SELECT upper(v) FROM t", "SELECT m || x FROM t", "SELECT to_jsonb(t) FROM t", "SELECT json_agg(m) FROM t", "SELECT max(ARRAY[s]) FROM t", "SELECT max(m)::text FROM t", "SELECT array_position(ARRAY[max(m)], 'sad') FROM t", "SELECT loud FROM g", "SELECT id FROM t WHERE f = id"})
+void followsWhatResolvesToTheUsersOwn(String sql) { oracle.assertAgrees(oracle.keep(sql, 0)); oracle.assertAgrees(oracle.keep(twoSources, sql)); }
 
 @Test
   void followsTheSearchPath() throws SQLException {

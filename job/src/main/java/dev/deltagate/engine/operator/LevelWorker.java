@@ -1,4 +1,6 @@
 package dev.deltagate.engine.operator;
+import java.util.ArrayList;
+import dev.deltagate.engine.exchange.RowOutput;
 
 import static java.util.Objects.requireNonNull;
 
@@ -32,7 +34,8 @@ public final class LevelWorker implements PageMerger.TickConsumer {
   private final Store store;
   private final PageSender pages;
   private final @Nullable IncrementalOperator[] operators;
-  private final BitSet unflushed = new BitSet();
+  private final List<NettedOutput> netted = new ArrayList<>();
+private final BitSet unflushed = new BitSet();
   private final BitSet inOpenTick = new BitSet();
 
   /** The indexes of each join's two sides, by the join's. */
@@ -68,8 +71,14 @@ public final class LevelWorker implements PageMerger.TickConsumer {
         inOpenTick.set(i);
       }
     }
-    sides.forEach((join, both) -> join(join, Fanout.of(dataflow, node(join), pages)).listen());
-  }
+    sides.forEach((join, both) -> join(join, output(node(join))).listen()); }
+
+private RowOutput output(Node join) {
+Fanout fanout = Fanout.of(dataflow, join, pages);
+if (!NettedOutput.pays(join)) { return fanout; }
+NettedOutput output = new NettedOutput(fanout);
+netted.add(output);
+return output; }
 
   private IncrementalOperator operator(int index) {
     Node node = node(index);
@@ -93,7 +102,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
         : new TopKOperator((Relation.TopK) node.relation(), store, node.space(), output);
   }
 
-  private JoinOperator join(int index, Fanout output) {
+  private JoinOperator join(int index, RowOutput output) {
     List<JoinSide> both =
         Arrays.stream(requireNonNull(sides.get(index)))
             .mapToObj(side -> (JoinSide) requireNonNull(operators[side]))
@@ -196,7 +205,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
     for (int i = unflushed.nextSetBit(0); i >= 0; i = unflushed.nextSetBit(i + 1)) {
       requireNonNull(operators[i]).flush();
     }
-    unflushed.clear();
+    unflushed.clear(); netted.forEach(NettedOutput::flush);
     loops.values().forEach(Loop::flush);
   }
 }
