@@ -1,12 +1,11 @@
 package dev.deltagate.sql;
-import dev.deltagate.model.value.SqlType;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.assertj.core.api.Assumptions.assumeThat;
 
 import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
@@ -196,10 +195,11 @@ class SqlCompilerTest {
 
   @Test
   void followsAnOverloadOfAnotherType() {
-library.execute("CREATE FUNCTION reverse(varchar) RETURNS int LANGUAGE sql RETURN 1");
+    library.execute("CREATE FUNCTION reverse(varchar) RETURNS int LANGUAGE sql RETURN 1");
     SqlCompiler fresh = new SqlCompiler(Map.of("library", library.catalog("library")));
-    assertThat(fresh.compile("SELECT reverse(city) FROM library.branches", null).schema().types()).containsExactly(SqlType.INT4);
-}
+    assertThat(fresh.compile("SELECT reverse(city) FROM library.branches", null).schema().types())
+        .containsExactly(SqlType.INT4);
+  }
 
   @Test
   void findsTablesAmongSources() {
