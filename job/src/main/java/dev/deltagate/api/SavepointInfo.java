@@ -37,9 +37,9 @@ public record SavepointInfo(
    * @param error why it cannot be computed, if so
    * @param errorRow names a row that causes the error, if one does
    * @param lastResync the cursors that its last resync led from and to, if it has had one
-* @param omitted how many rows or groups are left out under {@code on-error: skip}
-* @param firstOmitted the error and the name of one of them, if there is one
-*/
+   * @param omitted how many rows or groups are left out under {@code on-error: skip}
+   * @param firstOmitted the error and the name of one of them, if there is one
+   */
   public record Result(
       String name,
       String version,
@@ -47,7 +47,9 @@ public record SavepointInfo(
       long rows,
       @Nullable String error,
       @Nullable String errorRow,
-      @Nullable String lastResync, long omitted, @Nullable String firstOmitted) {
+      @Nullable String lastResync,
+      long omitted,
+      @Nullable String firstOmitted) {
     /** A result that has had no resync, and whose error names no row. */
     public Result(
         String name, String version, List<String> key, long rows, @Nullable String error) {
@@ -97,7 +99,9 @@ public record SavepointInfo(
                         result.rows(),
                         result.error().isEmpty() ? null : result.error(),
                         result.errorRow().isEmpty() ? null : result.errorRow(),
-                        result.lastResync().isEmpty() ? null : result.lastResync(), result.omitted(), result.firstOmitted().isEmpty() ? null : result.firstOmitted()))
+                        result.lastResync().isEmpty() ? null : result.lastResync(),
+                        result.omitted(),
+                        result.firstOmitted().isEmpty() ? null : result.firstOmitted()))
             .toList(),
         tables,
         savepoint.sizes());

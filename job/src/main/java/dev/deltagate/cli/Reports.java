@@ -136,7 +136,11 @@ final class Reports {
           .ifPresent(span -> text.add(fact("last resync", span)));
       Optional.ofNullable(query.error()).ifPresent(error -> text.add(fact("in error", error)));
       Optional.ofNullable(query.errorRow()).ifPresent(row -> text.add(fact("row", row)));
-Optional.ofNullable(query.firstOmitted()).ifPresent(first -> text.add(fact("left out", count(query.omitted(), "row") + ", such as for " + first)));
+      Optional.ofNullable(query.firstOmitted())
+          .ifPresent(
+              first ->
+                  text.add(
+                      fact("left out", count(query.omitted(), "row") + ", such as for " + first)));
     }
   }
 

@@ -45,7 +45,10 @@ final class SourceGauges {
         inLoad = false;
         loaded = true;
       } else if (change instanceof Change.Commit commit) {
-        lastMicros = commit.transaction().commitMicros(); } else if (change instanceof Change.Heartbeat heartbeat) { lastMicros = heartbeat.micros(); } else if (change instanceof Change.Progress) {
+        lastMicros = commit.transaction().commitMicros();
+      } else if (change instanceof Change.Heartbeat heartbeat) {
+        lastMicros = heartbeat.micros();
+      } else if (change instanceof Change.Progress) {
         lastMicros = 0;
         lagMillis = 0;
       } else if (inLoad) {
@@ -55,8 +58,7 @@ final class SourceGauges {
       }
     }
     if (lastMicros != 0) {
-      lagMillis =
-          Math.max(0, System.currentTimeMillis() - lastMicros / 1000);
+      lagMillis = Math.max(0, System.currentTimeMillis() - lastMicros / 1000);
     }
     snapshotRows = rows;
     changes = writes;

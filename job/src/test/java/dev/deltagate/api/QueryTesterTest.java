@@ -53,17 +53,20 @@ class QueryTesterTest {
     }
   }
 
-
-@Test
-void movesTheClock() {
-  try (QueryTester tester = QueryTester.of("SELECT id FROM tickets WHERE opened < now() - interval '15 minutes'")) {
-    tester.table("tickets", "id int primary key", "opened timestamptz");
-    tester.moveClock(Instant.parse("2020-05-22T10:00:00Z"));
-    assertThat(tester.commit(writes -> writes.insert("tickets", "1", "2020-05-22 10:00Z"))).isEmpty();
-    assertThat(tester.moveClock(Instant.parse("2020-05-22T10:15:00Z"))).isEmpty();
-    assertThat(tester.moveClock(Instant.parse("2020-05-22T10:15:00.000001Z"))).extracting(RowEvent::type).containsExactly(RowEvent.Type.ENTER);
-    assertThatThrownBy(() -> tester.moveClock(Instant.parse("2020-05-22T10:00:00Z"))).hasMessageContaining("cannot go back");
+  @Test
+  void movesTheClock() {
+    try (QueryTester tester =
+        QueryTester.of("SELECT id FROM tickets WHERE opened < now() - interval '15 minutes'")) {
+      tester.table("tickets", "id int primary key", "opened timestamptz");
+      tester.moveClock(Instant.parse("2020-05-22T10:00:00Z"));
+      assertThat(tester.commit(writes -> writes.insert("tickets", "1", "2020-05-22 10:00Z")))
+          .isEmpty();
+      assertThat(tester.moveClock(Instant.parse("2020-05-22T10:15:00Z"))).isEmpty();
+      assertThat(tester.moveClock(Instant.parse("2020-05-22T10:15:00.000001Z")))
+          .extracting(RowEvent::type)
+          .containsExactly(RowEvent.Type.ENTER);
+      assertThatThrownBy(() -> tester.moveClock(Instant.parse("2020-05-22T10:00:00Z")))
+          .hasMessageContaining("cannot go back");
+    }
   }
-}
-
 }

@@ -1,23 +1,23 @@
 package dev.deltagate.endtoend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.deltagate.testing.Transcript;
 import dev.deltagate.api.Run;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.io.TempDir;
+import dev.deltagate.testing.Transcript;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 /** An application's own functions in a running pipeline. */
 class ApplicationFunctionsTest {
-  private static final String SCHEMA = """
+  private static final String SCHEMA =
+      """
       CREATE TABLE notes (id int PRIMARY KEY, body text, seats text,
         words tsvector GENERATED ALWAYS AS (to_tsvector('english', body)) STORED);
       INSERT INTO notes VALUES (1, 'running dogs', '1'), (2, 'sleeping cats', '2');
@@ -37,28 +37,42 @@ class ApplicationFunctionsTest {
   }
 
   @AfterEach
-  void close() { project.close(); database.close(); }
+  void close() {
+    project.close();
+    database.close();
+  }
 
   private void awaitAnswer(String query, String sql) {
-    Project.awaitThat(() -> project.transcript(query).rows().equals(Transcript.answer(database, sql)));
+    Project.awaitThat(
+        () -> project.transcript(query).rows().equals(Transcript.answer(database, sql)));
   }
 
   @Test
   void oneRunFollowsReplacedFunctionsAndOutlivesCutConnections() {
-    Map<String, String> queries = Map.of("marked", MARKED, "doubled", "SELECT id, twice(id) FROM notes", "whole", "SELECT * FROM notes");
+    Map<String, String> queries =
+        Map.of(
+            "marked",
+            MARKED,
+            "doubled",
+            "SELECT id, twice(id) FROM notes",
+            "whole",
+            "SELECT * FROM notes");
     queries.forEach(project::query);
     try (Run run = project.start()) {
       queries.forEach(this::awaitAnswer);
-      database.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()");
+      database.execute(
+          "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()");
       database.execute("UPDATE notes SET body = 'barking dogs' WHERE id = 1");
       queries.forEach(this::awaitAnswer);
-      database.execute("CREATE OR REPLACE FUNCTION mark(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$BEGIN RETURN t || '?'; END$$");
+      database.execute(
+          "CREATE OR REPLACE FUNCTION mark(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$BEGIN RETURN t || '?'; END$$");
       queries.forEach(this::awaitAnswer);
       database.execute("CREATE OR REPLACE FUNCTION twice(n int) RETURNS int RETURN n + n + 1");
       queries.forEach(this::awaitAnswer);
       assertThat(run.isDone()).isFalse();
     }
-    assertThat(project.transcript("marked").causes()).containsExactly("snapshot", "transaction", "resync");
+    assertThat(project.transcript("marked").causes())
+        .containsExactly("snapshot", "transaction", "resync");
     assertThat(project.transcript("doubled").causes()).containsExactly("snapshot", "resync");
     assertThat(project.transcript("whole").causes()).containsExactly("snapshot", "transaction");
   }
@@ -70,7 +84,10 @@ class ApplicationFunctionsTest {
       awaitAnswer("marked", MARKED);
       database.execute("ALTER FUNCTION mark RENAME TO away; INSERT INTO notes VALUES (3, 'new')");
       awaitAnswer("plain", "SELECT id FROM notes");
-      Project.awaitThat(() -> project.records("marked").stream().anyMatch(record -> record.get("type").asText().equals("error")));
+      Project.awaitThat(
+          () ->
+              project.records("marked").stream()
+                  .anyMatch(record -> record.get("type").asText().equals("error")));
       database.execute("ALTER FUNCTION away RENAME TO mark");
       awaitAnswer("marked", MARKED);
       assertThat(run.isDone()).isFalse();
@@ -80,13 +97,21 @@ class ApplicationFunctionsTest {
   @Test
   void explainShowsWhatTheServerComputesAndAKeyForbidsIt() {
     project.query("marked", MARKED);
-    assertThat(project.command("explain").succeeded().out()).containsIgnoringCase("server").contains("mark");
-    project.set("queries/marked", "server-calls", "false").command("check").failed(2, "server-calls: false");
+    assertThat(project.command("explain").succeeded().out())
+        .containsIgnoringCase("server")
+        .contains("mark");
+    project
+        .set("queries/marked", "server-calls", "false")
+        .command("check")
+        .failed(2, "server-calls: false");
   }
 
   @Test
   void underOnErrorSkipABadRowIsLeftOutAndReported() {
-    project.query("seats", "SELECT sum(seats::int) AS total FROM notes").set("queries/seats", "on-error", "skip").catchUp();
+    project
+        .query("seats", "SELECT sum(seats::int) AS total FROM notes")
+        .set("queries/seats", "on-error", "skip")
+        .catchUp();
     database.execute("INSERT INTO notes VALUES (3, '', 'ten'), (4, '', '4')");
     project.catchUp();
     assertThat(project.transcript("seats").rows()).containsExactly("{total=7}");
@@ -98,6 +123,7 @@ class ApplicationFunctionsTest {
     database.execute("UPDATE notes SET seats = '10' WHERE id = 3");
     project.catchUp();
     assertThat(project.transcript("seats").rows()).containsExactly("{total=17}");
-    assertThat(project.transcript("seats").batches().get(2).commit().get("omitted").asInt()).isZero();
+    assertThat(project.transcript("seats").batches().get(2).commit().get("omitted").asInt())
+        .isZero();
   }
 }

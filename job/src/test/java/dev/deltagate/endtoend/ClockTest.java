@@ -1,33 +1,36 @@
 package dev.deltagate.endtoend;
-import java.util.Random;
-import java.util.stream.IntStream;
-import dev.deltagate.testing.Transcript;
-import java.util.HashMap;
-import java.time.OffsetDateTime;
-import java.time.Instant;
-import java.util.ArrayList;
-import dev.deltagate.model.cursor.Lsn;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.deltagate.api.Run;
-import java.io.IOException;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.io.TempDir;
+import dev.deltagate.testing.Transcript;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
-/** Queries that read the clock, on a real server. Each batch is checked at its own cursor and clock. */
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Queries that read the clock, on a real server. Each batch is checked at its own cursor and clock.
+ */
 class ClockTest {
   private static final String DUE = "SELECT id FROM timers WHERE due <= now()";
 
   /** The cursor at which each timer was written. None is ever changed. */
   private final Map<Integer, Long> written = new HashMap<>();
+
   private TestDatabase database;
   private Project project;
 
@@ -35,11 +38,15 @@ class ClockTest {
   void create(@TempDir Path folder) {
     database = TestDatabase.create();
     database.execute("CREATE TABLE timers (id int PRIMARY KEY, due timestamptz DEFAULT now())");
-    project = new Project(folder, database).query("due", DUE).set("pipeline", "clock-interval", "50ms");
+    project =
+        new Project(folder, database).query("due", DUE).set("pipeline", "clock-interval", "50ms");
   }
 
   @AfterEach
-  void close() { project.close(); database.close(); }
+  void close() {
+    project.close();
+    database.close();
+  }
 
   private String add(int id, String due) {
     long cursor = database.commit("INSERT INTO timers VALUES (" + id + ", " + due + ")").cursor();
@@ -60,10 +67,20 @@ class ClockTest {
     Instant before = Instant.MIN;
     for (Transcript.Received batch : project.transcript("due").batches()) {
       String clock = batch.commit().get("clock").asText();
-      List<Integer> present = written.keySet().stream().filter(id -> written.get(id) <= Lsn.parse(batch.commit().at("/cursors/db").asText())).toList();
+      List<Integer> present =
+          written.keySet().stream()
+              .filter(id -> written.get(id) <= Lsn.parse(batch.commit().at("/cursors/db").asText()))
+              .toList();
       batch.applyTo(rows);
-      assertThat(Transcript.sorted(rows)).as(batch.commit().toString())
-          .isEqualTo(Transcript.answer(database, DUE.replace("now()", "'" + clock + "'") + " AND id = ANY (ARRAY" + present + "::int[])"));
+      assertThat(Transcript.sorted(rows))
+          .as(batch.commit().toString())
+          .isEqualTo(
+              Transcript.answer(
+                  database,
+                  DUE.replace("now()", "'" + clock + "'")
+                      + " AND id = ANY (ARRAY"
+                      + present
+                      + "::int[])"));
       assertThat(OffsetDateTime.parse(clock).toInstant()).isAfterOrEqualTo(before);
       before = OffsetDateTime.parse(clock).toInstant();
     }
@@ -78,7 +95,8 @@ class ClockTest {
       awaitAllDelivered();
       assertThat(run.isDone()).isFalse();
     }
-    assertThat(project.transcript("due").causes()).containsExactly("snapshot", "transaction", "time");
+    assertThat(project.transcript("due").causes())
+        .containsExactly("snapshot", "transaction", "time");
     assertEveryBatchIsRight();
   }
 
@@ -100,9 +118,13 @@ class ClockTest {
     for (int round = 0; round < 3; round++) {
       String start = add(written.size(), "DEFAULT");
       Process process = project.spawn();
-      Project.awaitThat(() -> project.transcript("due").batches().stream().anyMatch(batch -> batch.cursor().equals(start)));
+      Project.awaitThat(
+          () ->
+              project.transcript("due").batches().stream()
+                  .anyMatch(batch -> batch.cursor().equals(start)));
       int enough = written.size() + 5;
-      IntStream.range(0, 20).forEach(i -> add(written.size(), "now() + interval '1 ms' * " + random.nextInt(3000)));
+      IntStream.range(0, 20)
+          .forEach(i -> add(written.size(), "now() + interval '1 ms' * " + random.nextInt(3000)));
       Project.awaitThat(() -> project.transcript("due").rows().size() >= enough);
       process.destroyForcibly().onExit().join();
     }
@@ -157,15 +179,22 @@ class ClockTest {
     assertThat(project.command("check").succeeded().err()).contains("whenever the clock moves");
     project.catchUp();
     project.catchUp();
-    Transcript.Received last = project.transcript("due").batches().stream().reduce((a, b) -> b).orElseThrow();
+    Transcript.Received last =
+        project.transcript("due").batches().stream().reduce((a, b) -> b).orElseThrow();
     assertThat(last.cause()).isEqualTo("time");
     assertThat(last.events().get(0).at("/value/at")).isEqualTo(last.commit().get("clock"));
   }
 
   @Test
   void onlyAPipelineThatReadsTheClockWritesHeartbeats() {
-    database.execute("SELECT pg_create_logical_replication_slot('listen_" + database.name() + "', 'test_decoding')");
-    String heartbeats = "SELECT count(*) FROM pg_logical_slot_peek_changes('listen_" + database.name() + "', NULL, NULL) WHERE data LIKE '%clock%'";
+    database.execute(
+        "SELECT pg_create_logical_replication_slot('listen_"
+            + database.name()
+            + "', 'test_decoding')");
+    String heartbeats =
+        "SELECT count(*) FROM pg_logical_slot_peek_changes('listen_"
+            + database.name()
+            + "', NULL, NULL) WHERE data LIKE '%clock%'";
     project.query("due", "SELECT id FROM timers").catchUp();
     assertThat(database.value(heartbeats)).isEqualTo("0");
     assertThat(project.transcript("due").batches().get(0).commit().has("clock")).isFalse();

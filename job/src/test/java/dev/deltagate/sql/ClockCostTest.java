@@ -1,32 +1,33 @@
 package dev.deltagate.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.deltagate.plan.QueryPlan;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
-import dev.deltagate.plan.QueryPlan;
-import java.util.Random;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.sql.SQLException;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.io.TempDir;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
+import java.util.Random;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
 /** A tick reads only the rows that are due, and misses none of them. */
 class ClockCostTest {
   private static SqlOracle oracle;
 
   @BeforeAll
-  static void createDatabase() { oracle = new SqlOracle("CREATE TABLE t (id int PRIMARY KEY, at timestamptz)"); }
+  static void createDatabase() {
+    oracle = new SqlOracle("CREATE TABLE t (id int PRIMARY KEY, at timestamptz)");
+  }
 
   @AfterAll
-  static void dropDatabase() throws SQLException { oracle.close(); }
+  static void dropDatabase() throws SQLException {
+    oracle.close();
+  }
 
   static Stream<String> expressions() {
     return Stream.of(
@@ -52,7 +53,8 @@ class ClockCostTest {
   @ParameterizedTest
   @MethodSource("expressions")
   void anIdleTickReadsNoRow(String expression) {
-    oracle.execute("TRUNCATE t; INSERT INTO t SELECT n, timestamptz '2031-06-01Z' + n * interval '1 minute' FROM generate_series(1, 500) n");
+    oracle.execute(
+        "TRUNCATE t; INSERT INTO t SELECT n, timestamptz '2031-06-01Z' + n * interval '1 minute' FROM generate_series(1, 500) n");
     String sql = "SELECT id, " + expression + " AS value FROM t";
     assertThat(oracle.compile(sql).warnings()).isEmpty();
     Instant start = Instant.parse("2031-01-10T10:10:00Z");
@@ -65,13 +67,19 @@ class ClockCostTest {
     assertThat(query.reads() - before).isLessThan(20);
   }
 
-  /** Summer time starts on the first of these nights and ends on the second, and both are near a month's end. */
+  /**
+   * Summer time starts on the first of these nights and ends on the second, and both are near a
+   * month's end.
+   */
   @ParameterizedTest
   @MethodSource("expressions")
   void followsTheClockThroughChangesOfOffset(String expression) {
     Random random = new Random(expression.hashCode());
     for (String night : List.of("2031-03-29T21:00:00Z", "2031-10-25T21:00:00Z")) {
-      oracle.execute("TRUNCATE t; INSERT INTO t SELECT n, timestamptz '" + night + "' + n / 2 * interval '45 minutes' - n % 2 * interval '1 month' FROM generate_series(1, 140) n");
+      oracle.execute(
+          "TRUNCATE t; INSERT INTO t SELECT n, timestamptz '"
+              + night
+              + "' + n / 2 * interval '45 minutes' - n % 2 * interval '1 month' FROM generate_series(1, 140) n");
       SqlOracle.Kept query = oracle.keep("SELECT id, " + expression + " AS value FROM t", 1);
       Instant time = Instant.parse(night);
       for (int step = 0; step < 30; step++) {

@@ -1,8 +1,8 @@
 package dev.deltagate.sql;
+
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,11 +34,11 @@ final class Lending {
 
   static final String WITH_FUNCTIONS = SCHEMA + SqlOracle.resource("/sql/lending-functions.sql");
 
-/** Shortly before the first loan is due. */
-static final Instant START = Instant.parse("2031-01-28T18:00:00Z");
+  /** Shortly before the first loan is due. */
+  static final Instant START = Instant.parse("2031-01-28T18:00:00Z");
 
-private final Random random;
-private Instant time = START;
+  private final Random random;
+  private Instant time = START;
 
   Lending(long seed) {
     random = new Random(seed);
@@ -51,12 +51,20 @@ private Instant time = START;
   }
 
   /** The same time or a later one, often at the very start or end of a day. */
-Instant later() {
-Instant midnight = time.truncatedTo(ChronoUnit.DAYS).plus(Duration.ofDays(1));
-time = switch (random.nextInt(6)) { case 0 -> time; case 1 -> midnight; case 2 -> midnight.minusNanos(1000); case 3 -> time.plusNanos(1000); default -> time.plusSeconds(random.nextInt(150_000)); };
-return time; }
+  Instant later() {
+    Instant midnight = time.truncatedTo(ChronoUnit.DAYS).plus(Duration.ofDays(1));
+    time =
+        switch (random.nextInt(6)) {
+          case 0 -> time;
+          case 1 -> midnight;
+          case 2 -> midnight.minusNanos(1000);
+          case 3 -> time.plusNanos(1000);
+          default -> time.plusSeconds(random.nextInt(150_000));
+        };
+    return time;
+  }
 
-String transaction() {
+  String transaction() {
     return statements(1 + random.nextInt(8), () -> random.nextInt(3) == 0 ? insert() : change());
   }
 

@@ -1,10 +1,10 @@
 package dev.deltagate.sql;
-import dev.deltagate.plan.QueryOptions;
-import java.time.Duration;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.deltagate.plan.QueryOptions;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -30,7 +30,9 @@ class QueriesTest {
   }
 
   static List<String> queries() {
-    return Stream.of("queries", "clock", "recursion", "functions").flatMap(name -> SqlOracle.entries("/sql/" + name + ".sql").stream()).toList();
+    return Stream.of("queries", "clock", "recursion", "functions")
+        .flatMap(name -> SqlOracle.entries("/sql/" + name + ".sql").stream())
+        .toList();
   }
 
   @ParameterizedTest
@@ -47,7 +49,8 @@ class QueriesTest {
         new Lending(sql.hashCode()).refill()
             + "; DROP VIEW IF EXISTS tested; CREATE VIEW tested AS "
             + sql);
-    oracle.setClock(Lending.START.plus(Duration.ofDays(3))); oracle.assertAgrees(oracle.keep("TABLE tested", 1), sql);
+    oracle.setClock(Lending.START.plus(Duration.ofDays(3)));
+    oracle.assertAgrees(oracle.keep("TABLE tested", 1), sql);
   }
 
   static Stream<String> largeQueries() {
@@ -115,41 +118,46 @@ class QueriesTest {
     for (int step = 0; step < 16; step++) {
       oracle.execute(step % 8 == 0 ? data.refill() : data.transaction());
       oracle.setClock(data.later());
-rows += oracle.assertAgrees(query).rows().size();
+      rows += oracle.assertAgrees(query).rows().size();
     }
     assertThat(rows > 0).as("%s has rows at some time", sql).isEqualTo(!sql.endsWith("LIMIT 0"));
   }
 
-
-/** Written out, the last of these would read the table 6,561 times. */
-@Test
-void layersOfViewsShareTheirPlans() {
-  String layer = "CREATE VIEW layer%d AS SELECT a.id, a.n + b.n + coalesce(c.n, 0) AS n FROM layer%d a JOIN layer%2$d b USING (id) LEFT JOIN layer%2$d c ON c.id = a.id + 1;";
-  List<String> layers = IntStream.rangeClosed(1, 8).mapToObj(i -> layer.formatted(i, i - 1)).toList();
-  oracle.execute("CREATE VIEW layer0 AS SELECT id, age::int AS n FROM readers;" + String.join("", layers));
-  String once = layers.stream().map(view -> view.replaceFirst("CREATE VIEW (\\w+) AS (.*);", "$1 AS MATERIALIZED ($2)")).collect(Collectors.joining(", ", "WITH ", " TABLE layer8"));
-  Lending data = new Lending(1);
-  for (String sql : List.of("TABLE layer8", once)) {
-    SqlOracle.Kept query = oracle.keep(sql, 1);
-    for (int step = 0; step < 5; step++) {
-      oracle.execute(step == 0 ? data.refill() : data.transaction());
-      assertThat(oracle.assertAgrees(query, once).rows()).isNotEmpty();
+  /** Written out, the last of these would read the table 6,561 times. */
+  @Test
+  void layersOfViewsShareTheirPlans() {
+    String layer =
+        "CREATE VIEW layer%d AS SELECT a.id, a.n + b.n + coalesce(c.n, 0) AS n FROM layer%d a JOIN layer%2$d b USING (id) LEFT JOIN layer%2$d c ON c.id = a.id + 1;";
+    List<String> layers =
+        IntStream.rangeClosed(1, 8).mapToObj(i -> layer.formatted(i, i - 1)).toList();
+    oracle.execute(
+        "CREATE VIEW layer0 AS SELECT id, age::int AS n FROM readers;" + String.join("", layers));
+    String once =
+        layers.stream()
+            .map(
+                view -> view.replaceFirst("CREATE VIEW (\\w+) AS (.*);", "$1 AS MATERIALIZED ($2)"))
+            .collect(Collectors.joining(", ", "WITH ", " TABLE layer8"));
+    Lending data = new Lending(1);
+    for (String sql : List.of("TABLE layer8", once)) {
+      SqlOracle.Kept query = oracle.keep(sql, 1);
+      for (int step = 0; step < 5; step++) {
+        oracle.execute(step == 0 ? data.refill() : data.transaction());
+        assertThat(oracle.assertAgrees(query, once).rows()).isNotEmpty();
+      }
     }
   }
-}
 
-@Test
-void underOnErrorSkipOnlyTheFailingGroupIsLeftOut() {
-  Lending data = new Lending(2);
-  String sql = "SELECT reader, 60 / sum(days) AS rate FROM loans GROUP BY reader";
-  SqlOracle.Kept query = oracle.keep(sql, 1, new QueryOptions(List.of(), true, 1000, true));
-  int failures = 0;
-  for (int step = 0; step < 40; step++) {
-    oracle.execute(step % 4 == 0 ? data.refill() : data.transaction());
-    oracle.assertAgrees(query, sql + " HAVING sum(days) IS DISTINCT FROM 0");
-    failures += oracle.rerun(sql).failed() ? 1 : 0;
+  @Test
+  void underOnErrorSkipOnlyTheFailingGroupIsLeftOut() {
+    Lending data = new Lending(2);
+    String sql = "SELECT reader, 60 / sum(days) AS rate FROM loans GROUP BY reader";
+    SqlOracle.Kept query = oracle.keep(sql, 1, new QueryOptions(List.of(), true, 1000, true));
+    int failures = 0;
+    for (int step = 0; step < 40; step++) {
+      oracle.execute(step % 4 == 0 ? data.refill() : data.transaction());
+      oracle.assertAgrees(query, sql + " HAVING sum(days) IS DISTINCT FROM 0");
+      failures += oracle.rerun(sql).failed() ? 1 : 0;
+    }
+    assertThat(failures).isPositive();
   }
-  assertThat(failures).isPositive();
-}
-
 }

@@ -47,15 +47,19 @@ final class QueryGenerator {
 
   /** A query whose columns are named c1, c2 and so on. */
   private String query(List<ValueType> types, List<Typed> outer, int nesting) {
-    String body = nesting > 0 && oneIn(8) ? recursive(types, outer, nesting - 1) : nesting > 0 && oneIn(7) ? "("
-                + query(types, outer, nesting - 1)
-                + ") "
-                + terms.pick("UNION", "INTERSECT", "EXCEPT")
-                + terms.pick(" ", " ALL ")
-                + "("
-                + query(types, outer, nesting - 1)
-                + ")"
-            : select(types, outer, nesting);
+    String body =
+        nesting > 0 && oneIn(8)
+            ? recursive(types, outer, nesting - 1)
+            : nesting > 0 && oneIn(7)
+                ? "("
+                    + query(types, outer, nesting - 1)
+                    + ") "
+                    + terms.pick("UNION", "INTERSECT", "EXCEPT")
+                    + terms.pick(" ", " ALL ")
+                    + "("
+                    + query(types, outer, nesting - 1)
+                    + ")"
+                : select(types, outer, nesting);
     if (!oneIn(5) && !body.startsWith("SELECT DISTINCT ON")) {
       return body;
     }
@@ -67,21 +71,49 @@ final class QueryGenerator {
   }
 
   /** A recursion that ends: at a depth, or since its rows are a table's own and come only once. */
-private String recursive(List<ValueType> types, List<Typed> outer, int nesting) {
-String name = "r" + names++;
-List<Typed> found = IntStream.range(0, types.size()).mapToObj(i -> new Typed(name + ".c" + (i + 1), types.get(i))).toList();
-Source joined = source(outer, nesting, "");
-List<Typed> both = concat(found, joined.columns());
-boolean counted = random.nextBoolean();
-String first = IntStream.range(0, types.size()).mapToObj(i -> "c" + (i + 1) + "::" + types.get(i) + " AS c" + (i + 1)).collect(Collectors.joining(", "));
-String next = types.stream().map(type -> terms.term(type, counted ? both : joined.columns(), 1, 0) + "::" + type).collect(Collectors.joining(", "));
-return "WITH RECURSIVE " + name + " AS (SELECT " + first + ", 0 AS depth FROM (" + query(types, outer, nesting) + ") start "
-+ (counted ? terms.pick("UNION", "UNION ALL") : "UNION") + " SELECT " + next + (counted ? ", depth + 1" : ", 0") + " FROM " + name + terms.pick(" JOIN ", " JOIN ", " LEFT JOIN ") + joined.sql()
-+ " ON " + link(found, joined.columns()) + " WHERE depth < 2" + (oneIn(3) ? " AND " + terms.term(ValueType.BOOLEAN, concat(both, outer), 1, 0) : "")
-+ ") SELECT " + items(types, found, 0) + " FROM " + name;
-}
+  private String recursive(List<ValueType> types, List<Typed> outer, int nesting) {
+    String name = "r" + names++;
+    List<Typed> found =
+        IntStream.range(0, types.size())
+            .mapToObj(i -> new Typed(name + ".c" + (i + 1), types.get(i)))
+            .toList();
+    Source joined = source(outer, nesting, "");
+    List<Typed> both = concat(found, joined.columns());
+    boolean counted = random.nextBoolean();
+    String first =
+        IntStream.range(0, types.size())
+            .mapToObj(i -> "c" + (i + 1) + "::" + types.get(i) + " AS c" + (i + 1))
+            .collect(Collectors.joining(", "));
+    String next =
+        types.stream()
+            .map(type -> terms.term(type, counted ? both : joined.columns(), 1, 0) + "::" + type)
+            .collect(Collectors.joining(", "));
+    return "WITH RECURSIVE "
+        + name
+        + " AS (SELECT "
+        + first
+        + ", 0 AS depth FROM ("
+        + query(types, outer, nesting)
+        + ") start "
+        + (counted ? terms.pick("UNION", "UNION ALL") : "UNION")
+        + " SELECT "
+        + next
+        + (counted ? ", depth + 1" : ", 0")
+        + " FROM "
+        + name
+        + terms.pick(" JOIN ", " JOIN ", " LEFT JOIN ")
+        + joined.sql()
+        + " ON "
+        + link(found, joined.columns())
+        + " WHERE depth < 2"
+        + (oneIn(3) ? " AND " + terms.term(ValueType.BOOLEAN, concat(both, outer), 1, 0) : "")
+        + ") SELECT "
+        + items(types, found, 0)
+        + " FROM "
+        + name;
+  }
 
-private String direction() {
+  private String direction() {
     return terms.pick("", " DESC", " NULLS FIRST", " DESC NULLS LAST");
   }
 

@@ -33,7 +33,8 @@ class RandomQueriesTest {
     int count = Integer.getInteger("deltagate.queries", 200);
     long seed = Long.getLong("deltagate.seed", 0);
     int compared = 0;
-    try (SqlOracle oracle = new SqlOracle(Lending.WITH_FUNCTIONS)) { oracle.execute("SET statement_timeout = '20s'");
+    try (SqlOracle oracle = new SqlOracle(Lending.WITH_FUNCTIONS)) {
+      oracle.execute("SET statement_timeout = '20s'");
       for (; compared < count; seed++) {
         compared += compare(oracle, seed) ? 1 : 0;
       }
@@ -67,7 +68,8 @@ class RandomQueriesTest {
     // Every other query loses its guards against division by zero.
     String sql = seed % 2 == 0 ? guarded : guarded.replace("/ nullif(", "/ coalesce(");
     Lending data = new Lending(seed);
-    oracle.execute(data.refill()); oracle.setClock(data.later());
+    oracle.execute(data.refill());
+    oracle.setClock(data.later());
     Answer expected = oracle.rerun(sql);
     if (expected.rows().size() > MAX_ROWS) {
       return false;
@@ -94,7 +96,8 @@ class RandomQueriesTest {
         answers++;
         answersWithRows += expected.rows().isEmpty() ? 0 : 1;
         errors += expected.failed() ? 1 : 0;
-        oracle.execute(data.transaction()); oracle.setClock(data.later());
+        oracle.execute(data.transaction());
+        oracle.setClock(data.later());
         expected = oracle.rerun(sql);
       }
     } catch (RuntimeException | AssertionError difference) {

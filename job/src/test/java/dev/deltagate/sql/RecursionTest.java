@@ -1,22 +1,20 @@
 package dev.deltagate.sql;
-import dev.deltagate.plan.QueryOptions;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.sql.SQLException;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.io.TempDir;
-import java.nio.file.Path;
+
+import dev.deltagate.plan.QueryOptions;
+import java.sql.SQLException;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
 /** What a recursion costs, and what happens to one that does not end. */
 class RecursionTest {
-  private static final String PATHS = """
+  private static final String PATHS =
+      """
       WITH RECURSIVE r AS (
         SELECT id, ARRAY[id] AS path FROM nodes WHERE id = 1
         UNION ALL SELECT n.id, path || n.id FROM r JOIN nodes n ON n.parent = r.id)
@@ -24,14 +22,21 @@ class RecursionTest {
   private static SqlOracle oracle;
 
   @BeforeAll
-  static void createDatabase() { oracle = new SqlOracle("CREATE TABLE nodes (id int PRIMARY KEY, parent int)"); }
+  static void createDatabase() {
+    oracle = new SqlOracle("CREATE TABLE nodes (id int PRIMARY KEY, parent int)");
+  }
 
   @AfterAll
-  static void dropDatabase() throws SQLException { oracle.close(); }
+  static void dropDatabase() throws SQLException {
+    oracle.close();
+  }
 
   /** Node n has the children 2n and 2n + 1. */
   private static void plantTree(int nodes) {
-    oracle.execute("TRUNCATE nodes; INSERT INTO nodes SELECT n, nullif(n / 2, 0) FROM generate_series(1, " + nodes + ") n");
+    oracle.execute(
+        "TRUNCATE nodes; INSERT INTO nodes SELECT n, nullif(n / 2, 0) FROM generate_series(1, "
+            + nodes
+            + ") n");
   }
 
   private static long readsToMoveSevenNodes(int nodes) {
@@ -53,7 +58,11 @@ class RecursionTest {
   @ValueSource(booleans = {false, true})
   void anEndlessRecursionIsAnErrorUntilTheDataIsMended(boolean skipsErrors) {
     plantTree(20);
-    SqlOracle.Kept query = oracle.keep(PATHS, 1, new QueryOptions(List.of(), true, QueryOptions.DEFAULT.recursionLimit(), skipsErrors));
+    SqlOracle.Kept query =
+        oracle.keep(
+            PATHS,
+            1,
+            new QueryOptions(List.of(), true, QueryOptions.DEFAULT.recursionLimit(), skipsErrors));
     oracle.assertAgrees(query);
     oracle.execute("UPDATE nodes SET parent = 8 WHERE id = 1");
     assertThat(query.catchUp().error()).contains("recursion-limit");
@@ -66,13 +75,24 @@ class RecursionTest {
   @Test
   void oneThatDoublesAtEachDepthIsStoppedToo() {
     plantTree(2);
-    assertThat(oracle.keep("WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n FROM r, nodes) SELECT count(*) FROM r", 1).catchUp().error()).contains("recursion-limit");
+    assertThat(
+            oracle
+                .keep(
+                    "WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n FROM r, nodes) SELECT count(*) FROM r",
+                    1)
+                .catchUp()
+                .error())
+        .contains("recursion-limit");
   }
 
   @Test
   void aDeepChainIsWithinTheLimit() {
-    oracle.execute("TRUNCATE nodes; INSERT INTO nodes SELECT n, n - 1 FROM generate_series(1, 5000) n");
-    SqlOracle.Kept query = oracle.keep("WITH RECURSIVE r (id) AS (SELECT 0 UNION SELECT n.id FROM r JOIN nodes n ON n.parent = r.id) SELECT count(*) FROM r", 1);
+    oracle.execute(
+        "TRUNCATE nodes; INSERT INTO nodes SELECT n, n - 1 FROM generate_series(1, 5000) n");
+    SqlOracle.Kept query =
+        oracle.keep(
+            "WITH RECURSIVE r (id) AS (SELECT 0 UNION SELECT n.id FROM r JOIN nodes n ON n.parent = r.id) SELECT count(*) FROM r",
+            1);
     assertThat(query.catchUp().rows()).containsExactly("{\"count\": 5001}");
   }
 }

@@ -1,21 +1,20 @@
 package dev.deltagate.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.deltagate.plan.QueryOptions;
 import java.sql.SQLException;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.io.TempDir;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
 /** What the server is asked to compute, and what happens when its functions misbehave. */
 class ServerCallsTest {
-  private static final String SCHEMA = """
+  private static final String SCHEMA =
+      """
       CREATE TABLE t (id int PRIMARY KEY, n int, words text);
       CREATE TABLE log (n int);
       CREATE FUNCTION same(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN t; END';
@@ -28,14 +27,19 @@ class ServerCallsTest {
   private static SqlOracle oracle;
 
   @BeforeAll
-  static void createDatabase() { oracle = new SqlOracle(SCHEMA); }
+  static void createDatabase() {
+    oracle = new SqlOracle(SCHEMA);
+  }
 
   @AfterAll
-  static void dropDatabase() throws SQLException { oracle.close(); }
+  static void dropDatabase() throws SQLException {
+    oracle.close();
+  }
 
   @BeforeEach
   void fill() {
-    oracle.execute("TRUNCATE t; INSERT INTO t SELECT i, i % 3, 'word ' || i % 5 FROM generate_series(1, 3000) i");
+    oracle.execute(
+        "TRUNCATE t; INSERT INTO t SELECT i, i % 3, 'word ' || i % 5 FROM generate_series(1, 3000) i");
   }
 
   @Test
@@ -50,8 +54,14 @@ class ServerCallsTest {
 
   @Test
   void valuesStayText() {
-    oracle.execute("UPDATE t SET words = (ARRAY['''); DROP TABLE t; --', '{\"a,b\"}', 'NULL', NULL, '', '\\ ? $1 %s'])[id % 6 + 1]");
-    assertThat(oracle.assertAgrees(oracle.keep("SELECT id, same(words), same('?''%s') AS fixed FROM t", 1)).rows()).hasSize(3000);
+    oracle.execute(
+        "UPDATE t SET words = (ARRAY['''); DROP TABLE t; --', '{\"a,b\"}', 'NULL', NULL, '', '\\ ? $1 %s'])[id % 6 + 1]");
+    assertThat(
+            oracle
+                .assertAgrees(
+                    oracle.keep("SELECT id, same(words), same('?''%s') AS fixed FROM t", 1))
+                .rows())
+        .hasSize(3000);
   }
 
   @Test
@@ -73,14 +83,17 @@ class ServerCallsTest {
   @Test
   void aStableFunctionMustBeVouchedFor() {
     String sql = "SELECT id, steady(n) FROM t";
-    assertThatThrownBy(() -> oracle.compile(sql)).hasMessageContaining("assume-immutable: [steady]");
+    assertThatThrownBy(() -> oracle.compile(sql))
+        .hasMessageContaining("assume-immutable: [steady]");
     QueryOptions vouching = new QueryOptions(List.of("steady", "note"), true, 1000, false);
     assertThat(oracle.assertAgrees(oracle.keep(sql, 1, vouching)).rows()).hasSize(3000);
-    assertThatThrownBy(() -> oracle.keep("SELECT note(n) FROM t", 1, vouching)).hasMessageContaining("VOLATILE");
+    assertThatThrownBy(() -> oracle.keep("SELECT note(n) FROM t", 1, vouching))
+        .hasMessageContaining("VOLATILE");
   }
 
   @Test
   void warnsOfAnImmutableFunctionThatReadsATable() {
-    assertThat(oracle.compile("SELECT counter(n) FROM t").warnings().toString()).contains("declared IMMUTABLE", "FROM log");
+    assertThat(oracle.compile("SELECT counter(n) FROM t").warnings().toString())
+        .contains("declared IMMUTABLE", "FROM log");
   }
 }

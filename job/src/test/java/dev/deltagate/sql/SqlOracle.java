@@ -7,7 +7,6 @@ import dev.deltagate.engine.Simulation;
 import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
-import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.RowBuilder;
 import dev.deltagate.model.value.SqlType;
@@ -26,7 +25,6 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -87,8 +85,6 @@ final class SqlOracle implements AutoCloseable {
     long asked() {
       return asked;
     }
-
-    
 
     String sql() {
       return sql;
@@ -161,12 +157,17 @@ final class SqlOracle implements AutoCloseable {
   }
 
   Kept keep(String sql, long seed, QueryOptions options) {
-    return new Kept(compiler, sql, seed, options); }
+    return new Kept(compiler, sql, seed, options);
+  }
 
-/** Keeps a query as another compiler plans it. */
-Kept keep(SqlCompiler other, String sql) { return new Kept(other, sql, 0, QueryOptions.DEFAULT); }
+  /** Keeps a query as another compiler plans it. */
+  Kept keep(SqlCompiler other, String sql) {
+    return new Kept(other, sql, 0, QueryOptions.DEFAULT);
+  }
 
-  void setClock(Instant time) { clock = time; }
+  void setClock(Instant time) {
+    clock = time;
+  }
 
   /** The query with each reading of the clock replaced by its value. */
   private String atClock(String sql) {
@@ -201,10 +202,13 @@ Kept keep(SqlCompiler other, String sql) { return new Kept(other, sql, 0, QueryO
   }
 
   /** Asserts that both give the same rows, or that both fail, and returns that answer. */
-  Answer assertAgrees(Kept query) { return assertAgrees(query, query.sql()); }
+  Answer assertAgrees(Kept query) {
+    return assertAgrees(query, query.sql());
+  }
 
-/** The same, where the server is given an equivalent query. */
-Answer assertAgrees(Kept query, String equivalent) { Answer expected = rerun(equivalent).byValue();
+  /** The same, where the server is given an equivalent query. */
+  Answer assertAgrees(Kept query, String equivalent) {
+    Answer expected = rerun(equivalent).byValue();
     Answer actual = query.catchUp().byValue();
     assertThat(actual.failed())
         .as(

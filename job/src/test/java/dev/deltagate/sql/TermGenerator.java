@@ -75,7 +75,11 @@ final class TermGenerator {
     } else if (nesting > 0 && random.nextInt(4) == 0) {
       return subquery(type, scope, nesting - 1);
     }
-    Matcher holes = HOLE.matcher(random.nextInt(5) == 0 ? pick(GENERIC) : random.nextInt(6) == 0 ? applicationTemplate(type) : template(type));
+    Matcher holes =
+        HOLE.matcher(
+            random.nextInt(5) == 0
+                ? pick(GENERIC)
+                : random.nextInt(6) == 0 ? applicationTemplate(type) : template(type));
     return "("
         + holes.replaceAll(
             hole ->
@@ -89,17 +93,34 @@ final class TermGenerator {
   }
 
   /** Uses the clock, or one of {@link Lending}'s functions. */
-private String applicationTemplate(ValueType type) {
-return switch (type) {
-case INTEGER -> pick("current_date - $D", "doubled($I::int)", "loan_count($I::int)", "halved($N)", "strictly_one($I::int)", "$I::int <-> $I::int", "extract(hour FROM now())::int");
-case NUMERIC -> pick("charge($N)", "floor(extract(epoch FROM now() - $D) / 7200)");
-case TEXT -> pick("shout($T)", "last_note($I::int)", "to_char(now(), 'Dy')");
-case DATE -> pick("current_date", "(now() - $I * interval '5 hours')::date", "(now() AT TIME ZONE 'Asia/Tokyo')::date");
-case BOOLEAN -> pick("$D < now()", "$D + interval '9 hours' >= localtimestamp", "now() - $D > $I * interval '1 day'", "is_late($D, current_date)");
-};
-}
+  private String applicationTemplate(ValueType type) {
+    return switch (type) {
+      case INTEGER ->
+          pick(
+              "current_date - $D",
+              "doubled($I::int)",
+              "loan_count($I::int)",
+              "halved($N)",
+              "strictly_one($I::int)",
+              "$I::int <-> $I::int",
+              "extract(hour FROM now())::int");
+      case NUMERIC -> pick("charge($N)", "floor(extract(epoch FROM now() - $D) / 7200)");
+      case TEXT -> pick("shout($T)", "last_note($I::int)", "to_char(now(), 'Dy')");
+      case DATE ->
+          pick(
+              "current_date",
+              "(now() - $I * interval '5 hours')::date",
+              "(now() AT TIME ZONE 'Asia/Tokyo')::date");
+      case BOOLEAN ->
+          pick(
+              "$D < now()",
+              "$D + interval '9 hours' >= localtimestamp",
+              "now() - $D > $I * interval '1 day'",
+              "is_late($D, current_date)");
+    };
+  }
 
-private String template(ValueType type) {
+  private String template(ValueType type) {
     return switch (type) {
       case INTEGER ->
           pick(

@@ -1,6 +1,6 @@
 package dev.deltagate.sql;
-import static org.assertj.core.api.Assertions.assertThat;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.problem.DeltagateException;
@@ -95,7 +95,8 @@ class UserDefinedTest {
     assertThatThrownBy(() -> oracle.compile(sql))
         .isInstanceOf(DeltagateException.class)
         .hasMessageContaining(message);
-    assertThatThrownBy(() -> twoSources.compile(sql, null)).hasMessageContaining("is not supported here");
+    assertThatThrownBy(() -> twoSources.compile(sql, null))
+        .hasMessageContaining("is not supported here");
   }
 
   @ParameterizedTest
@@ -114,13 +115,33 @@ class UserDefinedTest {
   }
 
   @ParameterizedTest
-@ValueSource(strings = {"SELECT id FROM t WHERE a > b", "SELECT id FROM t WHERE a > ANY (SELECT b FROM t)", "SELECT id FROM outer_view", "SELECT m::text FROM t", "SELECT ARRAY[m]::text[] FROM t", "SELECT upper(v) FROM t", "SELECT m || x FROM t", "SELECT to_jsonb(t) FROM t", "SELECT json_agg(m) FROM t", "SELECT max(ARRAY[s]) FROM t", "SELECT max(m)::text FROM t", "SELECT array_position(ARRAY[max(m)], 'sad') FROM t", "SELECT loud FROM g", "SELECT id FROM t WHERE f = id"})
-void followsWhatResolvesToTheUsersOwn(String sql) { oracle.assertAgrees(oracle.keep(sql, 0)); oracle.assertAgrees(oracle.keep(twoSources, sql)); }
+  @ValueSource(
+      strings = {
+        "SELECT id FROM t WHERE a > b",
+        "SELECT id FROM t WHERE a > ANY (SELECT b FROM t)",
+        "SELECT id FROM outer_view",
+        "SELECT m::text FROM t",
+        "SELECT ARRAY[m]::text[] FROM t",
+        "SELECT upper(v) FROM t",
+        "SELECT m || x FROM t",
+        "SELECT to_jsonb(t) FROM t",
+        "SELECT json_agg(m) FROM t",
+        "SELECT max(ARRAY[s]) FROM t",
+        "SELECT max(m)::text FROM t",
+        "SELECT array_position(ARRAY[max(m)], 'sad') FROM t",
+        "SELECT loud FROM g",
+        "SELECT id FROM t WHERE f = id"
+      })
+  void followsWhatResolvesToTheUsersOwn(String sql) {
+    oracle.assertAgrees(oracle.keep(sql, 0));
+    oracle.assertAgrees(oracle.keep(twoSources, sql));
+  }
 
-@Test
+  @Test
   void followsTheSearchPath() throws SQLException {
     try (SqlOracle own = new SqlOracle(SCHEMA + "SET search_path = public, pg_catalog")) {
-assertThat(own.assertAgrees(own.keep("SELECT reverse(x) FROM t WHERE id = 1", 0)).rows()).containsExactly("{\"reverse\": \"own\"}");
-}
+      assertThat(own.assertAgrees(own.keep("SELECT reverse(x) FROM t WHERE id = 1", 0)).rows())
+          .containsExactly("{\"reverse\": \"own\"}");
+    }
   }
 }

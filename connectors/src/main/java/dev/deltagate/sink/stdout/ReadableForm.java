@@ -44,7 +44,12 @@ public final class ReadableForm {
     ResultSchema former = Objects.requireNonNullElse(part.former(), sinkQuery.schema());
     part.events().forEach(event -> lines.add(line(event, former)));
     if (part.last()) {
-part.footer().newlyOmitted().forEach(omitted -> lines.add(line(RED, "! left out  " + omitted.message() + " (" + omitted.row() + ")")));
+      part.footer()
+          .newlyOmitted()
+          .forEach(
+              omitted ->
+                  lines.add(
+                      line(RED, "! left out  " + omitted.message() + " (" + omitted.row() + ")")));
       long events = part.offset() + part.events().size();
       Transaction transaction = part.transaction();
       String name =

@@ -1,6 +1,4 @@
 package dev.deltagate.engine.operator;
-import java.util.ArrayList;
-import dev.deltagate.engine.exchange.RowOutput;
 
 import static java.util.Objects.requireNonNull;
 
@@ -11,11 +9,13 @@ import dev.deltagate.engine.dataflow.RunningNodes;
 import dev.deltagate.engine.exchange.Fanout;
 import dev.deltagate.engine.exchange.PageMerger;
 import dev.deltagate.engine.exchange.PageSender;
+import dev.deltagate.engine.exchange.RowOutput;
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.engine.state.Store;
 import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.Relation;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -35,7 +35,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
   private final PageSender pages;
   private final @Nullable IncrementalOperator[] operators;
   private final List<NettedOutput> netted = new ArrayList<>();
-private final BitSet unflushed = new BitSet();
+  private final BitSet unflushed = new BitSet();
   private final BitSet inOpenTick = new BitSet();
 
   /** The indexes of each join's two sides, by the join's. */
@@ -71,14 +71,18 @@ private final BitSet unflushed = new BitSet();
         inOpenTick.set(i);
       }
     }
-    sides.forEach((join, both) -> join(join, output(node(join))).listen()); }
+    sides.forEach((join, both) -> join(join, output(node(join))).listen());
+  }
 
-private RowOutput output(Node join) {
-Fanout fanout = Fanout.of(dataflow, join, pages);
-if (!NettedOutput.pays(join)) { return fanout; }
-NettedOutput output = new NettedOutput(fanout);
-netted.add(output);
-return output; }
+  private RowOutput output(Node join) {
+    Fanout fanout = Fanout.of(dataflow, join, pages);
+    if (!NettedOutput.pays(join)) {
+      return fanout;
+    }
+    NettedOutput output = new NettedOutput(fanout);
+    netted.add(output);
+    return output;
+  }
 
   private IncrementalOperator operator(int index) {
     Node node = node(index);
@@ -205,7 +209,8 @@ return output; }
     for (int i = unflushed.nextSetBit(0); i >= 0; i = unflushed.nextSetBit(i + 1)) {
       requireNonNull(operators[i]).flush();
     }
-    unflushed.clear(); netted.forEach(NettedOutput::flush);
+    unflushed.clear();
+    netted.forEach(NettedOutput::flush);
     loops.values().forEach(Loop::flush);
   }
 }

@@ -1,15 +1,15 @@
 package dev.deltagate.engine.operator;
-import java.util.stream.Collectors;
+
+import dev.deltagate.engine.dataflow.Node;
+import dev.deltagate.engine.exchange.RowOutput;
+import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.value.Row;
+import dev.deltagate.plan.Relation;
 import java.util.Collections;
 import java.util.LinkedHashMap;
-import dev.deltagate.model.catalog.TableName;
-import java.util.Set;
-import dev.deltagate.plan.Relation;
-import dev.deltagate.engine.dataflow.Node;
-import dev.deltagate.model.value.Row;
 import java.util.Map;
-import dev.deltagate.engine.exchange.RowOutput;
-
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * Holds back a join's rows until the tick ends, so that those that come and go within it cancel.
@@ -25,35 +25,58 @@ final class NettedOutput implements RowOutput {
   private final Map<Row, Long> weights = new LinkedHashMap<>();
   private long bytes;
 
-  NettedOutput(RowOutput output) { this.output = output; }
+  NettedOutput(RowOutput output) {
+    this.output = output;
+  }
 
   /** Whether the node joins a table to itself, and its rows go on to another operator. */
   static boolean pays(Node node) {
     Relation.Join join = (Relation.Join) node.relation();
-    return node.loop() < 0 && !node.edges().stream().allMatch(Node.Edge::toResult) && !Collections.disjoint(tables(join.left()), tables(join.right()));
+    return node.loop() < 0
+        && !node.edges().stream().allMatch(Node.Edge::toResult)
+        && !Collections.disjoint(tables(join.left()), tables(join.right()));
   }
 
   private static Set<TableName> tables(Relation relation) {
-    return relation.descendants().stream().filter(Relation.Scan.class::isInstance).map(scan -> ((Relation.Scan) scan).table().name()).collect(Collectors.toSet());
+    return relation.descendants().stream()
+        .filter(Relation.Scan.class::isInstance)
+        .map(scan -> ((Relation.Scan) scan).table().name())
+        .collect(Collectors.toSet());
   }
 
   @Override
   public void emit(Row row, long weight) {
     weights.merge(row, weight, Long::sum);
     bytes += row.bytes().length + 64;
-    if (bytes > MOST_BYTES) { flush(); }
+    if (bytes > MOST_BYTES) {
+      flush();
+    }
   }
 
   @Override
-  public void fail(String message, Row row, long weight) { output.fail(message, row, weight); }
+  public void fail(String message, Row row, long weight) {
+    output.fail(message, row, weight);
+  }
 
   @Override
-  public void abort(String message, long weight) { output.abort(message, weight); }
+  public void abort(String message, long weight) {
+    output.abort(message, weight);
+  }
 
   /** New rows go first, so that an outer join's other side does not lose its last match. */
   void flush() {
-    weights.forEach((row, weight) -> { if (weight > 0) { output.emit(row, weight); } });
-    weights.forEach((row, weight) -> { if (weight < 0) { output.emit(row, weight); } });
+    weights.forEach(
+        (row, weight) -> {
+          if (weight > 0) {
+            output.emit(row, weight);
+          }
+        });
+    weights.forEach(
+        (row, weight) -> {
+          if (weight < 0) {
+            output.emit(row, weight);
+          }
+        });
     weights.clear();
     bytes = 0;
   }

@@ -92,12 +92,12 @@ final class RecursionOperator implements IncrementalOperator {
       return false;
     }
     // What is emitted can come straight back and change the agenda, so it is read anew each time.
-for (; !agenda.isEmpty() && depth(agenda.first()) == depth; agenda = agenda()) {
-byte[] item = agenda.first();
-agenda.add(item, -agenda.weight(item));
-examine(Arrays.copyOfRange(item, DEPTH_BYTES, item.length), depth, agenda);
-}
-return true;
+    for (; !agenda.isEmpty() && depth(agenda.first()) == depth; agenda = agenda()) {
+      byte[] item = agenda.first();
+      agenda.add(item, -agenda.weight(item));
+      examine(Arrays.copyOfRange(item, DEPTH_BYTES, item.length), depth, agenda);
+    }
+    return true;
   }
 
   private void examine(byte[] key, long depth, SortedBag agenda) {

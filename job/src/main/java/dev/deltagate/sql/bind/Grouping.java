@@ -1,10 +1,4 @@
 package dev.deltagate.sql.bind;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.function.Supplier;
-import dev.deltagate.sql.syntax.Term;
-import java.util.Set;
-import java.util.regex.Pattern;
 
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.sql.algebra.Dependencies;
@@ -15,48 +9,66 @@ import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** A level's aggregates, and the GROUP BY that computes them. */
 final class Grouping {
   private record GroupingCall(int at, List<Scalar> arguments) {}
 
-  private static final Pattern POSITION = Pattern.compile("(?<=\\[|, )(at|secondAt)=\\d+(?=[,\\]])");
+  private static final Pattern POSITION =
+      Pattern.compile("(?<=\\[|, )(at|secondAt)=\\d+(?=[,\\]])");
 
-private final StatementContext context;
+  private final StatementContext context;
   private final PlanBuilder builder;
   private final List<SortExpression> inputOrder;
   private final Map<BoundAggregate, Variable> aggregates = new LinkedHashMap<>();
   private final Map<Variable, GroupingCall> groupingCalls = new LinkedHashMap<>();
 
   private final Set<String> keyTerms = new HashSet<>();
-private final Map<String, Scalar> keysWithSubqueries = new HashMap<>();
+  private final Map<String, Scalar> keysWithSubqueries = new HashMap<>();
 
-Grouping(StatementContext context, PlanBuilder builder, List<SortExpression> inputOrder) {
+  Grouping(StatementContext context, PlanBuilder builder, List<SortExpression> inputOrder) {
     this.context = context;
     this.builder = builder;
     this.inputOrder = inputOrder;
   }
 
   /** Notes a key of GROUP BY, before any clause is bound. */
-void expect(Term key) { if (!(key instanceof Term.Name || key instanceof Term.Constant)) { keyTerms.add(withoutPositions(key)); } }
+  void expect(Term key) {
+    if (!(key instanceof Term.Name || key instanceof Term.Constant)) {
+      keyTerms.add(withoutPositions(key));
+    }
+  }
 
-/** A subquery is a new value each time that it is bound, so a key that has one is bound only once. */
-Scalar bindOnce(Term term, Supplier<Scalar> binding) {
-String written = keyTerms.isEmpty() ? "" : withoutPositions(term);
-Scalar known = keysWithSubqueries.get(written);
-Scalar value = known == null ? binding.get() : known;
-if (keyTerms.contains(written) && builder.hasSubquery(value)) { keysWithSubqueries.put(written, value); }
-return value; }
+  /**
+   * A subquery is a new value each time that it is bound, so a key that has one is bound only once.
+   */
+  Scalar bindOnce(Term term, Supplier<Scalar> binding) {
+    String written = keyTerms.isEmpty() ? "" : withoutPositions(term);
+    Scalar known = keysWithSubqueries.get(written);
+    Scalar value = known == null ? binding.get() : known;
+    if (keyTerms.contains(written) && builder.hasSubquery(value)) {
+      keysWithSubqueries.put(written, value);
+    }
+    return value;
+  }
 
-private static String withoutPositions(Term term) { return POSITION.matcher(term.toString()).replaceAll(""); }
+  private static String withoutPositions(Term term) {
+    return POSITION.matcher(term.toString()).replaceAll("");
+  }
 
-Variable placeholder(BoundAggregate aggregate, int at) {
+  Variable placeholder(BoundAggregate aggregate, int at) {
     return aggregates.computeIfAbsent(
         aggregate,
         added -> builder.reserve(aggregate.newResult(context.variables()), at, "an aggregate"));

@@ -55,7 +55,8 @@ record QueryLevel(
   }
 
   Scalar bind(Term term) {
-    return context.nested(term.at(), () -> grouping.bindOnce(term, () -> new TermBinder(this).bind(term)));
+    return context.nested(
+        term.at(), () -> grouping.bindOnce(term, () -> new TermBinder(this).bind(term)));
   }
 
   List<Scalar> bind(List<Term> terms) {

@@ -45,7 +45,7 @@ final class SelectBinder {
     order = from.order();
     level = QueryLevel.of(context, outer.with(from.names()), from.node(), select.windows(), order);
     builder = level.builder();
-select.groupingSets().forEach(set -> set.forEach(level.grouping()::expect));
+    select.groupingSets().forEach(set -> set.forEach(level.grouping()::expect));
   }
 
   /**

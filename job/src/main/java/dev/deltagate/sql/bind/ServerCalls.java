@@ -15,6 +15,7 @@ import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.sql.syntax.Refusal;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -83,10 +84,14 @@ record ServerCalls(QueryLevel level) {
     }
   }
 
-  /** Finds the first source that accepts the expression. It is empty if no source has a server. */
+  /**
+   * Finds a source that accepts the expression, preferring one that has a definition of its own for
+   * it. It is empty if no source has a server.
+   */
   Optional<Found> find(int at, Consumer<ServerSql> expression) {
     SourceCatalogs sources = level.context().sources();
     List<Refusal> refusals = new ArrayList<>();
+    List<Found> accepted = new ArrayList<>();
     for (Map.Entry<String, FunctionCatalog> source :
         sources.servers(level.scope().source()).entrySet()) {
       try {
@@ -94,19 +99,18 @@ record ServerCalls(QueryLevel level) {
         expression.accept(sql);
         ResolvedCall resolved = source.getValue().resolve(sql.withNulls());
         sources.dependOn(source.getKey(), resolved.names(), resolved.revision());
-        Found found = new Found(at, source.getKey(), sql, resolved);
-        level.context().userDefinedChecks().accept(found);
-        return Optional.of(found);
+        accepted.add(new Found(at, source.getKey(), sql, resolved));
       } catch (RejectedSqlException rejected) {
         refusals.add(new Refusal(at, Objects.toString(rejected.getMessage()), rejected.hint()));
       } catch (Refusal refusal) {
         refusals.add(refusal);
       }
     }
-    if (!refusals.isEmpty()) {
+    if (accepted.isEmpty() && !refusals.isEmpty()) {
       throw refusals.get(0);
     }
-    return Optional.empty();
+    accepted.forEach(level.context().userDefinedChecks()::accept);
+    return accepted.stream().min(Comparator.comparing(Found::isBuiltIn));
   }
 
   /**
