@@ -10,6 +10,7 @@ import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
 import dev.deltagate.sql.expression.Scalars;
+import dev.deltagate.sql.function.Casts;
 import dev.deltagate.sql.function.TypeRules;
 import dev.deltagate.sql.syntax.Limits;
 import dev.deltagate.sql.syntax.Refusal;
@@ -78,7 +79,8 @@ record ComparisonBinder(QueryLevel level) {
             && (type == null
                 || form.isOrdering()
                 || type.name().matches("box|circle|path|line|lseg")
-                || operands.stream().anyMatch(Scalar.Literal.class::isInstance));
+                || (!Casts.isReadable(type)
+                    && operands.stream().anyMatch(Scalar.Literal.class::isInstance)));
     boolean named =
         operands.stream()
             .noneMatch(operand -> operand.type().name().equals(Namespace.ANONYMOUS_ROW));
