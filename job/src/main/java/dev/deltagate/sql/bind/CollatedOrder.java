@@ -86,7 +86,7 @@ final class CollatedOrder {
               + collation.order()
               + ", which was shown to agree with the server only for "
               + checked.agreed().stream().map(Repertoire::label).collect(Collectors.joining(", ")),
-          "text with other characters may be ordered differently; docs/sql.md lists the characters");
+          "text with other characters may be ordered differently; docs/collation.md lists the characters");
     }
     if (!collation.deterministic()) {
       warnings.add(
