@@ -3,9 +3,12 @@ package dev.deltagate.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.deltagate.model.catalog.FunctionCatalog;
 import dev.deltagate.plan.QueryOptions;
+import dev.deltagate.source.postgres.PostgresCatalog;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -19,7 +22,7 @@ class ServerCallsTest {
       CREATE TABLE log (n int);
       CREATE FUNCTION same(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN t; END';
       CREATE FUNCTION liar(n int) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN gen_random_uuid(); END';
-      CREATE FUNCTION steady(n int) RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN n; END';
+      CREATE FUNCTION steady(n int) RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN LOOP RETURN n; END LOOP; END';
       CREATE FUNCTION note(n int) RETURNS int LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (n); RETURN n; END';
       CREATE FUNCTION writer(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN note(n); END';
       CREATE FUNCTION counter(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM log); END';
@@ -89,6 +92,27 @@ class ServerCallsTest {
     assertThat(oracle.assertAgrees(oracle.keep(sql, 1, vouching)).rows()).hasSize(3000);
     assertThatThrownBy(() -> oracle.keep("SELECT note(n) FROM t", 1, vouching))
         .hasMessageContaining("VOLATILE");
+  }
+
+  @Test
+  void readsTheCatalogWithBuiltInsThatTheApplicationHasHidden() throws SQLException {
+    String hiding =
+        """
+        SET search_path = public, pg_catalog;
+        CREATE FUNCTION regexp_split_to_array(text, text) RETURNS text[] LANGUAGE plpgsql AS 'BEGIN RAISE ''mine''; END';
+        CREATE FUNCTION lower(text) RETURNS text IMMUTABLE RETURN 'mine';
+        CREATE FUNCTION outermost(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN same(t); END';
+        INSERT INTO t VALUES (1, 1, 'One');
+        """;
+    try (SqlOracle hidden = new SqlOracle(SCHEMA + hiding)) {
+      String sql = "SELECT outermost(words), lower(words) FROM t";
+      assertThat(hidden.assertAgrees(hidden.keep(sql, 1)).rows()).hasSize(1);
+      FunctionCatalog functions =
+          new PostgresCatalog("db", hidden.connection()).functions().orElseThrow();
+      String before = functions.revision(Set.of("outermost"));
+      hidden.execute("ALTER FUNCTION same STRICT");
+      assertThat(functions.revision(Set.of("outermost"))).isNotEqualTo(before);
+    }
   }
 
   @Test

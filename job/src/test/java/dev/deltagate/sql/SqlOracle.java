@@ -148,6 +148,10 @@ final class SqlOracle implements AutoCloseable {
     return database;
   }
 
+  Connection connection() {
+    return connection;
+  }
+
   QueryPlan compile(String sql) {
     return compiler.compile(sql, null);
   }

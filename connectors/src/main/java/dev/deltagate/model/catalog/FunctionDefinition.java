@@ -24,8 +24,9 @@ public record FunctionDefinition(
     AGGREGATE,
     RETURNS_SET,
     STRICT,
-    /** It is written in SQL, and its body would mean the same as part of a query. */
+    /** It is written in SQL or PL/pgSQL, and its body would mean the same as part of a query. */
     INLINABLE,
+    PLPGSQL,
     /** It runs with an empty search path, so a bare name in its body is a built-in's. */
     EMPTY_PATH,
     /** Another function of its name takes a domain, which queries do not tell from its base. */

@@ -10,6 +10,7 @@ import dev.deltagate.model.catalog.RejectedSqlException;
 import dev.deltagate.model.catalog.ResolvedCall;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.source.postgres.server.CatalogSql;
 import dev.deltagate.source.postgres.server.FunctionReader;
 import dev.deltagate.source.postgres.server.UserDefinitions;
 import java.sql.Connection;
@@ -23,10 +24,11 @@ import java.util.Set;
 /** A live database's functions, for the planner. It borrows the connection, and changes nothing. */
 final class PostgresFunctions implements FunctionCatalog, FunctionServer {
   private static final String TYPES =
-      """
+      CatalogSql.qualified(
+          """
       SELECT oid, format('%s.%I', typnamespace::regnamespace, typname) FROM pg_type
       WHERE ?::text IN (typname, typnamespace::regnamespace::text || '.' || typname) AND typtype NOT IN ('d', 'p')
-      ORDER BY pg_type_is_visible(oid) DESC, oid""";
+      ORDER BY pg_type_is_visible(oid) DESC, oid""");
 
   private final String source;
   private final Connection connection;

@@ -8,17 +8,21 @@ import dev.deltagate.sql.expression.Scalar;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.PlanFunctions;
 import dev.deltagate.sql.syntax.ParsedSql;
+import dev.deltagate.sql.syntax.PlpgsqlParser;
+import dev.deltagate.sql.syntax.PlpgsqlStatement;
 import dev.deltagate.sql.syntax.Refusal;
+import dev.deltagate.sql.syntax.SelectStatement;
 import dev.deltagate.sql.syntax.Term;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
-import java.util.function.Function;
 
 /**
  * Binds calls of what the catalog has and we do not. A SQL function becomes part of the query, and
- * the server computes any other that is immutable.
+ * the server computes any other that is immutable. Simple PL/pgSQL that is not immutable becomes
+ * part of the query too.
  */
 record CatalogCalls(QueryLevel level) {
 
@@ -75,20 +79,36 @@ record CatalogCalls(QueryLevel level) {
 
   /** The call's value. For a set, that is an array of its rows. */
   Scalar value(Invocation call) {
-    Scalar value = inlined(call, inliner -> inliner.value()).orElseGet(() -> computed(call));
+    Scalar value =
+        inlined(
+                call,
+                FunctionInliner::value,
+                (inliner, body) ->
+                    call.found().is(FunctionDefinition.Trait.RETURNS_SET)
+                        ? inliner.value(PlpgsqlInliner.onlyQuery(call.found().at(), body))
+                        : new PlpgsqlInliner(level, call, inliner).value(body))
+            .orElseGet(() -> computed(call));
     return new ResultCollations(level).ofValue(call, value);
   }
 
   /** The rows of a set-returning SQL function. It is empty if the server must compute them. */
   Optional<BoundQuery> rows(Invocation call) {
-    return inlined(call, FunctionInliner::rows)
+    return inlined(
+            call,
+            FunctionInliner::rows,
+            (inliner, body) -> inliner.rows(PlpgsqlInliner.onlyQuery(call.found().at(), body)))
         .map(rows -> new ResultCollations(level).ofRows(call, rows));
   }
 
-  private <T> Optional<T> inlined(Invocation call, Function<FunctionInliner, T> binding) {
+  private <T> Optional<T> inlined(
+      Invocation call,
+      BiFunction<FunctionInliner, SelectStatement, T> binding,
+      BiFunction<FunctionInliner, List<PlpgsqlStatement>, T> plpgsqlBinding) {
     ServerCalls.Found found = call.found();
     if (!found.is(FunctionDefinition.Trait.INLINABLE) || found.isBuiltIn()) {
       return Optional.empty();
+    } else if (found.is(FunctionDefinition.Trait.PLPGSQL)) {
+      return inlinedPlpgsql(call, plpgsqlBinding);
     }
     FunctionDefinition function = call.function();
     ServerCalls server = new ServerCalls(level);
@@ -102,12 +122,32 @@ record CatalogCalls(QueryLevel level) {
           level
               .context()
               .inFunction(
-                  found, () -> binding.apply(new FunctionInliner(level, call, body.query()))));
+                  found, () -> binding.apply(new FunctionInliner(level, call), body.query())));
     } catch (Refusal inside) {
       if (server.isVouchedFor(function.name()) || (server.isImmutable(found) && !readsTables)) {
         return Optional.empty();
       }
       throw inside.within("function " + function.name(), found.at());
+    }
+  }
+
+  /** The server is the better judge of PL/pgSQL, so only what it may not compute is inlined. */
+  private <T> Optional<T> inlinedPlpgsql(
+      Invocation call, BiFunction<FunctionInliner, List<PlpgsqlStatement>, T> binding) {
+    ServerCalls server = new ServerCalls(level);
+    Optional<Refusal> mutable = server.refusalIfMutable(call.found());
+    if (mutable.isEmpty()) {
+      return Optional.empty();
+    }
+    try {
+      List<PlpgsqlStatement> body = PlpgsqlParser.parse(call.function().body());
+      return Optional.of(
+          level
+              .context()
+              .inFunction(
+                  call.found(), () -> binding.apply(new FunctionInliner(level, call), body)));
+    } catch (Refusal inside) {
+      throw mutable.get().besides("its body cannot be part of the query", inside);
     }
   }
 

@@ -6,6 +6,7 @@ import dev.deltagate.model.catalog.FunctionDefinition.Parameter;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.sql.algebra.Dependencies;
+import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.algebra.LogicalNodes;
 import dev.deltagate.sql.expression.Predicates;
@@ -30,16 +31,15 @@ final class FunctionInliner {
   private final int at;
   private final FunctionDefinition function;
   private final SqlType type;
-  private final SelectStatement body;
   private final List<Scalar> arguments = new ArrayList<>();
-  private final Scope scope;
+  private final String source;
 
-  FunctionInliner(QueryLevel level, CatalogCalls.Invocation call, SelectStatement body) {
+  FunctionInliner(QueryLevel level, CatalogCalls.Invocation call) {
     this.level = level;
     this.at = call.found().at();
     this.function = call.function();
     this.type = call.found().type();
-    this.body = body;
+    this.source = call.found().source();
     for (Parameter parameter : function.parameters()) {
       Scalar given =
           call.argument(arguments.size()).orElseGet(() -> fallback(level, call, parameter));
@@ -53,7 +53,6 @@ final class FunctionInliner {
           parameter.isPolymorphic() ? given : new Conversions(level).assign(at, given, parameter);
       arguments.add(new ResultCollations(level).ofParameter(call, argument));
     }
-    this.scope = Scope.root(call.found().source()).with(parameters());
   }
 
   static Scalar fallback(QueryLevel level, CatalogCalls.Invocation call, Parameter parameter) {
@@ -66,15 +65,19 @@ final class FunctionInliner {
     }
   }
 
+  List<Scalar> arguments() {
+    return arguments;
+  }
+
   /**
    * A parameter is {@code $1}, {@code name} or {@code function.name}. One that is a row also
    * qualifies its fields.
    */
-  private Namespace parameters() {
+  Scope scope(List<Scalar> values, List<NamedColumn> variables) {
     List<NamedColumn> columns = new ArrayList<>();
-    for (int i = 0; i < arguments.size(); i++) {
-      columns.add(new NamedColumn("$" + (i + 1), arguments.get(i)));
-      columns.add(new NamedColumn(function.parameters().get(i).name(), arguments.get(i)));
+    for (int i = 0; i < values.size(); i++) {
+      columns.add(new NamedColumn("$" + (i + 1), values.get(i)));
+      columns.add(new NamedColumn(function.parameters().get(i).name(), values.get(i)));
     }
     List<Namespace.RangeVariable> ranges =
         new ArrayList<>(
@@ -87,18 +90,45 @@ final class FunctionInliner {
                 .ranges());
       }
     }
-    return new Namespace(ranges, columns);
+    return Scope.root(source).with(new Namespace(ranges, Lists.concat(columns, variables)));
   }
 
   /** The function's value. For a set, that is an array of its rows. */
-  Scalar value() {
+  Scalar value(SelectStatement body) {
     if (function.is(FunctionDefinition.Trait.RETURNS_SET)) {
-      BoundQuery rows = query();
+      BoundQuery rows = query(body);
       return new SubqueryBinder(level).array(at, withValue(rows));
     }
-    Scalar value =
-        expression()
-            .orElseGet(() -> new SubqueryBinder(level).value(at, withValue(firstRow(query()))));
+    return ifCalled(
+        plainValues(body, scope(arguments, List.of()))
+            .map(values -> result(values, LogicalNode.ONE_EMPTY_ROW))
+            .orElseGet(
+                () -> new SubqueryBinder(level).value(at, withValue(firstRow(query(body))))));
+  }
+
+  /** The value of a PL/pgSQL expression, which fails if it has several rows. */
+  Scalar expression(SelectStatement select, Scope scope) {
+    return plainValues(select, scope)
+        .filter(values -> values.size() == 1)
+        .map(values -> values.get(0))
+        .orElseGet(() -> new SubqueryBinder(level).value(at, oneColumn(select, scope)));
+  }
+
+  /** The value in a query's first row, or NULL if it has none. */
+  Scalar firstValue(SelectStatement select, Scope scope) {
+    return new SubqueryBinder(level).value(at, firstRow(oneColumn(select, scope)));
+  }
+
+  private BoundQuery oneColumn(SelectStatement select, Scope scope) {
+    BoundQuery rows = new QueryBinder(level.context()).bind(select, scope);
+    if (rows.fields().size() != 1) {
+      throw new Refusal(at, "several columns for one value are not supported");
+    }
+    return rows.fromOutside(level.context().sources());
+  }
+
+  /** The value, or NULL where a STRICT function is not called. */
+  Scalar ifCalled(Scalar value) {
     List<Scalar> needed =
         arguments.stream()
             .filter(
@@ -111,8 +141,8 @@ final class FunctionInliner {
   }
 
   /** The rows of a set-returning function, with a field for each column. */
-  BoundQuery rows() {
-    BoundQuery rows = query();
+  BoundQuery rows(SelectStatement body) {
+    BoundQuery rows = query(body);
     Scalar only = rows.values().get(0);
     List<NamedColumn> fields =
         function.columns().isEmpty()
@@ -133,8 +163,8 @@ final class FunctionInliner {
         : Scalars.TRUE;
   }
 
-  /** The value of a body that is one expression, with no aggregate, window or set in it. */
-  private Optional<Scalar> expression() {
+  /** The values of a SELECT that has only expressions, with no aggregate, window or set in them. */
+  private Optional<List<Scalar>> plainValues(SelectStatement body, Scope scope) {
     if (!(body instanceof SelectStatement.Select select)
         || !select.from().isEmpty()
         || select.where() != null
@@ -147,13 +177,11 @@ final class FunctionInliner {
         level
             .within(scope, clauses)
             .bind(select.items().stream().map(SelectStatement.Item::term).toList());
-    return clauses.hasReserved()
-        ? Optional.empty()
-        : Optional.of(result(values, LogicalNode.ONE_EMPTY_ROW));
+    return clauses.hasReserved() ? Optional.empty() : Optional.of(values);
   }
 
-  private BoundQuery query() {
-    BoundQuery bound = new QueryBinder(level.context()).bind(body, scope);
+  private BoundQuery query(SelectStatement body) {
+    BoundQuery bound = new QueryBinder(level.context()).bind(body, scope(arguments, List.of()));
     return function.is(FunctionDefinition.Trait.RETURNS_SET)
         ? new BoundQuery(
             LogicalNodes.filter(bound.node(), Predicates.conjuncts(called(arguments))),

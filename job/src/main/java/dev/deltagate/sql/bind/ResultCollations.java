@@ -47,6 +47,13 @@ record ResultCollations(QueryLevel level) {
             input.implicit(level.context().sources().defaultCollation()), argument);
   }
 
+  /** The value of a PL/pgSQL variable, which has the arguments' collation or else the default. */
+  Scalar ofVariable(CatalogCalls.Invocation call, Scalar value) {
+    return SourceCollations.holdsText(value.type()) && input(call) == null
+        ? asDefault(value)
+        : ofParameter(call, value);
+  }
+
   /** A call's value, or an array of its rows. */
   Scalar ofValue(CatalogCalls.Invocation call, Scalar value) {
     if (!SourceCollations.holdsText(value.type())) {

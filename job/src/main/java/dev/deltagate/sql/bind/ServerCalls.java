@@ -197,21 +197,28 @@ record ServerCalls(QueryLevel level) {
         .collect(Collectors.joining());
   }
 
+  /** Why the server may not compute the call, if it may not. */
+  Optional<Refusal> refusalIfMutable(Found found) {
+    return firstMutable(found)
+        .map(
+            mutable ->
+                new Refusal(
+                    found.at(),
+                    mutable.name()
+                        + " is "
+                        + (mutable.stable() ? "STABLE" : "VOLATILE")
+                        + ", so its value can change without a write to the query's tables",
+                    mutable.stable()
+                        ? "if it depends on its arguments alone, add \"assume-immutable: ["
+                            + mutable.name()
+                            + "]\" to the query; if it reads tables, write it in LANGUAGE sql"
+                        : "if it depends on its arguments alone, declare it IMMUTABLE; if it reads tables, write it in LANGUAGE sql"));
+  }
+
   private void requireImmutable(Found found) {
-    Optional<ResolvedCall.Mutable> mutable = firstMutable(found);
-    if (mutable.isPresent()) {
-      String name = mutable.get().name();
-      throw new Refusal(
-          found.at(),
-          name
-              + " is "
-              + (mutable.get().stable() ? "STABLE" : "VOLATILE")
-              + ", so its value can change without a write to the query's tables",
-          mutable.get().stable()
-              ? "if it depends on its arguments alone, add \"assume-immutable: ["
-                  + name
-                  + "]\" to the query; if it reads tables, write it in LANGUAGE sql"
-              : "if it depends on its arguments alone, declare it IMMUTABLE; if it reads tables, write it in LANGUAGE sql");
+    Optional<Refusal> refusal = refusalIfMutable(found);
+    if (refusal.isPresent()) {
+      throw refusal.get();
     }
     found
         .resolved()

@@ -32,6 +32,11 @@ public final class Refusal extends RuntimeException {
     return new Refusal(use, "in " + definition + ": " + reason, hint);
   }
 
+  /** This refusal and its hint, with the reason why another way was refused too. */
+  public Refusal besides(String otherWay, Refusal other) {
+    return new Refusal(offset, reason + ", and " + otherWay + ": " + other.reason, hint);
+  }
+
   /** Whether it is for something that PostgreSQL accepts and we have not implemented. */
   public boolean isUnsupported() {
     return reason.contains("not supported");

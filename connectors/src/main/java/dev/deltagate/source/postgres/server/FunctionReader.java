@@ -27,11 +27,12 @@ public final class FunctionReader {
 
   /**
    * A body means something else in a query if the function has settings of its own, or runs as an
-   * owner from whom row security hides rows.
+   * owner from whom row security hides rows, or if a variable would hide a column.
    */
   private static final String INLINABLE =
       """
-      (p.prolang = (SELECT oid FROM pg_language WHERE lanname = 'sql')
+      (p.prolang IN (SELECT oid FROM pg_language WHERE lanname = 'sql' OR (lanname = 'plpgsql'
+         AND current_setting('plpgsql.variable_conflict', true) IS DISTINCT FROM 'use_variable'))
        AND p.prokind = 'f' AND p.provariadic = 0
        AND NOT EXISTS (SELECT FROM unnest(p.proconfig) AS setting
                        WHERE setting !~ '^(search_path|jit|work_mem|enable_\\w+|statement_timeout)=')
@@ -43,13 +44,15 @@ public final class FunctionReader {
           .formatted(PATH);
 
   private static final String FUNCTION =
-      """
+      CatalogSql.qualified(
+          """
       SELECT p.proname, p.prorettype, coalesce(pg_get_function_sqlbody(p.oid), p.prosrc) AS body,
         array_remove(ARRAY[
           CASE WHEN p.prokind = 'a' THEN 'AGGREGATE' END,
           CASE WHEN p.proretset THEN 'RETURNS_SET' END,
           CASE WHEN p.proisstrict THEN 'STRICT' END,
           CASE WHEN %s THEN 'INLINABLE' END,
+          CASE WHEN p.prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql') THEN 'PLPGSQL' END,
           CASE WHEN p.prosrc <> '' AND %s = '{}' THEN 'EMPTY_PATH' END,
           CASE WHEN EXISTS (
             SELECT FROM pg_proc other JOIN pg_type t ON t.oid = ANY (other.proargtypes)
@@ -59,17 +62,18 @@ public final class FunctionReader {
                 WHERE a.oprcode = p.oid)))
           THEN 'OVERLOADED_ON_DOMAIN' END], NULL) AS traits
       FROM pg_proc p WHERE p.oid = ?"""
-          .formatted(INLINABLE, PATH);
+              .formatted(INLINABLE, PATH));
 
   /** Modes are those of pg_proc, with r for the result and f for a field of a composite result. */
   private static final String PARAMETERS =
-      """
+      CatalogSql.qualified(
+          """
       SELECT a.mode::text, coalesce(a.name, '') AS name, a.type, a.modifier,
         CASE WHEN t.typtype = 'd' THEN format('%s.%I', t.typnamespace::regnamespace, t.typname) ELSE '' END AS domain,
         coalesce(a.fallback, '') AS fallback
       FROM pg_proc p, LATERAL (
           SELECT coalesce(mode, 'i'), name, type, -1, pg_get_function_arg_default(p.oid, place::int), place
-          FROM unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes, p.proargnames)
+          FROM ROWS FROM (unnest(coalesce(p.proallargtypes, p.proargtypes::oid[])), unnest(p.proargmodes), unnest(p.proargnames))
             WITH ORDINALITY AS given (type, mode, name, place)
           UNION ALL SELECT 'r', '', p.prorettype, -1, NULL, 0
           UNION ALL SELECT 'f', attname, atttypid, atttypmod, NULL, attnum
@@ -77,7 +81,7 @@ public final class FunctionReader {
           WHERE oid = p.prorettype AND attnum > 0 AND NOT attisdropped
         ) AS a (mode, name, type, modifier, fallback, place)
         JOIN pg_type t ON t.oid = a.type
-      WHERE p.oid = ? ORDER BY a.place""";
+      WHERE p.oid = ? ORDER BY a.place""");
 
   /** An aggregate is as mutable as the functions that it is made of. */
   private static final String MUTABLE =
@@ -112,8 +116,9 @@ public final class FunctionReader {
       """;
 
   private static final String REVISION =
-      USED
-          + """
+      CatalogSql.qualified(
+          USED
+              + """
           SELECT concat_ws(' ', definition, %s,
             (SELECT string_agg(o.oid::regoperator::text, ' ' ORDER BY o.oid) FROM pg_operator o
              WHERE o.oid >= 16384 AND o.oprcode = p.oid),
@@ -121,7 +126,7 @@ public final class FunctionReader {
              WHERE d.classid = p.tableoid AND d.objid = p.oid AND d.deptype = 'e'),
             current_setting('server_version_num')::int / 10000) AS line
           FROM used LEFT JOIN pg_proc p USING (oid) ORDER BY definition"""
-              .formatted(INLINABLE);
+                  .formatted(INLINABLE));
 
   private final Connection connection;
   private final TypeReader types;
@@ -190,7 +195,11 @@ public final class FunctionReader {
 
   /** The object ids of the functions that {@link #revision} covers. */
   public List<String> oids(Set<String> names) throws SQLException {
-    return Sql.texts(connection, USED + "SELECT oid FROM used", array(names), array(names));
+    return Sql.texts(
+        connection,
+        CatalogSql.qualified(USED + "SELECT oid FROM used"),
+        array(names),
+        array(names));
   }
 
   private String array(Set<String> names) throws SQLException {

@@ -74,7 +74,8 @@ public final class UserDefinitions {
 
   /** Of functions, only those with a name that PostgreSQL has, or has in a later version. */
   private static final String ALL =
-      """
+      CatalogSql.qualified(
+          """
       %s AND pg_function_is_visible(p.oid)
         AND (p.proname IN (SELECT proname FROM pg_proc WHERE oid < 16384)
           OR p.proname IN (SELECT typname FROM pg_type WHERE oid < 16384)
@@ -82,17 +83,18 @@ public final class UserDefinitions {
             'coalesce', 'greatest', 'least', 'nullif', 'grouping'))
       UNION ALL %s AND pg_operator_is_visible(o.oid) UNION ALL %s UNION ALL %s ORDER BY description
       """
-          .formatted(FUNCTIONS, OPERATORS, CASTS, CLASSES);
+              .formatted(FUNCTIONS, OPERATORS, CASTS, CLASSES));
 
   /** A cast is named as such, since the query does not mention its function. */
   private static final String BY_OID =
-      """
+      CatalogSql.qualified(
+          """
       SELECT description || coalesce((SELECT ', as the cast ' || (pg_identify_object(c.tableoid, c.oid, 0)).identity
         FROM pg_cast c WHERE c.castfunc = called.oid LIMIT 1), '')
       FROM unnest(?::oid[]) AS called (oid), LATERAL (%s AND p.oid = called.oid) AS found
       UNION SELECT description FROM (%s AND o.oid = ANY (?::oid[])) AS found ORDER BY 1
       """
-          .formatted(FUNCTIONS, OPERATORS);
+              .formatted(FUNCTIONS, OPERATORS));
 
   private static final String VIEW_TREE =
       "SELECT ev_action FROM pg_rewrite WHERE ev_class = ?::regclass AND ev_type = '1'";
