@@ -35,7 +35,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "PART",
       description =
-          "Any of: shop, aggregate, top-k, hot-key, bank, twenty, latency, visible, scale, start-up, size. Default: all but size.")
+          "Any of: shop, aggregate, top-k, hot-key, bank, twenty, latency, visible, scale, clock, recursion, start-up, size. Default: all but size.")
   private List<String> parts = new ArrayList<>();
 
   @Option(names = "--quick", description = "Only shop and latency.")
@@ -74,7 +74,9 @@ public final class Bench implements Callable<Integer> {
   @Override
   public Integer call() throws Exception {
     List<String> all =
-        Stream.concat(Workload.NAMES.stream(), Stream.of("latency", "visible", "scale", "start-up"))
+        Stream.concat(
+                Workload.NAMES.stream(),
+                Stream.of("latency", "visible", "scale", "clock", "recursion", "start-up"))
             .toList();
     try (LocalPostgres server =
             LocalPostgres.start(
@@ -90,6 +92,9 @@ public final class Bench implements Callable<Integer> {
           case "latency" -> latency(server);
           case "visible" -> visibility(server);
           case "scale" -> scale(server);
+          case "clock" -> atSizes(server, Timers.NAME, List.of(1000, 1_000_000), Timers::measure);
+          case "recursion" ->
+              atSizes(server, Tree.NAME, List.of(100_000, 1_000_000), Tree::measure);
           case "start-up" -> new Commands(server, figures).startUp(runs);
           case "size" -> new Commands(server, figures).sizes();
           default -> throughput(server, Workload.named(part, 1));
@@ -229,20 +234,25 @@ public final class Bench implements Callable<Integer> {
   }
 
   private void scale(LocalPostgres server) throws Exception {
-    for (int run = 0; run < runs; run++) {
-      for (int scale : List.of(1, 10)) {
-        trial(
-            server,
-            Workload.named(SHOP, scale),
-            DeltagateContender.class,
-            DeltagateContender.DEFAULT,
-            figures.of("scale " + scale, OURS),
-            (trial, arena) -> trial.backlog());
-      }
-    }
+    atSizes(server, SHOP, List.of(1, 10), (trial, arena) -> trial.backlog());
     ratios.put(
         "timePerChangeAtTenTimes",
-        figures.of("scale 1", OURS).median(RATE) / figures.of("scale 10", OURS).median(RATE));
+        figures.of("shop at 1", OURS).median(RATE) / figures.of("shop at 10", OURS).median(RATE));
+  }
+
+  private void atSizes(LocalPostgres server, String workload, List<Integer> sizes, Steps steps)
+      throws Exception {
+    for (int run = 0; run < runs; run++) {
+      for (int size : sizes) {
+        trial(
+            server,
+            Workload.named(workload, size),
+            DeltagateContender.class,
+            DeltagateContender.DEFAULT,
+            figures.of(workload + " at " + size, OURS),
+            steps);
+      }
+    }
   }
 
   private void trial(

@@ -22,6 +22,7 @@ public final class DeltagateContender {
         Pipeline.named("bench")
             .source("db", Map.of("url", arguments[1]))
             .state(arguments[2])
+            .clockInterval(Timers.INTERVAL)
             .parallelism(Contender.PARALLELISM);
     Contender.FLINK.forEach(pipeline::flinkOption);
     for (String sql : Workload.named(arguments[0], 1).queries()) {

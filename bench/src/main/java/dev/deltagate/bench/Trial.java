@@ -22,6 +22,13 @@ final class Trial implements AutoCloseable {
   private final Figures.Series figures;
   private long rowsAdded;
 
+  /** From just before a commit until the result shows it, as {@code nanoTime} gives them. */
+  record Delay(long startNanos, long reachedNanos) {
+    double millis() {
+      return (reachedNanos - startNanos) / 1e6;
+    }
+  }
+
   Trial(Arena arena, Contender contender, Figures.Series figures) {
     this.arena = arena;
     this.contender = contender;
@@ -85,11 +92,7 @@ final class Trial implements AutoCloseable {
       sum -= arena.sum(rows);
       arena.execute("UPDATE orders SET total = total + 1 WHERE id = " + order);
       sum += arena.sum(rows);
-      contender.expect(sum);
-      Thread.sleep(5 + random.nextInt(10));
-      long start = System.nanoTime();
-      arena.execute("COMMIT");
-      millis.add((contender.await(PATIENCE).nanos() - start) / 1e6);
+      millis.add(commit(sum, 5 + random.nextInt(10)).millis());
     }
     figures.add(
         "latency p50 ms", Figures.quantile(millis.subList(WARM_UP_PROBES, millis.size()), 0.5));
@@ -125,6 +128,19 @@ final class Trial implements AutoCloseable {
             .toList();
     figures.add("visible p50 ms", Figures.quantile(millis, 0.5));
     figures.add("visible p99 ms", Figures.quantile(millis, 0.99));
+  }
+
+  /** Commits the open transaction after a pause, and waits until the result has the sum. */
+  Delay commit(long sum, int pauseMillis) throws Exception {
+    contender.expect(sum);
+    Thread.sleep(pauseMillis);
+    long start = System.nanoTime();
+    arena.execute("COMMIT");
+    return new Delay(start, contender.await(PATIENCE).nanos());
+  }
+
+  void note(String measure, double value) {
+    figures.add(measure, value);
   }
 
   void idle() throws InterruptedException {

@@ -104,6 +104,8 @@ record Workload(
                   .mapToObj(n -> LINES + " WHERE c.region = 'region " + n + "'")
                   .toList());
       case "bank" -> bank();
+      case Timers.NAME -> Timers.workload(scale);
+      case Tree.NAME -> Tree.workload(scale);
       default ->
           throw DeltagateException.invalid(
               "there is no workload \"" + name + "\"", Spelling.suggest(name, NAMES));

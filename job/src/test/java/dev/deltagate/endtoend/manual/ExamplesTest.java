@@ -23,25 +23,70 @@ import org.junit.jupiter.api.io.TempDir;
 class ExamplesTest {
   private static final Path EXAMPLES = Path.of("../examples");
 
-  private static TestDatabase shop() throws IOException {
+  private static TestDatabase database(String example) throws IOException {
     TestDatabase database = TestDatabase.create();
-    database.execute(Files.readString(EXAMPLES.resolve("shop/schema.sql")));
+    database.execute(Files.readString(EXAMPLES.resolve(example).resolve("schema.sql")));
     return database;
+  }
+
+  /** A copy of the example's pipeline file that reads the given database, and writes files. */
+  private static Path copy(String example, TestDatabase database, Path folder) throws IOException {
+    return Files.writeString(
+        folder.resolve("pipeline.yaml"),
+        Files.readString(EXAMPLES.resolve(example).resolve("pipeline.yaml"))
+            .replaceFirst("postgresql://localhost/\\w+", database.url())
+            .replace("{type: stdout}", "{type: file, path: out/printed}"));
+  }
+
+  private static String sql(Path file, String query) {
+    return Settings.load(file).section("queries").section(query).requiredText("sql");
+  }
+
+  /** Runs up to now, and returns all that has been written so far. */
+  private static Transcript catchUp(Path file) {
+    Project.execute("run", file.toString(), "--until", "now").succeeded();
+    return new Project(file.getParent(), "example").transcript("printed");
+  }
+
+  @Test
+  void anInvoiceRaisesOneAlertWhenItFallsDue(@TempDir Path folder) throws IOException {
+    try (TestDatabase database = database("overdue")) {
+      Path file = copy("overdue", database, folder);
+      assertThat(catchUp(file).batches()).isEmpty();
+      database.commit("INSERT INTO invoices VALUES (3, 'Ana', 5, now() + interval '1 s')");
+      Project.awaitThat(
+          () -> database.value("SELECT due < now() FROM invoices WHERE id = 3").equals("t"));
+      assertThat(catchUp(file).rows()).containsExactly("{amount=5, customer=\"Ana\", id=3}");
+
+      database.commit("UPDATE invoices SET paid = true WHERE id = 3");
+      Transcript alerts = catchUp(file);
+      assertThat(alerts.batches()).hasSize(2);
+      assertThat(alerts.rows()).isEmpty();
+    }
+  }
+
+  @Test
+  void permissionsFollowAFolderThatMoves(@TempDir Path folder) throws IOException {
+    try (TestDatabase database = database("permissions")) {
+      Path file = copy("permissions", database, folder);
+      Oracle oracle = new Oracle(database, Map.of("access", sql(file, "access")));
+      catchUp(file);
+      oracle.commit("UPDATE folders SET parent_id = 4 WHERE name = 'contracts'");
+      oracle.commit("UPDATE folders SET inherits = true WHERE name = 'payroll'");
+      oracle.commit("UPDATE folders SET parent_id = 3 WHERE name = 'company'");
+      oracle.commit("DELETE FROM grants WHERE member = 'Bo'");
+      Transcript access = catchUp(file);
+
+      oracle.assertExact("access", access);
+      assertThat(access.batches()).hasSize(5);
+    }
   }
 
   @Test
   void searchDocumentsMissAndRepeatNothingOverIncrements(@TempDir Path folder) throws IOException {
-    try (TestDatabase database = shop()) {
-      String text =
-          Files.readString(EXAMPLES.resolve("search/pipeline.yaml"))
-              .replace("postgresql://localhost/shop", database.url());
-      Path file = Files.writeString(folder.resolve("pipeline.yaml"), text);
-      Oracle oracle =
-          new Oracle(
-              database,
-              Map.of(
-                  "documents",
-                  Settings.load(file).section("queries").section("documents").requiredText("sql")));
+    try (TestDatabase database = database("shop")) {
+      Path file = copy("search", database, folder);
+      Oracle oracle = new Oracle(database, Map.of("documents", sql(file, "documents")));
       List<String> transactions =
           List.of(
               Files.readString(EXAMPLES.resolve("shop/transactions.sql"))
@@ -62,7 +107,7 @@ class ExamplesTest {
 
   @Test
   void theJavaExampleRuns(@TempDir Path folder) throws Exception {
-    try (TestDatabase database = shop()) {
+    try (TestDatabase database = database("shop")) {
       List<String> command = Project.java("example.OrderAlerts");
       command.addAll(List.of(database.url(), folder.toString()));
       Callable<String> run =
