@@ -33,8 +33,8 @@ class RefusalTest extends LibraryCase {
     project
         .query("typo", "SELECT id FORM loans")
         .query("missing", "SELECT * FROM lones")
-        .query("clock", "SELECT id, now() FROM loans");
-    assertRefused("", "query typo", "query missing", "lones", "query clock", "now");
+        .query("dice", "SELECT id, random() FROM loans");
+    assertRefused("", "query typo", "query missing", "lones", "query dice", "random");
   }
 
   @Test
