@@ -189,3 +189,11 @@ SELECT r.id, s IS NULL AS absent, s IS NOT NULL AS present FROM readers r LEFT J
 SELECT value::text FROM json_to_record('{"value": "\u0041"}') r (value json)
 SELECT l.days + 1 AS next, reader, count(*) FROM loans l GROUP BY GROUPING SETS ((1, reader), (days + 1), (next, l.reader), (l.days + 1, 2))
 SELECT (SELECT city FROM branches b WHERE b.id = r.branch) AS city, count(*) FROM readers r GROUP BY 1
+-- Aggregates of one group collect their rows in one order, so their items can be paired by position.
+SELECT branch, u.* FROM (SELECT branch, array_agg(name) AS names, array_agg(age) AS ages, array_agg(standing) AS standings FROM readers GROUP BY branch) g, unnest(names, ages, standings) u (name, age, standing)
+SELECT jsonb_object(array_agg(id::text), array_agg(note)) FROM loans
+SELECT u.* FROM (SELECT array_agg(fine ORDER BY branch) AS fines, array_agg(due ORDER BY branch) AS dues FROM loans) g, unnest(fines, dues) u (fine, due)
+SELECT split_part(names, '|', i::int) AS name, p.profile, g.tags -> (i::int - 1) AS tags FROM (SELECT string_agg(name, '|') AS names, json_agg(profile::json) AS profiles, jsonb_agg(tags) AS tags FROM readers) g, jsonb_array_elements(profiles::jsonb) WITH ORDINALITY p (profile, i)
+SELECT u.* FROM (SELECT array_agg(reader) FILTER (WHERE days <> 0) AS readers, array_agg(6 / days) FILTER (WHERE days <> 0) AS shares FROM loans GROUP BY ROLLUP (branch)) g, unnest(readers, shares) u (reader, share)
+SELECT w.id, u.* FROM (SELECT id, array_agg(name) OVER (PARTITION BY branch) AS names, array_agg(age) OVER (PARTITION BY branch) AS ages FROM readers) w, unnest(names, ages) u (name, age)
+SELECT w.id, u.* FROM (SELECT id, array_agg(name) OVER (ORDER BY branch) AS names, array_agg(age) OVER (ORDER BY branch) AS ages FROM readers) w, unnest(names, ages) u (name, age)

@@ -86,6 +86,12 @@ public final class Dependencies {
         order, more.stream().map(column -> new LogicalNode.SortKey(column, false, false)).toList());
   }
 
+  /** Those of the columns that may differ between rows that agree on the given ones. */
+  public List<Variable> notDeterminedBy(List<Variable> given, List<Variable> columns) {
+    Set<Integer> known = closure(ids(given), rule -> true);
+    return columns.stream().filter(column -> !known.contains(column.id())).toList();
+  }
+
   /** The other columns of the tables whose primary keys are among the given columns. */
   public List<Variable> followingFromPrimaryKeys(List<Variable> given, List<Variable> columns) {
     Set<Integer> known = closure(ids(given), rule -> rule.basis() == Basis.TABLE);

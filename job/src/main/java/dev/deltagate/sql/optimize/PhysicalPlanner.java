@@ -209,7 +209,7 @@ final class PhysicalPlanner {
                         input.indexes(call.arguments()),
                         call.distinct(),
                         call.filter() == null ? -1 : input.index(call.filter()),
-                        input.order(call.order())))
+                        input.order(CollectionOrder.of(call, calls, aggregate))))
             .toList();
     return PhysicalRelation.of(
         new Relation.Aggregate(input.relation(), input.indexes(groups), planned, aggregate.total()),
