@@ -44,3 +44,6 @@ SELECT reader, bit_or(days), product(days) FROM loans GROUP BY reader
 SELECT round(corr(days, id)::numeric, 6) FROM loans
 SELECT id, array_positions(tags, 'b'), jsonb_pretty(profile) FROM readers
 SELECT id, generate_series(1, age) AS n, unnest(tags) AS tag FROM readers
+-- Conversions that a UNION needs and the server computes.
+SELECT name::name FROM readers UNION ALL SELECT repeat(note, 70) FROM loans
+SELECT ('10.0.0.' || id)::inet AS address FROM branches UNION SELECT '10.0.0.1/32'

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 
 /** Converts values as {@link Coercion} does, and through the catalog where that cannot. */
 record Conversions(QueryLevel level) {
@@ -21,6 +22,12 @@ record Conversions(QueryLevel level) {
         ? Coercion.convert(at, value, type)
         : throughCatalog(at, value, type, sql -> sql.typeName(type), Set.of())
             .orElseGet(() -> Coercion.convert(at, value, type));
+  }
+
+  List<Scalar> convertEach(int at, List<Scalar> values, List<SqlType> types) {
+    return IntStream.range(0, values.size())
+        .mapToObj(i -> convert(at, values.get(i), types.get(i)))
+        .toList();
   }
 
   List<Scalar> unify(int at, String construct, List<Scalar> values) {

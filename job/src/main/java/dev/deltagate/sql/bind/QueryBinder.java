@@ -211,8 +211,13 @@ record QueryBinder(StatementContext context) {
       fields.add(new NamedColumn(field.name(), output));
     }
     List<SqlType> types = outputs.stream().map(Variable::type).toList();
-    List<List<Scalar>> rows =
-        parts.stream().map(part -> Coercion.convertEach(at, part.values(), types)).toList();
+    List<PlanBuilder> builders = new ArrayList<>();
+    List<List<Scalar>> rows = new ArrayList<>();
+    for (BoundQuery part : parts) {
+      QueryLevel level = QueryLevel.of(context, Scope.root(null), part.node());
+      builders.add(level.builder());
+      rows.add(new Conversions(level).convertEach(at, part.values(), types));
+    }
     if (parts.stream().allMatch(part -> part.node().equals(LogicalNode.ONE_EMPTY_ROW))
         && rows.stream().flatMap(List::stream).allMatch(Scalar.Literal.class::isInstance)) {
       return new BoundQuery(
@@ -227,7 +232,7 @@ record QueryBinder(StatementContext context) {
     List<LogicalNode> inputs = new ArrayList<>();
     List<List<Variable>> sources = new ArrayList<>();
     for (int i = 0; i < parts.size(); i++) {
-      PlanBuilder builder = new PlanBuilder(context, parts.get(i).node());
+      PlanBuilder builder = builders.get(i);
       List<Variable> columns = builder.materialize(rows.get(i));
       LogicalNode.Union flat =
           builder.node() instanceof LogicalNode.Union inner && inner.outputs().equals(columns)
