@@ -52,7 +52,7 @@ class SourceGaugesTest {
   @Test
   void theLagFollowsTheLastMarkOfABatch() {
     SourceGauges source = new SourceGauges("db", group, JobMonitor.of("unwatched"));
-    Change old = new Change.Commit(10, new Transaction(1, 5, 0));
+    Change old = new Change.Commit(10, new Transaction(1, 5, 1));
 
     source.observe(new ChangeBatch("db", List.of(new Change.Progress(4), old)));
     assertThat((Double) gauges.get("lagSeconds").getValue()).isPositive();
