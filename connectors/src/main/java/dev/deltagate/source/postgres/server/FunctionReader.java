@@ -54,6 +54,11 @@ public final class FunctionReader {
           CASE WHEN EXISTS (
             SELECT FROM pg_proc other JOIN pg_type t ON t.oid = ANY (other.proargtypes)
             WHERE t.typtype = 'd' AND other.oid <> p.oid
+              AND EXISTS (
+                SELECT FROM pg_type own WHERE own.oid = ANY (p.proargtypes)
+                  AND (own.typcategory IN (t.typcategory, 'P') OR own.oid IN (
+                    SELECT casttarget FROM pg_cast JOIN pg_type s ON s.oid = castsource
+                    WHERE castcontext = 'i' AND s.typcategory = t.typcategory)))
               AND (other.proname = p.proname OR other.oid IN (
                 SELECT b.oprcode FROM pg_operator a JOIN pg_operator b USING (oprname)
                 WHERE a.oprcode = p.oid)))
