@@ -243,13 +243,20 @@ final class SqlOracle implements AutoCloseable {
           select(
               "SELECT "
                   + columns
-                  + " FROM \""
+                  + (catalog.inheritance(table.name()).orElseThrow().partitioned()
+                      ? " FROM \""
+                      : " FROM ONLY \"")
                   + table.name().schema()
                   + "\".\""
                   + table.name().table()
                   + '"')) {
         RowBuilder row = new RowBuilder();
+        int position = 0;
         for (int i = 0; i < texts.size(); i++) {
+          // A dropped column keeps its position.
+          while (position++ < table.columns().get(i).position()) {
+            row.add(Value.NULL);
+          }
           row.add(
               texts.get(i) == null
                   ? Value.NULL

@@ -28,6 +28,11 @@ public interface Catalog {
     return Resolution.ofNothing(schema, name);
   }
 
+  /** Empty if there is no server to ask. */
+  default Optional<Inheritance> inheritance(TableName table) {
+    return Optional.empty();
+  }
+
   /** The unqualified names that {@link #find} knows, for suggestions. */
   List<String> names();
 

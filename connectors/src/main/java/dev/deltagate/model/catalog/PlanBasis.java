@@ -58,10 +58,16 @@ public record PlanBasis(
     return types.stream().filter(type -> type.source.equals(source)).toList();
   }
 
-  /** Says so if the name now stands for another table, or for a view with another definition. */
+  /**
+   * Says so if the name now stands for another table, one with other children, or a view with
+   * another definition.
+   */
   public static Optional<String> changedRelation(Resolution then, Resolution now) {
     if (!then.found().equals(now.found())) {
       return Optional.of(then.name() + " was created, dropped, moved or renamed");
+    } else if (!then.children().equals(now.children())) {
+      return Optional.of(
+          "the tables that inherit from " + then.found() + "." + then.name() + " have changed");
     }
     return then.definition().equals(now.definition())
         ? Optional.empty()

@@ -7,6 +7,7 @@ import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Collations;
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.FunctionCatalog;
+import dev.deltagate.model.catalog.Inheritance;
 import dev.deltagate.model.catalog.Resolution;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.catalog.TableName;
@@ -97,6 +98,11 @@ public final class PostgresCatalog implements Catalog {
   @Override
   public Resolution resolve(String schema, String name) {
     return ask(() -> NameResolver.resolve(connection, schema, name));
+  }
+
+  @Override
+  public Optional<Inheritance> inheritance(TableName table) {
+    return Optional.of(ask(() -> NameResolver.inheritance(connection, table)));
   }
 
   @Override

@@ -122,7 +122,6 @@ class DdlTest extends SourceTest {
       delimiter = '|',
       value = {
         "DROP TABLE tasks | table db.public.tasks was dropped or renamed",
-        "CREATE TABLE subtasks () INHERITS (tasks) | public.subtasks inherits",
         "ALTER TABLE tasks REPLICA IDENTITY NOTHING | no replica identity"
       })
   void whatNoSnapshotCanMendStopsTheJobEvenIfItMayResync(String ddl, String reason) {

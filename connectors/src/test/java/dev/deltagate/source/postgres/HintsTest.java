@@ -69,14 +69,25 @@ class HintsTest extends SourceTest {
 
   @Test
   void aTableThatNoSqlCanFixIsNotPublished() {
-    database.execute("CREATE TABLE child () INHERITS (keyed); INSERT INTO child VALUES (1)");
+    database.execute("CREATE MATERIALIZED VIEW stored AS SELECT 1 AS id");
+    read("stored", "keyless");
+
+    paste(check());
+
+    assertThat(database.column("SELECT tablename FROM pg_publication_tables"))
+        .containsExactly("keyless");
+  }
+
+  @Test
+  void aChildThatIsNotReadIsNotPublished() {
+    database.execute("CREATE TABLE child () INHERITS (keyed); INSERT INTO child VALUES (7)");
     read("keyed", "keyless");
 
     paste(check());
 
-    database.execute("UPDATE keyed SET id = 2");
+    database.execute("UPDATE child SET id = 8");
     assertThat(database.column("SELECT tablename FROM pg_publication_tables"))
-        .containsExactly("keyless");
+        .containsExactlyInAnyOrder("keyed", "keyless");
   }
 
   @Test

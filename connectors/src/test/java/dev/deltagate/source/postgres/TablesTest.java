@@ -157,7 +157,6 @@ class TablesTest extends SourceTest {
                 "public.scratch is unlogged",
                 "materialized view",
                 "foreign table",
-                "public.child inherits",
                 "public.piece has no replica identity",
                 "ALTER TABLE public.piece REPLICA IDENTITY FULL"),
             (problem, expected) -> assertThat(problem).contains(expected));

@@ -70,8 +70,9 @@ record FromBinder(StatementContext context, Scope outer) {
           }
           From.Joined joined = (From.Joined) from;
           Entry left = bind(joined.left(), toTheLeft);
+          Entry right = bind(joined.right(), toTheLeft.plus(left.names()));
           return new JoinBinder(context, outer, joined)
-              .bind(left, bind(joined.right(), toTheLeft.plus(left.names())));
+              .bind(left, context.inheritedTables().asNames(joined, left, right).orElse(right));
         });
   }
 
@@ -113,7 +114,7 @@ record FromBinder(StatementContext context, Scope outer) {
     }
     Catalog.Entry found = context.sources().find(named, outer.source());
     if (!(found instanceof Catalog.View view)) {
-      return table((Table) found);
+      return context.inheritedTables().bind(named, (Table) found, this::table);
     }
     try {
       context.sources().requireSupported(view);
@@ -204,7 +205,10 @@ record FromBinder(StatementContext context, Scope outer) {
                   context.sources().collations().ofColumn(table, column), value)
               : value);
     } catch (Refusal refusal) {
-      return new NamedColumn(column.name(), Scalars.nullOf(column.type()), refusal);
+      return new NamedColumn(
+          column.name(),
+          Scalars.nullOf(column.type()),
+          refusal.within("generated column " + column.name(), Refusal.NOWHERE));
     }
   }
 }

@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A column that a query can name, and the expression that it stands for.
  *
- * @param refusal why a generated column cannot be computed; thrown only if the query uses the
- *     column
+ * @param refusal why it cannot be computed, as a generated column may not; thrown only if the query
+ *     uses the column
  */
 record NamedColumn(String name, Scalar value, @Nullable Refusal refusal) {
   NamedColumn(String name, Scalar value) {
@@ -20,7 +20,7 @@ record NamedColumn(String name, Scalar value, @Nullable Refusal refusal) {
 
   Scalar use(int at) {
     if (refusal != null) {
-      throw refusal.within("generated column " + name, at);
+      throw refusal.movedTo(at);
     }
     return value;
   }

@@ -30,6 +30,7 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
    * @param present true, or NULL where an outer join found no row of it
    * @param rowType the name of its rows' type; empty if it is a function's single value
    * @param rowLabels the field names of that type
+   * @param tableOid the system column, which only a table with children has here
    */
   record RangeVariable(
       String name,
@@ -38,7 +39,8 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
       Scalar present,
       String rowType,
       List<String> rowLabels,
-      boolean isJoin) {
+      boolean isJoin,
+      @Nullable Scalar tableOid) {
 
     /**
      * The same rows under an alias. Column aliases rename the fields of an anonymous row only:
@@ -52,7 +54,8 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
           present,
           rowType,
           rowType.equals(ANONYMOUS_ROW) ? NamedColumn.names(renamed) : rowLabels,
-          isJoin);
+          isJoin,
+          tableOid);
     }
 
     boolean isCalled(List<String> qualifier) {
@@ -85,14 +88,29 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
       String name, @Nullable TableName table, List<NamedColumn> fields, String rowType) {
     return of(
         new RangeVariable(
-            name, table, fields, Scalars.TRUE, rowType, NamedColumn.names(fields), false));
+            name, table, fields, Scalars.TRUE, rowType, NamedColumn.names(fields), false, null));
+  }
+
+  /** The rows of a table and of its children. */
+  static Namespace ofParent(TableName table, List<NamedColumn> fields, Scalar tableOid) {
+    String name = table.table();
+    return of(
+        new RangeVariable(
+            name, table, fields, Scalars.TRUE, name, NamedColumn.names(fields), false, tableOid));
   }
 
   /** The columns of a join under an alias. */
   static Namespace ofJoin(String alias, List<NamedColumn> fields) {
     return of(
         new RangeVariable(
-            alias, null, fields, Scalars.TRUE, ANONYMOUS_ROW, NamedColumn.names(fields), true));
+            alias,
+            null,
+            fields,
+            Scalars.TRUE,
+            ANONYMOUS_ROW,
+            NamedColumn.names(fields),
+            true,
+            null));
   }
 
   static Namespace of(RangeVariable range) {
@@ -108,12 +126,18 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
    * the function is called only once for it, since it may add to the plan.
    */
   Namespace map(UnaryOperator<Scalar> function) {
+    return map(field -> field.map(function), function);
+  }
+
+  Namespace mapColumns(UnaryOperator<NamedColumn> function) {
+    return map(function, UnaryOperator.identity());
+  }
+
+  private Namespace map(UnaryOperator<NamedColumn> columnFunction, UnaryOperator<Scalar> function) {
     IdentityHashMap<NamedColumn, NamedColumn> mapped = new IdentityHashMap<>();
     UnaryOperator<List<NamedColumn>> each =
         fields ->
-            fields.stream()
-                .map(field -> mapped.computeIfAbsent(field, old -> old.map(function)))
-                .toList();
+            fields.stream().map(field -> mapped.computeIfAbsent(field, columnFunction)).toList();
     return new Namespace(
         ranges.stream()
             .map(
@@ -125,7 +149,8 @@ record Namespace(List<RangeVariable> ranges, List<NamedColumn> columns) {
                         function.apply(range.present),
                         range.rowType,
                         range.rowLabels,
-                        range.isJoin))
+                        range.isJoin,
+                        range.tableOid == null ? null : function.apply(range.tableOid)))
             .toList(),
         each.apply(columns));
   }

@@ -73,7 +73,10 @@ final class Scope {
     int at = reference.at();
     List<String> parts = reference.parts();
     String name = parts.get(parts.size() - 1);
-    if (parts.size() > 1) {
+    Scalar tableOid = findTableOid(reference);
+    if (tableOid != null) {
+      return tableOid;
+    } else if (parts.size() > 1) {
       List<NamedColumn> fields = range(at, parts.subList(0, parts.size() - 1)).fields();
       NamedColumn field = Namespace.find(at, fields, name);
       if (field == null) {
@@ -94,6 +97,25 @@ final class Scope {
           reference, outwards().stream().flatMap(scope -> scope.names.columns().stream()).toList());
     }
     return whole.wholeRow(at);
+  }
+
+  /**
+   * The value of the term if it is the {@code tableoid} of a table with children; else null.
+   * Without a qualifier, that table must be all of the query's own FROM.
+   */
+  @Nullable Scalar findTableOid(Term term) {
+    if (!(term instanceof Term.Name name)
+        || !name.parts().get(name.parts().size() - 1).equals("tableoid")) {
+      return null;
+    }
+    List<String> qualifier = name.parts().subList(0, name.parts().size() - 1);
+    if (qualifier.isEmpty() && names.ranges().size() == 1) {
+      qualifier = List.of(names.ranges().get(0).name());
+    }
+    Namespace.RangeVariable range = qualifier.isEmpty() ? null : findRange(name.at(), qualifier);
+    return range == null || NamedColumn.names(range.fields()).contains("tableoid")
+        ? null
+        : range.tableOid();
   }
 
   /** Whether a name of two parts starts with an entry of FROM that has no such column. */

@@ -6,6 +6,7 @@ import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.FunctionCatalog;
 import dev.deltagate.model.catalog.FunctionDefinition;
+import dev.deltagate.model.catalog.Inheritance;
 import dev.deltagate.model.catalog.PlanBasis;
 import dev.deltagate.model.catalog.RejectedSqlException;
 import dev.deltagate.model.catalog.Resolution;
@@ -48,6 +49,7 @@ public final class SourceCatalogs {
   private final Map<TableName, List<String>> calledByViews = new HashMap<>();
   private final Set<PlanBasis.Revision> revisions = new LinkedHashSet<>();
   private final Set<String> bodies = new LinkedHashSet<>();
+  private final Map<TableName, Optional<Inheritance>> inheritances = new HashMap<>();
   private boolean emptyPath;
 
   public SourceCatalogs(Map<String, Catalog> catalogs) {
@@ -89,6 +91,10 @@ public final class SourceCatalogs {
     Catalog.Entry entry = entries.iterator().next();
     used.add(nameOf(entry).source());
     return entry;
+  }
+
+  Optional<Inheritance> inheritance(TableName table) {
+    return inheritances.computeIfAbsent(table, name -> catalog(name.source()).inheritance(name));
   }
 
   /** Whether a name in a function's body is a table's or a view's. */

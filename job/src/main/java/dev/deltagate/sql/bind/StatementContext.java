@@ -24,6 +24,7 @@ final class StatementContext {
   private final QueryOptions options;
   private final Set<FunctionDefinition> inlining = new HashSet<>();
   private final Map<TableName, NamedQuery> views = new HashMap<>();
+  private final InheritedTables inheritedTables = new InheritedTables(this);
   private int depth;
   private int terms;
 
@@ -39,6 +40,10 @@ final class StatementContext {
 
   NamedQuery view(TableName name) {
     return views.computeIfAbsent(name, unused -> new NamedQuery(variables));
+  }
+
+  InheritedTables inheritedTables() {
+    return inheritedTables;
   }
 
   QueryOptions options() {

@@ -131,6 +131,10 @@ record TermBinder(QueryLevel level) {
 
   private Scalar cast(Term.Cast cast) {
     SqlType type = Coercion.type(cast.at(), cast.type(), level.context().sources());
+    Scalar tableOid = level.scope().findTableOid(cast.operand());
+    if (tableOid != null && type.name().equals("regclass")) {
+      return level.context().inheritedTables().regclass(tableOid, type);
+    }
     Scalar operand =
         cast.operand() instanceof Term.ArrayOf array && type.element() != null
             ? new ArrayAndRowBinder(level).array(array, type)

@@ -8,7 +8,7 @@ public sealed interface From {
   int at();
 
   /** A table, view or CTE. {@code secondAt} is the offset of a qualified name's second part. */
-  record Named(int at, List<String> parts, int secondAt) implements From {}
+  record Named(int at, List<String> parts, int secondAt, boolean only) implements From {}
 
   /** A subquery. */
   record Derived(int at, SelectStatement query, boolean lateral) implements From {}

@@ -65,8 +65,6 @@ final class FromParser {
   private From primary() {
     boolean lateral = tokens.accept("lateral");
     int at = tokens.at();
-    tokens.refuse(
-        "only", "ONLY is not supported", "name the table alone, or one of its partitions");
     From entry;
     if (tokens.seesSubquery()) {
       entry = new From.Derived(at, tokens.parenthesised(queries), lateral);
@@ -106,13 +104,14 @@ final class FromParser {
   }
 
   From named() {
+    boolean only = tokens.accept("only");
     int at = tokens.at();
     int secondAt = tokens.peek(2).at();
     List<String> parts = new ArrayList<>(List.of(tokens.name()));
     while (tokens.accept(".")) {
       parts.add(tokens.label());
     }
-    From.Named table = new From.Named(at, parts, secondAt);
+    From.Named table = new From.Named(at, parts, secondAt, only);
     tables.add(table);
     return table;
   }

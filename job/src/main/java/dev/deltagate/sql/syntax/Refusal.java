@@ -32,6 +32,10 @@ public final class Refusal extends RuntimeException {
     return new Refusal(use, "in " + definition + ": " + reason, hint);
   }
 
+  public Refusal movedTo(int use) {
+    return new Refusal(use, reason, hint);
+  }
+
   /** This refusal and its hint, with the reason why another way was refused too. */
   public Refusal besides(String otherWay, Refusal other) {
     return new Refusal(offset, reason + ", and " + otherWay + ": " + other.reason, hint);

@@ -165,13 +165,6 @@ record InspectedPart(
           Problem.of(
               name + " is a system table, whose changes PostgreSQL does not publish",
               "query only your own tables");
-    } else if (row.getLong("parent") != 0 && !row.getBoolean("relispartition")) {
-      problem =
-          Problem.of(
-              "table "
-                  + name
-                  + " inherits from a table that is read, and inheritance is not supported",
-              "use declarative partitioning, or query the child tables with UNION ALL");
     }
     return Optional.ofNullable(problem);
   }

@@ -149,14 +149,29 @@ final class PublicationRepair {
               + ");");
     }
     if (!added.isEmpty()) {
-      statements.add(alter + " ADD TABLE " + String.join(", ", added.values()) + ";");
+      statements.add(alter + " ADD TABLE " + listed(added) + ";");
     }
     return statements;
   }
 
   private List<String> separatePublication() throws SQLException {
-    List<String> tables = publishable.stream().map(TableInspection::name).toList();
-    return List.of(create(options.slot(), " FOR TABLE " + String.join(", ", tables)));
+    Map<Long, String> tables = new LinkedHashMap<>();
+    publishable.forEach(table -> tables.put(table.version().oid(), table.name()));
+    return List.of(create(options.slot(), " FOR TABLE " + listed(tables)));
+  }
+
+  /**
+   * Names tables for a publication. A parent would bring its children along, and those that have no
+   * replica identity could then no longer be updated.
+   */
+  private String listed(Map<Long, String> tables) throws SQLException {
+    String isParent = "SELECT relhassubclass AND relkind = 'r' FROM pg_class WHERE oid = ?";
+    List<String> names = new ArrayList<>();
+    for (Map.Entry<Long, String> table : tables.entrySet()) {
+      boolean only = Sql.holds(connection, isParent, table.getKey().toString());
+      names.add((only ? "ONLY " : "") + table.getValue());
+    }
+    return String.join(", ", names);
   }
 
   private String create(String name, String tables) throws SQLException {

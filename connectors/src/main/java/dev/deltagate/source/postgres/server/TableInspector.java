@@ -17,7 +17,7 @@ import java.util.Optional;
  */
 public final class TableInspector {
   /**
-   * A table and its partitions at every level.
+   * A table and its partitions at every level. A child by {@code INHERITS} is a table of its own.
    *
    * <p>{@code born} tells a table that was created as a partition from one that was attached.
    * Attaching updates all its {@code pg_attribute} rows in the same command that adds the {@code
@@ -34,9 +34,10 @@ public final class TableInspector {
           AND has_table_privilege(c.oid, 'SELECT') IS NOT NULL
         UNION ALL
         SELECT h.inhrelid, h.inhparent, h.xmin, h.cmin::text::int8, f.depth + 1
-        FROM family f JOIN pg_inherits h ON h.inhparent = f.oid AND NOT h.inhdetachpending)
+        FROM family f JOIN pg_inherits h ON h.inhparent = f.oid AND NOT h.inhdetachpending
+          JOIN pg_class child ON child.oid = h.inhrelid AND child.relispartition)
       SELECT c.oid, f.parent, f.link, c.relfilenode, c.reltoastrelid, c.relkind, c.relpersistence,
-        c.relreplident, c.relispartition, greatest(c.reltuples, 0)::int8 AS estimate,
+        c.relreplident, greatest(c.reltuples, 0)::int8 AS estimate,
         c.relnamespace::regnamespace::text AS schema, quote_ident(c.relname) AS name,
         quote_ident(current_user) AS role, c.oid < 16384 AS built_in, row_security_active(c.oid) AS hides_rows,
         has_schema_privilege(c.relnamespace, 'USAGE') AS uses_schema,
