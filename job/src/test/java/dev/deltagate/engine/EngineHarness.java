@@ -275,7 +275,12 @@ public final class EngineHarness {
             table ->
                 at.has(table.source())
                     ? databases.get(table.source()).rowsAt(table, at.get(table.source()))
-                    : List.of())
+                    : List.of(),
+            at.sources().stream()
+                .filter(databases::containsKey)
+                .mapToLong(source -> databases.get(source).clockAt(at.get(source)))
+                .max()
+                .orElse(0))
         .rows(queries.get(query).plan().root());
   }
 

@@ -5,6 +5,7 @@ import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.value.Projection;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Times;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueOrder;
 import dev.deltagate.plan.AggregateCall;
@@ -12,15 +13,19 @@ import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.plan.SortColumn;
+import dev.deltagate.plan.TimedExpression;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
@@ -28,8 +33,13 @@ import java.util.stream.Stream;
 final class Recompute {
   private final Function<TableName, List<Row>> tables;
 
-  Recompute(Function<TableName, List<Row>> tables) {
+  private final long clock;
+  private List<Row> iteration = List.of();
+
+  /** The clock is in microseconds since 1970. */
+  Recompute(Function<TableName, List<Row>> tables, long clock) {
     this.tables = tables;
+    this.clock = clock - Times.EPOCH_DAY * Times.DAY;
   }
 
   List<Row> rows(Relation relation) {
@@ -58,6 +68,15 @@ final class Recompute {
           .flatMap(
               row -> LongStream.range(0, row.get(repeat.column()).asLong()).mapToObj(copy -> row))
           .toList();
+    } else if (relation instanceof Relation.Timed timed) {
+      TimedExpression.Timer timer = timed.expression().compile();
+      return rows(timed.input()).stream()
+          .map(row -> row.concat(Row.of(timer.evaluate(row, clock), Value.NULL)))
+          .toList();
+    } else if (relation instanceof Relation.Recursion recursion) {
+      return recursion(recursion);
+    } else if (relation instanceof Relation.Iteration) {
+      return iteration;
     } else if (relation instanceof Relation.Join join) {
       return join(join);
     } else if (relation instanceof Relation.Aggregate aggregate) {
@@ -72,6 +91,26 @@ final class Recompute {
           .toList();
     }
     return relation.inputs().stream().flatMap(input -> rows(input).stream()).toList();
+  }
+
+  private List<Row> recursion(Relation.Recursion recursion) {
+    int depthColumn = recursion.types().size() - 1;
+    Projection values = new Projection(IntStream.range(0, depthColumn).boxed().toList());
+    List<Row> outer = iteration;
+    List<Row> all = new ArrayList<>();
+    Set<Row> seen = new HashSet<>();
+    iteration = List.of();
+    do {
+      long done = iteration.isEmpty() ? -1 : iteration.get(0).get(depthColumn).asLong();
+      iteration =
+          rows(recursion.input()).stream()
+              .filter(row -> row.get(depthColumn).asLong() > done)
+              .filter(row -> !recursion.distinct() || seen.add(values.apply(row)))
+              .toList();
+      all.addAll(iteration);
+    } while (!iteration.isEmpty());
+    iteration = outer;
+    return all;
   }
 
   private List<Row> join(Relation.Join join) {

@@ -21,6 +21,7 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Output equals recomputation, under any batching, parallelism, crashes and rescaling. */
 public class SimulationTest {
@@ -53,7 +54,13 @@ public class SimulationTest {
           "SELECT v, min(v) OVER (PARTITION BY k ORDER BY v ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW) AS lo FROM a_bag",
           "SELECT id, array_agg(id) OVER (ORDER BY v DESC RANGE BETWEEN 2 PRECEDING AND 1 PRECEDING) AS ids FROM b_keyed",
           "SELECT k, count(v) OVER (ORDER BY k GROUPS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE TIES) AS n FROM a_bag",
-          "SELECT id, nth_value(v, 2) OVER w AS a, last_value(v) OVER w AS b FROM b_keyed WINDOW w AS (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)");
+          "SELECT id, nth_value(v, 2) OVER w AS a, last_value(v) OVER w AS b FROM b_keyed WINDOW w AS (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)",
+          "SELECT id FROM a_keyed WHERE k = 0 OR to_timestamp(id * v) <= now()",
+          "SELECT k, count(*) AS n FROM a_bag x JOIN b_keyed y USING (k) WHERE to_timestamp(x.v * y.id) > now() GROUP BY k",
+          "SELECT v, extract(second FROM now())::int / 7 + v AS w FROM b_bag",
+          "WITH RECURSIVE r (n) AS (SELECT k FROM a_keyed WHERE id < 4 UNION SELECT v FROM r JOIN b_bag ON k = n) SELECT n FROM r",
+          "WITH RECURSIVE r (n, d) AS (SELECT v, 0 FROM b_bag UNION ALL SELECT v, d + 1 FROM r JOIN a_keyed ON id = n AND d < 3) SELECT n, count(*) AS c FROM r GROUP BY n",
+          "WITH RECURSIVE r (n) AS (SELECT 0 UNION SELECT id FROM r JOIN a_keyed ON k = n WHERE to_timestamp(v * n * 5) <= now()) SELECT n FROM r");
 
   public static LongStream seeds() {
     return LongStream.range(0, SEEDS);
@@ -66,10 +73,10 @@ public class SimulationTest {
     List<ToyDatabase> sources = sources(random, seed % 2 == 0 ? 1 : 2);
     EngineHarness rig = rig(random, sources).start();
     EngineHarness.Saved old = rig.checkpoint();
-    sources.forEach(source -> IntStream.range(0, 25).forEach(i -> source.commitRandom(random)));
+    sources.forEach(source -> commitOrWait(source, random, 25));
     rig.runWithFaults();
     old = random.nextBoolean() ? rig.checkpoint() : old;
-    sources.forEach(source -> IntStream.range(0, 15).forEach(i -> source.commitRandom(random)));
+    sources.forEach(source -> commitOrWait(source, random, 15));
     rig.runWithFaults().restore(old);
     sources.forEach(source -> IntStream.range(0, 15).forEach(i -> source.commitRandom(random)));
     rig.runWithFaults();
@@ -89,10 +96,10 @@ public class SimulationTest {
     List<ToyDatabase> sources = sources(random, seed % 2 == 0 ? 1 : 2);
     Cursors gate = Cursors.NONE;
     for (ToyDatabase source : sources) {
-      IntStream.range(0, random.nextInt(12)).forEach(i -> source.commitRandom(random));
+      commitOrWait(source, random, random.nextInt(12));
       // On a commit, or between two.
       gate = gate.with(source.name, source.lastCursor() + random.nextInt(2));
-      IntStream.range(0, 12).forEach(i -> source.commitRandom(random));
+      commitOrWait(source, random, 12);
     }
     EngineHarness rig = rig(random, sources).startAfter(gate).start().runWithFaults();
 
@@ -142,6 +149,39 @@ public class SimulationTest {
                   .filter(delta -> ((Delta.Part) delta).cause() == Cause.RESYNC))
           .hasSizeLessThan(2);
       assertExact(rig, query, new Replica(rig.query(query).plan().schema()));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {0, 1, 2, 3, 4, 5, 6, 7})
+  void queriesOfTheClockAndRecursionsComeAndGoUnnoticedByTheOthers(long seed) {
+    Random random = new Random(seed);
+    ToyDatabase source = sources(random, 1).get(0);
+    List<String> edits =
+        QUERIES.stream()
+            .filter(sql -> sql.contains("now()") || sql.contains("RECURSIVE"))
+            .map(sql -> sql.replace("b_", "a_"))
+            .toList();
+    EngineHarness rig = new EngineHarness(random, source).define("kept", edits.get(3));
+    for (int round = 0; round < 6; round++) {
+      String name = "edit" + round;
+      String sql = edits.get(random.nextInt(edits.size()));
+      rig.define(name, sql).remove("edit" + (round - 1 - random.nextInt(2))).start();
+      commitOrWait(source, random, 8);
+      rig.runWithFaults();
+      assertExact(rig, name, new Replica(rig.query(name).plan().schema()));
+    }
+    assertExact(rig, "kept", new Replica(rig.query("kept").plan().schema()));
+    assertThat(rig.summary("kept")).noneMatch(batch -> batch.startsWith("resync"));
+  }
+
+  private static void commitOrWait(ToyDatabase source, Random random, int times) {
+    for (int i = 0; i < times; i++) {
+      if (random.nextInt(4) == 0) {
+        source.heartbeat();
+      } else {
+        source.commitRandom(random);
+      }
     }
   }
 

@@ -36,6 +36,7 @@ public final class ToyDatabase implements Catalog {
   private final List<Row> bagRows = new ArrayList<>();
   private final TreeMap<Long, Map<TableName, List<Row>>> history =
       new TreeMap<>(Long::compareUnsigned);
+  private final TreeMap<Long, Long> times = new TreeMap<>(Long::compareUnsigned);
   private long cursor;
 
   public ToyDatabase(String name, long firstCursor) {
@@ -79,7 +80,7 @@ public final class ToyDatabase implements Catalog {
     stream.add(new Change.Load(layouts(), 0));
     keyedRows.values().forEach(row -> stream.add(new Change.Insert(keyed.name().id(), row)));
     bagRows.forEach(row -> stream.add(new Change.Insert(bag.name().id(), row)));
-    stream.add(new Change.Loaded(remember()));
+    stream.add(new Change.Loaded(remember(), clockAt(cursor)));
   }
 
   /**
@@ -114,7 +115,7 @@ public final class ToyDatabase implements Catalog {
     }
     unread.retainAll(keyedRows.keySet());
     unread.forEach(id -> stream.add(new Change.Insert(table, keyedRows.get(id))));
-    stream.add(new Change.Loaded(remember()));
+    stream.add(new Change.Loaded(remember(), clockAt(cursor)));
   }
 
   /** Makes random writes that the stream never shows. */
@@ -147,8 +148,18 @@ public final class ToyDatabase implements Catalog {
 
   public long commit() {
     long end = remember();
-    stream.add(new Change.Commit(end, new Transaction(history.size(), end - 1, history.size())));
+    stream.add(new Change.Commit(end, new Transaction(history.size(), end - 1, clockAt(end))));
     return end;
+  }
+
+  /** Lets time pass without a write. */
+  public void heartbeat() {
+    stream.add(new Change.Heartbeat(remember(), clockAt(cursor)));
+  }
+
+  /** In microseconds since 1970. Each load, commit and heartbeat takes a second. */
+  long clockAt(long at) {
+    return times.floorEntry(at) == null ? 0 : times.floorEntry(at).getValue();
   }
 
   public void put(long id, long k, long v) {
@@ -167,6 +178,7 @@ public final class ToyDatabase implements Catalog {
 
   private long remember() {
     cursor += 10;
+    times.put(cursor, (times.size() + 1) * 1_000_000L);
     history.put(
         cursor,
         Map.of(keyed.name(), List.copyOf(keyedRows.values()), bag.name(), List.copyOf(bagRows)));
