@@ -95,4 +95,38 @@ class RecursionTest {
             1);
     assertThat(query.catchUp().rows()).containsExactly("{\"count\": 5001}");
   }
+
+  @Test
+  void aWideOneIsStoppedInTheMiddleOfADepth() {
+    // Depth 2 is within the limit, and depth 3 has a hundred times as many rows.
+    plantTree(100);
+    SqlOracle.Kept query =
+        oracle.keep(
+            """
+            WITH RECURSIVE r (n) AS (SELECT 0::bigint UNION ALL SELECT n * 100 + id FROM r, nodes WHERE n < 1000000)
+            SELECT count(*) FROM r""",
+            1,
+            new QueryOptions(List.of(), true, 1000, false));
+    assertThat(query.catchUp().error()).contains("recursion-limit");
+    assertThat(query.reads()).isLessThan(1_000_000);
+    oracle.execute("DELETE FROM nodes WHERE id > 3");
+    oracle.assertAgrees(query);
+  }
+
+  @Test
+  void aRowThatDoublesIsStoppedHoweverManyRowsAreRead() {
+    plantTree(1000);
+    assertThat(
+            oracle
+                .keep(
+                    """
+                    WITH RECURSIVE r (id, s) AS (
+                      SELECT 1, 'x' UNION ALL SELECT n.id, s || s FROM r JOIN nodes n ON n.id = r.id WHERE length(s) < 2000000)
+                    SELECT count(*) FROM r""",
+                    1,
+                    new QueryOptions(List.of(), true, 20_000, false))
+                .catchUp()
+                .error())
+        .contains("recursion-limit");
+  }
 }

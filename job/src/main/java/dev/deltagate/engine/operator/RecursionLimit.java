@@ -16,13 +16,20 @@ import java.util.Map;
  * derive {@code limit} rows below depth 100, and in all that many more than 100 for each row that
  * it reads. A row counts once more for each 100 bytes, since a path grows with its depth.
  *
- * <p>Only depths that are final are counted, so the verdict follows from the data alone.
+ * <p>A row of over a megabyte counts as deep from depth 11 on. One that doubles at each depth would
+ * otherwise outgrow the heap before a large table's allowance is used up.
+ *
+ * <p>Only derivations that are final are counted, so the verdict follows from the data alone.
  */
 final class RecursionLimit {
   private static final int SHALLOW = 100;
   private static final int ROWS_FOR_EACH_INPUT = 100;
   private static final int ROW_BYTES = 100;
+  private static final int LARGE_ROW_BYTES = 1 << 20;
+  private static final int SHALLOW_IF_LARGE = 10;
   private static final byte[] NOTHING = new byte[0];
+  private static final byte[] ALL = {1};
+  private static final byte[] DEEP = {2};
 
   private final int limit;
   private final Store store;
@@ -30,6 +37,7 @@ final class RecursionLimit {
   private final int bucket;
   private final RowOutput output;
   private final Map<Long, Long> unsaved = new HashMap<>();
+  private final Map<Long, Long> unsavedDeep = new HashMap<>();
   private final Cell summary;
   private long inputs;
   private boolean reported;
@@ -56,6 +64,9 @@ final class RecursionLimit {
 
   void derived(long depth, Row row, long weight) {
     unsaved.merge(depth, size(row, weight), Long::sum);
+    if (depth > (row.bytes().length > LARGE_ROW_BYTES ? SHALLOW_IF_LARGE : SHALLOW)) {
+      unsavedDeep.merge(depth, size(row, weight), Long::sum);
+    }
   }
 
   private static long size(Row row, long weight) {
@@ -65,13 +76,12 @@ final class RecursionLimit {
   /** Whether the rows down to this depth are too many. */
   boolean isExceededBy(long depth) {
     flush();
-    SortedBag sizes = sizes();
-    if (sizes.total() <= limit) {
+    SortedBag all = sizes(ALL);
+    if (all.total() <= limit) {
       return false;
     }
-    long all = sizes.rank(RecursionOperator.item(depth + 1, NOTHING));
-    return all > limit + ROWS_FOR_EACH_INPUT * inputs
-        || all - sizes.rank(RecursionOperator.item(SHALLOW + 1, NOTHING)) > limit;
+    byte[] end = RecursionOperator.item(depth + 1, NOTHING);
+    return all.rank(end) > limit + ROWS_FOR_EACH_INPUT * inputs || sizes(DEEP).rank(end) > limit;
   }
 
   void report(boolean exceeded) {
@@ -87,14 +97,8 @@ final class RecursionLimit {
   }
 
   void flush() {
-    SortedBag sizes = sizes();
-    unsaved.forEach(
-        (depth, size) -> {
-          if (size != 0) {
-            sizes.add(RecursionOperator.item(depth, NOTHING), size);
-          }
-        });
-    unsaved.clear();
+    save(unsaved, ALL);
+    save(unsavedDeep, DEEP);
     byte[] bytes =
         inputs == 0 && !reported
             ? null
@@ -104,8 +108,18 @@ final class RecursionLimit {
     }
   }
 
-  /** The size of the derived rows, by depth. */
-  private SortedBag sizes() {
-    return new SortedBag(store, space, bucket, new byte[] {1});
+  private void save(Map<Long, Long> changes, byte[] which) {
+    changes.forEach(
+        (depth, size) -> {
+          if (size != 0) {
+            sizes(which).add(RecursionOperator.item(depth, NOTHING), size);
+          }
+        });
+    changes.clear();
+  }
+
+  /** The size of all derived rows, or of the deep ones, by depth. */
+  private SortedBag sizes(byte[] which) {
+    return new SortedBag(store, space, bucket, which);
   }
 }

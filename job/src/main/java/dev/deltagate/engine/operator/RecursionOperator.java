@@ -21,6 +21,10 @@ import org.jspecify.annotations.Nullable;
  * <p>That makes deleting from a cycle work. Under UNION a row is emitted at its least depth. If it
  * loses that derivation, it is retracted; by the time that its next one has its turn, that is gone
  * as well if it depended on the row itself.
+ *
+ * <p>Within a depth, rows that have lost a derivation go first. From then on the next depth can
+ * only grow, so an endless recursion is stopped as soon as that is too large, without deriving all
+ * of it.
  */
 final class RecursionOperator implements IncrementalOperator {
   /** The spaces of the operator, counted from its first. Bags take two. */
@@ -34,6 +38,14 @@ final class RecursionOperator implements IncrementalOperator {
   private static final int DEPTH_BYTES = 8;
   private static final byte[] NO_KEY = new byte[0];
 
+  /** The byte between the depth and the key in the agenda. */
+  private static final byte LOST = 0;
+
+  private static final byte GAINED = 1;
+
+  /** How many rows are emitted before the limit is checked again. */
+  private static final int STEP_ROWS = 100;
+
   private record Emitted(Row row, long copies) {}
 
   private final Store store;
@@ -43,6 +55,9 @@ final class RecursionOperator implements IncrementalOperator {
   private final int depthColumn;
   private final @Nullable KeyEncoder distinct;
   private final RecursionLimit limit;
+
+  /** Whether a new row can take back what others derive, as by outranking them. */
+  private final boolean ranksRows;
 
   RecursionOperator(
       Relation.Recursion recursion, Store store, long space, int bucket, RowOutput output) {
@@ -56,6 +71,11 @@ final class RecursionOperator implements IncrementalOperator {
             ? KeyEncoder.bySql(IntStream.range(0, depthColumn).boxed().toList(), recursion.types())
             : null;
     this.limit = new RecursionLimit(recursion.limit(), store, space + SIZES, bucket, output);
+    this.ranksRows =
+        recursion.descendants().stream()
+            .filter(step -> step instanceof Relation.TopK || step instanceof Relation.Window)
+            .flatMap(step -> step.descendants().stream())
+            .anyMatch(Relation.Iteration.class::isInstance);
   }
 
   RecursionLimit limit() {
@@ -73,7 +93,7 @@ final class RecursionOperator implements IncrementalOperator {
     limit.derived(depth, row, weight);
     Emitted emitted = distinct == null ? null : read(store.cell(space + EMITTED, bucket, key));
     if (emitted == null || depth <= depth(emitted.row)) {
-      agenda().add(item(depth, key), 1);
+      agenda().add(task(depth, weight < 0 ? LOST : GAINED, key), 1);
     }
   }
 
@@ -82,20 +102,26 @@ final class RecursionOperator implements IncrementalOperator {
     limit.flush();
   }
 
-  /** Emits the changes of the lowest depth that has any. Returns false if there is none to emit. */
+  /**
+   * Emits some changes of the lowest depth that has any. Returns false if there is none to emit.
+   */
   boolean step() {
     SortedBag agenda = agenda();
     long depth = agenda.isEmpty() ? Long.MAX_VALUE - 1 : depth(agenda.first());
-    boolean exceeded = limit.isExceededBy(depth);
+    boolean onlyGrows = !ranksRows && !agenda.isEmpty() && agenda.first()[DEPTH_BYTES] == GAINED;
+    boolean exceeded = limit.isExceededBy(onlyGrows ? depth + 1 : depth);
     if (exceeded || agenda.isEmpty()) {
       limit.report(exceeded);
       return false;
     }
     // What is emitted can come straight back and change the agenda, so it is read anew each time.
-    for (; !agenda.isEmpty() && depth(agenda.first()) == depth; agenda = agenda()) {
+    for (int left = ranksRows ? Integer.MAX_VALUE : STEP_ROWS;
+        left > 0 && !agenda.isEmpty() && depth(agenda.first()) == depth;
+        left--) {
       byte[] item = agenda.first();
       agenda.add(item, -agenda.weight(item));
-      examine(Arrays.copyOfRange(item, DEPTH_BYTES, item.length), depth, agenda);
+      examine(Arrays.copyOfRange(item, DEPTH_BYTES + 1, item.length), depth, agenda);
+      agenda = agenda();
     }
     return true;
   }
@@ -114,7 +140,7 @@ final class RecursionOperator implements IncrementalOperator {
     } else if (before != null && depth(before.row) > depth) {
       return;
     } else if (least != null) {
-      agenda.add(item(depth(least), key), 1);
+      agenda.add(task(depth(least), GAINED, key), 1);
     }
     if (Objects.equals(before, after)) {
       return;
@@ -160,6 +186,10 @@ final class RecursionOperator implements IncrementalOperator {
 
   private static long depth(byte[] item) {
     return new ByteReader(item).readFixed(DEPTH_BYTES);
+  }
+
+  private static byte[] task(long depth, byte kind, byte[] key) {
+    return new ByteWriter().writeFixed(depth, DEPTH_BYTES).writeByte(kind).write(key).toArray();
   }
 
   /** Bytes that sort by depth. */
