@@ -5,6 +5,7 @@ import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.config.QueryDefinition;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.Manifest;
@@ -46,7 +47,11 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
                 query.skipInitial(),
                 query.skipsEdits(),
                 text.everyWrite(),
-                query.options(),
+                new QueryOptions(
+                    text.options().assumeImmutable(),
+                    text.options().serverCalls(),
+                    text.options().recursionLimit(),
+                    text.options().skipsErrors()),
                 query.destinations()));
       }
     }

@@ -146,7 +146,7 @@ public final class CompiledPipeline implements AutoCloseable {
   }
 
   static QueryText text(QueryDefinition query) {
-    return new QueryText(query.sql(), query.key(), query.everyWrite());
+    return CompiledQuery.text(query.sql(), query.key(), query.everyWrite(), query.options());
   }
 
   /** Also tests the servers' settings, the privileges and the sinks. */

@@ -104,6 +104,12 @@ class ApplicationFunctionsTest {
         .set("queries/marked", "server-calls", "false")
         .command("check")
         .failed(2, "server-calls: false");
+    // Also for a query that has run, it is a mistake in the file and not the work of DDL.
+    project.set("queries/marked", "server-calls", "true").catchUp();
+    project
+        .set("queries/marked", "server-calls", "false")
+        .command("run", "--until", "now")
+        .failed(2, "server-calls: false");
   }
 
   @Test
@@ -125,5 +131,24 @@ class ApplicationFunctionsTest {
     assertThat(project.transcript("seats").rows()).containsExactly("{total=17}");
     assertThat(project.transcript("seats").batches().get(2).commit().get("omitted").asInt())
         .isZero();
+  }
+
+  @Test
+  void underOnErrorSkipABadElementLeavesItsNeighboursIn() {
+    String sql =
+        "SELECT other.id FROM notes, unnest(string_to_array(seats, ',')) seat, notes other WHERE other.id = seat::int";
+    database.execute("UPDATE notes SET seats = '1,ten,2,six' WHERE id = 1");
+    project.query("held", sql).query("seats", sql).set("queries/seats", "on-error", "skip");
+    project.command("run", "--until", "now").failed(1, "held");
+    assertThat(project.transcript("seats").rows()).containsExactly("{id=1}", "{id=2}", "{id=2}");
+    assertThat(project.transcript("seats").batches().get(0).commit().get("omitted").asInt())
+        .isEqualTo(2);
+
+    project.set("queries/held", "on-error", "skip").catchUp();
+    assertThat(project.transcript("held").rows()).isEqualTo(project.transcript("seats").rows());
+    database.execute("UPDATE notes SET seats = '1' WHERE id = 1");
+    project.set("queries/seats", "on-error", "hold").catchUp();
+    project.transcript("held").assertEndsAt(database, sql);
+    project.transcript("seats").assertEndsAt(database, sql);
   }
 }

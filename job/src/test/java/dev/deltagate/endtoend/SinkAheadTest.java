@@ -89,6 +89,19 @@ class SinkAheadTest {
   }
 
   @Test
+  void turningOnErrorSkipOffIsSuchAnEdit() throws IOException {
+    String sql = "SELECT id, 100 / (v - 3) AS share FROM t";
+    project.set("queries/q", "sql", sql).set("queries/q", "on-error", "skip");
+    TestSink webhook = sink(TestSink.Kind.WEBHOOK);
+    deliverThenLoseTheCheckpoint();
+    database.execute("DELETE FROM t WHERE id = 3");
+
+    project.set("queries/q", "on-error", "hold").catchUp();
+    assertSinksHold(sql);
+    assertThat(webhook.transcript().causes()).startsWith("snapshot", "transaction", "transaction");
+  }
+
+  @Test
   void anEditWhoseOldQueryCannotRunIsRefusedUntilAResend() throws IOException {
     sink(TestSink.Kind.WEBHOOK);
     sink(TestSink.Kind.TABLE);

@@ -10,5 +10,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param key null if it is derived
  */
-public record QueryText(String sql, @Nullable List<String> key, boolean everyWrite)
-    implements Serializable {}
+public record QueryText(String sql, @Nullable List<String> key, boolean everyWrite, Options options)
+    implements Serializable {
+
+  /** The query's keys that decide whether it can be planned, and what its result is. */
+  public record Options(
+      List<String> assumeImmutable, boolean serverCalls, int recursionLimit, boolean skipsErrors)
+      implements Serializable {}
+}

@@ -3,6 +3,7 @@ package dev.deltagate.engine.dataflow;
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.Digest;
+import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.problem.DeltagateException;
@@ -10,6 +11,7 @@ import dev.deltagate.savepoint.QueryText;
 import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A query as the engine runs it.
@@ -28,6 +30,7 @@ public record CompiledQuery(
     List<QuerySink> sinks,
     String failure)
     implements Serializable {
+  static final String SKIPPING_ERRORS = "\0skipping errors";
 
   /**
    * One of its sinks.
@@ -59,7 +62,12 @@ public record CompiledQuery(
   /** A query without its SQL text, for callers that have only a plan. */
   public static CompiledQuery of(
       String name, QueryPlan plan, boolean skipInitial, boolean everyWrite, List<QuerySink> sinks) {
-    return of(name, new QueryText(version(plan), null, everyWrite), plan, skipInitial, sinks);
+    return of(
+        name,
+        text(version(plan), null, everyWrite, QueryOptions.DEFAULT),
+        plan,
+        skipInitial,
+        sinks);
   }
 
   public static CompiledQuery of(
@@ -91,7 +99,41 @@ public record CompiledQuery(
 
   /** The same query, with or without {@code on-edit: skip} and {@code on-error: skip}. */
   public CompiledQuery skipping(boolean edits, boolean errors) {
-    return new CompiledQuery(name, version, text, plan, skipInitial, edits, errors, sinks, failure);
+    String own = failure.isEmpty() ? version(plan) : Digest.hex(failure);
+    return new CompiledQuery(
+        name,
+        errors ? Digest.hex(own + SKIPPING_ERRORS) : own,
+        text,
+        plan,
+        skipInitial,
+        edits,
+        errors,
+        sinks,
+        failure);
+  }
+
+  public static QueryText text(
+      String sql, @Nullable List<String> key, boolean everyWrite, QueryOptions options) {
+    return new QueryText(
+        sql,
+        key,
+        everyWrite,
+        new QueryText.Options(
+            options.assumeImmutable(),
+            options.serverCalls(),
+            options.recursionLimit(),
+            options.skipsErrors()));
+  }
+
+  /** Changes with an edit that can change the result. */
+  public long textDigest() {
+    int limit = text.options().recursionLimit();
+    return Digest.of(
+        text.sql()
+            + "\0"
+            + text.key()
+            + (limit == QueryOptions.DEFAULT.recursionLimit() ? "" : "\0" + limit)
+            + (skipsErrors ? SKIPPING_ERRORS : ""));
   }
 
   private static String version(QueryPlan plan) {

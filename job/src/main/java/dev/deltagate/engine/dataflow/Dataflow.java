@@ -132,7 +132,6 @@ public record Dataflow(
                 query ->
                     query.name()
                         + query.version()
-                        + (query.skipsErrors() ? " skipping errors" : "")
                         + query.sinks().stream().map(CompiledQuery.QuerySink::digestText).toList())
             .toList()
             .toString());

@@ -80,11 +80,16 @@ final class DataflowBuilder {
     }
   }
 
+  /** Edges carry other rows under {@code on-error: skip}, so only such queries share their ends. */
+  private String sharers(int level) {
+    return level > 0 && queries.get(query).skipsErrors() ? CompiledQuery.SKIPPING_ERRORS : "";
+  }
+
   private int node(Relation relation, int level, int within) {
     String owner =
         within >= 0
             ? "loop " + nodes.get(within).space()
-            : placement(relation).shareable ? "" : queries.get(query).identity();
+            : placement(relation).shareable ? sharers(level) : queries.get(query).identity();
     String identity = "node\0" + level + "\0" + owner + "\0" + fingerprints.of(relation);
     int index = made.computeIfAbsent(identity, unused -> nodes.size());
     boolean isNew = index == nodes.size();

@@ -19,9 +19,24 @@ final class EdgeRunner {
   private @Nullable Row held;
   private long heldWeight;
 
+  /** The row that is being run, with its key columns. */
+  private Row origin = Row.EMPTY;
+
+  /**
+   * If one of a set-returning function's rows fails, the later ones are run only under {@code
+   * skipsErrors}. Otherwise the result is held anyway, and stored state has gone without them.
+   */
   EdgeRunner(
-      List<Relation.Unary> steps, EdgeSteps.RowConsumer end, ErrorPorts errors, RowLabels labels) {
-    this.steps = EdgeSteps.compile(steps, this::hold);
+      List<Relation.Unary> steps,
+      EdgeSteps.RowConsumer end,
+      ErrorPorts errors,
+      RowLabels labels,
+      boolean skipsErrors) {
+    this.steps =
+        EdgeSteps.compile(
+            steps,
+            this::hold,
+            next -> skipsErrors ? (row, weight) -> attempt(next, row, weight) : next);
     this.end = end;
     this.errors = errors;
     this.labels = labels;
@@ -29,10 +44,15 @@ final class EdgeRunner {
 
   /** {@code whole} is the row with its key columns, by which an error names it. */
   void run(Row whole, Row row, long weight) {
+    origin = whole;
+    attempt(steps, row, weight);
+  }
+
+  private void attempt(EdgeSteps.RowConsumer next, Row row, long weight) {
     try {
-      steps.accept(row, weight);
+      next.accept(row, weight);
     } catch (DataException e) {
-      errors.add(String.valueOf(e.getMessage()), labels.describe(whole), weight);
+      errors.add(String.valueOf(e.getMessage()), labels.describe(origin), weight);
     }
   }
 

@@ -8,6 +8,7 @@ import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.Relation;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /** Compiles the stateless relations of an edge into one function of weighted rows. */
 final class EdgeSteps {
@@ -19,10 +20,13 @@ final class EdgeSteps {
 
   private EdgeSteps() {}
 
-  static RowConsumer compile(List<Relation.Unary> steps, RowConsumer end) {
+  /** {@code forEachMade} wraps the steps that follow a set-returning function. */
+  static RowConsumer compile(
+      List<Relation.Unary> steps, RowConsumer end, UnaryOperator<RowConsumer> forEachMade) {
     RowConsumer next = end;
     for (int i = steps.size() - 1; i >= 0; i--) {
-      next = compile(steps.get(i), next);
+      Relation.Unary step = steps.get(i);
+      next = compile(step, step instanceof Relation.Expand ? forEachMade.apply(next) : next);
     }
     return next;
   }

@@ -49,7 +49,8 @@ public final class Fanout implements RowOutput {
               edge.steps(),
               Partitioner.end(dataflow, edge, sender),
               new ErrorPorts(dataflow, queries, served, pages),
-              outputLabels);
+              outputLabels,
+              dataflow.queries().get(queries.get(0)).skipsErrors());
       runners.add(runner);
       if (edge.toResult() && dataflow.queries().get(edge.target()).everyWrite()) {
         forwarders.add(

@@ -8,7 +8,6 @@ import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Checksum;
 import dev.deltagate.model.delta.Position;
 import dev.deltagate.model.delta.Stamp;
-import dev.deltagate.model.value.Digest;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +34,7 @@ final class Stamper {
   /** For a query that has no state, or has state of format 1. */
   Stamper(CompiledQuery query, String version, long epoch) {
     this.presentVersion = query.version();
-    this.presentTextDigest = Digest.of(query.text().sql() + "\0" + query.text().key());
+    this.presentTextDigest = query.textDigest();
     this.version = version;
     this.epoch = epoch;
   }
