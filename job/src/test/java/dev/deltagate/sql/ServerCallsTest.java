@@ -96,4 +96,11 @@ class ServerCallsTest {
     assertThat(oracle.compile("SELECT counter(n) FROM t").warnings().toString())
         .contains("declared IMMUTABLE", "FROM log");
   }
+
+  @Test
+  void anErrorNamesItsRowWithoutOtherCallsAnswers() {
+    oracle.execute("DELETE FROM t WHERE id > 1");
+    assertThat(oracle.keep("SELECT id, same(same(words))::int AS n FROM t", 1).catchUp().error())
+        .endsWith("(t.id=1, t.words=word 1)");
+  }
 }

@@ -23,6 +23,11 @@ import java.util.stream.IntStream;
 public final class RowLabels {
   private static final int LONGEST_VALUE = 120;
 
+  /**
+   * The name of a column that does not help to find a row, and may change while the row does not.
+   */
+  private static final String HIDDEN = "";
+
   private record Label(String name, int index, SqlType type) {}
 
   private final List<Label> labels = new ArrayList<>();
@@ -34,15 +39,14 @@ public final class RowLabels {
 
   public static RowLabels of(List<String> names, List<SqlType> types, List<Integer> shown) {
     RowLabels labels = new RowLabels(List.of());
-    shown.forEach(i -> labels.labels.add(new Label(names.get(i), i, types.get(i))));
+    shown.stream()
+        .filter(i -> !names.get(i).equals(HIDDEN))
+        .forEach(i -> labels.labels.add(new Label(names.get(i), i, types.get(i))));
     return labels;
   }
 
   /** For the rows that a node emits. A table's row is shown with its identity. */
   public static RowLabels ofOutput(Relation relation) {
-    if (relation instanceof Relation.Timed || relation instanceof Relation.ServerCall) {
-      return ofFailure(relation);
-    }
     if (!(relation instanceof Relation.Scan scan)) {
       return of(
           names(relation),
@@ -113,7 +117,10 @@ public final class RowLabels {
       names.addAll(inputs);
     }
     int width = relation.types().size();
-    names.addAll(Collections.nCopies(Math.max(0, width - names.size()), "value"));
+    boolean internal =
+        relation instanceof Relation.Timed || relation instanceof Relation.ServerCall;
+    names.addAll(
+        Collections.nCopies(Math.max(0, width - names.size()), internal ? HIDDEN : "value"));
     return names.subList(0, width);
   }
 
