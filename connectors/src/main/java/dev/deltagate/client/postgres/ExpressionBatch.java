@@ -77,10 +77,16 @@ public final class ExpressionBatch {
     }
   }
 
+  /** Whether the server lacks something that was named, or the role may not use it. */
+  public static boolean isAboutNames(SQLException error) {
+    String state = ServerErrors.state(error);
+    return state.startsWith("42") || state.startsWith("3F");
+  }
+
   private boolean isAboutRows(SQLException error) throws SQLException {
     ServerErrorMessage server = ServerErrors.fromServer(error);
     String state = ServerErrors.state(error);
-    if (state.startsWith("42") || state.startsWith("3F")) {
+    if (isAboutNames(error)) {
       // An unknown name or a missing privilege is the statement's fault if it shows without rows.
       run(List.of());
     }

@@ -41,7 +41,12 @@ final class PooledFunctions implements FunctionServer {
     } catch (SQLException e) {
       // The job restarts. If DDL is the cause, the source then finds the plan outdated.
       Problem problem = ServerErrors.problem(options.endpoint(), e).about(options.subject());
-      String message = problem.message() + " (in a function that a query has the server compute)";
+      String message =
+          problem.message()
+              + " (in a function that a query has the server compute"
+              + (ExpressionBatch.isAboutNames(e)
+                  ? "; restore the function or the privilege, or stop and run again to hold only that query)"
+                  : ")");
       throw new UncheckedIOException(message, new IOException(message, e));
     }
   }
