@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
+import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -200,5 +201,53 @@ class ClockTest {
     assertThat(project.transcript("due").batches().get(0).commit().has("clock")).isFalse();
     project.query("due", DUE).catchUp();
     assertThat(database.value(heartbeats)).isNotEqualTo("0");
+  }
+
+  @Test
+  void onEditSkipDoesNotSwallowWhatFellDueMeanwhile() {
+    database.execute("ALTER TABLE timers ADD muted boolean DEFAULT false");
+    project.set("queries/due", "on-edit", "skip").catchUp();
+    add(1, "now() + interval '3 s'");
+    project.catchUp();
+    awaitAllDue();
+    project.query("due", DUE + " AND NOT muted").catchUp();
+    assertThat(project.transcript("due").rows()).containsExactly("{id=1}");
+  }
+
+  @Test
+  void lostStateIsRebuiltWithTheClockOfTheSnapshotAtItsCursor() throws IOException {
+    database.execute("ALTER TABLE timers REPLICA IDENTITY FULL");
+    project.set("sources/db", "retain", "1h").set("pipeline", "clock-interval", "1h").catchUp();
+    add(1, "clock_timestamp() + interval '200 ms'");
+    awaitAllDue();
+    FileUtils.deleteDirectory(project.resolve("state").toFile());
+    try (Run run = project.query("later", DUE).set("queries", "due", null).start()) {
+      project.awaitBatches("later", 1);
+      assertThat(run.isDone()).isFalse();
+    }
+    FileUtils.deleteDirectory(project.resolve("state").toFile());
+    add(2, "DEFAULT");
+
+    project.catchUp("--start-after", project.transcript("later").batches().get(0).cursor());
+    assertThat(project.transcript("later").causes()).containsExactly("snapshot", "transaction");
+    assertThat(project.transcript("later").rows()).containsExactly("{id=1}", "{id=2}");
+  }
+
+  @Test
+  void lostStateIsRebuiltAtATimeBatchAndAReplayGivesTheSameRecords() throws IOException {
+    database.execute("ALTER TABLE timers REPLICA IDENTITY FULL");
+    project.set("sources/db", "retain", "1h");
+    try (Run run = project.start()) {
+      project.awaitBatches("due", 1);
+      IntStream.range(0, 4).forEach(i -> add(i, "now() + interval '300 ms' * " + (i + 1)));
+      awaitAllDelivered();
+      assertThat(run.isDone()).isFalse();
+    }
+    List<Transcript.Received> batches = project.transcript("due").batches();
+    FileUtils.deleteDirectory(project.resolve("state").toFile());
+    FileUtils.deleteDirectory(project.resolve("out").toFile());
+
+    project.catchUp("--start-after", batches.get(1).cursor());
+    assertThat(project.transcript("due").batches()).isEqualTo(batches.subList(2, batches.size()));
   }
 }

@@ -115,7 +115,8 @@ final class Publisher {
     if (action != Action.WAIT && action != Action.HOLD_FOR_ERROR) {
       markPublished(tick, incomplete);
     } else if (!tick.gated()
-        && (!rows.writes.isEmpty() || (incomplete && tick.transaction() != null))) {
+        && (!rows.writes.isEmpty()
+            || (incomplete && (tick.transaction() != null || tick.kind() == Tick.Kind.TIME)))) {
       output.missTransactions();
     }
     rows.writes.clear();
@@ -237,7 +238,8 @@ final class Publisher {
 
   /**
    * Whether the user's edit is all that the sinks have not had. Otherwise the difference also holds
-   * what transactions did, which cannot be told apart from the edit and must not be lost.
+   * what transactions or the clock did, which cannot be told apart from the edit and must not be
+   * lost.
    */
   private boolean differsOnlyByEdit(Tick tick) {
     return output.baseline() == OutputState.Baseline.FORMER_VERSION
@@ -269,9 +271,12 @@ final class Publisher {
     }
   }
 
-  /** Whether other rows are left out for their errors than at the last batch. */
+  /**
+   * Whether other rows are left out for their errors than at the last batch. After an edit they may
+   * be, since the former version's errors are not kept.
+   */
   private boolean omitsOthers() {
-    return query.skipsErrors() && rows.errors.haveChanged();
+    return query.skipsErrors() && (rows.errors.haveChanged() || !output.isCurrent());
   }
 
   /** The present rows become what later ticks are compared with. */

@@ -196,7 +196,7 @@ final class TickCloser {
     OptionalLong known = cursors.find(source);
     boolean falls =
         known.isPresent()
-            && (mark instanceof Change.Commit || mark instanceof Change.Heartbeat
+            && ((mark instanceof Change.Commit || mark instanceof Change.Heartbeat)
                 ? !Lsn.isAfter(mark.cursor(), known.getAsLong())
                 : Lsn.isAfter(known.getAsLong(), mark.cursor()));
     if (falls && mark instanceof Change.Loaded && resend.restartsAll()) {

@@ -1,5 +1,6 @@
 package dev.deltagate.source.postgres.server;
 
+import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.source.postgres.protocol.ReplicationMessage;
@@ -14,22 +15,36 @@ public final class LogMessages {
       SELECT bool_or(has_function_privilege(oid, 'EXECUTE')) FROM pg_proc
       WHERE proname = 'pg_logical_emit_message' AND proargtypes[2] = 'text'::regtype""";
 
+  private static final String INSUFFICIENT_PRIVILEGE = "42501";
+
   private LogMessages() {}
 
   /** The commit does not wait for a synchronous standby. */
   public static void write(Connection connection, String content) throws SQLException {
     Sql.transaction(
         connection,
-        "",
+        "ISOLATION LEVEL READ COMMITTED, READ WRITE",
         () -> {
-          Sql.execute(
-              connection, "SET TRANSACTION READ WRITE; SET LOCAL synchronous_commit = local");
+          Sql.execute(connection, "SET LOCAL synchronous_commit = local");
           return Sql.text(
               connection,
               "SELECT pg_logical_emit_message(true, ?::text, ?::text)",
               ReplicationMessage.LogicalMessage.PREFIX,
               content);
         });
+  }
+
+  /** Returns false if the role may not write one. */
+  public static boolean writeIfAllowed(Connection connection, String content) throws SQLException {
+    try {
+      write(connection, content);
+      return true;
+    } catch (SQLException e) {
+      if (ServerErrors.state(e).equals(INSUFFICIENT_PRIVILEGE)) {
+        return false;
+      }
+      throw e;
+    }
   }
 
   /** The content of a source's heartbeats. Those of other pipelines are in the same log. */

@@ -1,6 +1,5 @@
 package dev.deltagate.source.postgres.reader.offset;
 
-import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.cursor.Transaction;
@@ -23,8 +22,6 @@ import java.util.UUID;
 public record HistoryMarker(long from, long until, String token) {
   /** No marker, as in an offset of format 1. The history is then not checked. */
   public static final HistoryMarker NONE = new HistoryMarker(0, 0, "");
-
-  private static final String INSUFFICIENT_PRIVILEGE = "42501";
 
   /**
    * A transaction that was read. {@code end} is its end LSN, or its commit LSN while it is only
@@ -51,15 +48,9 @@ public record HistoryMarker(long from, long until, String token) {
   public static HistoryMarker afterSnapshot(Connection connection, long position)
       throws SQLException {
     String token = UUID.randomUUID().toString();
-    try {
-      LogMessages.write(connection, token);
-    } catch (SQLException e) {
-      if (ServerErrors.state(e).equals(INSUFFICIENT_PRIVILEGE)) {
-        return NONE;
-      }
-      throw e;
-    }
-    return new HistoryMarker(position - 1, Wal.end(connection), token);
+    return LogMessages.writeIfAllowed(connection, token)
+        ? new HistoryMarker(position - 1, Wal.end(connection), token)
+        : NONE;
   }
 
   public boolean matches(ReplicationMessage message) {

@@ -16,7 +16,6 @@ import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
 import dev.deltagate.source.postgres.reader.shared.LoadOrigin;
 import dev.deltagate.source.postgres.reader.shared.PeriodicTasks;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
-import dev.deltagate.source.postgres.reader.stream.Heartbeats;
 import dev.deltagate.source.postgres.reader.stream.RelationCache;
 import dev.deltagate.source.postgres.reader.stream.RelationMapping;
 import dev.deltagate.source.postgres.reader.stream.ResumeChecks;
@@ -53,13 +52,13 @@ final class Rewind {
   private final Snapshot snapshot;
   private final long target;
 
-  /** The latest commit time up to the target, which is what the clock showed there; 0 if unseen. */
-  private long clockMicros;
+  private final LoggedClock clock;
 
   Rewind(ReaderContext context, Snapshot snapshot, long target) {
     this.context = context;
     this.snapshot = snapshot;
     this.target = target;
+    this.clock = new LoggedClock(context, snapshot.tables(), target);
   }
 
   static DeltagateException impossible(long target, String why) {
@@ -80,7 +79,7 @@ final class Rewind {
       if (resume != target) {
         collectUndo(slot, resume, undoStack);
       }
-      if (context.subscription().timed() && clockMicros == 0) {
+      if (context.subscription().timed() && clock.micros() == 0) {
         throw impossible(
             target,
             "a query reads the clock, and the slot has no earlier transaction to tell the time there");
@@ -94,7 +93,7 @@ final class Rewind {
       for (List<Change> undo = undoStack.pop(); !undo.isEmpty(); undo = undoStack.pop()) {
         batcher.addAll(undo);
       }
-      batcher.endLoad(target, context.subscription().timed() ? clockMicros : 0);
+      batcher.endLoad(target, context.subscription().timed() ? clock.micros() : 0);
     } catch (Gap | RowDecoder.UnknownLabelException e) {
       throw impossible(target, requireNonNull(e.getMessage()));
     }
@@ -203,21 +202,16 @@ final class Rewind {
         ReplicationConnection.open(context.options().endpoint())) {
       ReplicationStream stream = ResumeChecks.openStream(context, replication, slot.confirmed());
       Place place = Place.BETWEEN_TRANSACTIONS;
-      Heartbeats heartbeats = new Heartbeats(context);
-      long committed = 0;
-      boolean movesClock = false;
       while (true) {
         context.periodic().runDue();
         ReplicationMessage message = stream.poll();
-        movesClock |=
-            message instanceof ReplicationMessage.Write
-                || (message != null && heartbeats.matches(message));
+        if (message != null) {
+          clock.see(message);
+        }
         if (message == null) {
           stream.await(PeriodicTasks.MAX_WAIT_MILLIS);
         } else if (message instanceof ReplicationMessage.Begin begin) {
           long commitLsn = begin.transaction().commitLsn();
-          committed = begin.transaction().commitMicros();
-          movesClock = false;
           if (!Lsn.isAfter(snapshot.position(), commitLsn)) {
             return from;
           }
@@ -228,9 +222,6 @@ final class Rewind {
         } else if (message instanceof ReplicationMessage.Commit commit) {
           if (place != Place.IN_UNDONE_TRANSACTION && Lsn.isAfter(commit.endLsn(), target)) {
             return commit.commitLsn();
-          }
-          if (movesClock && place == Place.IN_KEPT_TRANSACTION) {
-            clockMicros = Math.max(clockMicros, committed);
           }
           place = Place.BETWEEN_TRANSACTIONS;
         } else if (message instanceof ReplicationMessage.Relation relation) {

@@ -191,6 +191,10 @@ public final class SnapshotLoader {
       throws SQLException, InterruptedException {
     context.publication().comment().recordHorizon(snapshot.horizon(), snapshot.position());
     if (new RangeCopier(context, batcher, snapshot, deadline).copy()) {
+      // A load that only adds tables at the present cursor does not move the clock.
+      if (context.subscription().timed() && tracker.cursor() != snapshot.position()) {
+        LoggedClock.record(context, snapshot);
+      }
       batcher.endLoad(snapshot.position(), snapshot.clockMicros());
     }
   }
