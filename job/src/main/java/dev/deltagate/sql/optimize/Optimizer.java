@@ -29,7 +29,7 @@ public final class Optimizer {
   /** The relation with these columns, of a node whose predicates have been pushed down. */
   public Relation plan(LogicalNode filtered, List<Variable> columns) {
     Relation root = new PhysicalPlanner(this).plan(rewrite(filtered), columns);
-    Map<Relation, Long> paths = new IdentityHashMap<>();
+    IdentityHashMap<Relation, Long> paths = new IdentityHashMap<>();
     long edges =
         root.descendants().stream()
             .filter(Relation::isStateful)
@@ -65,7 +65,7 @@ public final class Optimizer {
   }
 
   /** By how many ways the rows of operators and tables reach this relation, up to the limit. */
-  private static long paths(Relation relation, Map<Relation, Long> known) {
+  private static long paths(Relation relation, IdentityHashMap<Relation, Long> known) {
     Long count = known.get(relation);
     if (count == null) {
       count =
