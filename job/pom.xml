@@ -105,6 +105,10 @@
       <groupId>com.ibm.icu</groupId>
       <artifactId>icu4j</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.roaringbitmap</groupId>
+      <artifactId>RoaringBitmap</artifactId>
+    </dependency>
     <!-- For the command line only: its log file, the web UI, and the demo's fallback server. -->
     <dependency>
       <groupId>org.slf4j</groupId>

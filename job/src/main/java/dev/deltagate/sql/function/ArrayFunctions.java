@@ -272,6 +272,8 @@ public final class ArrayFunctions {
     if (in.isNull(0) || in.isNull(1)) {
       return Value.NULL;
     }
+    TextFunctions.requireRoom(
+        (in.text(1).length() + (long) in.text(2, "").length()) * in.array(0).elements().size());
     StringJoiner out = new StringJoiner(in.text(1));
     for (Value item : in.array(0).elements()) {
       if (item != Value.NULL || !in.isNull(2)) {

@@ -12,9 +12,11 @@ import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.function.Routine.Trait;
 import dev.deltagate.sql.regex.Regex;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** LIKE, SIMILAR TO and regular expressions. */
 final class PatternFunctions {
@@ -73,14 +75,14 @@ final class PatternFunctions {
       case "regexp_substr" ->
           out.of(TEXT, TEXT).returns(TEXT, in -> site.firstMatch(in, match -> match.group(0)));
       case "regexp_count" ->
-          out.of(TEXT, TEXT).returns(INT4, in -> Value.of(site.matches(in, "g").size()));
+          out.of(TEXT, TEXT).returns(INT4, in -> Value.of(site.matches(in, "g").count()));
       case "regexp_matches" ->
           out.of(TEXT, TEXT, TEXT)
               .returns(
                   TEXT_ARRAY,
                   in ->
                       Value.Array.of(
-                          site.matches(in, in.text(2, "")).stream()
+                          site.matches(in, in.text(2, ""))
                               .<Value>map(match -> Value.Array.of(match.groups()))
                               .toList()))
               .optional(1)
@@ -117,21 +119,24 @@ final class PatternFunctions {
         (pattern, options) -> Regex.compile(pattern, options, in.is(Signature.Variant.UNICODE)));
   }
 
-  private List<Regex.Match> matches(Arguments in, String flags) {
-    return regex(in, flags.replace("g", "")).find(in.text(0), flags.contains("g"));
+  private Stream<Regex.Match> matches(Arguments in, String flags) {
+    return regex(in, flags.replace("g", ""))
+        .find(in.text(0))
+        .limit(flags.contains("g") ? Long.MAX_VALUE : 1);
   }
 
   private Value firstMatch(Arguments in, Function<Regex.Match, Value> part) {
-    List<Regex.Match> found = regex(in, in.text(2, "")).find(in.text(0), false);
-    return found.isEmpty() ? Value.NULL : part.apply(found.get(0));
+    return regex(in, in.text(2, "")).find(in.text(0)).findFirst().map(part).orElse(Value.NULL);
   }
 
   private Value replace(Arguments in) {
     StringBuilder out = new StringBuilder();
     int done = 0;
-    for (Regex.Match match : matches(in, in.text(3, ""))) {
+    for (Iterator<Regex.Match> each = matches(in, in.text(3, "")).iterator(); each.hasNext(); ) {
+      Regex.Match match = each.next();
       expand(in.text(2), match, out.append(in.text(0), done, match.start()));
       done = match.end();
+      TextFunctions.requireRoom(out.length() - done);
     }
     return Value.of(out.append(in.text(0), done, in.text(0).length()).toString());
   }
@@ -144,6 +149,7 @@ final class PatternFunctions {
       if (group < 0) {
         out.append(template.charAt(at));
       } else if (match.group(group) instanceof Value.Text captured) {
+        TextFunctions.requireRoom((long) out.length() + captured.value().length() - match.end());
         out.append(captured.value());
       }
       at += group >= 0 || template.startsWith("\\\\", at) ? 2 : 1;
@@ -155,7 +161,9 @@ final class PatternFunctions {
     String text = in.text(0);
     List<Value> pieces = new ArrayList<>();
     int done = 0;
-    for (Regex.Match match : regex(in, in.text(2, "")).find(text, true)) {
+    for (Iterator<Regex.Match> each = regex(in, in.text(2, "")).find(text).iterator();
+        each.hasNext(); ) {
+      Regex.Match match = each.next();
       if (match.start() < text.length() && match.end() > done) {
         pieces.add(Value.of(text.substring(done, match.start())));
         done = match.end();

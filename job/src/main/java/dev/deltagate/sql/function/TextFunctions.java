@@ -12,13 +12,15 @@ import dev.deltagate.model.value.ValueText;
 import dev.deltagate.sql.function.Routine.Trait;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.PrimitiveIterator;
 import java.util.StringJoiner;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 
 /** Functions of strings, which count in code points. */
 final class TextFunctions {
-  /** The longest string that a function will make out of short arguments. */
+  /** How much longer than its arguments a function's result may be. */
   private static final long MAX_LENGTH = 64 << 20;
 
   private static final Pattern DIRECTIVE =
@@ -115,12 +117,7 @@ final class TextFunctions {
               .optional(1);
       case "replace" ->
           out.of(TEXT, TEXT, TEXT)
-              .returns(
-                  TEXT,
-                  in ->
-                      in.text(1).isEmpty()
-                          ? in.get(0)
-                          : Value.of(in.text(0).replace(in.text(1), in.text(2))));
+              .returns(TEXT, in -> Value.of(replace(in.text(0), in.text(1), in.text(2))));
       case "translate" -> out.of(TEXT, TEXT, TEXT).returns(TEXT, TextFunctions::translate);
       case "repeat" ->
           out.of(TEXT, INT4).returns(TEXT, in -> Value.of(repeat(in.text(0), in.integer(1))));
@@ -185,10 +182,25 @@ final class TextFunctions {
     return before ? padding + text : text + padding;
   }
 
-  private static String repeat(String text, long times) {
-    if (text.length() * times > MAX_LENGTH) {
+  /** Call it before making a string that can be many times as long as what it is made from. */
+  static void requireRoom(long growth) {
+    if (growth > MAX_LENGTH) {
       throw new DataException("requested length too large");
     }
+  }
+
+  private static String replace(String text, String from, String to) {
+    if (from.isEmpty()) {
+      return text;
+    }
+    if (to.length() > from.length()) {
+      requireRoom((long) StringUtils.countMatches(text, from) * (to.length() - from.length()));
+    }
+    return text.replace(from, to);
+  }
+
+  private static String repeat(String text, long times) {
+    requireRoom(text.length() * times);
     return text.repeat((int) Math.max(0, times));
   }
 
@@ -268,7 +280,8 @@ final class TextFunctions {
     String from = in.text(1);
     int[] to = in.text(2).codePoints().toArray();
     StringBuilder out = new StringBuilder();
-    for (int next : in.text(0).codePoints().toArray()) {
+    for (PrimitiveIterator.OfInt each = in.text(0).codePoints().iterator(); each.hasNext(); ) {
+      int next = each.nextInt();
       int index = from.indexOf(next) < 0 ? -1 : from.codePointCount(0, from.indexOf(next));
       if (index < to.length) {
         out.appendCodePoint(index < 0 ? next : to[index]);

@@ -3,10 +3,14 @@ package dev.deltagate.sql.regex;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.sql.regex.RegexNode.Greediness;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.BitSet;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.IntPredicate;
+import java.util.stream.Stream;
+import org.roaringbitmap.IntIterator;
+import org.roaringbitmap.PeekableIntIterator;
+import org.roaringbitmap.RoaringBitmap;
 
 /** A compiled regular expression. */
 public final class Regex {
@@ -28,47 +32,71 @@ public final class Regex {
   }
 
   public boolean occursIn(String text) {
-    return !root.reach(text, RegexNode.everywhere(text), true).isEmpty();
+    Region whole = new Region(text);
+    return !root.reach(whole, whole.everywhere(), true).isEmpty();
   }
 
-  /** The leftmost match, or all matches that do not overlap. */
-  public List<Match> find(String text, boolean all) {
-    BitSet starts = root.reach(text, RegexNode.everywhere(text), false);
-    List<Match> matches = new ArrayList<>();
-    int start = starts.nextSetBit(0);
-    while (start >= 0) {
-      int end = pick(root.reach(text, RegexNode.only(start), true), shortest);
-      matches.add(new Match(text, start, end));
-      start = all ? starts.nextSetBit(Math.max(end, start + 1)) : -1;
+  /** The matches that do not overlap, leftmost first. Each is found when it is asked for. */
+  public Stream<Match> find(String text) {
+    Region whole = new Region(text);
+    PeekableIntIterator starts = root.reach(whole, whole.everywhere(), false).getIntIterator();
+    return Stream.iterate(next(whole, starts), Optional::isPresent, last -> next(whole, starts))
+        .map(Optional::orElseThrow);
+  }
+
+  private Optional<Match> next(Region whole, PeekableIntIterator starts) {
+    if (!starts.hasNext()) {
+      return Optional.empty();
     }
-    return matches;
+    int start = starts.next();
+    int end = findEnd(root, whole.between(start, whole.end), shortest, at -> true);
+    while (starts.hasNext() && starts.peekNext() < end) {
+      starts.next();
+    }
+    return Optional.of(new Match(whole.between(start, end)));
   }
 
-  private static int pick(BitSet positions, boolean first) {
-    return first ? positions.nextSetBit(0) : positions.length() - 1;
+  /**
+   * The first or last acceptable position at which a node ends if it starts with the region. There
+   * must be one. The first is looked for in ever longer stretches, since it is usually near.
+   */
+  private static int findEnd(
+      RegexNode node, Region region, boolean first, IntPredicate acceptable) {
+    for (long length = first ? 16 : region.end; ; length *= 2) {
+      int limit = (int) Math.min(region.end, region.start + length);
+      RoaringBitmap ends =
+          node.reach(
+              region.between(region.start, limit), RoaringBitmap.bitmapOf(region.start), true);
+      for (IntIterator each = first ? ends.getIntIterator() : ends.getReverseIntIterator();
+          each.hasNext(); ) {
+        int at = each.next();
+        if (acceptable.test(at)) {
+          return at;
+        }
+      }
+      if (limit == region.end) {
+        throw new IllegalArgumentException("a match has no end");
+      }
+    }
   }
 
   /** One match, and what its groups captured. */
   public final class Match {
-    private final String text;
-    private final int start;
-    private final int end;
+    private final Region matched;
     private final Value[] captured = new Value[groups + 1];
 
-    private Match(String text, int start, int end) {
-      this.text = text;
-      this.start = start;
-      this.end = end;
+    private Match(Region matched) {
+      this.matched = matched;
       Arrays.fill(captured, Value.NULL);
-      capture(new RegexNode.Group(0, root), start, end);
+      capture(new RegexNode.Group(0, root), matched.start, matched.end);
     }
 
     public int start() {
-      return start;
+      return matched.start;
     }
 
     public int end() {
-      return end;
+      return matched.end;
     }
 
     /** A group's text, or NULL if it took no part. Group 0 is the whole match. */
@@ -87,7 +115,7 @@ public final class Regex {
         return;
       }
       if (node instanceof RegexNode.Group group) {
-        captured[group.number()] = Value.of(text.substring(from, to));
+        captured[group.number()] = Value.of(matched.text.substring(from, to));
         capture(group.body(), from, to);
       } else if (node instanceof RegexNode.Repetition repetition) {
         captureInRepetition(repetition, from, to);
@@ -118,10 +146,13 @@ public final class Regex {
             next == first + 1
                 ? children.get(first)
                 : new RegexNode.Sequence(children.subList(first, next));
+        RegexNode tail = new RegexNode.Sequence(children.subList(next, children.size()));
         int middle =
-            pick(
-                meet(head, new RegexNode.Sequence(children.subList(next, children.size())), at, to),
-                head.greediness() == Greediness.NON_GREEDY);
+            findEnd(
+                head,
+                matched.between(at, to),
+                head.greediness() == Greediness.NON_GREEDY,
+                starts(tail, at, to)::contains);
         capture(head, at, middle);
         at = middle;
         first = next;
@@ -136,10 +167,13 @@ public final class Regex {
       RegexNode body = repetition.body();
       if (repetition.least() > 0) {
         RegexNode earlier = fewer(repetition, 1);
-        capture(
-            body,
-            pick(meet(earlier, body, from, to), repetition.greediness() == Greediness.NON_GREEDY),
-            to);
+        int last =
+            findEnd(
+                earlier,
+                matched.between(from, to),
+                repetition.greediness() == Greediness.NON_GREEDY,
+                starts(body, from, to)::contains);
+        capture(body, last, to);
       } else if (from == to) {
         if (repetition.most() > 0
             && body.greediness() != Greediness.NON_GREEDY
@@ -148,10 +182,19 @@ public final class Regex {
         }
       } else {
         int at = from;
+        RoaringBitmap rest = starts(fewer(repetition, 1), from, to);
         for (int round = 1; ; round++) {
-          BitSet ends = meet(body, fewer(repetition, round), at, to);
-          ends.clear(at);
-          int next = pick(ends, body.greediness() == Greediness.NON_GREEDY);
+          if (round > 1 && repetition.most() != RegexNode.Repetition.UNBOUNDED) {
+            rest = starts(fewer(repetition, round), at, to);
+          }
+          int here = at;
+          IntPredicate goesOn = rest::contains;
+          int next =
+              findEnd(
+                  body,
+                  matched.between(at, to),
+                  body.greediness() == Greediness.NON_GREEDY,
+                  goesOn.and(end -> end > here));
           if (next == to) {
             capture(body, at, to);
             return;
@@ -162,14 +205,14 @@ public final class Regex {
     }
 
     private boolean spans(RegexNode node, int from, int to) {
-      return node.reach(text, RegexNode.only(from), true).get(to);
+      return starts(node, from, to).contains(from);
     }
 
-    /** The positions at which the first node can end and the second begin. */
-    private BitSet meet(RegexNode first, RegexNode second, int from, int to) {
-      BitSet middles = (BitSet) first.reach(text, RegexNode.only(from), true).clone();
-      middles.and(second.reach(text, RegexNode.only(to), false));
-      return middles;
+    /**
+     * The positions, not before {@code from}, at which the node can start and end at {@code to}.
+     */
+    private RoaringBitmap starts(RegexNode node, int from, int to) {
+      return node.reach(matched.between(from, to), RoaringBitmap.bitmapOf(to), false);
     }
   }
 

@@ -1,8 +1,9 @@
 package dev.deltagate.sql.regex;
 
-import java.util.BitSet;
 import java.util.List;
 import java.util.function.IntPredicate;
+import org.roaringbitmap.IntIterator;
+import org.roaringbitmap.RoaringBitmap;
 
 /** A node of a parsed regular expression. */
 sealed interface RegexNode {
@@ -20,7 +21,7 @@ sealed interface RegexNode {
    * The positions at which a match of this node can end if it starts at one of the given ones;
    * going backwards, at which it can start. The given set is not modified.
    */
-  BitSet reach(String text, BitSet from, boolean forwards);
+  RoaringBitmap reach(Region region, RoaringBitmap from, boolean forwards);
 
   default Greediness greediness() {
     return Greediness.NONE;
@@ -34,43 +35,26 @@ sealed interface RegexNode {
     return children().stream().anyMatch(RegexNode::captures);
   }
 
-  static BitSet only(int position) {
-    BitSet set = new BitSet(position + 1);
-    set.set(position);
-    return set;
-  }
-
-  static BitSet everywhere(String text) {
-    BitSet set = new BitSet(text.length() + 1);
-    set.set(0, text.length() + 1);
-    for (int i = 0; i < text.length(); i++) {
-      if (Character.isLowSurrogate(text.charAt(i))) {
-        set.clear(i);
-      }
-    }
-    return set;
-  }
-
   /** One character of a class. */
   record CharacterSet(IntPredicate members) implements RegexNode {
     @Override
-    public BitSet reach(String text, BitSet from, boolean forwards) {
-      BitSet to = new BitSet(from.length() + 1);
-      for (int at = from.nextSetBit(0); at >= 0; at = from.nextSetBit(at + 1)) {
-        int next = step(text, at, forwards);
+    public RoaringBitmap reach(Region region, RoaringBitmap from, boolean forwards) {
+      RoaringBitmap to = new RoaringBitmap();
+      for (IntIterator each = from.getIntIterator(); each.hasNext(); ) {
+        int next = step(region, each.next(), forwards);
         if (next >= 0) {
-          to.set(next);
+          to.add(next);
         }
       }
       return to;
     }
 
     /** The position beyond the next character if it is a member, or else -1. */
-    int step(String text, int at, boolean forwards) {
-      if (at == (forwards ? text.length() : 0)) {
+    int step(Region region, int at, boolean forwards) {
+      if (forwards ? at >= region.end : at <= region.start) {
         return -1;
       }
-      int character = forwards ? text.codePointAt(at) : text.codePointBefore(at);
+      int character = forwards ? region.text.codePointAt(at) : region.text.codePointBefore(at);
       return members.test(character)
           ? at + (forwards ? 1 : -1) * Character.charCount(character)
           : -1;
@@ -84,10 +68,13 @@ sealed interface RegexNode {
     }
 
     @Override
-    public BitSet reach(String text, BitSet from, boolean forwards) {
-      BitSet to = new BitSet(from.length());
-      for (int at = from.nextSetBit(0); at >= 0; at = from.nextSetBit(at + 1)) {
-        to.set(at, condition.holds(text, at));
+    public RoaringBitmap reach(Region region, RoaringBitmap from, boolean forwards) {
+      RoaringBitmap to = new RoaringBitmap();
+      for (IntIterator each = from.getIntIterator(); each.hasNext(); ) {
+        int at = each.next();
+        if (condition.holds(region.text, at)) {
+          to.add(at);
+        }
       }
       return to;
     }
@@ -96,25 +83,19 @@ sealed interface RegexNode {
   /** A look ahead or behind. */
   record Lookaround(RegexNode body, boolean ahead, boolean negated) implements RegexNode {
     @Override
-    public BitSet reach(String text, BitSet from, boolean forwards) {
-      BitSet to = (BitSet) from.clone();
-      BitSet found = body.reach(text, everywhere(text), !ahead);
-      if (negated) {
-        to.andNot(found);
-      } else {
-        to.and(found);
-      }
-      return to;
+    public RoaringBitmap reach(Region region, RoaringBitmap from, boolean forwards) {
+      RoaringBitmap found = region.matchesOf(this);
+      return negated ? RoaringBitmap.andNot(from, found) : RoaringBitmap.and(from, found);
     }
   }
 
   /** Nodes one after another. */
   record Sequence(List<RegexNode> children) implements RegexNode {
     @Override
-    public BitSet reach(String text, BitSet from, boolean forwards) {
-      BitSet to = from;
+    public RoaringBitmap reach(Region region, RoaringBitmap from, boolean forwards) {
+      RoaringBitmap to = from;
       for (int i = 0; i < children.size() && !to.isEmpty(); i++) {
-        to = children.get(forwards ? i : children.size() - 1 - i).reach(text, to, forwards);
+        to = children.get(forwards ? i : children.size() - 1 - i).reach(region, to, forwards);
       }
       return to;
     }
@@ -132,10 +113,10 @@ sealed interface RegexNode {
   /** Alternatives. */
   record Alternation(List<RegexNode> children) implements RegexNode {
     @Override
-    public BitSet reach(String text, BitSet from, boolean forwards) {
-      BitSet to = new BitSet();
+    public RoaringBitmap reach(Region region, RoaringBitmap from, boolean forwards) {
+      RoaringBitmap to = new RoaringBitmap();
       for (RegexNode node : children) {
-        to.or(node.reach(text, from, forwards));
+        to.or(node.reach(region, from, forwards));
       }
       return to;
     }
@@ -149,8 +130,8 @@ sealed interface RegexNode {
   /** Parentheses that capture. */
   record Group(int number, RegexNode body) implements RegexNode {
     @Override
-    public BitSet reach(String text, BitSet from, boolean forwards) {
-      return body.reach(text, from, forwards);
+    public RoaringBitmap reach(Region region, RoaringBitmap from, boolean forwards) {
+      return body.reach(region, from, forwards);
     }
 
     @Override
@@ -175,28 +156,32 @@ sealed interface RegexNode {
     static final int UNBOUNDED = Integer.MAX_VALUE;
 
     @Override
-    public BitSet reach(String text, BitSet from, boolean forwards) {
-      BitSet frontier = from;
+    public RoaringBitmap reach(Region region, RoaringBitmap from, boolean forwards) {
+      RoaringBitmap frontier = from;
       for (int i = 0; i < least && !frontier.isEmpty(); i++) {
-        frontier = body.reach(text, frontier, forwards);
+        frontier = body.reach(region, frontier, forwards);
       }
-      BitSet to = (BitSet) frontier.clone();
+      RoaringBitmap to = frontier.clone();
       if (most == UNBOUNDED && body instanceof CharacterSet one) {
-        for (int start = frontier.nextSetBit(0);
-            start >= 0;
-            start = frontier.nextSetBit(start + 1)) {
-          for (int at = one.step(text, start, forwards);
-              at >= 0 && !to.get(at);
-              at = one.step(text, at, forwards)) {
-            to.set(at);
+        for (IntIterator each = frontier.getIntIterator(); each.hasNext(); ) {
+          int at = one.step(region, each.next(), forwards);
+          while (at >= 0 && to.checkedAdd(at)) {
+            at = one.step(region, at, forwards);
           }
         }
         return to;
       }
       for (int i = least; i < most && !frontier.isEmpty(); i++) {
-        frontier = (BitSet) body.reach(text, frontier, forwards).clone();
-        frontier.andNot(to);
-        to.or(frontier);
+        // One by one, a round costs the frontier's size rather than that of all that was reached.
+        RoaringBitmap unseen = new RoaringBitmap();
+        for (IntIterator each = body.reach(region, frontier, forwards).getIntIterator();
+            each.hasNext(); ) {
+          int at = each.next();
+          if (to.checkedAdd(at)) {
+            unseen.add(at);
+          }
+        }
+        frontier = unseen;
       }
       return to;
     }

@@ -8,6 +8,7 @@
  *
  * <p>Here each node of an expression maps a set of positions to the set that it can reach, forwards
  * or backwards. Running backwards from everywhere finds where matches start, running forwards from
- * one start finds where it can end, and meeting in the middle divides a match among its groups.
+ * one start finds where it can end, and meeting in the middle divides a match among its groups. The
+ * sets are compressed bitmaps, so a step costs the positions in them, not the text's length.
  */
 package dev.deltagate.sql.regex;
