@@ -26,11 +26,11 @@ public final class WireSerializer<T> extends TypeSerializer<T> {
 
   @Override
   public void serialize(T value, DataOutputView target) throws IOException {
-    ByteWriter out = scratch == null ? new ByteWriter(4096) : scratch.reset();
+    ByteWriter out = scratch == null ? new ByteWriter(4096) : scratch;
     codec.write(value, out);
     target.writeInt(out.size());
     target.write(out.buffer(), 0, out.size());
-    scratch = out.size() > 1 << 20 ? null : out;
+    scratch = out.reset();
   }
 
   @Override

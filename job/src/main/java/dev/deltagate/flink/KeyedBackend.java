@@ -33,9 +33,11 @@ import org.rocksdb.Status;
  */
 final class KeyedBackend implements Backend {
   private static final int[] KEYS = findKeys();
+  private static final String STATE = "store";
 
   private final KeyedStateBackend<Integer> backend;
   private final InternalMapState<Integer, Long, byte[], byte[]> state;
+  private final RocksScan scans;
 
   @FunctionalInterface
   private interface Access<T extends @Nullable Object> {
@@ -50,9 +52,10 @@ final class KeyedBackend implements Backend {
             backend.getOrCreateKeyedState(
                 LongSerializer.INSTANCE,
                 new MapStateDescriptor<>(
-                    "store",
+                    STATE,
                     BytePrimitiveArraySerializer.INSTANCE,
                     BytePrimitiveArraySerializer.INSTANCE));
+    this.scans = new RocksScan(backend, STATE);
   }
 
   /** The Flink key of a bucket. */
@@ -99,12 +102,18 @@ final class KeyedBackend implements Backend {
 
   @Override
   public void scan(long space, int bucket, Visitor visitor) {
-    Iterator<Map.Entry<byte[], byte[]>> entries =
-        requireNonNull(in(space, bucket, state::iterator));
-    while (entries.hasNext()) {
-      Map.Entry<byte[], byte[]> entry = entries.next();
-      if (!visitor.visit(entry.getKey(), entry.getValue())) {
-        entries.remove();
+    RocksScan.Cursor cursor = scans.open(space, bucket);
+    while (cursor.hasMore()) {
+      for (Map.Entry<byte[], byte[]> entry : requireNonNull(in(space, bucket, cursor::next))) {
+        if (!visitor.visit(entry.getKey(), entry.getValue())) {
+          in(
+              space,
+              bucket,
+              () -> {
+                state.remove(entry.getKey());
+                return entry;
+              });
+        }
       }
     }
   }

@@ -58,6 +58,7 @@ public final class Project implements AutoCloseable {
   private final Path folder;
   private final ObjectNode file = JSON.createObjectNode();
   private final List<Process> processes = new ArrayList<>();
+  private String[] jvmOptions = {};
 
   /** A pipeline without sources. Its name must be unique on each server. */
   public Project(Path folder, String name) {
@@ -181,7 +182,7 @@ public final class Project implements AutoCloseable {
    * stderr}.
    */
   public Process spawn(String... flags) throws IOException {
-    List<String> command = java("dev.deltagate.cli.Main");
+    List<String> command = java("dev.deltagate.cli.Main", jvmOptions);
     // It comes first, because the Kafka broker on the tests' class path has another Scala.
     int classPath = command.indexOf("-cp") + 1;
     command.set(
@@ -201,6 +202,12 @@ public final class Project implements AutoCloseable {
             .start();
     processes.add(process);
     return process;
+  }
+
+  /** The heap, such as {@code 512m}, of the processes that are spawned from now on. */
+  public Project heap(String size) {
+    jvmOptions = new String[] {"-Xmx" + size, "-XX:+ExitOnOutOfMemoryError"};
+    return this;
   }
 
   private static boolean canResetSignals() {

@@ -5,6 +5,9 @@ import java.util.Arrays;
 
 /** A growing buffer that can be reused. {@link ByteReader} reads what it writes. */
 public final class ByteWriter {
+  /** Past this size a buffer grows by an eighth rather than doubling, and is not kept for reuse. */
+  private static final int LARGE_BYTES = 1 << 20;
+
   private byte[] bytes;
   private int size;
 
@@ -27,6 +30,9 @@ public final class ByteWriter {
 
   public ByteWriter reset() {
     size = 0;
+    if (bytes.length > LARGE_BYTES) {
+      bytes = new byte[64];
+    }
     return this;
   }
 
@@ -91,7 +97,13 @@ public final class ByteWriter {
 
   private void reserve(int more) {
     if (more > bytes.length - size) {
-      bytes = Arrays.copyOf(bytes, Math.max(Math.addExact(size, more), bytes.length * 2));
+      int needed = Math.addExact(size, more);
+      bytes =
+          Arrays.copyOf(
+              bytes,
+              needed > LARGE_BYTES
+                  ? Math.addExact(needed, needed / 8)
+                  : Math.max(needed, bytes.length * 2));
     }
   }
 }

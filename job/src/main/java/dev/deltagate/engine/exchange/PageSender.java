@@ -37,7 +37,7 @@ public final class PageSender implements Partitioner.RowSender {
   private final class Channel {
     final int level;
     final int worker;
-    ByteWriter rows = new ByteWriter(1024);
+    final ByteWriter rows = new ByteWriter(1024);
     long frontier;
 
     Channel(int level, int worker) {
@@ -55,8 +55,9 @@ public final class PageSender implements Partitioner.RowSender {
 
     void send() {
       frontier = tick;
-      transport.send(level, new Page(number, worker, tick, rows.toArray()));
-      rows = rows.size() > 4 * PAGE_BYTES ? new ByteWriter(1024) : rows.reset();
+      Page page = new Page(number, worker, tick, rows.toArray());
+      rows.reset();
+      transport.send(level, page);
     }
   }
 

@@ -1,24 +1,29 @@
 package dev.deltagate.engine.operator;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.engine.state.SortedBag;
 import dev.deltagate.model.value.Row;
-import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.LongPredicate;
 
 /**
  * Reads a partition's rows by their place, counted from 0, while the partition does not change. It
- * keeps a bounded number of recently read blocks of rows on the heap.
+ * keeps the rows that were read last on the heap, up to a size.
  */
 final class PartitionReader {
   private static final int BLOCK_ROWS = 16;
-  private static final int MOST_BLOCKS = 64;
+  private static final int BLOCK_BYTES = 64 << 10;
+  private static final int MOST_BYTES = 1 << 20;
+  private static final int ENTRY_BYTES = 200;
 
   private final WindowPartition partition;
   private final long size;
-  private final Map<Long, List<Entry>> blocks = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<Long, Entry> entries = new LinkedHashMap<>(16, 0.75f, true);
+  private long heldBytes;
+  private long lastItemBytes;
   private Span lastPeers = Span.NONE;
 
   /** The places from {@code from} up to, but not including, {@code until}. */
@@ -44,6 +49,10 @@ final class PartitionReader {
       this.item = item;
       this.row = SortedItems.row(item);
       this.firstPlace = firstPlace;
+    }
+
+    long sizeBytes() {
+      return ENTRY_BYTES + 2L * item.length;
     }
   }
 
@@ -120,31 +129,41 @@ final class PartitionReader {
   }
 
   private Entry entry(long place) {
-    long start = place - place % BLOCK_ROWS;
-    List<Entry> block = blocks.get(start);
-    if (block == null) {
-      if (blocks.size() == MOST_BLOCKS) {
-        blocks.remove(blocks.keySet().iterator().next());
+    Entry entry = entries.get(place);
+    if (entry == null) {
+      for (Iterator<Entry> oldest = entries.values().iterator();
+          heldBytes > MOST_BYTES;
+          oldest.remove()) {
+        heldBytes -= oldest.next().sizeBytes();
       }
-      block = read(start);
-      blocks.put(start, block);
+      // Narrow rows are read with their neighbours on both sides, since those are usually wanted
+      // next.
+      if (lastItemBytes * BLOCK_ROWS < BLOCK_BYTES) {
+        read(place - place % BLOCK_ROWS, BLOCK_ROWS);
+      }
+      if (!entries.containsKey(place)) {
+        read(place, 1);
+      }
+      entry = requireNonNull(entries.get(place));
     }
-    return block.get((int) (place - start));
+    return entry;
   }
 
-  private List<Entry> read(long start) {
-    List<Entry> block = new ArrayList<>(BLOCK_ROWS);
+  /** Reads so many places, or fewer if their rows are wide. */
+  private void read(long start, int places) {
+    long limitBytes = heldBytes + BLOCK_BYTES;
     partition
         .rows()
         .visitFrom(
             start,
             (item, copies, rank) -> {
               Entry entry = new Entry(item, rank);
-              while (block.size() < BLOCK_ROWS && start + block.size() < rank + copies) {
-                block.add(entry);
+              lastItemBytes = item.length;
+              long end = Math.min(start + places, rank + copies);
+              for (long place = Math.max(start, rank); place < end; place++) {
+                heldBytes += entries.putIfAbsent(place, entry) == null ? entry.sizeBytes() : 0;
               }
-              return block.size() < BLOCK_ROWS;
+              return end < start + places && heldBytes < limitBytes;
             });
-    return block;
   }
 }

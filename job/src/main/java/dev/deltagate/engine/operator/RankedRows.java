@@ -28,6 +28,8 @@ sealed interface RankedRows {
             ranking == Relation.TopK.Ranking.DENSE_RANK);
   }
 
+  SortedBag rows();
+
   /** Adds or removes copies of an item, and returns by how many places the later rows move. */
   long add(byte[] item, long weight);
 

@@ -22,7 +22,8 @@ public final class TopKOperator implements IncrementalOperator {
   /** After this many renumberings in a tick, a partition's window is compared once at its end. */
   private static final int CHANGES_BEFORE_BATCHING = 8;
 
-  private static final int MOST_OPEN_PARTITIONS = 20_000;
+  private static final int MOST_OPEN_BYTES = 8 << 20;
+  private static final int PARTITION_BYTES = 400;
 
   private final Store store;
   private final long space;
@@ -33,6 +34,7 @@ public final class TopKOperator implements IncrementalOperator {
   private final long low;
   private final long high;
   private final Map<ByteBuffer, Partition> open = new LinkedHashMap<>();
+  private long openBytes;
 
   /** How a partition emits its changes during one tick. */
   private enum Emission {
@@ -68,7 +70,8 @@ public final class TopKOperator implements IncrementalOperator {
             ? open.computeIfAbsent(ByteBuffer.wrap(key), unused -> new Partition(bucket, key))
             : new Partition(bucket, key);
     partition.apply(item, row, weight);
-    if (open.size() > MOST_OPEN_PARTITIONS) {
+    openBytes += numbered ? partition.growth() : 0;
+    if (openBytes > MOST_OPEN_BYTES) {
       flush();
     }
   }
@@ -80,6 +83,7 @@ public final class TopKOperator implements IncrementalOperator {
         partitions.remove()) {
       partitions.next().flush();
     }
+    openBytes = 0;
   }
 
   private boolean shows(long place) {
@@ -102,11 +106,19 @@ public final class TopKOperator implements IncrementalOperator {
     private final byte[] key;
     private Emission emission = Emission.EACH_CHANGE;
     private int renumberings;
+    private long countedBytes;
 
     Partition(int bucket, byte[] key) {
       this.rows = RankedRows.open(ranking, store, space, bucket, key);
       this.bucket = bucket;
       this.key = key;
+    }
+
+    /** How much more of the heap the partition holds than when it was last asked. */
+    long growth() {
+      long before = countedBytes;
+      countedBytes = Math.max(before, PARTITION_BYTES + rows.rows().heldBytes());
+      return countedBytes - before;
     }
 
     /** The copy of the window is kept in the store, since it may be too large for the heap. */

@@ -20,6 +20,10 @@ public final class Cell {
     this.hash = hash;
   }
 
+  public long sizeBytes() {
+    return key.length + (value == null ? 0L : value.length);
+  }
+
   public byte[] key() {
     return key;
   }

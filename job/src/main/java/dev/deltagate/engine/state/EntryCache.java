@@ -13,6 +13,8 @@ final class EntryCache {
   private static final long LARGEST_BUDGET_BYTES = 4L << 30;
 
   private static final int CELLS_PER_WRITE = 2048;
+  private static final int BYTES_PER_WRITE = 1 << 20;
+  private static final int MOST_SPARE_BYTES = 64 << 10;
 
   private final long budgetBytes;
   private final Slabs slabs;
@@ -59,7 +61,11 @@ final class EntryCache {
       return;
     }
     // A value that has grown is likely to grow again, so it is given room to spare.
-    long added = slabs.add(cell, after, address == 0 || value == null ? 0 : value.length / 2);
+    long added =
+        slabs.add(
+            cell,
+            after,
+            address == 0 || value == null ? 0 : Math.min(value.length / 2, MOST_SPARE_BYTES));
     index.put(cell, added);
     dirty.add(cell, added);
     if (address != 0) {
@@ -87,6 +93,7 @@ final class EntryCache {
 
   private void write(Backend backend, long space, int bucket, long[] addresses) {
     List<Cell> cells = new ArrayList<>();
+    long bytes = 0;
     for (long address : addresses) {
       EntryState state = slabs.state(address);
       if (state == EntryState.CLEAN || state == EntryState.MOVED) {
@@ -94,11 +101,14 @@ final class EntryCache {
       }
       slabs.setState(address, EntryState.CLEAN);
       if (state == EntryState.CHANGED || slabs.hasValue(address)) {
-        cells.add(slabs.cell(address));
+        Cell cell = slabs.cell(address);
+        cells.add(cell);
+        bytes += cell.sizeBytes();
       }
-      if (cells.size() == CELLS_PER_WRITE) {
+      if (cells.size() == CELLS_PER_WRITE || bytes >= BYTES_PER_WRITE) {
         backend.write(space, bucket, cells);
         cells = new ArrayList<>();
+        bytes = 0;
       }
     }
     if (!cells.isEmpty()) {

@@ -20,6 +20,9 @@ public final class SortedBag {
   private static final int PAGE_BYTES = 2048;
   private static final int LEAST_ENTRIES_TO_SPLIT = 4;
 
+  /** A leaf of this size is split even if each half then has one item. */
+  private static final int LARGE_PAGE_BYTES = 64 << 10;
+
   /** The page that holds the last page number given out, while the root is not a leaf. */
   private static final long COUNTER = 0;
 
@@ -56,6 +59,11 @@ public final class SortedBag {
           visitor.accept(key, new SortedBag(store, root));
           return true;
         });
+  }
+
+  /** The heap that this object holds, which is its root page. */
+  public long heldBytes() {
+    return root.sizeBytes();
   }
 
   public boolean isEmpty() {
@@ -196,7 +204,8 @@ public final class SortedBag {
     for (int i = 0; i <= entries / 2; i++) {
       page.next();
     }
-    return entries < LEAST_ENTRIES_TO_SPLIT ? 0 : page.start;
+    int least = page.isLeaf() && bytes.length > LARGE_PAGE_BYTES ? 2 : LEAST_ENTRIES_TO_SPLIT;
+    return entries < least ? 0 : page.start;
   }
 
   /** Stores the halves of a page, and writes their entries for the parent. */

@@ -3,6 +3,7 @@ package dev.deltagate.source.postgres.cdc;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.source.postgres.reader.offset.SourceOffset;
 import dev.deltagate.source.postgres.reader.shared.BatchQueue;
+import dev.deltagate.source.postgres.reader.shared.BatchSlots;
 import io.debezium.connector.base.ChangeEventQueue;
 import io.debezium.pipeline.DataChangeEvent;
 import io.debezium.util.LoggingContext;
@@ -49,10 +50,11 @@ final class QueueContext extends PostgresSourceFetchTaskContext implements Batch
   @Override
   public boolean offer(ChangeBatch batch, SourceOffset after, long timeoutMillis)
       throws InterruptedException {
-    if (!room.tryAcquire(timeoutMillis, TimeUnit.MILLISECONDS)) {
+    int slots = BatchSlots.taken(batch.changes(), BATCHES);
+    if (!room.tryAcquire(slots, timeoutMillis, TimeUnit.MILLISECONDS)) {
       return false;
     }
-    batches.enqueue(new DataChangeEvent(new BatchRecord(batch, after, room::release)));
+    batches.enqueue(new DataChangeEvent(new BatchRecord(batch, after, () -> room.release(slots))));
     return true;
   }
 

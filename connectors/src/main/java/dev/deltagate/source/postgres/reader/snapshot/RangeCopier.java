@@ -4,6 +4,7 @@ import dev.deltagate.model.change.Change;
 import dev.deltagate.source.postgres.protocol.RowDecoder;
 import dev.deltagate.source.postgres.reader.offset.PageRange;
 import dev.deltagate.source.postgres.reader.offset.TableProgress;
+import dev.deltagate.source.postgres.reader.shared.BatchSlots;
 import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
 import dev.deltagate.source.postgres.reader.shared.ReaderContext;
 import java.sql.Connection;
@@ -12,12 +13,13 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
-import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.CopyOut;
@@ -34,7 +36,7 @@ final class RangeCopier {
   /** What a connection's thread hands to the reader's. */
   private sealed interface Output {}
 
-  private record Rows(List<Change> inserts) implements Output {}
+  private record Rows(List<Change> inserts, int slots) implements Output {}
 
   private record RangeEnd(Range range, long rows) implements Output {}
 
@@ -44,7 +46,9 @@ final class RangeCopier {
   private final Deadline deadline;
   private final Queue<Range> resumable = new ArrayDeque<>();
   private final Queue<Range> last = new ArrayDeque<>();
-  private final BlockingQueue<Output> outputs;
+  private final BlockingQueue<Output> outputs = new LinkedBlockingQueue<>();
+  private final int slots;
+  private final Semaphore room;
   private int rangesTaken;
 
   RangeCopier(ReaderContext context, ChangeBatcher batcher, Snapshot snapshot, Deadline deadline) {
@@ -52,7 +56,8 @@ final class RangeCopier {
     this.batcher = batcher;
     this.snapshot = snapshot;
     this.deadline = deadline;
-    this.outputs = new ArrayBlockingQueue<>(3 * snapshot.connections().size());
+    this.slots = 3 * snapshot.connections().size();
+    this.room = new Semaphore(slots, true);
     for (TableScan scan : snapshot.scans()) {
       TableProgress progress = batcher.tracker().progress().get(scan.id());
       for (PageRange pages : scan.divide(progress == null ? scan.start() : progress)) {
@@ -75,6 +80,7 @@ final class RangeCopier {
       while (!workers.isEmpty() || !outputs.isEmpty()) {
         Output output = outputs.poll(5, TimeUnit.MILLISECONDS);
         if (output instanceof Rows rows) {
+          room.release(rows.slots);
           batcher.addAll(rows.inserts);
         } else if (output instanceof RangeEnd end) {
           batcher.markRead(end.range.scan.id(), end.range.pages, end.rows);
@@ -117,16 +123,22 @@ final class RangeCopier {
         batch.add(insert);
         sizeBytes += ChangeBatcher.sizeBytes(insert);
         if (sizeBytes >= ChangeBatcher.BATCH_BYTES) {
-          outputs.put(new Rows(batch));
+          handOver(batch);
           batch = new ArrayList<>();
           sizeBytes = 0;
         }
       }
-      outputs.put(new Rows(batch));
+      handOver(batch);
       outputs.put(new RangeEnd(range, copy.getHandledRowCount()));
       rows += copy.getHandledRowCount();
     }
     return rows;
+  }
+
+  private void handOver(List<Change> inserts) throws InterruptedException {
+    Rows rows = new Rows(inserts, BatchSlots.taken(inserts, slots));
+    room.acquire(rows.slots);
+    outputs.add(rows);
   }
 
   private static void rethrow(Future<?> worker) throws SQLException, InterruptedException {
