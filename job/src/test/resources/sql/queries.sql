@@ -197,3 +197,7 @@ SELECT split_part(names, '|', i::int) AS name, p.profile, g.tags -> (i::int - 1)
 SELECT u.* FROM (SELECT array_agg(reader) FILTER (WHERE days <> 0) AS readers, array_agg(6 / days) FILTER (WHERE days <> 0) AS shares FROM loans GROUP BY ROLLUP (branch)) g, unnest(readers, shares) u (reader, share)
 SELECT w.id, u.* FROM (SELECT id, array_agg(name) OVER (PARTITION BY branch) AS names, array_agg(age) OVER (PARTITION BY branch) AS ages FROM readers) w, unnest(names, ages) u (name, age)
 SELECT w.id, u.* FROM (SELECT id, array_agg(name) OVER (ORDER BY branch) AS names, array_agg(age) OVER (ORDER BY branch) AS ages FROM readers) w, unnest(names, ages) u (name, age)
+-- A later member of a row has a subquery that can raise.
+SELECT id, (id, (SELECT count(*) FROM loans WHERE reader = r.id)::int / 2) IN (SELECT reader, branch FROM visits) AS found FROM readers r
+SELECT id FROM readers r WHERE ((age, (SELECT max(6 / nullif(days, 0)) FROM loans WHERE reader = r.id)) NOT IN (SELECT count(city), 2 FROM branches)) IS NOT TRUE
+SELECT id, (id, CASE WHEN age <> 0 THEN (SELECT max(days / r.age) FROM loans) END) = ANY (SELECT reader, days FROM loans) AS found FROM readers r

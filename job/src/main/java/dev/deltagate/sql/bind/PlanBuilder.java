@@ -285,11 +285,21 @@ final class PlanBuilder {
     return new Scalar.Operation(((Scalar.Operation) scalar).operator(), operands, scalar.type());
   }
 
+  /**
+   * The condition on a subquery's rows, with the subqueries of its outer operands joined. In {@code
+   * (a, (SELECT …)) IN (SELECT x, y …)}, {@code a = x} guards nothing: x is not known yet.
+   */
+  private Scalar joinOperands(Subquery subquery, Scalar reached) {
+    List<Variable> inner = subquery.node().outputs();
+    return inCurrentTerms(subquery.condition())
+        .replace(part -> hasSubquery(part) && part.uses(inner) ? null : join(part, reached));
+  }
+
   /** Joins one subquery, unless it is joined already, and returns its value. */
   private Scalar joinSubquery(Variable placeholder, Scalar reached) {
     Subquery subquery = requireNonNull(subqueries.get(placeholder));
     overlapping.checkInSubquery(subquery.value() == null ? subquery.condition() : subquery.value());
-    Scalar condition = join(inCurrentTerms(subquery.condition()), reached);
+    Scalar condition = joinOperands(subquery, reached);
     Scalar guard =
         LogicalNodes.mayRaise(subquery.node()) || condition.mayRaise() ? reached : Scalars.TRUE;
     Scalar known =
