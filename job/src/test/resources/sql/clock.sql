@@ -50,3 +50,9 @@ SELECT id, is_late(due, current_date) FROM loans
 SELECT id, shout(current_date::text || note) FROM loans
 WITH RECURSIVE r (id) AS (SELECT 1 UNION SELECT l.branch FROM r JOIN loans l ON l.reader = r.id WHERE l.due + r.id > current_date) TABLE r
 WITH RECURSIVE r (day) AS (SELECT date '2031-01-27' UNION ALL SELECT day + 1 FROM r WHERE day < current_date) TABLE r
+-- One side of a comparison moves with the clock, and the other would but for a NULL.
+SELECT id, (now() - days * interval '5 hours')::date < now() AS before, now() + days * interval '1 hour' IS DISTINCT FROM now() AS shifted FROM loans
+SELECT id, now() - days * interval '1 day' = now() AS same, now() >= now() - days * interval '1 day' AS after FROM loans
+-- A full join's condition needs the clock and both sides.
+SELECT l.id, r.id AS reader FROM loans l FULL JOIN readers r ON l.reader = r.id AND now() - l.due > r.age * interval '1 day'
+SELECT l.due, v.minutes, count(*) FROM loans l FULL JOIN visits v ON l.reader = v.reader AND current_date < l.due + v.branch GROUP BY 1, 2

@@ -47,3 +47,5 @@ SELECT id, generate_series(1, age) AS n, unnest(tags) AS tag FROM readers
 -- Conversions that a UNION needs and the server computes.
 SELECT name::name FROM readers UNION ALL SELECT repeat(note, 70) FROM loans
 SELECT ('10.0.0.' || id)::inet AS address FROM branches UNION SELECT '10.0.0.1/32'
+-- A full join's condition needs the server and both sides.
+SELECT l.id, r.id AS reader FROM loans l FULL JOIN readers r ON l.reader = r.id AND shout(r.name || l.note) LIKE 'A%'

@@ -201,6 +201,9 @@ final class ClockTerm {
   }
 
   private boolean meetsNone(Value[] low, Value[] high) {
+    if (low[watched] == Value.NULL) {
+      return true;
+    }
     Comparator<Value> values = operands[watched].order;
     for (int i = 0; i < operands.length; i++) {
       if (i != watched

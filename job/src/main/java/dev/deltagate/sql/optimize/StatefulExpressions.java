@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.plan.Relation;
+import dev.deltagate.sql.algebra.Lists;
 import dev.deltagate.sql.algebra.LogicalNode;
 import dev.deltagate.sql.algebra.LogicalNodes;
 import dev.deltagate.sql.algebra.Variables;
@@ -14,7 +15,6 @@ import dev.deltagate.sql.expression.Scalar.Variable;
 import dev.deltagate.sql.expression.ScalarOperator;
 import dev.deltagate.sql.expression.Scalars;
 import dev.deltagate.sql.function.PlanFunctions;
-import dev.deltagate.sql.syntax.Refusal;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -124,10 +124,7 @@ final class StatefulExpressions {
   private static LogicalNode overPairs(
       LogicalNode.Join join, List<Scalar> conditions, Variables variables) {
     if (join.kind() == Relation.Join.Kind.FULL) {
-      throw new Refusal(
-          Refusal.NOWHERE,
-          "a FULL JOIN whose condition applies the clock or a server call to both sides is not supported",
-          "write it as a LEFT JOIN, UNION ALL the right side's rows for which NOT EXISTS a match");
+      return PredicatePushdown.apply(asUnion(join, variables));
     } else if (join.kind() != Relation.Join.Kind.INNER) {
       LogicalNode matches = new LogicalNode.Filter(join.right(), join.condition());
       return PredicatePushdown.apply(
@@ -146,6 +143,25 @@ final class StatefulExpressions {
     return LogicalNodes.filter(
         new LogicalNode.Join(join.kind(), join.left(), join.right(), Scalars.and(inJoin)),
         conditions.stream().filter(part -> !inJoin.contains(part)).toList());
+  }
+
+  /** A full join is a left join, and the right side's rows that have no match. */
+  private static LogicalNode asUnion(LogicalNode.Join full, Variables variables) {
+    Variables.Copy left =
+        variables.copy(
+            new LogicalNode.Join(
+                Relation.Join.Kind.LEFT, full.left(), full.right(), full.condition()));
+    Variables.Copy unmatched = variables.copy(full.swapped(Relation.Join.Kind.ANTI));
+    List<Variable> padding = full.left().outputs().stream().map(variables::like).toList();
+    LogicalNode padded =
+        new LogicalNode.Compute(
+            unmatched.node(),
+            padding,
+            padding.stream().map(column -> Scalars.nullOf(column.type())).toList());
+    return new LogicalNode.Union(
+        List.of(left.node(), padded),
+        List.of(left.node().outputs(), Lists.concat(padding, unmatched.node().outputs())),
+        full.outputs());
   }
 
   /** The expression over columns that this adds to the node. */
