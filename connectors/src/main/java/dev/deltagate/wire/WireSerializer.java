@@ -27,10 +27,13 @@ public final class WireSerializer<T> extends TypeSerializer<T> {
   @Override
   public void serialize(T value, DataOutputView target) throws IOException {
     ByteWriter out = scratch == null ? new ByteWriter(4096) : scratch;
-    codec.write(value, out);
-    target.writeInt(out.size());
-    target.write(out.buffer(), 0, out.size());
-    scratch = out.reset();
+    try {
+      codec.write(value, out);
+      target.writeInt(out.size());
+      target.write(out.buffer(), 0, out.size());
+    } finally {
+      scratch = out.reset();
+    }
   }
 
   @Override
