@@ -21,7 +21,7 @@ import org.apache.commons.lang3.StringUtils;
 /** Functions of strings, which count in code points. */
 final class TextFunctions {
   /** How much longer than its arguments a function's result may be. */
-  private static final long MAX_LENGTH = 64 << 20;
+  private static final long MAX_GROWTH = 64 << 20;
 
   private static final Pattern DIRECTIVE =
       Pattern.compile(
@@ -184,7 +184,7 @@ final class TextFunctions {
 
   /** Call it before making a string that can be many times as long as what it is made from. */
   static void requireRoom(long growth) {
-    if (growth > MAX_LENGTH) {
+    if (growth > MAX_GROWTH) {
       throw new DataException("requested length too large");
     }
   }

@@ -147,12 +147,7 @@ public final class Regex {
                 ? children.get(first)
                 : new RegexNode.Sequence(children.subList(first, next));
         RegexNode tail = new RegexNode.Sequence(children.subList(next, children.size()));
-        int middle =
-            findEnd(
-                head,
-                matched.between(at, to),
-                head.greediness() == Greediness.NON_GREEDY,
-                starts(tail, at, to)::contains);
+        int middle = meet(head, tail, at, to, head.greediness());
         capture(head, at, middle);
         at = middle;
         first = next;
@@ -166,14 +161,7 @@ public final class Regex {
     private void captureInRepetition(RegexNode.Repetition repetition, int from, int to) {
       RegexNode body = repetition.body();
       if (repetition.least() > 0) {
-        RegexNode earlier = fewer(repetition, 1);
-        int last =
-            findEnd(
-                earlier,
-                matched.between(from, to),
-                repetition.greediness() == Greediness.NON_GREEDY,
-                starts(body, from, to)::contains);
-        capture(body, last, to);
+        capture(body, meet(fewer(repetition, 1), body, from, to, repetition.greediness()), to);
       } else if (from == to) {
         if (repetition.most() > 0
             && body.greediness() != Greediness.NON_GREEDY
@@ -202,6 +190,15 @@ public final class Regex {
           at = next;
         }
       }
+    }
+
+    /** The preferred position at which the first node can end and the second begin. */
+    private int meet(RegexNode first, RegexNode second, int from, int to, Greediness preference) {
+      return findEnd(
+          first,
+          matched.between(from, to),
+          preference == Greediness.NON_GREEDY,
+          starts(second, from, to)::contains);
     }
 
     private boolean spans(RegexNode node, int from, int to) {

@@ -4,6 +4,7 @@ import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.source.postgres.reader.offset.SourceOffset;
 import dev.deltagate.source.postgres.reader.shared.BatchQueue;
 import dev.deltagate.source.postgres.reader.shared.BatchSlots;
+import dev.deltagate.source.postgres.reader.shared.ChangeBatcher;
 import io.debezium.connector.base.ChangeEventQueue;
 import io.debezium.pipeline.DataChangeEvent;
 import io.debezium.util.LoggingContext;
@@ -50,7 +51,8 @@ final class QueueContext extends PostgresSourceFetchTaskContext implements Batch
   @Override
   public boolean offer(ChangeBatch batch, SourceOffset after, long timeoutMillis)
       throws InterruptedException {
-    int slots = BatchSlots.taken(batch.changes(), BATCHES);
+    long sizeBytes = batch.changes().stream().mapToLong(ChangeBatcher::sizeBytes).sum();
+    int slots = BatchSlots.taken(sizeBytes, BATCHES);
     if (!room.tryAcquire(slots, timeoutMillis, TimeUnit.MILLISECONDS)) {
       return false;
     }

@@ -123,20 +123,20 @@ final class RangeCopier {
         batch.add(insert);
         sizeBytes += ChangeBatcher.sizeBytes(insert);
         if (sizeBytes >= ChangeBatcher.BATCH_BYTES) {
-          handOver(batch);
+          handOver(batch, sizeBytes);
           batch = new ArrayList<>();
           sizeBytes = 0;
         }
       }
-      handOver(batch);
+      handOver(batch, sizeBytes);
       outputs.put(new RangeEnd(range, copy.getHandledRowCount()));
       rows += copy.getHandledRowCount();
     }
     return rows;
   }
 
-  private void handOver(List<Change> inserts) throws InterruptedException {
-    Rows rows = new Rows(inserts, BatchSlots.taken(inserts, slots));
+  private void handOver(List<Change> inserts, int sizeBytes) throws InterruptedException {
+    Rows rows = new Rows(inserts, BatchSlots.taken(sizeBytes, slots));
     room.acquire(rows.slots);
     outputs.add(rows);
   }
