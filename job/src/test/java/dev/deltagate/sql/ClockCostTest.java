@@ -3,13 +3,12 @@ package dev.deltagate.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.plan.QueryPlan;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -17,16 +16,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A tick reads only the rows that are due, and misses none of them. */
 class ClockCostTest {
-  private static SqlOracle oracle;
+  @AutoClose private static SqlOracle oracle;
 
   @BeforeAll
   static void createDatabase() {
     oracle = new SqlOracle("CREATE TABLE t (id int PRIMARY KEY, at timestamptz)");
-  }
-
-  @AfterAll
-  static void dropDatabase() throws SQLException {
-    oracle.close();
   }
 
   static Stream<String> expressions() {

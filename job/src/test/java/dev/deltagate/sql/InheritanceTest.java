@@ -5,9 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.plan.Relation;
-import java.sql.SQLException;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -33,16 +32,11 @@ class InheritanceTest {
       """;
   private static final List<String> FAMILY =
       List.of("items", "books", "\"Aside\".\"Discs\"", "audiobooks", "maps");
-  private static SqlOracle oracle;
+  @AutoClose private static SqlOracle oracle;
 
   @BeforeAll
   static void createDatabase() {
     oracle = new SqlOracle(SCHEMA);
-  }
-
-  @AfterAll
-  static void dropDatabase() throws SQLException {
-    oracle.close();
   }
 
   @ParameterizedTest

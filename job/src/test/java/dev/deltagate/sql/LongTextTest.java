@@ -2,15 +2,14 @@ package dev.deltagate.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.sql.SQLException;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Functions of a text that is long enough to span several blocks of a set of positions. */
 class LongTextTest {
-  private static SqlOracle oracle;
+  @AutoClose private static SqlOracle oracle;
 
   @BeforeAll
   static void createDatabase() {
@@ -20,11 +19,6 @@ class LongTextTest {
             CREATE TABLE t (id int PRIMARY KEY, body text);
             INSERT INTO t SELECT 1, string_agg('<' || md5(n::text) || '>😀', ' ')
             FROM generate_series(1, 4000) n""");
-  }
-
-  @AfterAll
-  static void dropDatabase() throws SQLException {
-    oracle.close();
   }
 
   @ParameterizedTest

@@ -4,9 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.plan.QueryPlan;
 import dev.deltagate.plan.Relation;
-import java.sql.SQLException;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -14,16 +13,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Plans are stable, store little, and do work in proportion to a change. */
 class PlanShapeTest {
-  private static SqlOracle oracle;
+  @AutoClose private static SqlOracle oracle;
 
   @BeforeAll
   static void createDatabase() {
     oracle = new SqlOracle(Lending.SCHEMA);
-  }
-
-  @AfterAll
-  static void dropDatabase() throws SQLException {
-    oracle.close();
   }
 
   /** Fingerprints hash this text, so only the queries whose values may have changed are rebuilt. */

@@ -3,9 +3,8 @@ package dev.deltagate.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import java.sql.SQLException;
 import java.util.Map;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -14,16 +13,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** PL/pgSQL that is not immutable becomes part of the query, or is refused. */
 class PlpgsqlTest {
-  private static SqlOracle oracle;
+  @AutoClose private static SqlOracle oracle;
 
   @BeforeAll
   static void createDatabase() {
     oracle = new SqlOracle(Lending.SCHEMA + SqlOracle.resource("/sql/lending-plpgsql.sql"));
-  }
-
-  @AfterAll
-  static void dropDatabase() throws SQLException {
-    oracle.close();
   }
 
   @ParameterizedTest

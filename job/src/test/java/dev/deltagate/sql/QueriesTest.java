@@ -3,13 +3,12 @@ package dev.deltagate.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.plan.QueryOptions;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -17,16 +16,11 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Each kind of query gives PostgreSQL's answer after every transaction. */
 class QueriesTest {
-  private static SqlOracle oracle;
+  @AutoClose private static SqlOracle oracle;
 
   @BeforeAll
   static void createDatabase() {
     oracle = new SqlOracle(Lending.WITH_FUNCTIONS);
-  }
-
-  @AfterAll
-  static void dropDatabase() throws SQLException {
-    oracle.close();
   }
 
   static List<String> queries() {

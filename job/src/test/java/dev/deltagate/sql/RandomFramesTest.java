@@ -2,13 +2,12 @@ package dev.deltagate.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.sql.SQLException;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -70,7 +69,7 @@ class RandomFramesTest {
           new Key("timestamp", monthEnds(), List.of("infinity", "-infinity"), SPANS),
           new Key("timestamptz", monthEnds(), List.of("infinity", "2031-03-01"), SPANS));
 
-  private static SqlOracle oracle;
+  @AutoClose private static SqlOracle oracle;
 
   /** Times around the ends of January, February and March, which a month moves out of order. */
   private static String monthEnds() {
@@ -87,11 +86,6 @@ class RandomFramesTest {
                         "CREATE TABLE by_%1$s (id int PRIMARY KEY, part int, k %1$s, v int);"
                             .formatted(key.type()))
                 .collect(Collectors.joining()));
-  }
-
-  @AfterAll
-  static void dropDatabase() throws SQLException {
-    oracle.close();
   }
 
   static LongStream seeds() {

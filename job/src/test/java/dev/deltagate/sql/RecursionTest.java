@@ -3,9 +3,8 @@ package dev.deltagate.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.plan.QueryOptions;
-import java.sql.SQLException;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -19,16 +18,11 @@ class RecursionTest {
         SELECT id, ARRAY[id] AS path FROM nodes WHERE id = 1
         UNION ALL SELECT n.id, path || n.id FROM r JOIN nodes n ON n.parent = r.id)
       SELECT id, path FROM r""";
-  private static SqlOracle oracle;
+  @AutoClose private static SqlOracle oracle;
 
   @BeforeAll
   static void createDatabase() {
     oracle = new SqlOracle("CREATE TABLE nodes (id int PRIMARY KEY, parent int)");
-  }
-
-  @AfterAll
-  static void dropDatabase() throws SQLException {
-    oracle.close();
   }
 
   /** Node n has the children 2n and 2n + 1. */

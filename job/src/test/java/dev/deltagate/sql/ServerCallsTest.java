@@ -9,7 +9,7 @@ import dev.deltagate.source.postgres.PostgresCatalog;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -27,16 +27,11 @@ class ServerCallsTest {
       CREATE FUNCTION writer(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN note(n); END';
       CREATE FUNCTION counter(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM log); END';
       """;
-  private static SqlOracle oracle;
+  @AutoClose private static SqlOracle oracle;
 
   @BeforeAll
   static void createDatabase() {
     oracle = new SqlOracle(SCHEMA);
-  }
-
-  @AfterAll
-  static void dropDatabase() throws SQLException {
-    oracle.close();
   }
 
   @BeforeEach
