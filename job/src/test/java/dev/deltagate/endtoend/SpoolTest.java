@@ -70,7 +70,7 @@ class SpoolTest extends LibraryCase {
   @Test
   void brokenSinksLoseNothingThroughAKillAStopAndAMovedSavepoint() throws Exception {
     addSinks(TestSink.Kind.WEBHOOK, TestSink.Kind.TABLE, TestSink.Kind.OUTBOX);
-    project.catchUp();
+    project.set("sources/db", "retain", "1h").catchUp();
     sinks.forEach(TestSink::breakDown);
 
     Process killed = project.spawn();
