@@ -42,6 +42,7 @@ import org.jspecify.annotations.Nullable;
  * is therefore encoded once and copied, and only the values go through Jackson's generator.
  */
 public final class RecordWriter {
+  private static final int LARGEST_KEPT_BUFFER_BYTES = 1 << 20;
   private static final SerializableString VALUE = new SerializedString(",\"value\":");
   private static final SerializableString PREVIOUS = new SerializedString(",\"previousValue\":");
 
@@ -78,8 +79,8 @@ public final class RecordWriter {
     }
   }
 
-  private final ByteArrayOutputStream buffer = new ByteArrayOutputStream();
-  private final JsonGenerator out;
+  private ByteArrayOutputStream buffer = new ByteArrayOutputStream();
+  private JsonGenerator out;
   private final String afterId;
   private final Shape shape;
   private final Map<Event.Type, SerializableString> afterEventId = new EnumMap<>(Event.Type.class);
@@ -99,15 +100,15 @@ public final class RecordWriter {
 
   /** Writes a delta's records, each followed by a line break. */
   public void writeLines(Delta delta, OutputStream lines) throws IOException {
+    aimAt(lines);
     write(delta, null);
     out.flush();
-    buffer.writeTo(lines);
-    buffer.reset();
   }
 
   /** A delta's records: a part's events, and after the last part's the commit. */
   public List<JsonRecord> records(Delta delta) throws IOException {
     List<JsonRecord> records = new ArrayList<>();
+    aimAt(buffer);
     write(delta, records);
     return records;
   }
@@ -115,6 +116,7 @@ public final class RecordWriter {
   /** The JSON object of an event's key. */
   public byte[] key(Delta.Part part, Event event) throws IOException {
     Shape of = event.type() == Event.Type.EXIT ? former(part) : shape;
+    aimAt(buffer);
     writeObject(of, of.key, event.value());
     return take();
   }
@@ -122,6 +124,7 @@ public final class RecordWriter {
   /** The JSON object of a row; {@code old} if it is an exit's value or a previous value. */
   public byte[] row(Delta.Part part, Row row, boolean old) throws IOException {
     Shape of = old ? former(part) : shape;
+    aimAt(buffer);
     writeObject(of, of.all, row);
     return take();
   }
@@ -134,6 +137,12 @@ public final class RecordWriter {
   private static String time(long sinceEpoch) {
     long micros = sinceEpoch - Times.EPOCH_DAY * Times.DAY;
     return ((Json.Text) ValueJson.toJsonb(SqlType.TIMESTAMPTZ, Value.of(micros))).value();
+  }
+
+  private void aimAt(OutputStream target) throws IOException {
+    if (!target.equals(out.getOutputTarget())) {
+      out = JsonBytes.FACTORY.createGenerator(target);
+    }
   }
 
   private void write(Delta delta, @Nullable List<JsonRecord> records) throws IOException {
@@ -277,6 +286,10 @@ public final class RecordWriter {
     out.flush();
     byte[] bytes = buffer.toByteArray();
     buffer.reset();
+    if (bytes.length > LARGEST_KEPT_BUFFER_BYTES) {
+      buffer = new ByteArrayOutputStream();
+      aimAt(buffer);
+    }
     return bytes;
   }
 

@@ -37,6 +37,11 @@ public interface SinkSpec extends Serializable {
     return false;
   }
 
+  /** Whether it may run on one thread with other sinks, since it never waits for one of them. */
+  default boolean sharesThread() {
+    return false;
+  }
+
   /** The table that the sink writes, if any. */
   default Optional<WrittenTable> writes() {
     return Optional.empty();

@@ -15,6 +15,8 @@ public final class FlinkSettings {
       Map.of(
           "state.backend.type",
           "rocksdb",
+          "state.changelog.enabled",
+          "false",
           "execution.runtime-mode",
           "STREAMING",
           "execution.checkpointing.mode",

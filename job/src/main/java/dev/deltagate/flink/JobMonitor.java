@@ -3,6 +3,7 @@ package dev.deltagate.flink;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Lets a runner in the same JVM watch and pause its job. On a cluster nobody listens. */
@@ -15,6 +16,7 @@ public final class JobMonitor implements AutoCloseable {
   private final String run;
   private final Runnable wake;
   private final Map<String, Loading> loading = new ConcurrentHashMap<>();
+  private final AtomicBoolean active = new AtomicBoolean(true);
   private volatile boolean wantsCheckpoint;
   private volatile boolean finished;
   private volatile boolean paused;
@@ -60,6 +62,15 @@ public final class JobMonitor implements AutoCloseable {
 
   void report(String source, Loading progress) {
     loading.put(source, progress);
+  }
+
+  void noteActivity() {
+    active.set(true);
+  }
+
+  /** Whether the job has had anything to checkpoint since this was last called. */
+  public boolean takeActivity() {
+    return active.getAndSet(false);
   }
 
   /** Whether output waits for nothing but a checkpoint. */

@@ -8,12 +8,15 @@ import dev.deltagate.source.SourceSpec;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 
 /**
  * What every operator of a job is built from.
  *
- * @param cacheBytes the heap for all stores' caches, or 0 for a third of the heap up to 1 GiB
+ * @param cacheBytes the heap for the caches of all stores in one JVM, or 0 for a third of the heap
+ *     up to 1 GiB
  * @param spooled the sinks that call out
+ * @param routes every output; one that has a spool does not use its route
  * @param computing the sources that compute functions, by name
  */
 public record JobSpec(
@@ -21,22 +24,49 @@ public record JobSpec(
     RunWindow window,
     long cacheBytes,
     List<SpooledSink> spooled,
+    List<Route> routes,
     Map<String, SourceSpec> computing,
     JvmTableVersions tables)
     implements Serializable {
+  /**
+   * One of a query's sinks or streams.
+   *
+   * @param task the number of the Flink task that runs it
+   */
+  public record Route(int query, int sink, int task) implements Serializable {}
+
   public JobSpec(
       Dataflow dataflow,
       RunWindow window,
       long cacheBytes,
       List<SpooledSink> spooled,
+      List<Route> routes,
       Map<String, SourceSpec> computing) {
-    this(dataflow, window, cacheBytes, spooled, computing, JvmTableVersions.of(dataflow.queries()));
+    this(
+        dataflow,
+        window,
+        cacheBytes,
+        spooled,
+        routes,
+        computing,
+        JvmTableVersions.of(dataflow.queries()));
   }
 
-  /** One store's share. The mirror holds every table, and gets as much as a whole level. */
-  long cacheBytes(int level) {
+  /** An index in {@link #routes}. */
+  int routeOf(int query, int sink) {
+    return IntStream.range(0, routes.size())
+        .filter(index -> routes.get(index).query == query && routes.get(index).sink == sink)
+        .findFirst()
+        .orElseThrow();
+  }
+
+  /**
+   * One store's share of its JVM's cache. The mirror holds every table, and gets as much as a whole
+   * level. A slot runs at most one worker of a level.
+   */
+  long cacheBytes(int level, int slots) {
     long total =
         cacheBytes > 0 ? cacheBytes : Math.min(Runtime.getRuntime().maxMemory() / 3, 1L << 30);
-    return total / (dataflow.resultLevel() + 1) / dataflow.workers(level);
+    return total / (dataflow.resultLevel() + 1) / Math.min(slots, dataflow.workers(level));
   }
 }

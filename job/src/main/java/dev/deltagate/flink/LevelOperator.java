@@ -46,14 +46,14 @@ final class LevelOperator extends StoreOperator<Page> {
 
   @Override
   public void processElement(StreamRecord<Page> record) throws Exception {
-    stoppingOnBugs(() -> merger.accept(record.getValue()));
+    runEngine(() -> merger.accept(record.getValue()));
     pages.sendProgress();
   }
 
   @Override
   public void prepareSnapshotPreBarrier(long checkpoint) throws Exception {
     merger.requireDrained();
-    stoppingOnBugs(nodes::flush);
+    runEngine(nodes::flush);
     pages.sendAll();
   }
 

@@ -45,6 +45,7 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
     pages = newPageSender();
     monitor = JobMonitor.of(spec.window().run());
     monitor.report(false, false);
+    monitor.noteActivity();
     monitor.reportOutdated(null);
     mailbox = mailbox();
     gauges = new HashMap<>();
@@ -69,18 +70,20 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
   @Override
   public void processElement(StreamRecord<ChangeBatch> record) throws Exception {
     ChangeBatch batch = record.getValue();
+    monitor.noteActivity();
     loadAwaitsCheckpoint |= requireNonNull(gauges.get(batch.source())).observe(batch);
     pauseIfAsked();
-    stoppingOnBugs(() -> sequencer.accept(batch));
+    runEngine(() -> sequencer.accept(batch));
     takeTurn();
   }
 
   private void takeTurn() throws Exception {
     pauseIfAsked();
     long deadline = System.nanoTime() + TURN_NANOS;
-    stoppingOnBugs(
+    runEngine(
         () -> {
           while (sequencer.advance()) {
+            monitor.noteActivity();
             if (System.nanoTime() - deadline > 0) {
               queueTurn();
               break;
@@ -91,6 +94,9 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
     gateOpen = sequencer.gateIsOpen();
     monitor.reportOutdated(sequencer.outdated());
     boolean waits = sequencer.awaitsCheckpoint();
+    if (waits) {
+      monitor.noteActivity();
+    }
     monitor.report(
         waits && (loadAwaitsCheckpoint || sequencer.isExhausted()), sequencer.isFinished());
   }
@@ -115,7 +121,7 @@ final class MirrorOperator extends StoreOperator<ChangeBatch> {
 
   @Override
   public void prepareSnapshotPreBarrier(long checkpoint) throws Exception {
-    stoppingOnBugs(sequencer::start);
+    runEngine(sequencer::start);
     pages.sendAll();
   }
 

@@ -12,12 +12,13 @@ import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Event;
 import dev.deltagate.savepoint.ResultSummary;
-import dev.deltagate.wire.WireType;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import org.apache.flink.api.common.operators.MailboxExecutor;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.metrics.Counter;
@@ -30,7 +31,7 @@ import org.apache.flink.util.OutputTag;
 
 /**
  * Hosts some queries' results. Each of their sinks has a spool here if it calls out, and else a
- * side output.
+ * route to a {@link SinkRouter}.
  */
 final class ResultOperator extends StoreOperator<Page> {
   private static final long serialVersionUID = 1L;
@@ -46,10 +47,6 @@ final class ResultOperator extends StoreOperator<Page> {
 
   ResultOperator(JobSpec spec) {
     super(spec, spec.dataflow().resultLevel());
-  }
-
-  static OutputTag<Deltas> deltasFor(int query, int sink) {
-    return new OutputTag<>("query " + query + " sink " + sink, WireType.DELTAS);
   }
 
   @Override
@@ -88,6 +85,7 @@ final class ResultOperator extends StoreOperator<Page> {
 
   private final class Outputs implements ResultWorker.Transport {
     private final List<Map<Event.Type, Counter>> counters;
+    private final Map<List<Integer>, Consumer<Deltas>> routes = new HashMap<>();
 
     Outputs(List<Map<Event.Type, Counter>> counters) {
       this.counters = counters;
@@ -99,8 +97,16 @@ final class ResultOperator extends StoreOperator<Page> {
         count(deltas, counters.get(query));
       }
       if (!spools.add(query, sink, deltas)) {
-        output.collect(deltasFor(query, sink), new StreamRecord<>(deltas));
+        routes.computeIfAbsent(List.of(query, sink), unused -> route(query, sink)).accept(deltas);
       }
+    }
+
+    private Consumer<Deltas> route(int query, int sink) {
+      int index = spec.routeOf(query, sink);
+      OutputTag<SinkRouter.Piece> task = SinkRouter.inputOf(spec.routes().get(index));
+      return deltas ->
+          SinkRouter.send(
+              index, deltas, deferred, piece -> output.collect(task, new StreamRecord<>(piece)));
     }
 
     @Override
@@ -139,6 +145,7 @@ final class ResultOperator extends StoreOperator<Page> {
             () -> {
               queued.set(false);
               spools.exchange();
+              monitor.noteActivity();
             },
             "serve the spools");
       }
@@ -186,13 +193,19 @@ final class ResultOperator extends StoreOperator<Page> {
               long period = Math.max(10, millis / 4);
               var unused =
                   getProcessingTimeService()
-                      .scheduleWithFixedDelay(results::reportProgress, period, period);
+                      .scheduleWithFixedDelay(
+                          now -> {
+                            results.reportProgress(now);
+                            monitor.noteActivity();
+                          },
+                          period,
+                          period);
             });
   }
 
   @Override
   public void processElement(StreamRecord<Page> record) throws Exception {
-    stoppingOnBugs(() -> merger.accept(record.getValue()));
+    runEngine(() -> merger.accept(record.getValue()));
     results.send();
     queriesInError = results.queriesInError();
   }

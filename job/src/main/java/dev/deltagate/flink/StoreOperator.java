@@ -4,23 +4,26 @@ import dev.deltagate.engine.exchange.Page;
 import dev.deltagate.engine.exchange.PageMerger;
 import dev.deltagate.engine.exchange.PageSender;
 import dev.deltagate.engine.exchange.WaitingPages;
+import dev.deltagate.engine.state.LargeValues;
 import dev.deltagate.engine.state.Store;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.wire.WireType;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.flink.api.common.operators.MailboxExecutor;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.streaming.runtime.tasks.StreamTask;
 import org.apache.flink.util.OutputTag;
 import org.apache.flink.util.function.ThrowingRunnable;
 
@@ -30,7 +33,7 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
   static final WireType<Page> PAGES = new WireType<>(Page.class, new Page.Format());
 
   private static final long serialVersionUID = 1L;
-  private static final long WAITING_PAGE_BYTES = 8 << 20;
+  private static final long WAITING_PAGE_BYTES = 4 << 20;
 
   /**
    * Loads the value classes now. They refer to each other, so two threads that first load them at
@@ -42,6 +45,7 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
   final JobSpec spec;
   final int level;
   transient Store store;
+  transient DeferredOutput deferred;
 
   StoreOperator(JobSpec spec, int level) {
     this.spec = spec;
@@ -60,16 +64,29 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
           "Flink runs an operator at another parallelism than the planned " + planned,
           "set pipeline.parallelism in the pipeline file, and turn off autoscaling and parallelism overrides");
     }
-    if (!getKeyedStateBackend().getBackendTypeIdentifier().equals("rocksdb")) {
-      throw DeltagateException.invalid(
-          "Deltagate needs the RocksDB state backend", "set state.backend.type to rocksdb");
-    }
     spec.tables().requireHere();
     store =
         new Store(
             new KeyedBackend(getKeyedStateBackend()),
-            spec.cacheBytes(level),
+            spec.cacheBytes(level, slotsInThisJvm()),
             !context.isRestored());
+    deferred = new DeferredOutput(newWaitingPages(getContainingTask()));
+  }
+
+  private int slotsInThisJvm() {
+    return getContainingTask()
+        .getEnvironment()
+        .getTaskManagerInfo()
+        .getConfiguration()
+        .get(TaskManagerOptions.NUM_TASK_SLOTS);
+  }
+
+  @Override
+  public void close() throws Exception {
+    super.close();
+    if (deferred != null) {
+      deferred.close();
+    }
   }
 
   /** Small documents that every worker gets all of on a restore. */
@@ -104,19 +121,28 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
         spec.dataflow(),
         level,
         worker(),
-        (to, page) -> output.collect(tags.get(to), new StreamRecord<>(page)));
+        (to, page) -> {
+          Page empty = page.withRows(ArrayUtils.EMPTY_BYTE_ARRAY);
+          deferred.send(
+              page.rows(),
+              rows -> output.collect(tags.get(to), new StreamRecord<>(empty.withRows(rows))));
+        });
   }
 
   PageMerger newPageMerger(PageMerger.TickConsumer receiver) {
-    Path folder =
-        getContainingTask().getEnvironment().getIOManager().getSpillingDirectories()[0].toPath();
-    return new PageMerger(
-        spec.dataflow(), level, new WaitingPages(folder, WAITING_PAGE_BYTES), receiver);
+    return new PageMerger(spec.dataflow(), level, newWaitingPages(getContainingTask()), receiver);
+  }
+
+  static WaitingPages newWaitingPages(StreamTask<?, ?> task) {
+    return new WaitingPages(
+        task.getEnvironment().getIOManager().getSpillingDirectories()[0].toPath(),
+        WAITING_PAGE_BYTES);
   }
 
   /** Runs engine code. A bug in it would recur on every replay, so it stops the job. */
-  static void stoppingOnBugs(ThrowingRunnable<Exception> work) throws Exception {
-    try {
+  void runEngine(ThrowingRunnable<Exception> work) throws Exception {
+    LargeValues.Work turn = LargeValues.beginWork();
+    try (turn) {
       work.run();
     } catch (NullPointerException
         | ClassCastException
@@ -131,5 +157,6 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
       failure.initCause(e);
       throw failure;
     }
+    deferred.sendDeferred();
   }
 }

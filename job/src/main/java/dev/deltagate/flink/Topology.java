@@ -8,8 +8,11 @@ import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.ResultSummary;
+import dev.deltagate.wire.WireType;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -29,6 +32,7 @@ public final class Topology {
 
   private final JobSpec spec;
   private final List<SingleOutputStreamOperator<Page>> levels = new ArrayList<>();
+  private final Map<Integer, SingleOutputStreamOperator<Deltas>> routers = new HashMap<>();
 
   public Topology(JobSpec spec, List<DataStream<ChangeBatch>> sources) {
     this.spec = spec;
@@ -52,10 +56,20 @@ public final class Topology {
 
   /** The deltas for one of a query's sinks. Their consumer must run at parallelism 1. */
   public DataStream<Deltas> deltas(int query, int sink) {
+    JobSpec.Route route = spec.routes().get(spec.routeOf(query, sink));
+    return routers
+        .computeIfAbsent(route.task(), task -> router(route))
+        .getSideOutput(SinkRouter.outputOf(route));
+  }
+
+  private SingleOutputStreamOperator<Deltas> router(JobSpec.Route route) {
     return levels
         .get(levels.size() - 1)
-        .getSideOutput(ResultOperator.deltasFor(query, sink))
-        .global();
+        .getSideOutput(SinkRouter.inputOf(route))
+        .global()
+        .transform("Deltas", WireType.DELTAS, new SinkRouter(spec.routes()))
+        .uid("deltagate-sink-task-" + route.task())
+        .setParallelism(1);
   }
 
   private <I> void add(

@@ -35,6 +35,22 @@ public sealed interface AggregateFunction extends Serializable {
     Value result(List<Row> arguments);
   }
 
+  /** A collecting function whose result is a piece of text for each row, and then an ending. */
+  interface Concatenating extends Collecting {
+    String piece(Row arguments, boolean first);
+
+    String ending();
+
+    @Override
+    default Value result(List<Row> arguments) {
+      StringBuilder text = new StringBuilder();
+      for (int i = 0; i < arguments.size(); i++) {
+        text.append(piece(arguments.get(i), i == 0));
+      }
+      return arguments.isEmpty() ? Value.NULL : Value.of(text + ending());
+    }
+  }
+
   /** The least or greatest argument, or NULL if there is none. */
   record Extreme(SqlType type, boolean greatest) implements AggregateFunction {
     @Override

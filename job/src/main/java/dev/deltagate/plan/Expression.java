@@ -5,6 +5,7 @@ import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import java.io.Serializable;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -21,6 +22,17 @@ public interface Expression extends Serializable {
   default Set<JvmTable> tables() {
     return Set.of();
   }
+
+  /**
+   * A test of one column that this condition begins with, if it has one. For a row that fails the
+   * test, the condition is not true and raises no error.
+   */
+  default Optional<ColumnTest> firstTest() {
+    return Optional.empty();
+  }
+
+  /** Whether a column equals one of some values, by {@link Value#equals}. */
+  record ColumnTest(int column, Set<Value> values) {}
 
   /** A prepared expression. */
   @FunctionalInterface

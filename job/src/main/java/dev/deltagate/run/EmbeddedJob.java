@@ -36,6 +36,7 @@ final class EmbeddedJob {
     start.savepointIf(StartingPoint.Origin.LATEST).ifPresent(state::claim);
     this.checkpoints = state.nextRun();
     Configuration settings = plan.settings(state);
+    CheckpointPacer.configure(settings, plan.compiled().definition());
     start.configure(settings, /* claim= */ true);
     StreamExecutionEnvironment environment = new StreamExecutionEnvironment(settings);
     builder.addTo(environment);

@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -35,6 +36,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Adds one run's sources, engine and sinks to a Flink job. */
 public final class JobBuilder {
+  private static final int SHARED_SINK_TASKS = 8;
+
   private final RunPlan plan;
   private final PipelineDefinition definition;
   private final Dataflow dataflow;
@@ -83,16 +86,19 @@ public final class JobBuilder {
             });
     Topology topology =
         new Topology(
-            new JobSpec(dataflow, window(), definition.cacheBytes(), spooled(), computing()),
+            new JobSpec(
+                dataflow, window(), definition.cacheBytes(), spooled(), routes(), computing()),
             sources);
     Map<String, DataStream<Deltas>> streams = new LinkedHashMap<>();
     for (CompiledPipeline.Output output : plan.outputs()) {
-      DataStream<Deltas> deltas = topology.deltas(output.queryIndex(), output.sinkIndex());
+      // Asking for the deltas adds a task, which a sink with a spool does not need.
+      Supplier<DataStream<Deltas>> deltas =
+          () -> topology.deltas(output.queryIndex(), output.sinkIndex());
       SinkSpec sink = output.sink();
       if (sink == null) {
-        streams.put(output.sinkQuery().query(), deltas);
+        streams.put(output.sinkQuery().query(), deltas.get());
       } else {
-        flinkSink(sink, sinkQuery(output)).ifPresent(made -> add(deltas, output, sink, made));
+        flinkSink(sink, sinkQuery(output)).ifPresent(made -> add(deltas.get(), output, sink, made));
       }
     }
     return streams;
@@ -130,6 +136,18 @@ public final class JobBuilder {
       }
     }
     return sources;
+  }
+
+  /** A Flink task has several threads, so hundreds of sinks share a few tasks if they can. */
+  private List<JobSpec.Route> routes() {
+    List<JobSpec.Route> routes = new ArrayList<>();
+    int sharing = 0;
+    for (CompiledPipeline.Output output : plan.outputs()) {
+      boolean shares = output.sink() != null && output.sink().sharesThread();
+      int task = shares ? sharing++ % SHARED_SINK_TASKS : SHARED_SINK_TASKS + routes.size();
+      routes.add(new JobSpec.Route(output.queryIndex(), output.sinkIndex(), task));
+    }
+    return routes;
   }
 
   private List<SpooledSink> spooled() {

@@ -81,7 +81,10 @@ final class Supervisor {
   /** Returns when the job has ended. */
   Ending run() throws InterruptedException {
     Ending ending;
-    try (monitor) {
+    CheckpointPacer pacer = new CheckpointPacer(flink::checkpoint, monitor::takeActivity);
+    pacer.start(definition);
+    try (monitor;
+        pacer) {
       ending = supervise();
     } finally {
       flink.cancel();

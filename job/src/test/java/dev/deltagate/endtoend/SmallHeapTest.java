@@ -4,36 +4,140 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
+import dev.deltagate.testing.Transcript;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.apache.commons.lang3.ArrayUtils;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Queues, scans and writes are bounded in bytes, so rows need not fit in the heap together. */
+/**
+ * What the job holds is bounded in bytes, and a value that is too large is an error of its query.
+ */
 class SmallHeapTest {
-  private static final int ROWS = 200;
-  private static final int MEGABYTE = 1 << 20;
+  private TestDatabase database;
+  private Project project;
+
+  @BeforeEach
+  void create(@TempDir Path folder) {
+    database = TestDatabase.create();
+    database.execute("CREATE TABLE t (id int PRIMARY KEY, grp int, body text)");
+    project = new Project(folder, database);
+  }
+
+  @AfterEach
+  void close() {
+    project.close();
+    database.close();
+  }
+
+  private void fill(int rows, int kibibytes) {
+    database.execute(
+        "INSERT INTO t SELECT n, n %% 3, repeat(md5(n::text), 32 * %d) || '€' FROM generate_series(1, %d) n"
+            .formatted(kibibytes, rows));
+  }
+
+  private void catchUp(String heap, int status, String... flags) throws IOException {
+    String[] all = ArrayUtils.addAll(flags, "--until", "now");
+    int exit = project.heap(heap).spawn(all).onExit().join().exitValue();
+    assertThat(exit).as(Files.readString(project.resolve("stderr"))).isEqualTo(status);
+  }
+
+  private List<String> errors(String query) {
+    return project.records(query).stream()
+        .filter(record -> record.path("type").asText().equals("error"))
+        .map(record -> record.path("message").asText() + " " + record.path("row").asText())
+        .toList();
+  }
 
   @Test
-  void wideRowsThatTogetherExceedTheHeapReachTheSink(@TempDir Path folder) throws IOException {
-    try (TestDatabase database = TestDatabase.create();
-        Project project = new Project(folder, database)) {
-      database.execute(
-          """
-          CREATE TABLE t (id int PRIMARY KEY, body text);
-          INSERT INTO t SELECT n, repeat(md5(n::text), %d / 32) FROM generate_series(1, %d) n"""
-              .formatted(MEGABYTE, ROWS));
-      project.query("whole", "SELECT id, body FROM t").heap("192m");
+  void wideRowsThatTogetherExceedTheHeapPassThroughEveryKindOfOperator() throws IOException {
+    Map<String, String> queries =
+        Map.of(
+            "joined", "SELECT a.id, md5(a.body || b.body) FROM t a JOIN t b ON b.id = a.id + 1",
+            "ranked",
+                "SELECT md5(body), n FROM (SELECT body, row_number() OVER (PARTITION BY id % 30 ORDER BY id) n FROM t) r WHERE n = 1",
+            "framed", "SELECT id, md5(lag(body) OVER (ORDER BY id)) FROM t",
+            "grouped", "SELECT id % 30 AS k, md5(max(body COLLATE \"C\")) FROM t GROUP BY 1");
+    queries.forEach(project::query);
+    project.query("whole", "SELECT id, body FROM t");
+    fill(60, 1024);
 
-      int exit = project.spawn("--until", "now").onExit().join().exitValue();
+    catchUp("256m", 0);
 
-      assertThat(exit).as(Files.readString(project.resolve("stderr"))).isZero();
-      assertThat(project.records("whole"))
-          .filteredOn(record -> record.has("value"))
-          .extracting(record -> record.path("value").path("body").asText().length())
-          .hasSize(ROWS)
-          .containsOnly(MEGABYTE);
-    }
+    queries.forEach((name, sql) -> project.transcript(name).assertEndsAt(database, sql));
+    assertThat(project.records("whole"))
+        .filteredOn(record -> record.has("value"))
+        .extracting(record -> record.path("value").path("body").asText().length())
+        .hasSize(60)
+        .containsOnly((1 << 20) + 1);
+  }
+
+  @Test
+  void aGroupOfATenthOfTheHeapIsCollectedAndUpdated() throws IOException {
+    String sql =
+        "SELECT jsonb_agg(jsonb_build_object('id', id, 'body', body) ORDER BY id) AS bodies FROM t";
+    project.query("collected", sql);
+    fill(1000, 50);
+
+    catchUp("512m", 0);
+    database.execute("UPDATE t SET body = 'changed' WHERE id = 900");
+    catchUp("512m", 0);
+
+    Transcript transcript = project.transcript("collected");
+    assertThat(transcript.causes()).containsExactly("snapshot", "transaction");
+    transcript.assertEndsAt(database, sql);
+  }
+
+  @Test
+  void valuesThatAreTooLargeAreErrorsOfTheirQueriesUntilTheHeapIsLarger() throws IOException {
+    String collected =
+        "SELECT grp, length(string_agg(body, ',' ORDER BY id)) FROM t WHERE id < 99 GROUP BY grp";
+    String read = "SELECT id, length(body) FROM notes";
+    database.execute("CREATE TABLE notes (id int PRIMARY KEY, body text)");
+    project
+        .query("collected", collected)
+        .query("read", read)
+        .query("other", "SELECT id FROM notes");
+    fill(30, 1);
+    database.execute("UPDATE t SET body = repeat(body, 2400) WHERE grp = 2");
+    database.execute("INSERT INTO notes VALUES (1, repeat('x', 8 << 20)), (2, 'short')");
+
+    catchUp("192m", 1);
+    assertThat(errors("collected")).singleElement().asString().contains("larger heap", "grp=2");
+    assertThat(errors("read")).singleElement().asString().contains("larger heap", "notes.id=1");
+    assertThat(project.transcript("other").rows()).hasSize(2);
+
+    catchUp("512m", 1);
+    project.transcript("collected").assertEndsAt(database, collected);
+
+    database.execute(
+        "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database()");
+    catchUp("512m", 0, "--resync");
+    project.transcript("read").assertEndsAt(database, read);
+  }
+
+  @Test
+  void aColumnThatIsTooLargeIsLeftOutUntilItIsShortened() throws IOException {
+    String sql = "SELECT id, grp, length(body) FROM t";
+    project.query("held", sql).query("skipping", sql).set("queries/skipping", "on-error", "skip");
+    fill(3, 1);
+    project.catchUp();
+    database.execute("UPDATE t SET body = repeat('x', 8 << 20) WHERE id = 2");
+    database.execute("UPDATE t SET grp = 7 WHERE id = 2");
+
+    catchUp("192m", 1);
+    assertThat(errors("held")).singleElement().asString().contains("t.id=2", "t.body=(too large)");
+    project.transcript("skipping").assertEndsAt(database, sql + " WHERE id <> 2");
+
+    database.execute("UPDATE t SET body = 'short' WHERE id = 2");
+    project.catchUp();
+    project.transcript("held").assertEndsAt(database, sql);
+    project.transcript("skipping").assertEndsAt(database, sql);
   }
 }

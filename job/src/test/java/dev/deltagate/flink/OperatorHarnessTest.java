@@ -16,6 +16,7 @@ import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Transaction;
 import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.SqlType;
@@ -59,6 +60,8 @@ class OperatorHarnessTest {
               List.of("id", "parent", "up", "grandparent"), JOIN.types(), List.of(0), true),
           List.of());
 
+  private static final JobSpec.Route ROUTE = new JobSpec.Route(0, 0, 0);
+
   private record Checkpoint(
       OperatorSubtaskState mirror,
       OperatorSubtaskState level,
@@ -82,6 +85,7 @@ class OperatorHarnessTest {
               new RunWindow("p", List.of("db"), "run", Cursors.NONE, Cursors.NONE, List.of()),
               30_000,
               List.of(),
+              List.of(ROUTE),
               Map.of());
       mirror = open(new MirrorOperator(spec), 1, 0, from == null ? null : from.mirror);
       for (int worker = 0; worker < workers; worker++) {
@@ -123,7 +127,8 @@ class OperatorHarnessTest {
           results.processElement(page, 0);
         }
       }
-      return take(results, ResultOperator.deltasFor(0, 0)).stream()
+      return take(results, SinkRouter.inputOf(ROUTE)).stream()
+          .map(piece -> new Deltas.Format().decode(piece.bytes()))
           .flatMap(deltas -> deltas.items().stream())
           .flatMap(delta -> ((Delta.Part) delta).events().stream())
           .map(event -> event.type() + " " + event.value().get(0).asLong())
@@ -167,6 +172,29 @@ class OperatorHarnessTest {
 
   private static Row row(long id, long parent) {
     return Row.of(Value.of(id), Value.of(parent));
+  }
+
+  /** Its touched keys spill to RocksDB, and are then dropped as one range. */
+  @Test
+  void aLargeTransactionLeavesNothingBehindForTheNext() throws Exception {
+    long table = TABLE.name().id();
+    try (Job job = new Job(2, null)) {
+      job.send(
+          List.of(
+              new Change.Load(List.of(CapturedTable.of(TABLE, TABLE.columns()).layout()), 0),
+              new Change.Loaded(10)));
+      job.checkpoint(1);
+      job.mirror.notifyOfCompletedCheckpoint(1);
+      List<Change> inserts = new ArrayList<>();
+      IntStream.range(0, 30_000).forEach(id -> inserts.add(new Change.Insert(table, row(id, id))));
+      inserts.add(new Change.Commit(20, new Transaction(1, 19, 0)));
+
+      assertThat(job.send(inserts)).hasSize(30_000).doesNotHaveDuplicates();
+      assertThat(job.send(List.of(new Change.Delete(table, row(5, 0))))).isEmpty();
+      job.checkpoint(2);
+      assertThat(job.send(List.of(new Change.Commit(30, new Transaction(2, 29, 0)))))
+          .containsExactly("exit 5");
+    }
   }
 
   @Test

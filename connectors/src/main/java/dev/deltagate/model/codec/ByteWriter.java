@@ -8,6 +8,9 @@ public final class ByteWriter {
   /** Past this size a buffer grows by an eighth rather than doubling, and is not kept for reuse. */
   private static final int LARGE_BYTES = 1 << 20;
 
+  /** Room for the few bytes that often follow a large value. */
+  private static final int SPARE_BYTES = 1024;
+
   private byte[] bytes;
   private int size;
 
@@ -38,6 +41,13 @@ public final class ByteWriter {
 
   public byte[] toArray() {
     return Arrays.copyOf(bytes, size);
+  }
+
+  /** Returns what was written, and starts again. */
+  public byte[] take() {
+    byte[] written = toArray();
+    reset();
+    return written;
   }
 
   public ByteWriter writeByte(int value) {
@@ -102,7 +112,7 @@ public final class ByteWriter {
           Arrays.copyOf(
               bytes,
               needed > LARGE_BYTES
-                  ? Math.addExact(needed, needed / 8)
+                  ? Math.addExact(needed, size / 8 + SPARE_BYTES)
                   : Math.max(needed, bytes.length * 2));
     }
   }

@@ -1,18 +1,21 @@
 package dev.deltagate.model.value;
 
-import dev.deltagate.model.codec.ByteWriter;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Copies some columns of rows without decoding them, in one pass. One thread may use it. */
 public final class Projection {
   private final int[] columns;
   private final int[] offsets;
-  private final ByteWriter out = new ByteWriter();
+
+  /** Whether the columns are the first ones, in order, and so may be all of a row. */
+  private final boolean isPrefix;
 
   public Projection(List<Integer> columns) {
     this.columns = columns.stream().mapToInt(Integer::intValue).toArray();
     this.offsets = new int[Arrays.stream(this.columns).max().orElse(-1) + 2];
+    this.isPrefix = Arrays.equals(this.columns, IntStream.range(0, columns.size()).toArray());
   }
 
   public Row apply(Row row) {
@@ -22,15 +25,21 @@ public final class Projection {
       offset = offset < bytes.length ? RowFormat.end(bytes, offset) : offset;
       offsets[i] = offset;
     }
-    out.reset();
+    int size = 0;
+    for (int column : columns) {
+      size += Math.max(1, offsets[column + 1] - offsets[column]);
+    }
+    if (isPrefix && size == bytes.length && offset == size) {
+      return row;
+    }
+    // A column past the row's end is left as the byte 0, which is NULL.
+    byte[] projected = new byte[size];
+    int at = 0;
     for (int column : columns) {
       int length = offsets[column + 1] - offsets[column];
-      if (length == 0) {
-        out.writeByte(RowFormat.NULL);
-      } else {
-        out.write(bytes, offsets[column], length);
-      }
+      System.arraycopy(bytes, offsets[column], projected, at, length);
+      at += Math.max(1, length);
     }
-    return Row.wrap(out.toArray());
+    return Row.wrap(projected);
   }
 }

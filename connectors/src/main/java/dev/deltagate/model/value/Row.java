@@ -55,12 +55,39 @@ public final class Row implements Serializable {
     return offset == bytes.length || bytes[offset] == RowFormat.NULL;
   }
 
+  /** Whether the column has the mark of {@link RowBuilder#addOversized} in place of a value. */
+  public boolean isOversized(int column) {
+    int offset = offset(column);
+    return offset < bytes.length && bytes[offset] == RowFormat.OVERSIZED;
+  }
+
+  public boolean hasOversizedColumn() {
+    for (int offset = 0; offset < bytes.length; offset = RowFormat.end(bytes, offset)) {
+      if (bytes[offset] == RowFormat.OVERSIZED) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** How many columns it stores. */
+  public int width() {
+    int width = 0;
+    for (int offset = 0; offset < bytes.length; offset = RowFormat.end(bytes, offset)) {
+      width++;
+    }
+    return width;
+  }
+
   public List<Value> values() {
     return RowFormat.readAll(new ByteReader(bytes));
   }
 
   /** This row's columns followed by the other's. */
   public Row concat(Row other) {
+    if (bytes.length == 0) {
+      return other;
+    }
     byte[] both = Arrays.copyOf(bytes, bytes.length + other.bytes.length);
     System.arraycopy(other.bytes, 0, both, bytes.length, other.bytes.length);
     return new Row(both);

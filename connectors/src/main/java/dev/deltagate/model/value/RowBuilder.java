@@ -16,6 +16,12 @@ public final class RowBuilder {
     return this;
   }
 
+  /** Adds a mark in place of a value that is larger than {@link ValueLimits#VALUE_BYTES}. */
+  public RowBuilder addOversized() {
+    out.writeByte(RowFormat.OVERSIZED);
+    return this;
+  }
+
   public RowBuilder addInt(long value) {
     RowFormat.writeInt(value, out);
     return this;
@@ -44,8 +50,6 @@ public final class RowBuilder {
   }
 
   public Row build() {
-    Row row = Row.wrap(out.toArray());
-    out.reset();
-    return row;
+    return Row.wrap(out.take());
   }
 }

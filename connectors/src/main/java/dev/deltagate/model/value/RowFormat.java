@@ -17,6 +17,9 @@ final class RowFormat {
   static final int TRUE = 2;
   private static final int NON_FINITE = 3;
 
+  /** Stands for a table's value that was too large to read. It cannot be decoded. */
+  static final int OVERSIZED = 6;
+
   /** Tags 9 to 16 are integers of one to eight bytes. */
   private static final int INT = 8;
 

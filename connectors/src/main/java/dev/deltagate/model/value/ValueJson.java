@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.json.UTF8JsonGenerator;
 import dev.deltagate.model.codec.ByteReader;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -26,6 +27,15 @@ public final class ValueJson {
       ByteReader in = new ByteReader(bytes, offset + 1);
       int length = in.readCount();
       out.writeUTF8String(bytes, in.position(), length);
+    } else if (bytes[offset] == RowFormat.TEXT
+        && type.kind() == SqlType.Kind.JSONB
+        && out.getOutputTarget() instanceof OutputStream target) {
+      ByteReader in = new ByteReader(bytes, offset + 1);
+      int length = in.readCount();
+      // The generator has no method for raw bytes, so they go past it.
+      out.writeRawValue("");
+      out.flush();
+      target.write(bytes, in.position(), length);
     } else {
       write(type, RowFormat.read(new ByteReader(bytes, offset)), out);
     }

@@ -21,6 +21,9 @@ public final class ValueKeys {
 
   private static final int SMALL = 237;
 
+  /** Fewer digits than this make at most eight pairs, which fit in a long. */
+  private static final int LONG_DIGITS = 17;
+
   private ValueKeys() {}
 
   /** Writes bytes whose unsigned order is SQL order, and whose equality is SQL equality. */
@@ -40,14 +43,16 @@ public final class ValueKeys {
   /** Writes bytes that are equal exactly when the values' {@code to_jsonb} are equal. */
   public static void writeIdentity(SqlType type, Value value, ByteWriter out) {
     if (value instanceof Value.Text text) {
-      String spelling =
-          type.isJson()
-              ? withoutTrailingZeros(ValueJson.normalText(type, text.value()))
-              : text.value();
-      if (type.isJson() && spelling.equals("null")) {
+      String spelling = type.isJson() ? ValueJson.normalText(type, text.value()) : text.value();
+      if (!type.isJson()) {
+        out.writeByte(PRESENT).writeString(spelling);
+      } else if (spelling.equals("null")) {
         out.writeByte(0);
       } else {
-        out.writeByte(PRESENT).writeString(spelling);
+        byte[] jsonb = spelling.getBytes(StandardCharsets.UTF_8);
+        ByteWriter kept = new ByteWriter(jsonb.length);
+        withoutTrailingZeros(jsonb, 0, jsonb.length, kept::write);
+        out.writeByte(PRESENT).writeUnsigned(kept.size()).write(kept.buffer(), 0, kept.size());
       }
     } else if (value instanceof Value.Interval) {
       RowFormat.write(value, out);
@@ -118,8 +123,32 @@ public final class ValueKeys {
       return;
     }
     int start = out.size();
-    String digits = value.unscaledValue().abs().toString();
-    writeInteger(digits.length() - (long) value.scale(), out);
+    int precision = value.precision();
+    writeInteger(precision - (long) value.scale(), out);
+    if (precision < LONG_DIGITS) {
+      writeDigits(Math.abs(value.scaleByPowerOfTen(value.scale()).longValue()), precision, out);
+    } else {
+      writeDigits(value.unscaledValue().abs().toString(), out);
+    }
+    out.writeByte(END);
+    if (value.signum() < 0) {
+      flip(out, start);
+    }
+  }
+
+  private static void writeDigits(long digits, int count, ByteWriter out) {
+    long rest = count % 2 == 0 ? digits : digits * 10;
+    long pairs = 0;
+    int length = 0;
+    for (; rest > 0; rest /= 100) {
+      if (length > 0 || rest % 100 != 0) {
+        pairs |= (1 + rest % 100) << (8 * length++);
+      }
+    }
+    out.writeFixed(pairs, length);
+  }
+
+  private static void writeDigits(String digits, ByteWriter out) {
     int end = digits.length();
     while (digits.charAt(end - 1) == '0') {
       end--;
@@ -127,10 +156,6 @@ public final class ValueKeys {
     for (int i = 0; i < end; i += 2) {
       out.writeByte(
           1 + (digits.charAt(i) - '0') * 10 + (i + 1 < end ? digits.charAt(i + 1) - '0' : 0));
-    }
-    out.writeByte(END);
-    if (value.signum() < 0) {
-      flip(out, start);
     }
   }
 
@@ -193,28 +218,31 @@ public final class ValueKeys {
     out.write(bytes, start, bytes.length - start).writeByte(END);
   }
 
+  /** Takes a part of an array. */
+  @FunctionalInterface
+  interface Ranges {
+    void add(byte[] bytes, int offset, int length);
+  }
+
   /** Jsonb's text is the same for equal values, except for zeros that end a fraction. */
-  private static String withoutTrailingZeros(String jsonb) {
-    StringBuilder out = new StringBuilder(jsonb.length());
+  static void withoutTrailingZeros(byte[] jsonb, int start, int end, Ranges kept) {
     boolean quoted = false;
-    int at = 0;
-    while (at < jsonb.length()) {
-      char next = jsonb.charAt(at);
-      int end = next == '\\' ? at + 2 : at + 1;
-      int kept = end;
-      if (next == '.' && !quoted) {
-        end = NumberText.skipDigits(jsonb, end);
-        kept = end;
-        while (jsonb.charAt(kept - 1) == '0') {
-          kept--;
-        }
-        kept = kept == at + 1 ? at : kept;
-      }
+    int from = start;
+    int at = start;
+    while (at < end) {
+      byte next = jsonb[at];
+      at += next == '\\' ? 2 : 1;
       quoted ^= next == '"';
-      out.append(jsonb, at, kept);
-      at = end;
+      if (next == '.' && !quoted) {
+        int until = at - 1;
+        for (; at < end && jsonb[at] >= '0' && jsonb[at] <= '9'; at++) {
+          until = jsonb[at] == '0' ? until : at + 1;
+        }
+        kept.add(jsonb, from, until - from);
+        from = at;
+      }
     }
-    return out.toString();
+    kept.add(jsonb, from, end - from);
   }
 
   private static void flip(ByteWriter out, int start) {

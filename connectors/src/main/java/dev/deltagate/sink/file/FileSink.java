@@ -43,6 +43,11 @@ public record FileSink(String folder) implements OperatorSink {
   }
 
   @Override
+  public boolean sharesThread() {
+    return true;
+  }
+
+  @Override
   public List<Problem> check(SinkQuery sinkQuery) {
     Path existing = Path.of(folder);
     while (!Files.exists(existing) && existing.getParent() != null) {

@@ -11,7 +11,7 @@ import dev.deltagate.sink.Retries;
 import dev.deltagate.sink.Sender;
 import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
-import java.io.ByteArrayOutputStream;
+import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -49,6 +49,11 @@ public record StdoutSink(boolean readable, boolean coloured) implements SendingS
   }
 
   @Override
+  public boolean sharesThread() {
+    return true;
+  }
+
+  @Override
   public List<Problem> check(SinkQuery sinkQuery) {
     return List.of();
   }
@@ -70,20 +75,23 @@ public record StdoutSink(boolean readable, boolean coloured) implements SendingS
   }
 
   private record Writer(RecordWriter records, @Nullable ReadableForm form) implements Sender {
+    /** All but the largest parts fit, and so go out in one write that a kill does not cut. */
+    private static final OutputStream LINES = new BufferedOutputStream(OUT, 4 << 20);
+
     @Override
-    public void write(Deltas deltas) throws IOException {
-      ByteArrayOutputStream lines = new ByteArrayOutputStream();
-      for (Delta delta : deltas.items()) {
-        if (form == null) {
-          records.writeLines(delta, lines);
-        } else {
-          form.lines(delta)
-              .forEach(line -> lines.writeBytes((line + "\n").getBytes(StandardCharsets.UTF_8)));
-        }
-      }
+    public void write(Deltas deltas) {
       try {
         synchronized (OUT) {
-          lines.writeTo(OUT);
+          for (Delta delta : deltas.items()) {
+            if (form == null) {
+              records.writeLines(delta, LINES);
+            } else {
+              for (String line : form.lines(delta)) {
+                LINES.write((line + "\n").getBytes(StandardCharsets.UTF_8));
+              }
+            }
+          }
+          LINES.flush();
         }
       } catch (IOException e) {
         throw DeltagateException.failed(

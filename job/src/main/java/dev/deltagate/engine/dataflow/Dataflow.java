@@ -3,6 +3,8 @@ package dev.deltagate.engine.dataflow;
 import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.value.Digest;
+import dev.deltagate.model.value.ValueLimits;
+import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.QueryText;
@@ -124,7 +126,7 @@ public record Dataflow(
         .toList();
   }
 
-  /** Changes when a query or the set of its sinks does. */
+  /** Changes when a query or the set of its sinks does, or the heap that limits a query. */
   public String definition() {
     return Digest.hex(
         queries.stream()
@@ -132,8 +134,21 @@ public record Dataflow(
                 query ->
                     query.name()
                         + query.version()
+                        + (collects(query) ? " in " + ValueLimits.HEAP_BYTES : "")
                         + query.sinks().stream().map(CompiledQuery.QuerySink::digestText).toList())
             .toList()
             .toString());
+  }
+
+  /**
+   * How large a group may be follows the heap, so another heap can change such a query's result.
+   */
+  private static boolean collects(CompiledQuery query) {
+    return query.plan().root().descendants().stream()
+        .anyMatch(
+            relation ->
+                relation instanceof Relation.Aggregate aggregate
+                    && aggregate.calls().stream()
+                        .anyMatch(call -> call.function() instanceof AggregateFunction.Collecting));
   }
 }

@@ -135,6 +135,10 @@ public final class RowLabels {
   public String describe(Row row) {
     StringJoiner text = new StringJoiner(", ");
     for (Label label : labels) {
+      if (row.isOversized(label.index)) {
+        text.add(label.name + "=(too large)");
+        continue;
+      }
       Value value = row.get(label.index);
       String spelled = value == Value.NULL ? "NULL" : ValueText.format(label.type, value);
       boolean cut = spelled.codePointCount(0, spelled.length()) > LONGEST_VALUE;

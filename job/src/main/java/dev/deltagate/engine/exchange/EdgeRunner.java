@@ -3,8 +3,10 @@ package dev.deltagate.engine.exchange;
 import dev.deltagate.engine.dataflow.RowLabels;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Row;
+import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.Relation;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +18,7 @@ final class EdgeRunner {
   private final EdgeSteps.RowConsumer end;
   private final ErrorPorts errors;
   private final RowLabels labels;
+  private final Relation.@Nullable Unary firstStep;
   private @Nullable Row held;
   private long heldWeight;
 
@@ -40,12 +43,21 @@ final class EdgeRunner {
     this.end = end;
     this.errors = errors;
     this.labels = labels;
+    this.firstStep = steps.isEmpty() ? null : steps.get(0);
+  }
+
+  /** A test that a row must pass for this edge to do anything with it. */
+  Optional<Expression.ColumnTest> firstTest() {
+    return firstStep instanceof Relation.Filter filter
+        ? filter.predicate().firstTest()
+        : Optional.empty();
   }
 
   /** {@code whole} is the row with its key columns, by which an error names it. */
   void run(Row whole, Row row, long weight) {
     origin = whole;
     attempt(steps, row, weight);
+    origin = Row.EMPTY;
   }
 
   private void attempt(EdgeSteps.RowConsumer next, Row row, long weight) {

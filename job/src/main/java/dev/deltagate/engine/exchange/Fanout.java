@@ -10,6 +10,7 @@ import dev.deltagate.model.value.Projection;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.plan.Relation;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,11 @@ import org.jspecify.annotations.Nullable;
  * on only the columns that it reads.
  */
 public final class Fanout implements RowOutput {
-  private final EdgeRunner[] edges;
+  private static final String OVERSIZED =
+      "a value took more than a 32nd of the heap when it was read; shorten it, set on-error: skip,"
+          + " or give the job a larger heap and a new snapshot";
+
+  private final EdgeIndex edges;
   private final @Nullable Projection scanned;
   private final ErrorPorts errors;
   private final List<WriteForwarder> forwarders = new ArrayList<>();
@@ -58,7 +63,7 @@ public final class Fanout implements RowOutput {
                 runner, Partitioner.result(dataflow, edge.target(), Port.WRITE, pages)));
       }
     }
-    this.edges = runners.toArray(EdgeRunner[]::new);
+    this.edges = new EdgeIndex(runners);
   }
 
   public static Fanout of(Dataflow dataflow, Node node, PageSender pages) {
@@ -77,6 +82,15 @@ public final class Fanout implements RowOutput {
   @Override
   public void emit(Row whole, long weight) {
     Row row = narrow(whole);
+    if (isOversized(row)) {
+      errors.add(OVERSIZED, outputLabels.describe(whole), weight);
+    } else {
+      emit(edges.unindexed, whole, row, weight);
+      emit(edges.matching(row), whole, row, weight);
+    }
+  }
+
+  private static void emit(EdgeRunner[] edges, Row whole, Row row, long weight) {
     for (EdgeRunner edge : edges) {
       edge.run(whole, row, weight);
       edge.flush();
@@ -91,6 +105,23 @@ public final class Fanout implements RowOutput {
     if (added.equals(removed) && outputLabels.sameIdentity(before, after)) {
       return;
     }
+    if (isOversized(added) || isOversized(removed)) {
+      emit(after, 1);
+      emit(before, -1);
+      return;
+    }
+    replace(edges.unindexed, before, removed, after, added);
+    EdgeRunner[] entered = edges.matching(added);
+    EdgeRunner[] left = edges.matching(removed);
+    if (Arrays.equals(entered, left)) {
+      replace(entered, before, removed, after, added);
+    } else {
+      emit(entered, after, added, 1);
+      emit(left, before, removed, -1);
+    }
+  }
+
+  private static void replace(EdgeRunner[] edges, Row before, Row removed, Row after, Row added) {
     for (EdgeRunner edge : edges) {
       edge.run(after, added, 1);
       edge.run(before, removed, -1);
@@ -110,11 +141,20 @@ public final class Fanout implements RowOutput {
 
   /** Sends a table's write to each query with {@code mode: events}. */
   public void forwardWrite(@Nullable Row before, @Nullable Row after) {
+    Row removed = readable(before);
+    Row added = readable(after);
     for (int i = 0; i < forwarders.size(); i++) {
-      forwarders
-          .get(i)
-          .forward(before == null ? null : narrow(before), after == null ? null : narrow(after));
+      forwarders.get(i).forward(removed, added);
     }
+  }
+
+  private @Nullable Row readable(@Nullable Row whole) {
+    Row row = whole == null ? null : narrow(whole);
+    return row == null || isOversized(row) ? null : row;
+  }
+
+  private boolean isOversized(Row row) {
+    return scanned != null && row.hasOversizedColumn();
   }
 
   public boolean forwardsWrites() {

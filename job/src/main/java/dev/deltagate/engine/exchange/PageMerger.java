@@ -31,6 +31,7 @@ public final class PageMerger implements Closeable {
 
   private final class Sender {
     final ArrayDeque<WaitingPages.Entry> waiting = new ArrayDeque<>();
+    final ArrayDeque<WaitingPages.Entry> pieces = new ArrayDeque<>();
     ByteReader rows = new ByteReader(new byte[0]);
     long frontier;
 
@@ -50,13 +51,13 @@ public final class PageMerger implements Closeable {
       while (oldest() == tick && rowTick >= 0) {
         rowTick = -1;
         int address = rows.readCount();
-        receiver.accept(
-            address / 4,
-            address % 4,
-            rows.readByte(),
-            rows.readSized(),
-            Row.wrap(rows.readSized()),
-            rows.readSigned());
+        int bucket = rows.readByte();
+        byte[] key = rows.readSized();
+        long weight = rows.readSigned();
+        int length = rows.readCount();
+        byte[] row =
+            length <= Page.PIECE_BYTES ? rows.read(length) : waitingPages.join(pieces, length);
+        receiver.accept(address / 4, address % 4, bucket, key, Row.wrap(row), weight);
       }
     }
   }
@@ -75,6 +76,10 @@ public final class PageMerger implements Closeable {
 
   public void accept(Page page) {
     Sender sender = requireNonNull(byNumber.get(page.sender()));
+    if (page.piece()) {
+      sender.pieces.add(waitingPages.put(page.rows()));
+      return;
+    }
     sender.frontier = page.frontier();
     if (page.rows().length > 0) {
       sender.waiting.add(waitingPages.put(page.rows()));

@@ -47,7 +47,16 @@ public final class PageSender implements Partitioner.RowSender {
 
     void add(int target, int port, int bucket, byte[] key, Row row, long weight) {
       rows.writeUnsigned(tick).writeUnsigned(target * 4L + port).writeByte(bucket);
-      rows.writeSized(key).writeSized(row.bytes()).writeSigned(weight);
+      byte[] bytes = row.bytes();
+      rows.writeSized(key).writeSigned(weight).writeUnsigned(bytes.length);
+      if (bytes.length <= Page.PIECE_BYTES) {
+        rows.write(bytes);
+      } else {
+        Page.cut(
+            bytes,
+            bytes.length,
+            piece -> transport.send(level, new Page(number, worker, frontier, true, piece)));
+      }
       if (rows.size() >= PAGE_BYTES) {
         send();
       }
@@ -55,9 +64,7 @@ public final class PageSender implements Partitioner.RowSender {
 
     void send() {
       frontier = tick;
-      Page page = new Page(number, worker, tick, rows.toArray());
-      rows.reset();
-      transport.send(level, page);
+      transport.send(level, new Page(number, worker, tick, false, rows.take()));
     }
   }
 

@@ -51,6 +51,15 @@ public record Tick(
     END
   }
 
+  /** Whether it can mean nothing to a query that it brings no rows. */
+  public boolean isOrdinary() {
+    return kind != Kind.REFRESH
+        && kind != Kind.END
+        && !gated
+        && !skipsTransactions
+        && incomplete.isEmpty();
+  }
+
   byte[] encode() {
     ByteWriter out =
         new ByteWriter()

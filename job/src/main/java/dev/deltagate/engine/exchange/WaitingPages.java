@@ -2,6 +2,7 @@ package dev.deltagate.engine.exchange;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.deltagate.engine.state.LargeValues;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -10,12 +11,13 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
-/** Holds pages whose tick has not come: on the heap up to a budget, then in a temporary file. */
+/** Holds pages that cannot go on yet: on the heap up to a budget, then in a temporary file. */
 public final class WaitingPages implements Closeable {
   /** A held page. */
-  static final class Entry {
+  public static final class Entry {
     private final byte @Nullable [] bytes;
     private final long offset;
     private final int length;
@@ -39,7 +41,7 @@ public final class WaitingPages implements Closeable {
     this.budgetBytes = budgetBytes;
   }
 
-  Entry put(byte[] page) {
+  public Entry put(byte[] page) {
     if (heapBytes < budgetBytes) {
       heapBytes += page.length;
       return new Entry(page, 0, page.length);
@@ -65,7 +67,20 @@ public final class WaitingPages implements Closeable {
     }
   }
 
-  byte[] take(Entry entry) {
+  /** Takes the first of some pieces, as many as have this length together, and joins them. */
+  public byte[] join(Queue<Entry> pieces, int length) {
+    if (pieces.element().length == length) {
+      return take(pieces.remove());
+    }
+    LargeValues.expect(length);
+    ByteBuffer whole = ByteBuffer.allocate(length);
+    while (whole.hasRemaining()) {
+      whole.put(take(pieces.remove()));
+    }
+    return whole.array();
+  }
+
+  public byte[] take(Entry entry) {
     if (entry.bytes != null) {
       heapBytes -= entry.length;
       return entry.bytes;

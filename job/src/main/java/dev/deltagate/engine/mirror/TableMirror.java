@@ -14,7 +14,6 @@ import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.value.Projection;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.RowBuilder;
-import dev.deltagate.model.value.Value;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.savepoint.Manifest;
 import java.util.ArrayList;
@@ -23,7 +22,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.ObjLongConsumer;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -215,10 +213,9 @@ final class TableMirror {
     while (!moved.isEmpty()) {
       Entry entry = Entry.decode(moved.remove());
       RowBuilder builder = new RowBuilder();
-      IntStream.range(0, width)
-          .forEach(
-              position ->
-                  builder.add(kept.contains(position) ? entry.row.get(position) : Value.NULL));
+      for (int position = 0; position < width; position++) {
+        builder.addColumn(kept.contains(position) ? entry.row : Row.EMPTY, position);
+      }
       Row row = builder.build();
       Cell cell = cell(row);
       byte[] twin = cell.value();
@@ -314,17 +311,12 @@ final class TableMirror {
         cell,
         copies == 0
             ? null
-            : scratch
-                .reset()
-                .writeUnsigned(generation)
-                .writeUnsigned(copies)
-                .write(row.bytes())
-                .toArray());
+            : scratch.writeUnsigned(generation).writeUnsigned(copies).write(row.bytes()).take());
   }
 
   static Row fill(Row after, Row old, List<Integer> unchanged) {
     RowBuilder row = new RowBuilder();
-    int width = Math.max(after.values().size(), Collections.max(unchanged) + 1);
+    int width = Math.max(after.width(), Collections.max(unchanged) + 1);
     for (int position = 0; position < width; position++) {
       row.addColumn(unchanged.contains(position) ? old : after, position);
     }

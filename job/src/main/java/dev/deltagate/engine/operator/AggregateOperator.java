@@ -1,5 +1,7 @@
 package dev.deltagate.engine.operator;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.engine.dataflow.Port;
 import dev.deltagate.engine.exchange.RowOutput;
 import dev.deltagate.engine.state.Cell;
@@ -13,6 +15,7 @@ import dev.deltagate.model.value.Projection;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.RowBuilder;
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.plan.Relation;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -26,10 +29,17 @@ import org.jspecify.annotations.Nullable;
  * A group keeps its row count, a summary for each call, and the row that it last emitted. Changes
  * update the summaries at once; the output is put off until the tick ends, so a group that changes
  * a thousand times in a transaction emits once.
+ *
+ * <p>A checkpoint inside a tick makes groups emit too. A large collected value would then be built
+ * again and again, so until the tick ends an error stands in for it, which no sink sees. A value
+ * that is too large for the heap is an error for good. That error is stored, so it is retracted
+ * exactly under any heap, and the group is tried again at each start.
  */
 public final class AggregateOperator implements IncrementalOperator {
 
-  private static final int MOST_OPEN_GROUPS = 20_000;
+  private static final int MOST_OPEN_BYTES = 8 << 20;
+  private static final int GROUP_BYTES = 400;
+  private static final int LARGEST_HELD_BYTES = 4096;
   private static final int SPELLINGS = -1;
 
   private final Store store;
@@ -42,23 +52,36 @@ public final class AggregateOperator implements IncrementalOperator {
   private final Map<ByteBuffer, Group> open = new LinkedHashMap<>();
   private final ByteWriter scratch = new ByteWriter();
   private final RowBuilder builder = new RowBuilder();
+  private long openBytes;
+  private final GroupKeys oversized;
+  private final GroupKeys postponed;
+
+  /** Whether the oversized groups have yet to be tried with this run's heap. */
+  private boolean mustRetry;
+
+  private boolean hasPostponed;
 
   /** A group that has changed since it last emitted. */
   private final class Group implements CallState.Bags {
     final int bucket;
-    final Cell cell;
+    final byte[] key;
     final Row[] summaries = new Row[calls.length];
     long rows;
     Row columns = Row.EMPTY;
-
-    /** What the group last emitted: its result row, or its key columns if it had an error. */
-    @Nullable Row emitted;
-
     String error = "";
+
+    /** Null if it is too large to hold until the group emits. */
+    private final @Nullable Cell held;
+
+    /** Where the cell has what the group last emitted. */
+    private int emittedOffset;
 
     Group(int bucket, byte[] key) {
       this.bucket = bucket;
-      this.cell = store.cell(space, bucket, key);
+      this.key = key;
+      Cell cell = store.cell(space, bucket, key);
+      this.held = cell.sizeBytes() <= LARGEST_HELD_BYTES ? cell : null;
+      openBytes += GROUP_BYTES + Math.min(cell.sizeBytes(), LARGEST_HELD_BYTES) + 2L * key.length;
       byte[] stored = cell.value();
       ByteReader in = stored == null ? null : new ByteReader(stored);
       for (int i = 0; i < calls.length; i++) {
@@ -67,37 +90,67 @@ public final class AggregateOperator implements IncrementalOperator {
       if (in != null) {
         rows = in.readUnsigned();
         error = in.readString();
-        emitted = Row.wrap(in.readSized());
+        emittedOffset = in.position();
       }
+    }
+
+    Cell cell() {
+      return held != null ? held : store.cell(space, bucket, key);
+    }
+
+    /** What the group last emitted: its result row, or its key columns if it had an error. */
+    @Nullable Row emitted(Cell cell) {
+      byte[] stored = cell.value();
+      return stored == null ? null : Row.wrap(new ByteReader(stored, emittedOffset).readSized());
     }
 
     @Override
     public SortedBag bag(int number, byte[] suffix) {
-      byte[] key = new ByteWriter().write(cell.key()).writeSigned(number).write(suffix).toArray();
-      return new SortedBag(store, space + 1, bucket, key);
+      return new SortedBag(
+          store,
+          space + 1,
+          bucket,
+          new ByteWriter().write(key).writeSigned(number).write(suffix).toArray());
     }
 
-    void save(@Nullable Row result, String failure) {
-      if (result == null) {
+    /** Stores the group, and returns what it had emitted before. */
+    @Nullable Row save(@Nullable Row result, String failure) {
+      Cell cell = cell();
+      Row before = emitted(cell);
+      if (result == null || held == null) {
+        // This also frees the former value before a large new one is encoded.
         store.set(cell, null);
-        return;
       }
-      scratch.reset();
-      for (Row summary : summaries) {
-        scratch.writeSized(summary.bytes());
+      if (result != null) {
+        for (Row summary : summaries) {
+          scratch.writeSized(summary.bytes());
+        }
+        store.set(
+            cell,
+            scratch.writeUnsigned(rows).writeString(failure).writeSized(result.bytes()).take());
       }
-      store.set(
-          cell,
-          scratch.writeUnsigned(rows).writeString(failure).writeSized(result.bytes()).toArray());
+      return before;
     }
   }
 
   public AggregateOperator(
-      Relation.Aggregate aggregate, Store store, long space, RowOutput output) {
+      Relation.Aggregate aggregate,
+      Store store,
+      long space,
+      int firstBucket,
+      int endBucket,
+      RowOutput output) {
     List<SqlType> types = aggregate.input().types();
     this.store = store;
     this.space = space;
     this.output = output;
+    this.oversized = new GroupKeys(store, space + 1 + SortedBag.SPACES, firstBucket, endBucket);
+    this.postponed =
+        new GroupKeys(store, space + 1 + 2L * SortedBag.SPACES, firstBucket, endBucket);
+    this.mustRetry =
+        aggregate.calls().stream()
+            .anyMatch(call -> call.function() instanceof AggregateFunction.Collecting);
+    this.hasPostponed = mustRetry;
     this.groupColumns = new Projection(aggregate.groups());
     this.oneSpelling =
         aggregate.groups().stream().map(types::get).allMatch(SqlType::hasOneSpelling);
@@ -132,7 +185,7 @@ public final class AggregateOperator implements IncrementalOperator {
         group.summaries[i] = calls[i].add(group, group.summaries[i], input, weight);
       }
     }
-    if (open.size() > MOST_OPEN_GROUPS) {
+    if (openBytes > MOST_OPEN_BYTES) {
       flush();
     }
   }
@@ -140,36 +193,60 @@ public final class AggregateOperator implements IncrementalOperator {
   @Override
   public void flush() {
     for (Iterator<Group> groups = open.values().iterator(); groups.hasNext(); groups.remove()) {
-      flush(groups.next());
+      flush(groups.next(), CollectedRows.Effort.SMALL_ONLY);
+    }
+    openBytes = 0;
+  }
+
+  @Override
+  public void endTick() {
+    if (mustRetry) {
+      mustRetry = false;
+      oversized.forEach(this::collect);
+    }
+    if (hasPostponed) {
+      hasPostponed = false;
+      postponed.forEach(this::collect);
     }
   }
 
-  private void flush(Group group) {
+  private void collect(byte[] key, int bucket) {
+    Group group = new Group(bucket, key);
+    group.columns = requireNonNull(group.emitted(group.cell()));
+    flush(group, CollectedRows.Effort.ANY_SIZE);
+  }
+
+  private void flush(Group group, CollectedRows.Effort effort) {
     Row result = null;
     String error = "";
     if (group.rows > 0) {
       // Of 1.0 and 1.00, show one that the group still holds, whatever the order of arrival.
       Row columns = oneSpelling ? group.columns : Row.wrap(group.bag(SPELLINGS).first());
       try {
-        builder.reset();
         for (int i = 0; i < calls.length; i++) {
-          builder.add(calls[i].result(group, group.summaries[i]));
+          calls[i].addResult(group, group.summaries[i], effort, builder);
         }
         result = columns.concat(builder.build());
       } catch (DataException e) {
+        builder.reset();
         result = columns;
         error = String.valueOf(e.getMessage());
       }
     }
-    group.save(result, error);
-    Row before = group.emitted;
-    if (result != null && before != null && error.isEmpty() && group.error.isEmpty()) {
-      if (!result.equals(before)) {
-        output.replace(before, result);
-      }
-    } else {
+    Row before = group.save(result, error);
+    oversized.update(
+        group.bucket,
+        group.key,
+        CollectedRows.isAboutHeap(group.error),
+        CollectedRows.isAboutHeap(error));
+    boolean waits = error.equals(CollectedRows.POSTPONED);
+    postponed.update(group.bucket, group.key, group.error.equals(CollectedRows.POSTPONED), waits);
+    hasPostponed |= waits;
+    if (result == null || before == null || !error.isEmpty() || !group.error.isEmpty()) {
       emit(result, error, 1);
       emit(before, group.error, -1);
+    } else if (!result.equals(before)) {
+      output.replace(before, result);
     }
   }
 

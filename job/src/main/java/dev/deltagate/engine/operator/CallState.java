@@ -2,9 +2,9 @@ package dev.deltagate.engine.operator;
 
 import dev.deltagate.engine.state.KeyEncoder;
 import dev.deltagate.engine.state.SortedBag;
-import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Projection;
 import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowBuilder;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.AggregateCall;
@@ -12,7 +12,6 @@ import dev.deltagate.plan.AggregateFunction;
 import dev.deltagate.plan.SortColumn;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +21,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class CallState {
   private static final byte[] NOTHING = new byte[0];
-  private static final int MOST_COLLECTED = 10_000_000;
 
   /** A group's bags. */
   interface Bags {
@@ -129,24 +127,21 @@ final class CallState {
     return summary;
   }
 
-  Value result(Bags bags, Row summary) {
+  /** Adds the call's result for a group to a row. */
+  void addResult(Bags bags, Row summary, CollectedRows.Effort effort, RowBuilder out) {
     if (function instanceof AggregateFunction.Running running) {
-      return running.result(summary);
+      out.add(running.result(summary));
+      return;
     }
     SortedBag bag = bags.bag(number);
     if (function instanceof AggregateFunction.Extreme extreme) {
-      return bag.isEmpty()
-          ? Value.NULL
-          : SortedItems.row(extreme.greatest() ? bag.last() : bag.first()).get(0);
+      out.addColumn(
+          bag.isEmpty()
+              ? Row.EMPTY
+              : SortedItems.row(extreme.greatest() ? bag.last() : bag.first()),
+          0);
+    } else {
+      CollectedRows.addResult((AggregateFunction.Collecting) function, bag, effort, out);
     }
-    if (bag.total() > MOST_COLLECTED) {
-      throw new DataException(
-          "a group has more than " + MOST_COLLECTED + " rows to collect into one value");
-    }
-    List<Row> rows = new ArrayList<>();
-    bag.forEach(
-        (item, copies, rank) ->
-            rows.addAll(Collections.nCopies((int) copies, SortedItems.row(item))));
-    return ((AggregateFunction.Collecting) function).result(rows);
   }
 }

@@ -1,19 +1,14 @@
 package dev.deltagate.engine.operator;
 
 import dev.deltagate.engine.operator.PartitionReader.Span;
-import dev.deltagate.model.value.DataException;
-import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.AggregateFunction;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** An aggregate such as array_agg over a frame. It reads each distinct frame in full. */
 record FrameCollection(AggregateFunction.Collecting function, FrameArguments arguments)
     implements FrameFunction {
-  private static final int MOST_COLLECTED = 10_000_000;
-
   @Override
   public Cursor open(WindowPartition partition, PartitionReader rows, Frames frames) {
     return new Cursor() {
@@ -44,20 +39,10 @@ record FrameCollection(AggregateFunction.Collecting function, FrameArguments arg
   }
 
   private Value collect(PartitionReader rows, List<Span> frame) {
-    List<Row> collected = new ArrayList<>();
+    CollectedRows collected = CollectedRows.ofFrame();
     for (Span part : frame) {
-      arguments.difference(
-          rows,
-          Span.NONE,
-          part,
-          (values, weight) -> {
-            if (collected.size() == MOST_COLLECTED) {
-              throw new DataException(
-                  "a frame has more than " + MOST_COLLECTED + " rows to collect into one value");
-            }
-            collected.add(values);
-          });
+      arguments.difference(rows, Span.NONE, part, collected::add);
     }
-    return function.result(collected);
+    return collected.result(function);
   }
 }

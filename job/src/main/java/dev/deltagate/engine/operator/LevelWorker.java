@@ -102,7 +102,7 @@ public final class LevelWorker implements PageMerger.TickConsumer {
       return new WindowOperator(window, store, node.space(), firstBucket, endBucket, output);
     }
     return node.relation() instanceof Relation.Aggregate aggregate
-        ? new AggregateOperator(aggregate, store, node.space(), output)
+        ? new AggregateOperator(aggregate, store, node.space(), firstBucket, endBucket, output)
         : new TopKOperator((Relation.TopK) node.relation(), store, node.space(), output);
   }
 

@@ -31,7 +31,7 @@ final class SortedItems {
           types.get(index), sortedBy.get(index), column.descending(), column.nullsFirst(), out);
     }
     int keyLength = out.size();
-    return out.write(carried.bytes()).writeFixed(keyLength, 4).toArray();
+    return out.write(carried.bytes()).writeFixed(keyLength, 4).take();
   }
 
   static byte[] sortKey(byte[] item) {

@@ -94,7 +94,7 @@ final class DeltaWriter {
           }
         };
     if (output.isCurrent()) {
-      rows.touched.forEach((key, before) -> search.accept(key, rows.get(key)));
+      rows.touched.forEach((key, before, now) -> search.accept(key, now));
     } else {
       rows.forEach(search);
     }
@@ -135,8 +135,7 @@ final class DeltaWriter {
       replayWrites(batch);
     } else {
       rows.touched.forEach(
-          (key, before) -> {
-            RowCopies now = rows.get(key);
+          (key, before, now) -> {
             boolean both = rows.schema().keyed() && before.copies() > 0 && now.copies() > 0;
             batch.change(before, now, both && !rows.sameRow(before.row(), now.row()));
           });

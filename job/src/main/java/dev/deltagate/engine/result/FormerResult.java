@@ -2,6 +2,7 @@ package dev.deltagate.engine.result;
 
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.state.Store;
+import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.Digest;
@@ -36,7 +37,7 @@ final class FormerResult {
   /** Copies what was last published of these rows. */
   void keep(ResultRows old) {
     old.forEach(this::put);
-    old.touched.forEach(this::put);
+    old.touched.forEach((key, before, now) -> put(key, before));
   }
 
   private void put(byte[] key, RowCopies held) {
@@ -51,7 +52,7 @@ final class FormerResult {
         space,
         bucket,
         (key, value) -> {
-          RowCopies before = RowCopies.decode(value);
+          RowCopies before = RowCopies.read(new ByteReader(value));
           RowCopies after = comparable ? now.get(key) : RowCopies.NOTHING;
           batch.change(
               before,

@@ -80,7 +80,22 @@ final class Publisher {
     this.destinations = query.sinks().stream().map(CompiledQuery.QuerySink::destination).toList();
   }
 
+  /** Whether an ordinary tick that brings no rows would only move the cursors. */
+  boolean isSettled() {
+    return lastTick != null
+        && lastTick.isOrdinary()
+        && output.isUpToDate()
+        && output.hasStart()
+        && output.knowsSinks(sinkNames)
+        && !stamper.isResendDue()
+        && query.failure().isEmpty()
+        && rows.touched.isEmpty()
+        && rows.writes.isEmpty()
+        && !rows.errors.haveChanged();
+  }
+
   void close(Tick tick) {
+    rows.settle(output.isCurrent());
     lastTick = tick;
     if (tick.kind() == Tick.Kind.PROGRESS
         || tick.kind() == Tick.Kind.END

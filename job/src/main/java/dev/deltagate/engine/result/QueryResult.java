@@ -108,6 +108,7 @@ final class QueryResult {
   }
 
   ResultSummary save() {
+    rows.settle(output.isCurrent());
     ByteWriter out = new ByteWriter();
     output.write(out);
     rows.schema().write(out.writeString(query.version()));
@@ -139,6 +140,12 @@ final class QueryResult {
         query.sinks().stream()
             .map(sink -> new SinkSummary(sink.name(), sink.destination(), 0, Map.of()))
             .toList());
+  }
+
+  /** Stores the rows that wait on the heap. */
+  void release() {
+    rows.settle(output.isCurrent());
+    rows.touched.spill();
   }
 
   void markSkipped(Cursors cursors) {

@@ -10,9 +10,10 @@ import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.Digest;
 import dev.deltagate.model.value.Row;
+import dev.deltagate.model.value.RowHasher;
+import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
-import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /** The present result of one version of a query, and its errors. */
@@ -26,7 +27,8 @@ final class ResultRows {
   private final ResultSchema schema;
   private final KeyEncoder keys;
   private final KeyEncoder wholeRows;
-  private final CRC32C hasher = new CRC32C();
+  private final RowHasher hasher;
+  private final PendingRows pending = new PendingRows();
   private final int columnsHash;
   final TouchedKeys touched;
   final ResultErrors errors;
@@ -51,8 +53,10 @@ final class ResultRows {
     this.wholeRows =
         KeyEncoder.byJson(
             IntStream.range(0, schema.types().size()).boxed().toList(), schema.types());
+    this.hasher = new RowHasher(schema.types());
     this.columnsHash = (int) Digest.of(schema.withoutLabels().toString());
-    this.touched = new TouchedKeys(store, space, bucket, saved == null ? 0 : saved.readUnsigned());
+    this.touched =
+        new TouchedKeys(store, space, bucket, saved == null ? 0 : saved.readUnsigned(), this::get);
     this.writes = new StoredQueue(store, space + 2L * SortedBag.SPACES, bucket);
     rows = saved == null ? 0 : saved.readUnsigned();
     duplicatedKeys = saved == null ? 0 : saved.readUnsigned();
@@ -68,19 +72,9 @@ final class ResultRows {
         sum = (int) saved.readFixed(4);
       } else {
         // Format 1 stored no sum, so it is computed once.
-        forEach((key, held) -> sum += hash(held.row()) * (int) held.copies());
+        forEach((key, held) -> sum += hasher.hash(held.row()) * (int) held.copies());
       }
     }
-  }
-
-  private int hash(Row row) {
-    hasher.reset();
-    hasher.update(wholeRows.encode(row));
-    // CRCs are linear, so differences could cancel in a sum. MurmurHash3's finalizer prevents that.
-    int hash = (int) hasher.getValue() + 1;
-    hash = (hash ^ (hash >>> 16)) * 0x85ebca6b;
-    hash = (hash ^ (hash >>> 13)) * 0xc2b2ae35;
-    return hash ^ (hash >>> 16);
   }
 
   /** Two results that give the same JSON have the same checksum. It is never 0. */
@@ -104,18 +98,42 @@ final class ResultRows {
     return rows;
   }
 
+  /** No other method sees the row before {@link #settle}. */
   void add(Row row, long weight, boolean tracked) {
-    byte[] key = keys.encode(row);
-    SortedBag bag = new SortedBag(store, space, bucket, key);
-    RowCopies before = RowCopies.of(bag);
-    if (tracked) {
-      touched.add(key, before);
+    pending.add(keys.encode(row), row, weight);
+    if (pending.isFull()) {
+      settle(tracked);
     }
-    bag.add(row.bytes(), weight);
-    rows += weight;
-    sum += hash(row) * (int) weight;
+  }
+
+  /** Stores the rows that were added. If {@code tracked}, their keys count as touched. */
+  void settle(boolean tracked) {
+    pending.drain(entries -> store(entries, tracked));
+  }
+
+  private void store(List<PendingRows.Entry> entries, boolean tracked) {
+    byte[] key = entries.get(0).key;
+    SortedBag bag = new SortedBag(store, space, bucket, key);
+    RowCopies before = tracked ? RowCopies.of(bag) : RowCopies.NOTHING;
+    long copies = bag.total();
+    long added = 0;
+    for (int i = 0; i < entries.size(); i++) {
+      PendingRows.Entry entry = entries.get(i);
+      bag.add(entry.row.bytes(), entry.weight);
+      added += entry.weight;
+      sum += hasher.hash(entry.row) * (int) entry.weight;
+    }
+    rows += added;
     if (schema.keyed()) {
-      duplicatedKeys += (before.copies() + weight > 1 ? 1 : 0) - (before.copies() > 1 ? 1 : 0);
+      duplicatedKeys += (copies + added > 1 ? 1 : 0) - (copies > 1 ? 1 : 0);
+    }
+    if (tracked) {
+      touched.add(
+          key,
+          before,
+          bag.heldBytes() < TouchedKeys.SMALL_BYTES && copies + added < 2
+              ? RowCopies.of(bag)
+              : null);
     }
   }
 
@@ -137,7 +155,11 @@ final class ResultRows {
 
   /** Whether a reader would see no difference, as between 1.0 and 1.00. */
   boolean sameRow(Row a, Row b) {
-    return a.equals(b) || wholeRows.same(a, b);
+    // Comparing wide rows would decode them, which their hashes nearly always make needless.
+    return a.equals(b)
+        || ((a.bytes().length + b.bytes().length < TouchedKeys.SMALL_BYTES
+                || hasher.hash(a) == hasher.hash(b))
+            && wholeRows.same(a, b));
   }
 
   void free() {

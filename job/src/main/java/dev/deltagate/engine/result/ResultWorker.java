@@ -14,13 +14,19 @@ import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.savepoint.ResultSummary;
-import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One worker's share of the queries' results. */
 public final class ResultWorker implements PageMerger.TickConsumer {
+  /** Each result bounds what it holds on the heap. This bounds what hundreds hold together. */
+  private static final long MOST_OPEN_BYTES = 8 << 20;
+
+  private static final int ROW_BYTES = 150;
+
   /** Carries deltas to one of a query's sinks. */
   @FunctionalInterface
   public interface Transport {
@@ -36,9 +42,24 @@ public final class ResultWorker implements PageMerger.TickConsumer {
   }
 
   private final @Nullable QueryResult[] byQuery;
-  private final List<QueryResult> owned = new ArrayList<>();
+  private final BitSet owned = new BitSet();
   private final Transport transport;
   private @Nullable Tick closing;
+
+  /**
+   * The results that are told of every tick. The others are told only of the last one that they
+   * missed, when they are next needed, so a tick costs only the queries that it concerns.
+   */
+  private final BitSet awake = new BitSet();
+
+  private final BitSet unsent = new BitSet();
+  private @Nullable Tick closed;
+  private long ticks;
+
+  /** For each result, the count of ticks when it was last told of one. */
+  private final long[] seen;
+
+  private long openBytes;
   private boolean ended;
 
   /** {@code stored} names the queries that the state holds; those that are gone are freed. */
@@ -55,6 +76,7 @@ public final class ResultWorker implements PageMerger.TickConsumer {
         .filter(name -> !names.contains(name) && owns(dataflow, worker, name))
         .forEach(name -> QueryResult.free(store, name));
     byQuery = new QueryResult[names.size()];
+    seen = new long[names.size()];
     for (int i = 0; i < byQuery.length; i++) {
       int query = i;
       if (owns(dataflow, worker, names.get(i))) {
@@ -62,7 +84,8 @@ public final class ResultWorker implements PageMerger.TickConsumer {
             new QueryResult(
                 dataflow, i, resend, store, (sink, deltas) -> transport.send(query, sink, deltas));
         byQuery[i] = result;
-        owned.add(result);
+        owned.set(i);
+        awake.set(i);
       }
     }
   }
@@ -75,7 +98,12 @@ public final class ResultWorker implements PageMerger.TickConsumer {
   @Override
   public void accept(int target, int port, int bucket, byte[] key, Row row, long weight) {
     if (port != Port.TICK) {
-      requireNonNull(byQuery[target]).accept(port, row, weight);
+      wake(target).accept(port, row, weight);
+      openBytes += ROW_BYTES + row.bytes().length;
+      if (openBytes > MOST_OPEN_BYTES) {
+        awake.stream().forEach(query -> requireNonNull(byQuery[query]).release());
+        openBytes = 0;
+      }
     } else if (!owned.isEmpty()) {
       closing = Tick.decode(row.bytes());
     }
@@ -86,8 +114,15 @@ public final class ResultWorker implements PageMerger.TickConsumer {
     Tick tick = closing;
     closing = null;
     if (tick != null) {
-      for (QueryResult result : owned) {
-        result.publisher().close(tick);
+      if (!tick.isOrdinary()) {
+        owned.stream().forEach(this::wake);
+      }
+      closed = tick;
+      openBytes = 0;
+      ticks++;
+      for (int query = awake.nextSetBit(0); query >= 0; query = awake.nextSetBit(query + 1)) {
+        Publisher publisher = upToDate(query).publisher();
+        awake.set(query, !publisher.isSettled());
       }
       ended |= tick.kind() == Tick.Kind.END;
       if (transport.isFull()) {
@@ -97,9 +132,29 @@ public final class ResultWorker implements PageMerger.TickConsumer {
     }
   }
 
+  private QueryResult wake(int query) {
+    awake.set(query);
+    return upToDate(query);
+  }
+
+  private QueryResult upToDate(int query) {
+    QueryResult result = requireNonNull(byQuery[query]);
+    if (seen[query] != ticks) {
+      seen[query] = ticks;
+      unsent.set(query);
+      result.publisher().close(requireNonNull(closed));
+    }
+    return result;
+  }
+
+  private Stream<QueryResult> all() {
+    unsent.or(owned);
+    return owned.stream().mapToObj(this::upToDate);
+  }
+
   /** Notes that a sink of this query was not given some batches, up to these cursors. */
   public void markSkipped(int query, Cursors cursors) {
-    requireNonNull(byQuery[query]).markSkipped(cursors);
+    wake(query).markSkipped(cursors);
   }
 
   /** Whether the last tick of a bounded run has been closed. */
@@ -109,28 +164,29 @@ public final class ResultWorker implements PageMerger.TickConsumer {
 
   /** Sends the deltas of all finished ticks. */
   public void send() {
-    for (QueryResult result : owned) {
-      result.publisher().send();
+    for (int query = unsent.nextSetBit(0); query >= 0; query = unsent.nextSetBit(query + 1)) {
+      requireNonNull(byQuery[query]).publisher().send();
     }
+    unsent.clear();
   }
 
   /** Has each sink compare what it holds with the result, as it must before a checkpoint. */
   public void checkSinks() {
-    owned.forEach(result -> result.publisher().checkSinks());
+    all().forEach(result -> result.publisher().checkSinks());
     send();
   }
 
   public void reportProgress(long nowMillis) {
-    owned.forEach(result -> result.publisher().reportProgress(nowMillis, false));
+    all().forEach(result -> result.publisher().reportProgress(nowMillis, false));
     send();
   }
 
   public long queriesInError() {
-    return owned.stream().filter(QueryResult::isInError).count();
+    return awake.stream().filter(query -> requireNonNull(byQuery[query]).isInError()).count();
   }
 
   /** Puts everything in the store. */
   public List<ResultSummary> save() {
-    return owned.stream().map(QueryResult::save).toList();
+    return all().map(QueryResult::save).toList();
   }
 }

@@ -4,7 +4,7 @@ import dev.deltagate.engine.state.SortedBag;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.value.Row;
-import org.jspecify.annotations.Nullable;
+import java.util.Arrays;
 
 /** What a key holds: some copies of a row, or none. */
 record RowCopies(Row row, long copies) {
@@ -14,12 +14,16 @@ record RowCopies(Row row, long copies) {
     return bag.isEmpty() ? NOTHING : new RowCopies(Row.wrap(bag.first()), bag.total());
   }
 
-  static RowCopies decode(byte @Nullable [] bytes) {
-    if (bytes == null) {
-      return NOTHING;
-    }
-    ByteReader in = new ByteReader(bytes);
+  static RowCopies read(ByteReader in) {
     return new RowCopies(Row.wrap(in.readSized()), in.readUnsigned());
+  }
+
+  /** The first of some encoded ones, still encoded. */
+  static byte[] firstOf(byte[] encoded) {
+    ByteReader in = new ByteReader(encoded);
+    in.skip(in.readCount());
+    in.readUnsigned();
+    return in.hasMore() ? Arrays.copyOf(encoded, in.position()) : encoded;
   }
 
   byte[] encode() {

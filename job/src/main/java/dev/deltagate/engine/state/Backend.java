@@ -21,6 +21,11 @@ public interface Backend {
 
   void scan(long space, int bucket, Visitor visitor);
 
+  /** Removes all of a space's entries in a bucket. */
+  default void drop(long space, int bucket) {
+    scan(space, bucket, (key, value) -> false);
+  }
+
   /** Sees each entry of a scan. */
   @FunctionalInterface
   interface Visitor {

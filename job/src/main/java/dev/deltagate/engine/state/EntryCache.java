@@ -38,6 +38,21 @@ final class EntryCache {
     return true;
   }
 
+  /** Whether an entry is small enough to cache. */
+  boolean fits(byte[] key, byte @Nullable [] value) {
+    return (long) key.length + (value == null ? 0 : value.length) <= budgetBytes / 8;
+  }
+
+  /** Drops what the cache knows of a cell, written or not. */
+  void forget(Cell cell) {
+    long address = index.find(cell);
+    if (address != 0) {
+      index.remove(cell);
+      slabs.setValue(address, null);
+      slabs.setState(address, EntryState.MOVED);
+    }
+  }
+
   /** Remembers what the backend has for a cell, even if that is nothing. */
   void addClean(Cell cell) {
     index.put(cell, slabs.add(cell, EntryState.CLEAN, 0));
@@ -101,7 +116,7 @@ final class EntryCache {
       }
       slabs.setState(address, EntryState.CLEAN);
       if (state == EntryState.CHANGED || slabs.hasValue(address)) {
-        Cell cell = slabs.cell(address);
+        Cell cell = slabs.unhashedCell(address);
         cells.add(cell);
         bytes += cell.sizeBytes();
       }

@@ -8,6 +8,6 @@ enum EntryState {
   NEW,
   /** The backend has an older value, which a flush replaces or removes. */
   CHANGED,
-  /** The value outgrew the entry and is now in another. This one only takes up room. */
+  /** The value outgrew the entry and is now elsewhere. This one only takes up room. */
   MOVED
 }

@@ -49,7 +49,7 @@ public final class KeyEncoder {
         ValueKeys.writeOrdered(types[i], row.get(columns[i]), false, false, out);
       }
     }
-    return out.toArray();
+    return out.take();
   }
 
   /** Whether two rows have the same key; it stops at the first column that differs. */

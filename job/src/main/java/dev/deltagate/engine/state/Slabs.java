@@ -123,11 +123,18 @@ final class Slabs {
 
   /** A copy of an entry. */
   Cell cell(long address) {
+    Cell copy = unhashedCell(address);
+    Cell cell = new Cell(copy.space, copy.bucket, copy.key, Buckets.hash(copy.space, copy.key));
+    cell.value = copy.value;
+    return cell;
+  }
+
+  /** A copy of an entry that will not be looked up. */
+  Cell unhashedCell(long address) {
     byte[] slab = slab(address);
     int at = offset(address);
     byte[] key = Arrays.copyOfRange(slab, at + KEY, valueOffset(slab, at));
-    Cell cell =
-        new Cell(space(slab, at), slab[at + BUCKET], key, Buckets.hash(space(slab, at), key));
+    Cell cell = new Cell(space(slab, at), slab[at + BUCKET], key, 0);
     cell.value = value(address);
     return cell;
   }
@@ -136,6 +143,7 @@ final class Slabs {
     byte[] slab = slab(address);
     int length = getInt(slab, offset(address) + VALUE_LENGTH);
     int start = valueOffset(slab, offset(address));
+    LargeValues.expect(length);
     return length < 0 ? null : Arrays.copyOfRange(slab, start, start + length);
   }
 

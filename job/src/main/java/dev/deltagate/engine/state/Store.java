@@ -1,5 +1,6 @@
 package dev.deltagate.engine.state;
 
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +32,9 @@ public final class Store {
     if (!cache.read(cell) && !cachesAll) {
       makeRoom();
       cell.value = backend.get(space, bucket, key);
-      cache.addClean(cell);
+      if (cache.fits(cell.key, cell.value)) {
+        cache.addClean(cell);
+      }
     }
     return cell;
   }
@@ -44,8 +47,15 @@ public final class Store {
 
   /** Gives a cell a value, or with null removes it. */
   public void set(Cell cell, byte @Nullable [] value) {
-    makeRoom();
-    cache.set(cell, value);
+    if (cache.fits(cell.key, value)) {
+      makeRoom();
+      cache.set(cell, value);
+      return;
+    }
+    cache.forget(cell);
+    cachesAll = false;
+    cell.value = value;
+    backend.write(cell.space, cell.bucket, List.of(cell));
   }
 
   /** Visits a bucket's entries in {@link Backend#KEY_ORDER}. */
@@ -65,6 +75,15 @@ public final class Store {
 
   public void clear(long space, int bucket) {
     scan(space, bucket, (key, value) -> false);
+  }
+
+  /**
+   * As {@link #clear}, in one step. The cache is not told, so this store must never use the space
+   * again.
+   */
+  public void abandon(long space, int bucket) {
+    flush();
+    backend.drop(space, bucket);
   }
 
   /** Writes every change to the backend. */

@@ -91,9 +91,8 @@ public final class Aggregates {
               Shape.ARRAY_AGG,
               List.of(type),
               type.element() == null ? SqlType.arrayOf(type) : type);
-      case "json_agg", "jsonb_agg" ->
-          new CollectingAggregate(
-              Shape.JSON_AGG, List.of(type), name.startsWith("jsonb") ? JSONB : JSON);
+      case "json_agg" -> new CollectingAggregate(Shape.JSON_AGG, List.of(type), JSON);
+      case "jsonb_agg" -> new JsonbAggregate(type);
       case "mode" -> new CollectingAggregate(Shape.MODE, List.of(type), type);
       default -> null;
     };
@@ -103,7 +102,7 @@ public final class Aggregates {
     return switch (name) {
       case "string_agg" ->
           TypeRules.isString(first) && TypeRules.isString(second)
-              ? collector(Shape.STRING_AGG, TEXT, TEXT, TEXT)
+              ? new Resolved(new StringAggregate(), List.of(TEXT, TEXT))
               : null;
       case "json_object_agg", "jsonb_object_agg" ->
           collector(Shape.JSON_OBJECT_AGG, first, second, name.startsWith("jsonb") ? JSONB : JSON);

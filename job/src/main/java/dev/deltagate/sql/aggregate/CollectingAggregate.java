@@ -23,7 +23,6 @@ record CollectingAggregate(Shape shape, List<SqlType> arguments, SqlType type)
     ARRAY_AGG,
     JSON_AGG,
     JSON_OBJECT_AGG,
-    STRING_AGG,
     MODE,
     PERCENTILE_DISC,
     PERCENTILE_CONT
@@ -31,7 +30,7 @@ record CollectingAggregate(Shape shape, List<SqlType> arguments, SqlType type)
 
   @Override
   public boolean skipsNulls() {
-    return shape.compareTo(Shape.STRING_AGG) >= 0;
+    return shape.compareTo(Shape.MODE) >= 0;
   }
 
   @Override
@@ -44,7 +43,6 @@ record CollectingAggregate(Shape shape, List<SqlType> arguments, SqlType type)
       case ARRAY_AGG -> arguments.get(0).element() == null ? Value.Array.of(values) : stack(values);
       case JSON_AGG -> jsonArray(values);
       case JSON_OBJECT_AGG -> jsonObject(rows);
-      case STRING_AGG -> string(rows);
       case MODE -> mode(values);
       case PERCENTILE_DISC, PERCENTILE_CONT -> percentile(values, rows.get(0).get(1));
     };
@@ -66,7 +64,7 @@ record CollectingAggregate(Shape shape, List<SqlType> arguments, SqlType type)
       out.append(out.isEmpty() ? "[" : nested ? ", \n " : ", ")
           .append(JsonFunctions.toJson(arguments.get(0), value));
     }
-    return JsonFunctions.as(type, out.append(']').toString());
+    return Value.of(out.append(']').toString());
   }
 
   private Value jsonObject(List<Row> rows) {
@@ -75,14 +73,6 @@ record CollectingAggregate(Shape shape, List<SqlType> arguments, SqlType type)
       out.add(JsonFunctions.member(arguments.get(0), row.get(0), arguments.get(1), row.get(1)));
     }
     return JsonFunctions.as(type, out.toString());
-  }
-
-  private static Value string(List<Row> rows) {
-    StringBuilder out = new StringBuilder(rows.get(0).get(0).asString());
-    for (Row row : rows.subList(1, rows.size())) {
-      out.append(row.isNull(1) ? "" : row.get(1).asString()).append(row.get(0).asString());
-    }
-    return Value.of(out.toString());
   }
 
   private Value mode(List<Value> sorted) {

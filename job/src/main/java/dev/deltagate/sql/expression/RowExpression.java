@@ -1,9 +1,14 @@
 package dev.deltagate.sql.expression;
 
 import dev.deltagate.model.value.SqlType;
+import dev.deltagate.model.value.Value;
 import dev.deltagate.plan.Expression;
 import dev.deltagate.plan.JvmTable;
+import dev.deltagate.sql.expression.ScalarOperator.SpecialForm;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -23,6 +28,31 @@ public record RowExpression(Scalar scalar) implements Expression {
   @Override
   public Set<JvmTable> tables() {
     return JvmTableUse.of(scalar);
+  }
+
+  @Override
+  public Optional<ColumnTest> firstTest() {
+    Scalar first = scalar.is(SpecialForm.ALL_TRUE) ? scalar.operands().get(0) : scalar;
+    List<Scalar> operands = first.operands();
+    if (!(first.is(SpecialForm.EQUAL) || first.is(SpecialForm.IN))
+        || !operands.get(0).type().hasOneSpelling()) {
+      return Optional.empty();
+    }
+    List<Integer> columns = new ArrayList<>();
+    Set<Value> values = new HashSet<>();
+    for (Scalar operand : operands) {
+      Scalar plain = operand.is(SpecialForm.RELABEL) ? operand.operands().get(0) : operand;
+      if (plain instanceof Scalar.Variable variable) {
+        columns.add(variable.id());
+      } else if (plain instanceof Scalar.Literal literal) {
+        values.add(literal.value());
+      } else {
+        return Optional.empty();
+      }
+    }
+    return columns.size() == 1
+        ? Optional.of(new ColumnTest(columns.get(0), values))
+        : Optional.empty();
   }
 
   /** The expression for a reader, given the names of the row's columns. */

@@ -70,6 +70,26 @@ class ResultTest {
   }
 
   @Test
+  void aLargeGroupThatACheckpointCutsIsCollectedWhenItsTransactionEnds() {
+    String padded = "string_agg(repeat('x', v::int), '' ORDER BY id)";
+    rig.define("q", "SELECT length(" + padded + ") AS n FROM a_keyed").start().catchUp();
+    commit(3, 3, 700_000);
+    a.put(4, 4, 5);
+    rig.catchUp().start();
+    a.put(5, 5, 2);
+    rig.catchUp().start();
+    a.commit();
+    commit(3, 3, 0);
+
+    assertThat(rig.catchUp().summary("q"))
+        .containsExactly(
+            "snapshot: enter [30]",
+            "transaction: update [30] to [700030]",
+            "transaction: update [700030] to [700037]",
+            "transaction: update [700037] to [37]");
+  }
+
+  @Test
   void aDuplicateKeyIsAnErrorThatNamesTheKey() {
     rig.define(
             CompiledQuery.of(

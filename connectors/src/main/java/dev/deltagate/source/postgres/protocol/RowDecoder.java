@@ -7,6 +7,7 @@ import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.RowBuilder;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
+import dev.deltagate.model.value.ValueLimits;
 import dev.deltagate.model.value.ValueText;
 import dev.deltagate.problem.Reason;
 import java.nio.charset.StandardCharsets;
@@ -149,7 +150,9 @@ public final class RowDecoder {
   private void add(int column, byte[] bytes, int offset, int length) {
     SqlType type = columns[column].type();
     try {
-      if (labelled[column]) {
+      if (length > ValueLimits.VALUE_BYTES) {
+        row.addOversized();
+      } else if (labelled[column]) {
         Value value =
             ValueText.parse(type, new String(bytes, offset, length, StandardCharsets.UTF_8));
         requireKnownLabels(type, value);
