@@ -18,7 +18,7 @@ import org.apache.flink.util.concurrent.ExecutorThreadFactory;
  * what an idle job costs, so Flink's own timer is set to a much longer interval.
  */
 final class CheckpointPacer implements AutoCloseable {
-  private static final int IDLE_INTERVALS = 15;
+  private static final int IDLE_INTERVALS = 30;
   private static final Duration LONGEST_IDLE_INTERVAL = Duration.ofSeconds(30);
 
   private final Supplier<CompletableFuture<Boolean>> checkpoint;

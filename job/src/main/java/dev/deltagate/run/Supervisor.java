@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * has the rest in its spool.
  */
 final class Supervisor {
-  private static final long POLL_MILLIS = 250;
+  private static final long POLL_MILLIS = 500;
   private static final long BUSY_POLL_MILLIS = 20;
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(60);
 

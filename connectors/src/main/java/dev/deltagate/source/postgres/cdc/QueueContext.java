@@ -25,9 +25,9 @@ final class QueueContext extends PostgresSourceFetchTaskContext implements Batch
 
   /**
    * A poll returns as soon as a batch arrives, so this adds no latency. It only bounds how soon a
-   * failure or a close is noticed.
+   * failure or a close is noticed. Debezium spins through the last millisecond of each poll.
    */
-  private static final Duration POLL = Duration.ofMillis(100);
+  private static final Duration POLL = Duration.ofMillis(250);
 
   /**
    * Counts batches until they are emitted. Debezium's queue would block the reader without a time
