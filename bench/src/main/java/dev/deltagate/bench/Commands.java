@@ -2,21 +2,15 @@ package dev.deltagate.bench;
 
 import dev.deltagate.sandbox.LocalPostgres;
 import dev.deltagate.savepoint.StateFolder;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
-import java.util.Arrays;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
+import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.util.FileUtils;
 
@@ -46,7 +40,6 @@ final class Commands {
     try (arena) {
       run(figures.of("start-up", "first run"), 1000, "");
       for (int run = 0; run < runs; run++) {
-
         run(figures.of("start-up", "nothing to do"), 0, "");
       }
     } finally {
@@ -55,16 +48,21 @@ final class Commands {
   }
 
   /** A tenth of the readings belong to gauge 0. */
-  void sizes() throws Exception {
-    try (Arena arena = arena(10_000_000)) {
-      run(figures.of("size", "10,000,000-row snapshot"), 10_000_000, "-Xmx512m");
+  void sizes(double size) throws Exception {
+    int rows = 10 * (int) Math.max(1, 1_000_000 * size);
+    try (Arena arena = arena(rows)) {
+      runInSmallHeap("snapshot", rows);
       arena.execute("UPDATE gauges SET name = 'renamed' WHERE id = 0");
-      run(figures.of("size", "1,000,000-row fan-out"), 1_000_000, "-Xmx512m");
-      arena.execute("UPDATE readings SET value = value + 1 WHERE id <= 5000000");
-      run(figures.of("size", "5,000,000-row transaction"), 5_000_000, "-Xmx512m");
+      runInSmallHeap("fan-out", rows / 10);
+      arena.execute("UPDATE readings SET value = value + 1 WHERE id <= " + rows / 2);
+      runInSmallHeap("transaction", rows / 2);
     } finally {
       FileUtils.deleteDirectoryQuietly(folder.toFile());
     }
+  }
+
+  private void runInSmallHeap(String what, int rows) throws IOException, InterruptedException {
+    run(figures.of("size", String.format(Locale.ROOT, "%,d-row %s", rows, what)), rows, "-Xmx512m");
   }
 
   private Arena arena(int rows) throws SQLException, IOException {
@@ -73,11 +71,11 @@ final class Commands {
             + "INSERT INTO readings SELECT n, CASE WHEN n % 10 = 0 THEN 0 ELSE 1 + n / 1001 END, n % 977 FROM generate_series(1, "
             + rows
             + ") n";
-    Map<String, String> tables =
-        new TreeMap<>(
-            Map.of(
-                "gauges", "id int, name varchar", "readings", "id int, gauge_id int, value int"));
-    Arena arena = new Arena(server, new Workload("size", tables, fill, "", "", List.of(), rows, 0));
+    List<Table> tables =
+        List.of(
+            new Table("gauges", "id int, name varchar"),
+            new Table("readings", "id int, gauge_id int, value int"));
+    Arena arena = new Arena(server, Workload.of("size", tables, fill, "", "", List.of(), 0));
     Files.writeString(folder.resolve("pipeline.yaml"), PIPELINE.formatted(arena.url()));
     return arena;
   }
@@ -97,18 +95,15 @@ final class Commands {
         .put(
             "DELTAGATE_JAVA_OPTS",
             heap + " " + System.getenv().getOrDefault("BENCH_JAVA_OPTS", ""));
+    CheckpointGaps gaps = new CheckpointGaps(folder.resolve("state/checkpoints"));
     long start = System.nanoTime();
     Process process = command.start();
-    Set<Path> checkpoints = checkpoints();
-    int earlier = checkpoints.size();
-    long lastCheckpoint = start;
-    long longestGap = 0;
     long peakKilobytes = 0;
     while (!process.waitFor(100, TimeUnit.MILLISECONDS)) {
       peakKilobytes = Math.max(peakKilobytes, peakKilobytes(process));
-      longestGap = Math.max(longestGap, System.nanoTime() - lastCheckpoint);
-      lastCheckpoint = checkpoints.addAll(checkpoints()) ? System.nanoTime() : lastCheckpoint;
+      gaps.look();
     }
+    gaps.look();
     series.add("seconds", (System.nanoTime() - start) / 1e9);
     long lines = takeLines();
     if (process.exitValue() != 0 || lines != (events == 0 ? 0 : events + 1)) {
@@ -122,34 +117,22 @@ final class Commands {
               + " events");
     }
     series.add("peak resident MB", peakKilobytes / 1000.0);
-    series.add("checkpoints", checkpoints.size() - earlier);
-    series.add("longest gap between checkpoints s", longestGap / 1e9);
+    gaps.report(series);
     series.add(
         "state MB",
         new StateFolder(folder.resolve("state").toString()).latest().orElseThrow().sizeBytes()
             / 1e6);
   }
 
-  private Set<Path> checkpoints() {
-    return entries(folder.resolve("state/checkpoints"))
-        .flatMap(Commands::entries)
-        .filter(checkpoint -> Files.exists(checkpoint.resolve("_metadata")))
-        .collect(Collectors.toCollection(HashSet::new));
-  }
-
   private long takeLines() throws IOException {
     long lines = 0;
-    for (Path part : entries(folder.resolve("out")).toList()) {
+    for (Path part : CheckpointFolder.entries(folder.resolve("out")).toList()) {
       try (Stream<String> records = Files.lines(part)) {
         lines += records.count();
       }
       Files.delete(part);
     }
     return lines;
-  }
-
-  private static Stream<Path> entries(Path parent) {
-    return Stream.ofNullable(parent.toFile().listFiles()).flatMap(Arrays::stream).map(File::toPath);
   }
 
   /** Linux's high-water mark of the process's resident memory, or 0. */

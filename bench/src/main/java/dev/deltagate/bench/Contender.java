@@ -1,48 +1,32 @@
 package dev.deltagate.bench;
 
-import java.io.File;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.apache.flink.util.FileUtils;
+import org.jspecify.annotations.Nullable;
 
-/** A contender in a JVM of its own, with the memory and Flink options that all have. */
+/** An entrant at work: its processes, its folder, and the tallies that its result ends in. */
 final class Contender implements AutoCloseable {
-  static final int PARALLELISM = 2;
-  static final Map<String, String> FLINK =
-      Map.of("execution.checkpointing.interval", "1 s", "taskmanager.memory.managed.size", "256mb");
-  private static final List<String> JVM =
-      List.of(
-          "-Xms2g",
-          "-Xmx2g",
-          "-XX:+UseParallelGC",
-          "-XX:+UseTransparentHugePages",
-          "-XX:MetaspaceSize=128m",
-          "-Xlog:disable",
-          "-XX:FreqInlineSize=50",
-          "-XX:InlineSmallCode=500",
-          "-XX:MaxTenuringThreshold=1",
-          "--add-opens=java.base/java.util=ALL-UNNAMED",
-          "--add-opens=java.base/java.lang=ALL-UNNAMED");
+  static final Duration PATIENCE = Duration.ofMinutes(5);
 
   private final Path folder = Files.createTempDirectory("deltagate-bench");
-  private final Process process;
-  private final PrintWriter commands;
+  private final Entrant entrant;
+  private final List<String> classOptions;
+  private final List<Jvm> processes = new ArrayList<>();
   private final BlockingQueue<String> replies = new LinkedBlockingQueue<>();
+  private final BlockingQueue<String> arrivals = new LinkedBlockingQueue<>();
+
+  /** Reads a result that leaves the processes. Without one, they keep the tally themselves. */
+  private final @Nullable SinkReader reader;
 
   /** When the result became the expected one, and how many rows had been added to it by then. */
   record Reached(long nanos, long rowsAdded) {}
@@ -56,90 +40,127 @@ final class Contender implements AutoCloseable {
     }
   }
 
-  Contender(Class<?> main, Workload workload, String url, String variant, List<String> classOptions)
-      throws IOException {
-    List<String> command =
-        new ArrayList<>(
-            List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
-    command.addAll(JVM);
-    command.addAll(classOptions);
-    command.addAll(
-        Stream.ofNullable(System.getenv("BENCH_JAVA_OPTS"))
-            .flatMap(Pattern.compile(" +")::splitAsStream)
-            .filter(option -> !option.isEmpty())
-            .toList());
-    Path logging =
-        Files.writeString(
-            folder.resolve("logging.properties"),
-            "handlers=java.util.logging.ConsoleHandler\n.level=SEVERE\n");
-    command.addAll(
-        List.of("-Djava.util.logging.config.file=" + logging, "-Djava.io.tmpdir=" + folder));
-    command.addAll(List.of(main.getName(), workload.name(), url, folder.toString(), variant));
-    process = new ProcessBuilder(command).redirectError(folder.resolve("stderr").toFile()).start();
-    commands = new PrintWriter(process.getOutputStream(), true, StandardCharsets.UTF_8);
-    // The stream fails when the process is ended, which is of no interest.
-    var unused =
-        CompletableFuture.runAsync(
-            () -> process.inputReader().lines().forEach(replies::add),
-            task -> new Thread(task).start());
+  Contender(Assignment assignment, List<String> classOptions) throws IOException {
+    this.entrant = assignment.entrant();
+    this.classOptions = classOptions;
+    assignment.writeTo(folder);
+    this.reader = SinkReader.of(assignment.output(), folder, new Tally(this::receive));
   }
 
+  private void receive(String line) {
+    (line.startsWith(Tally.REACHED) ? arrivals : replies).add(line);
+  }
+
+  /** Starts the processes, from the saved state if there is one. */
+  void start() throws IOException, InterruptedException, Failed {
+    if (entrant instanceof Entrant.Cluster) {
+      startCluster();
+    } else {
+      launch(entrant.memory().heapMegabytes());
+    }
+  }
+
+  private void startCluster() throws IOException, InterruptedException, Failed {
+    ClusterSettings cluster = ClusterSettings.writeTo(folder, entrant.memory());
+    launch(ClusterSettings.COORDINATION_MEGABYTES, ClusterContender.JOB_MANAGER);
+    for (Instant deadline = Instant.now().plus(PATIENCE); !cluster.isListening(); ) {
+      requireHope(deadline);
+      Thread.sleep(100);
+    }
+    for (int worker = 0; worker < Assignment.PARALLELISM; worker++) {
+      launch(entrant.memory().heapMegabytes(), ClusterContender.TASK_MANAGER);
+    }
+    launch(ClusterSettings.COORDINATION_MEGABYTES, ClusterContender.CLIENT);
+  }
+
+  private void launch(int heapMegabytes, String... arguments) throws IOException {
+    List<String> program = new ArrayList<>(List.of(entrant.main().getName(), folder.toString()));
+    program.addAll(List.of(arguments));
+    processes.add(new Jvm(folder, heapMegabytes, classOptions, program, this::receive));
+  }
+
+  /** Has the processes save their state and end. */
+  void stop() throws IOException, InterruptedException, Failed {
+    for (Jvm process : processes) {
+      if (!process.stop(PATIENCE)) {
+        throw new Failed(process.lastError().orElse("it did not stop cleanly"));
+      }
+    }
+    processes.clear();
+  }
+
+  /** On a cluster every process is told, since any of them may have the sink. */
   void expect(long sum) throws IOException, InterruptedException, Failed {
-    commands.println(sum);
-    reply("expecting", Duration.ofMinutes(1));
+    if (reader != null) {
+      reader.tally().expect(sum);
+      take(replies, Tally.EXPECTING);
+      return;
+    }
+    for (Jvm process : processes) {
+      process.send(Long.toString(sum));
+      take(replies, Tally.EXPECTING);
+    }
   }
 
-  Reached await(Duration patience) throws IOException, InterruptedException, Failed {
-    String[] numbers = reply(Tally.REACHED, patience).split(" ", -1);
+  Reached await() throws IOException, InterruptedException, Failed {
+    String[] numbers = take(arrivals, Tally.REACHED).split(" ", -1);
     return new Reached(Long.parseLong(numbers[1]), Long.parseLong(numbers[2]));
   }
 
-  private String reply(String prefix, Duration patience)
+  private String take(BlockingQueue<String> lines, String prefix)
       throws IOException, InterruptedException, Failed {
-    for (Instant deadline = Instant.now().plus(patience);
-        Instant.now().isBefore(deadline)
-            && Files.size(folder.resolve("stderr")) < 1 << 20
-            && process.isAlive(); ) {
-      String line = replies.poll(200, TimeUnit.MILLISECONDS);
+    for (Instant deadline = Instant.now().plus(PATIENCE); ; requireHope(deadline)) {
+      String line = lines.poll(200, TimeUnit.MILLISECONDS);
       if (line != null && line.startsWith(prefix)) {
         return line;
       }
     }
-    List<String> causes =
-        Files.readAllLines(folder.resolve("stderr")).stream()
-            .filter(line -> line.matches("(Caused by|Exception in).*"))
-            .toList();
-    throw new Failed(
-        causes.isEmpty()
-            ? "no correct result within " + patience.toSeconds() + " s"
-            : causes.get(causes.size() - 1));
+  }
+
+  /** Throws if time is up, or a process or the reader has failed. */
+  private void requireHope(Instant deadline) throws IOException, Failed {
+    if (reader != null) {
+      reader.requireRunning();
+    }
+    boolean late = Instant.now().isAfter(deadline);
+    for (Jvm process : processes) {
+      if (!process.isHealthy()) {
+        throw new Failed(process.lastError().orElse("a process ended"));
+      }
+      Optional<String> error = late ? process.lastError() : Optional.empty();
+      if (error.isPresent()) {
+        throw new Failed(error.get());
+      }
+    }
+    if (late) {
+      throw new Failed("no correct result within " + PATIENCE.toSeconds() + " s");
+    }
   }
 
   double cpuSeconds() {
-    return process.info().totalCpuDuration().orElseThrow().toMillis() / 1000.0;
+    return processes.stream().mapToDouble(Jvm::cpuSeconds).sum();
   }
 
-  /** The size of the checkpoint folder, whose files come and go. */
-  double stateMegabytes() {
-    return size(folder.resolve("checkpoints").toFile()) / 1e6;
+  /** The CPU time of each thread so far. */
+  ThreadTimes threadTimes() throws IOException, InterruptedException, Failed {
+    ThreadTimes times = new ThreadTimes();
+    for (Jvm process : processes) {
+      process.send(Control.THREADS);
+      times.add(process, take(replies, Control.THREADS));
+    }
+    return times;
   }
 
-  private static long size(File file) {
-    File[] inside = file.listFiles();
-    return inside == null ? file.length() : Arrays.stream(inside).mapToLong(Contender::size).sum();
+  double stateMegabytes() throws IOException, InterruptedException {
+    return CheckpointFolder.latestBytes(folder.resolve("checkpoints")) / 1e6;
   }
 
-  /** Lets the process write a profile or a class archive, and ends it. */
   @Override
   public void close() {
-    process.destroy();
-    process
-        .onExit()
-        .completeOnTimeout(process, 60, TimeUnit.SECONDS)
-        .join()
-        .destroyForcibly()
-        .onExit()
-        .join();
+    processes.forEach(Jvm::close);
+    if (reader != null) {
+      reader.close();
+    }
     FileUtils.deleteDirectoryQuietly(folder.toFile());
   }
 }

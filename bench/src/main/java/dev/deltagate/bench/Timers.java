@@ -4,14 +4,12 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
 
 /**
  * Rows that wait for the clock: what they cost while none is due, and how late one is delivered.
  */
 final class Timers {
-  static final String NAME = "timers";
   static final Duration INTERVAL = Duration.ofMillis(100);
 
   private static final int PROBES = 100;
@@ -19,21 +17,21 @@ final class Timers {
   private Timers() {}
 
   static Workload workload(int rows) {
-    return new Workload(
-        NAME,
-        Map.of("timers", "id int, due timestamptz"),
+    return Workload.of(
+        "timers",
+        List.of(new Table("timers", "id int, due timestamptz")),
         "INSERT INTO timers SELECT n, now() + interval '1 day' + n * interval '1 s' FROM generate_series(1, "
             + rows
             + ") n; INSERT INTO timers VALUES (0, now())",
         "",
         "INSERT INTO timers VALUES (-%1$d, now())",
         List.of("SELECT id FROM timers WHERE due <= now()"),
-        rows,
         0);
   }
 
   /** Lateness is counted from just before the write, so it is never understated. */
-  static void measure(Trial trial, Arena arena) throws Exception {
+  static void measure(Trial trial) throws Exception {
+    Arena arena = trial.arena;
     trial.idle();
     Random random = new Random(1);
     List<Double> late = new ArrayList<>();

@@ -2,12 +2,9 @@ package dev.deltagate.bench;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 
 /** Each node's depth and path in a tree, and how long it takes to move a subtree. */
 final class Tree {
-  static final String NAME = "tree";
-
   private static final int MOVES = 5;
 
   private static final String PATHS =
@@ -23,28 +20,27 @@ final class Tree {
 
   /** A node's parent is its number less the last digit. The count must be a power of ten. */
   static Workload workload(int nodes) {
-    return new Workload(
-        NAME,
-        Map.of("nodes", "id int, parent int"),
+    return Workload.of(
+        "tree",
+        List.of(new Table("nodes", "id int, parent int")),
         "INSERT INTO nodes SELECT n, n / 10 FROM generate_series(1, "
             + (nodes - 1)
             + ") n; INSERT INTO nodes VALUES (0, NULL)",
         "",
         "INSERT INTO nodes VALUES (-%1$d, 0)",
         List.of(PATHS),
-        nodes,
         0);
   }
 
   /** The moved subtrees are apart from one another, and all go under node 9. */
-  static void measure(Trial trial, Arena arena) throws Exception {
-    long nodes = arena.workload.rows();
-    move(trial, arena, "11,111", 3 * nodes / 100_000);
-    move(trial, arena, "1,111", 2 * nodes / 10_000);
-    move(trial, arena, "11", nodes / 100);
+  static void measure(Trial trial, long nodes) throws Exception {
+    move(trial, "11,111", 3 * nodes / 100_000);
+    move(trial, "1,111", 2 * nodes / 10_000);
+    move(trial, "11", nodes / 100);
   }
 
-  private static void move(Trial trial, Arena arena, String size, long first) throws Exception {
+  private static void move(Trial trial, String size, long first) throws Exception {
+    Arena arena = trial.arena;
     List<Double> millis = new ArrayList<>();
     for (long id = first; id < first + MOVES; id++) {
       arena.execute("BEGIN");
