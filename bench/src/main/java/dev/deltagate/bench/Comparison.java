@@ -41,7 +41,7 @@ record Comparison(Figures.Series ours, Backend rocksDb, Backend heap) {
   /** Tries each variant once, then repeats each backend's fastest unless it takes minutes. */
   static Comparison run(Trials trials, Scenario scenario, List<Variant> variants, int runs)
       throws Exception {
-    Figures.Series ours = trials.repeat(runs, scenario, Entrant.DELTAGATE);
+    Figures.Series ours = trials.repeat(runs, scenario, new Entrant.Deltagate());
     Map<Boolean, List<Variant>> onHeap =
         variants.stream()
             .map(variant -> variant.on(scenario.workload()))

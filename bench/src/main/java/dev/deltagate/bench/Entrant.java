@@ -5,8 +5,6 @@ import java.util.List;
 
 /** What a {@link Contender} runs. */
 sealed interface Entrant extends Serializable {
-  Entrant DELTAGATE = new Deltagate();
-
   String label();
 
   Class<?> main();

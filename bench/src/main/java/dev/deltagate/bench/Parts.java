@@ -36,7 +36,7 @@ final class Parts {
           "start-up");
 
   /** Flink SQL's fastest variants for the shop join, on RocksDB and on the heap. */
-  private static final String[] SHOP_BEST = {"reordered", "heap+reordered"};
+  private static final String[] SHOP_BEST = {"reordered+mini-batch", "heap+reordered+mini-batch"};
 
   private final LocalPostgres server;
   private final Trials trials;
@@ -75,14 +75,8 @@ final class Parts {
     Scenario join = Scenario.backlog(shop.join()).named(part);
     switch (part) {
       case Shop.NAME -> shop(join);
-      case "aggregate" ->
-          compare(
-              Scenario.backlog(shop.aggregate()),
-              "reordered+mini-batch",
-              "heap+reordered+mini-batch");
-      case "top-k" ->
-          compare(
-              Scenario.backlog(shop.topK()), "reordered+mini-batch", "heap+reordered+mini-batch");
+      case "aggregate" -> compare(Scenario.backlog(shop.aggregate()), SHOP_BEST);
+      case "top-k" -> compare(Scenario.backlog(shop.topK()), SHOP_BEST);
       case "hot-key" -> compare(Scenario.backlog(shop.hotKey()), SHOP_BEST);
       case "bank" ->
           compare(
@@ -127,13 +121,19 @@ final class Parts {
     }
   }
 
+  /** Each of Flink SQL's measures is the best that any variant on that backend has. */
   private void shop(Scenario join) throws Exception {
     Figures.Series ceiling = figures.of(join.name(), "pg_recvlogical");
     Comparison result =
         Comparison.run(
             trials,
             join.measuring(trial -> backlogAndCeiling(trial, ceiling)),
-            options.variants("default", "reordered", "heap", "heap+reordered"),
+            options.variants(
+                "default",
+                "reordered",
+                "reordered+mini-batch",
+                "heap+reordered",
+                "heap+reordered+mini-batch"),
             options.shopRuns());
     addBars(join, result);
     Figures.Series ours = result.ours();
@@ -147,8 +147,8 @@ final class Parts {
         "snapshotVsFlinkSqlHeap",
         result.heap().least(Trial.SNAPSHOT) / ours.median(Trial.SNAPSHOT));
     headlines.put(
-        "cpuVsFlinkSql", rocksDb.ofFastest(Trial.BACKLOG_CPU) / ours.median(Trial.BACKLOG_CPU));
-    headlines.put("stateVsFlinkSql", ours.median(Trial.STATE) / rocksDb.ofFastest(Trial.STATE));
+        "cpuVsFlinkSql", rocksDb.least(Trial.BACKLOG_CPU) / ours.median(Trial.BACKLOG_CPU));
+    headlines.put("stateVsFlinkSql", ours.median(Trial.STATE) / rocksDb.least(Trial.STATE));
     headlines.put("serialCpuShare", ours.median(CpuProfile.SERIAL_SHARE));
   }
 
@@ -241,12 +241,12 @@ final class Parts {
               trial.idle();
             });
     for (int run = 0; run < options.runs; run++) {
-      trials.run(options.quick && run > 0 ? busy : thenIdle, Entrant.DELTAGATE);
+      trials.run(options.quick && run > 0 ? busy : thenIdle, new Entrant.Deltagate());
       if (!options.alone) {
         trials.run(options.quick ? busy : thenIdle, flinkSql);
       }
     }
-    Figures.Series ours = figures.of(join.name(), Entrant.DELTAGATE.label());
+    Figures.Series ours = figures.of(join.name(), new Entrant.Deltagate().label());
     Figures.Series theirs = figures.of(join.name(), flinkSql.label());
     headlines.put(
         "latencyP50VsFlinkSql", ours.median(Probes.LATENCY) / theirs.median(Probes.LATENCY));
@@ -257,7 +257,7 @@ final class Parts {
     Scenario scenario =
         join.into(arena -> new Assignment.ResultTable(arena.url()))
             .measuring(new Probes(shop)::visibility);
-    Figures.Series ours = trials.repeat(options.runs, scenario, Entrant.DELTAGATE);
+    Figures.Series ours = trials.repeat(options.runs, scenario, new Entrant.Deltagate());
     headlines.put(
         "visibleP99VsCheckpointInterval",
         ours.median(Probes.VISIBLE_P99) / Assignment.CHECKPOINT_INTERVAL.toMillis());
@@ -280,7 +280,7 @@ final class Parts {
       for (int size : sizes) {
         Scenario scenario = scenarios.apply(size);
         measured.add(
-            trials.run(scenario.named(scenario.name() + " at " + size), Entrant.DELTAGATE));
+            trials.run(scenario.named(scenario.name() + " at " + size), new Entrant.Deltagate()));
       }
     }
     return measured;
