@@ -1,5 +1,6 @@
 package dev.deltagate.bench;
 
+import java.util.concurrent.TimeUnit;
 /** One contender on one arena, from its snapshot on. */
 final class Trial {
   static final String RATE = "changes/s";
@@ -8,6 +9,8 @@ final class Trial {
   static final String STATE = "state MB";
   static final String IDLE = "idle % of a core";
   static final String THREADS = "threads";
+
+  private static final int IDLE_SECONDS = 30;
 
   final Arena arena;
   final Entrant entrant;
@@ -124,11 +127,12 @@ final class Trial {
     figures.add(measure, value);
   }
 
+  /** Lets the compiler settle, then measures for long enough to include an idle checkpoint. */
   void idle() throws InterruptedException {
-    Thread.sleep(10_000);
+    TimeUnit.SECONDS.sleep(IDLE_SECONDS);
     double cpu = contender.cpuSeconds();
-    Thread.sleep(10_000);
-    note(IDLE, (contender.cpuSeconds() - cpu) * 10);
+    TimeUnit.SECONDS.sleep(IDLE_SECONDS);
+    note(IDLE, (contender.cpuSeconds() - cpu) * 100 / IDLE_SECONDS);
   }
 
   /** Ends the contender early, so that it takes no CPU from what is measured next. */
