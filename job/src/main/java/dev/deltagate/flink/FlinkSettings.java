@@ -46,8 +46,7 @@ public final class FlinkSettings {
           // A large file's whole filter does not fit a shard of the cache, and would be read for
           // each key.
           Map.entry("state.backend.rocksdb.memory.partitioned-index-filters", "true"),
-          Map.entry(
-              "state.backend.rocksdb.compression.per.level", "NO_COMPRESSION;LZ4_COMPRESSION"),
+          Map.entry("state.backend.rocksdb.compression.per.level", "LZ4_COMPRESSION"),
           Map.entry("state.backend.rocksdb.compaction.style", "UNIVERSAL"),
           Map.entry("state.backend.rocksdb.options-factory", RocksTuning.class.getName()),
           Map.entry("state.backend.rocksdb.log.level", "WARN_LEVEL"),
