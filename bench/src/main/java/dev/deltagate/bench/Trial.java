@@ -1,6 +1,7 @@
 package dev.deltagate.bench;
 
 import java.util.concurrent.TimeUnit;
+
 /** One contender on one arena, from its snapshot on. */
 final class Trial {
   static final String RATE = "changes/s";

@@ -2,6 +2,7 @@ package dev.deltagate.flink;
 
 import dev.deltagate.engine.exchange.WaitingPages;
 import dev.deltagate.engine.state.LargeValues;
+import dev.deltagate.model.codec.Codec;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -28,6 +29,15 @@ final class DeferredOutput implements Closeable {
       queue.add(new Deferred(waiting.put(bytes), sender));
     } else {
       sender.accept(bytes);
+    }
+  }
+
+  /** Encodes the value only if it must wait. */
+  <T> void send(T value, Codec<T> codec, Consumer<T> sender) {
+    if (LargeValues.isLocked()) {
+      send(codec.encode(value), bytes -> sender.accept(codec.decode(bytes)));
+    } else {
+      sender.accept(value);
     }
   }
 

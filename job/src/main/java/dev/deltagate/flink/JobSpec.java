@@ -31,9 +31,16 @@ public record JobSpec(
   /**
    * One of a query's sinks or streams.
    *
-   * @param task the number of the Flink task that runs it
+   * @param task the number of the Flink task that runs it, or {@link #STREAM}
    */
-  public record Route(int query, int sink, int task) implements Serializable {}
+  public record Route(int query, int sink, int task) implements Serializable {
+    /**
+     * A stream in a user's own job has no {@link SinkRouter}. Their operators may block, which a
+     * router must not do with a large value, and another operator would change the ids that Flink
+     * generates for theirs.
+     */
+    public static final int STREAM = -1;
+  }
 
   public JobSpec(
       Dataflow dataflow,

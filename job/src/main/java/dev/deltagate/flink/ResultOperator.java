@@ -8,6 +8,7 @@ import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.exchange.Page;
 import dev.deltagate.engine.exchange.PageMerger;
 import dev.deltagate.engine.result.ResultWorker;
+import dev.deltagate.engine.state.LargeValues;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Event;
@@ -103,7 +104,16 @@ final class ResultOperator extends StoreOperator<Page> {
 
     private Consumer<Deltas> route(int query, int sink) {
       int index = spec.routeOf(query, sink);
-      OutputTag<SinkRouter.Piece> task = SinkRouter.inputOf(spec.routes().get(index));
+      JobSpec.Route route = spec.routes().get(index);
+      if (route.task() == JobSpec.Route.STREAM) {
+        OutputTag<Deltas> stream = SinkRouter.outputOf(route);
+        return deltas ->
+            deferred.send(
+                deltas,
+                SinkRouter.DELTAS,
+                sent -> output.collect(stream, new StreamRecord<>(sent)));
+      }
+      OutputTag<SinkRouter.Piece> task = SinkRouter.inputOf(route);
       return deltas ->
           SinkRouter.send(
               index, deltas, deferred, piece -> output.collect(task, new StreamRecord<>(piece)));
@@ -116,6 +126,8 @@ final class ResultOperator extends StoreOperator<Page> {
 
     @Override
     public void awaitRoom() {
+      LargeValues.release();
+      deferred.sendDeferred();
       spools.awaitRoom(monitor::isEnding);
     }
   }

@@ -29,7 +29,7 @@ final class SinkRouter extends AbstractStreamOperator<Deltas>
     implements OneInputStreamOperator<SinkRouter.Piece, Deltas> {
   private static final long serialVersionUID = 1L;
   private static final WireType<Piece> PIECES = new WireType<>(Piece.class, new Piece.Format());
-  private static final Codec<Deltas> DELTAS = new Deltas.Format();
+  static final Codec<Deltas> DELTAS = new Deltas.Format();
 
   private final List<JobSpec.Route> routes;
   private transient WaitingPages waiting;
@@ -70,7 +70,7 @@ final class SinkRouter extends AbstractStreamOperator<Deltas>
     return new OutputTag<>("sink task " + route.task(), PIECES);
   }
 
-  /** The router's side output to a route's sink. */
+  /** The side output to a route's sink or stream. */
   static OutputTag<Deltas> outputOf(JobSpec.Route route) {
     return new OutputTag<>("query " + route.query() + " sink " + route.sink(), WireType.DELTAS);
   }

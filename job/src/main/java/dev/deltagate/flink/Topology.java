@@ -57,6 +57,9 @@ public final class Topology {
   /** The deltas for one of a query's sinks. Their consumer must run at parallelism 1. */
   public DataStream<Deltas> deltas(int query, int sink) {
     JobSpec.Route route = spec.routes().get(spec.routeOf(query, sink));
+    if (route.task() == JobSpec.Route.STREAM) {
+      return levels.get(levels.size() - 1).getSideOutput(SinkRouter.outputOf(route)).global();
+    }
     return routers
         .computeIfAbsent(route.task(), task -> router(route))
         .getSideOutput(SinkRouter.outputOf(route));

@@ -143,8 +143,12 @@ public final class JobBuilder {
     List<JobSpec.Route> routes = new ArrayList<>();
     int sharing = 0;
     for (CompiledPipeline.Output output : plan.outputs()) {
-      boolean shares = output.sink() != null && output.sink().sharesThread();
-      int task = shares ? sharing++ % SHARED_SINK_TASKS : SHARED_SINK_TASKS + routes.size();
+      SinkSpec sink = output.sink();
+      int task = JobSpec.Route.STREAM;
+      if (sink != null) {
+        task =
+            sink.sharesThread() ? sharing++ % SHARED_SINK_TASKS : SHARED_SINK_TASKS + routes.size();
+      }
       routes.add(new JobSpec.Route(output.queryIndex(), output.sinkIndex(), task));
     }
     return routes;

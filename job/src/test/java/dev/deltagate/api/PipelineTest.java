@@ -117,6 +117,25 @@ class PipelineTest {
     assertThat(ids).hasSize(2).containsOnly(ids.get(0));
   }
 
+  /** A savepoint holds the state of a user's operator that has no uid under this id. */
+  @Test
+  void flinkGeneratesTheReleasedIdForAnOperatorAfterTheStream() {
+    StreamExecutionEnvironment environment = StreamExecutionEnvironment.createLocalEnvironment(2);
+    Pipeline pipeline = pipeline();
+    pipeline.query("names", NAMES);
+    pipeline
+        .addTo(environment, "names")
+        .batches("names")
+        .keyBy(batch -> 0)
+        .reduce((earlier, later) -> later)
+        .name("latest");
+
+    assertThat(environment.getStreamGraph().getJobGraph().getVertices())
+        .filteredOn(vertex -> vertex.getName().equals("latest"))
+        .map(vertex -> vertex.getID().toString())
+        .containsExactly("b091ccf80b7b6bd3003b5c57409e16dc");
+  }
+
   @Test
   void givesBatchesAsAStreamInTheUsersOwnJob() throws Exception {
     StreamExecutionEnvironment environment =

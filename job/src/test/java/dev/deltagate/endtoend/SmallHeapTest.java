@@ -126,6 +126,7 @@ class SmallHeapTest {
   void aColumnThatIsTooLargeIsLeftOutUntilItIsShortened() throws IOException {
     String sql = "SELECT id, grp, length(body) FROM t";
     project.query("held", sql).query("skipping", sql).set("queries/skipping", "on-error", "skip");
+    project.query("other", sql + " WHERE grp = 1");
     fill(3, 1);
     project.catchUp();
     database.execute("UPDATE t SET body = repeat('x', 8 << 20) WHERE id = 2");
@@ -134,10 +135,45 @@ class SmallHeapTest {
     catchUp("192m", 1);
     assertThat(errors("held")).singleElement().asString().contains("t.id=2", "t.body=(too large)");
     project.transcript("skipping").assertEndsAt(database, sql + " WHERE id <> 2");
+    assertThat(errors("other")).isEmpty();
 
     database.execute("UPDATE t SET body = 'short' WHERE id = 2");
     project.catchUp();
     project.transcript("held").assertEndsAt(database, sql);
     project.transcript("skipping").assertEndsAt(database, sql);
+  }
+
+  @Test
+  void aTableWithoutAKeyFindsItsLargeRowsUnderAnotherHeap() throws IOException {
+    String sql = "SELECT length(body) FROM log";
+    database.execute("CREATE TABLE log (body text); ALTER TABLE log REPLICA IDENTITY FULL");
+    database.execute("INSERT INTO log VALUES (repeat('x', 9 << 20)), ('short')");
+    project.query("lengths", sql);
+    catchUp("256m", 0);
+
+    database.execute("DELETE FROM log WHERE body <> 'short'");
+    catchUp("512m", 0);
+
+    project.transcript("lengths").assertEndsAt(database, sql);
+  }
+
+  @Test
+  void aColumnFromDebeziumHasTheSameLimit() throws IOException {
+    String event =
+        "{'op':'r','after':{'id':1,'body':'%s'},'source':{'schema':'public','table':'t','lsn':100,'snapshot':'last','ts_ms':5}}\n";
+    Files.writeString(
+        project.resolve("events.jsonl"), event.formatted("x".repeat(9 << 20)).replace('\'', '"'));
+    project
+        .set("sources/db", "url", null)
+        .set("sources/db", "type", "debezium")
+        .set("sources/db", "path", "events.jsonl")
+        .set("sources/db/tables/t", "key", "id")
+        .set("sources/db/tables/t/columns", "id", "int")
+        .set("sources/db/tables/t/columns", "body", "text")
+        .query("read", "SELECT id, length(body) FROM t");
+
+    catchUp("256m", 1);
+
+    assertThat(errors("read")).singleElement().asString().contains("larger heap", "t.id=1");
   }
 }

@@ -5,6 +5,7 @@ import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.value.ValueLimits;
 import java.io.Serializable;
 import java.util.Collection;
 import java.util.Collections;
@@ -89,5 +90,13 @@ public record TableLayout(TableName table, List<Field> columns, List<Integer> id
         new TableName(in.readString(), in.readString(), in.readString()),
         Codec.readList(in, i -> new Field(i.readString(), i.readCount(), i.readString())),
         Codec.readList(in, ByteReader::readCount));
+  }
+
+  /**
+   * The size past which a source leaves a value out. A table without a key has no limit: its rows
+   * are found by all their values, so those must be the same under every heap.
+   */
+  public long mostValueBytes() {
+    return identity.isEmpty() ? Long.MAX_VALUE : ValueLimits.VALUE_BYTES;
   }
 }

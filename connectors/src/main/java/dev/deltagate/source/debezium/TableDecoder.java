@@ -296,6 +296,10 @@ final class TableDecoder {
         }
         value = event.payload().path("before").path(column.name());
       }
+      if (value.isTextual() && value.textValue().length() > layout.mostValueBytes()) {
+        row.addOversized();
+        continue;
+      }
       JsonNode field = fields.getOrDefault(column.name(), MissingNode.getInstance());
       row.add(decode(event, column, field, value));
       if (!declaredNames.contains(column.name())) {

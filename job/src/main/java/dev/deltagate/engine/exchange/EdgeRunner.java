@@ -14,6 +14,10 @@ import org.jspecify.annotations.Nullable;
  * {@link #flush}, so that an update to a column which the edge drops cancels out here.
  */
 final class EdgeRunner {
+  private static final String OVERSIZED =
+      "a value took more than a 32nd of the heap when it was read; shorten it, set on-error: skip,"
+          + " or give the job a larger heap and a new snapshot";
+
   private final EdgeSteps.RowConsumer steps;
   private final EdgeSteps.RowConsumer end;
   private final ErrorPorts errors;
@@ -58,6 +62,18 @@ final class EdgeRunner {
     origin = whole;
     attempt(steps, row, weight);
     origin = Row.EMPTY;
+  }
+
+  /** Makes an error of a row with an oversized value, unless the first test leaves it out. */
+  void failOversized(Row whole, Row row, long weight) {
+    boolean mayPass =
+        firstTest()
+            .filter(test -> !row.isOversized(test.column()))
+            .map(test -> test.values().contains(row.get(test.column())))
+            .orElse(true);
+    if (mayPass) {
+      errors.add(OVERSIZED, labels.describe(whole), weight);
+    }
   }
 
   private void attempt(EdgeSteps.RowConsumer next, Row row, long weight) {

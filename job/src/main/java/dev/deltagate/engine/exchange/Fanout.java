@@ -20,10 +20,7 @@ import org.jspecify.annotations.Nullable;
  * on only the columns that it reads.
  */
 public final class Fanout implements RowOutput {
-  private static final String OVERSIZED =
-      "a value took more than a 32nd of the heap when it was read; shorten it, set on-error: skip,"
-          + " or give the job a larger heap and a new snapshot";
-
+  private final List<EdgeRunner> runners = new ArrayList<>();
   private final EdgeIndex edges;
   private final @Nullable Projection scanned;
   private final ErrorPorts errors;
@@ -40,7 +37,6 @@ public final class Fanout implements RowOutput {
     this.errors = new ErrorPorts(dataflow, node.queries(), served, pages);
     this.outputLabels = RowLabels.ofOutput(node.relation());
     this.failureLabels = RowLabels.ofFailure(node.relation());
-    List<EdgeRunner> runners = new ArrayList<>();
     for (Node.Edge edge : node.edges()) {
       List<Integer> queries = dataflow.queries(edge);
       if (queries.stream().allMatch(served)) {
@@ -83,7 +79,7 @@ public final class Fanout implements RowOutput {
   public void emit(Row whole, long weight) {
     Row row = narrow(whole);
     if (isOversized(row)) {
-      errors.add(OVERSIZED, outputLabels.describe(whole), weight);
+      runners.forEach(edge -> edge.failOversized(whole, row, weight));
     } else {
       emit(edges.unindexed, whole, row, weight);
       emit(edges.matching(row), whole, row, weight);

@@ -29,7 +29,7 @@ final class CollectedRows {
       new Limit(
           ValueLimits.CONCATENATED_BYTES, GROUP + ", which may take a ninth of the heap" + WAY_OUT);
 
-  /** A window computes a frame's error again to retract it, so this cannot follow the heap. */
+  /** A window computes a frame again only when it changes, so this cannot follow the heap. */
   private static final Limit FRAME =
       new Limit(16 << 20, "a frame has more than 16 MB to collect into one value; make it smaller");
 

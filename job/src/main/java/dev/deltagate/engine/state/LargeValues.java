@@ -25,9 +25,7 @@ public final class LargeValues {
     @Override
     public void close() {
       AT_WORK.set(false);
-      if (isLocked()) {
-        LOCK.unlock();
-      }
+      release();
     }
   }
 
@@ -45,6 +43,13 @@ public final class LargeValues {
         Thread.currentThread().interrupt();
         throw new CancellationException("the job was cancelled");
       }
+    }
+  }
+
+  /** Gives the lock up early, at a point where the thread holds no large value. */
+  public static void release() {
+    if (isLocked()) {
+      LOCK.unlock();
     }
   }
 

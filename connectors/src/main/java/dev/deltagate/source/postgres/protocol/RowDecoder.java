@@ -2,12 +2,12 @@ package dev.deltagate.source.postgres.protocol;
 
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.change.TableLayout;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.RowBuilder;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
-import dev.deltagate.model.value.ValueLimits;
 import dev.deltagate.model.value.ValueText;
 import dev.deltagate.problem.Reason;
 import java.nio.charset.StandardCharsets;
@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Makes rows of one table's captured columns, from the log or from COPY. One thread may use it. */
 public final class RowDecoder {
   private final TableName table;
+  private final long mostValueBytes;
   private final Column[] columns;
   private final boolean[] labelled;
   private final RowBuilder row = new RowBuilder();
@@ -40,8 +41,9 @@ public final class RowDecoder {
   }
 
   /** The columns are in order of position. */
-  public RowDecoder(TableName table, List<Column> columns) {
-    this.table = table;
+  public RowDecoder(TableLayout layout, List<Column> columns) {
+    this.table = layout.table();
+    this.mostValueBytes = layout.mostValueBytes();
     this.columns = columns.toArray(Column[]::new);
     this.labelled = new boolean[columns.size()];
     for (int i = 0; i < labelled.length; i++) {
@@ -150,7 +152,7 @@ public final class RowDecoder {
   private void add(int column, byte[] bytes, int offset, int length) {
     SqlType type = columns[column].type();
     try {
-      if (length > ValueLimits.VALUE_BYTES) {
+      if (length > mostValueBytes) {
         row.addOversized();
       } else if (labelled[column]) {
         Value value =

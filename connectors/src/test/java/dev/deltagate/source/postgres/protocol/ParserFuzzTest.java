@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.catalog.Table;
+import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Row;
@@ -70,7 +71,7 @@ class ParserFuzzTest {
   }
 
   private static RowDecoder decoder() {
-    return new RowDecoder(table.name(), table.columns());
+    return new RowDecoder(CapturedTable.of(table, table.columns()).layout(), table.columns());
   }
 
   private static Row decode(Tuple tuple) {

@@ -163,6 +163,6 @@ final class TableScan {
   }
 
   RowDecoder newDecoder() {
-    return new RowDecoder(table.name(), capture.columns());
+    return new RowDecoder(capture.layout(), capture.columns());
   }
 }

@@ -76,7 +76,7 @@ public final class RelationMapping {
           table, "table " + relation.name() + " had another replica identity for a time");
     }
     identity = keys.stream().mapToInt(Integer::intValue).toArray();
-    decoder = new RowDecoder(table, columns);
+    decoder = new RowDecoder(layout, columns);
   }
 
   public TableName table() {
