@@ -28,9 +28,15 @@ import org.jspecify.annotations.Nullable;
  * @param schema the payload's schema; missing if there was no wrapper
  * @param key the message's key, not yet parsed, if it is known
  * @param changesKey whether the message's headers say that it is the delete in a change of key
+ * @param xid the id of its transaction; 0 for a snapshot's row
  */
 public record Envelope(
-    String where, JsonNode payload, JsonNode schema, Supplier<JsonNode> key, boolean changesKey) {
+    String where,
+    JsonNode payload,
+    JsonNode schema,
+    Supplier<JsonNode> key,
+    boolean changesKey,
+    long xid) {
   /** For readers that have no use for BEGIN records. */
   static final LongConsumer IGNORE_BEGIN = xid -> {};
 
@@ -97,16 +103,18 @@ public record Envelope(
       return Optional.empty();
     }
     Envelope envelope =
-        new Envelope(where, payload, value.path("schema"), () -> unwrap(key.get()), changesKey);
+        new Envelope(where, payload, value.path("schema"), () -> unwrap(key.get()), changesKey, 0);
     if (payload.path("status").asText().equals("BEGIN")) {
-      begun.accept(envelope.xid());
+      begun.accept(envelope.parseXid());
       return Optional.empty();
     }
     if (envelope.operation() == 'm') {
       return Optional.empty();
     }
     envelope.validate();
-    return Optional.of(envelope);
+    long xid = envelope.operation() == 'r' ? 0 : envelope.parseXid();
+    return Optional.of(
+        new Envelope(where, payload, envelope.schema, envelope.key, changesKey, xid));
   }
 
   /** Whether it is a transaction's change, rather than a snapshot's row or an END. */
@@ -127,9 +135,6 @@ public record Envelope(
       throw DeltagateException.refused(
           where + " is from an incremental snapshot, which is consistent at no position",
           "use topics that hold only an initial snapshot and the changes after it");
-    }
-    if (operation() != 'r') {
-      xid();
     }
   }
 
@@ -190,7 +195,7 @@ public record Envelope(
     return position(lsn.asText());
   }
 
-  public long xid() {
+  private long parseXid() {
     return Long.parseLong(transactionId().group(1));
   }
 

@@ -60,17 +60,16 @@ public record FileInput(String path) implements DebeziumInput {
    */
   @Override
   public List<Problem> check(List<String> collections) throws IOException {
-    if (latest().stream().anyMatch(Envelope::isEnd)) {
-      return List.of();
-    }
     Set<Long> transactions = new HashSet<>();
-    scan(
-        event -> {
-          if (event.isWrite() && transactions.size() < 2) {
-            transactions.add(event.xid());
-          }
-        });
-    return transactions.size() < 2
+    boolean hasEnd =
+        anyMatch(
+            event -> {
+              if (event.isWrite() && transactions.size() < 2) {
+                transactions.add(event.xid());
+              }
+              return event.isEnd();
+            });
+    return hasEnd || transactions.size() < 2
         ? List.of()
         : List.of(
             Problem.of(

@@ -1,11 +1,8 @@
 package dev.deltagate.source.debezium.input;
 
 import dev.deltagate.problem.DeltagateException;
-import java.io.BufferedInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -22,12 +19,11 @@ final class FileQueue implements EnvelopeQueue, Closeable {
   private final Predicate<Envelope> wanted;
   private final String name;
   private final boolean growing;
-  private final ByteArrayOutputStream line = new ByteArrayOutputStream();
   private final List<Long> begun = new ArrayList<>();
   private Offset offset;
   private Offset afterHead;
   private @Nullable Envelope head;
-  private @Nullable InputStream input;
+  private @Nullable LineReader input;
   private boolean atEnd;
 
   FileQueue(Path file, String name, Predicate<Envelope> wanted, Offset offset, boolean growing) {
@@ -54,25 +50,20 @@ final class FileQueue implements EnvelopeQueue, Closeable {
 
   private void readLine() throws IOException {
     if (input == null) {
-      input = new BufferedInputStream(Files.newInputStream(file), 1 << 16);
-      input.skipNBytes(afterHead.value());
+      input = new LineReader(file, afterHead.value());
     }
-    line.reset();
-    int next = input.read();
-    for (; next >= 0 && next != '\n'; next = input.read()) {
-      line.write(next);
-    }
-    boolean ended = next >= 0;
-    if (ended || (line.size() > 0 && (!growing || Envelope.isJson(line.toByteArray())))) {
+    byte[] line = input.next();
+    boolean ended = !input.isAtEnd();
+    if (ended || (line.length > 0 && (!growing || Envelope.isJson(line)))) {
       head =
-          Envelope.ofLine(file + ":" + (afterHead.line() + 1), line.toByteArray(), begun::add)
+          Envelope.ofLine(file + ":" + (afterHead.line() + 1), line, begun::add)
               .filter(wanted)
               .orElse(null);
       // A line without its break is not counted yet. When the break arrives, it is read as an empty
       // line, and counted then.
       afterHead =
           new Offset(
-              afterHead.value() + line.size() + (ended ? 1 : 0),
+              afterHead.value() + line.length + (ended ? 1 : 0),
               afterHead.line() + (ended ? 1 : 0));
     }
     if (!ended) {
