@@ -92,7 +92,8 @@ final class Parts {
       case "debezium" -> compare(join.from(DebeziumFeed::new), SHOP_BEST);
       case "kafka" -> {
         try (Broker broker = new Broker()) {
-          compare(join.into(arena -> broker.newTopic(Shop.LINES)), SHOP_BEST);
+          // With mini-batch, and no state to order its upserts, Flink SQL leaves the topic wrong.
+          compare(join.into(arena -> broker.newTopic(Shop.LINES)), "reordered", "heap+reordered");
         }
       }
       case "restore" -> compare(join.measuring(Parts::backlogAfterRestore), SHOP_BEST);
