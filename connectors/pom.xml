@@ -12,6 +12,11 @@
   <name>Deltagate connectors</name>
   <description>Values, cursors, changes and deltas; sources and sinks.</description>
 
+  <properties>
+    <!-- These tests spend half of their time waiting for PostgreSQL. -->
+    <test.forks>4</test.forks>
+  </properties>
+
   <dependencies>
     <!-- Named here so that a project which depends on this one gets Flink's version, not Flink CDC's. -->
     <dependency>

@@ -526,6 +526,7 @@
                 </goals>
                 <configuration>
                   <skip>${skipTests}</skip>
+                  <forkCount>${test.forks}</forkCount>
                   <argLine>-XX:TieredStopAtLevel=1 --add-opens=java.base/java.util=ALL-UNNAMED</argLine>
                   <systemPropertyVariables>
                     <java.util.logging.config.file>${project.basedir}/src/test/resources/logging.properties</java.util.logging.config.file>

@@ -10,7 +10,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -42,9 +41,8 @@ class SmallHeapTest {
             .formatted(kibibytes, rows));
   }
 
-  private void catchUp(String heap, int status, String... flags) throws IOException {
-    String[] all = ArrayUtils.addAll(flags, "--until", "now");
-    int exit = project.heap(heap).spawn(all).onExit().join().exitValue();
+  private void catchUp(String heap, int status) throws IOException {
+    int exit = project.heap(heap).spawn("--until", "now").onExit().join().exitValue();
     assertThat(exit).as(Files.readString(project.resolve("stderr"))).isEqualTo(status);
   }
 
@@ -113,12 +111,13 @@ class SmallHeapTest {
     assertThat(errors("read")).singleElement().asString().contains("larger heap", "notes.id=1");
     assertThat(project.transcript("other").rows()).hasSize(2);
 
-    catchUp("512m", 1);
+    // The tests' own heap is the larger one.
+    project.command("run", "--until", "now").failed(1, "query read is in error");
     project.transcript("collected").assertEndsAt(database, collected);
 
     database.execute(
         "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database()");
-    catchUp("512m", 0, "--resync");
+    project.catchUp("--resync");
     project.transcript("read").assertEndsAt(database, read);
   }
 
@@ -152,7 +151,7 @@ class SmallHeapTest {
     catchUp("256m", 0);
 
     database.execute("DELETE FROM log WHERE body <> 'short'");
-    catchUp("512m", 0);
+    project.catchUp();
 
     project.transcript("lengths").assertEndsAt(database, sql);
   }

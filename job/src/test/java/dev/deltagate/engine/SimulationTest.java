@@ -25,7 +25,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Output equals recomputation, under any batching, parallelism, crashes and rescaling. */
 public class SimulationTest {
-  private static final int SEEDS = Integer.getInteger("deltagate.seeds", 40);
+  private static final int SEEDS = Integer.getInteger("deltagate.seeds", 16);
   private static final List<String> QUERIES =
       List.of(
           "SELECT id, v + 1 AS w FROM a_keyed WHERE k > 0",

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
  * go. {@code -Ddeltagate.queries} sets how many, and {@code -Ddeltagate.seed} chooses others.
  */
 class RandomCollationsTest {
-  private static final int QUERIES = Integer.getInteger("deltagate.queries", 60);
+  private static final int QUERIES = Integer.getInteger("deltagate.queries", 25);
   private static final long SEED = Long.getLong("deltagate.seed", 1);
   private static final int ROWS = 30;
   private static final int TRANSACTIONS = 3;

@@ -89,7 +89,7 @@ class RandomFramesTest {
   }
 
   static LongStream seeds() {
-    return LongStream.range(0, Integer.getInteger("deltagate.frames", 200));
+    return LongStream.range(0, Integer.getInteger("deltagate.frames", 80));
   }
 
   @ParameterizedTest

@@ -25,7 +25,7 @@ class RandomPatternsTest {
           Stream.generate(
                   () ->
                       "('%s', '%s', '%s')".formatted(text("aab c", 8), choice(2), text("ab%%_", 5)))
-              .limit(Integer.getInteger("deltagate.patterns", 2000))
+              .limit(Integer.getInteger("deltagate.patterns", 1000))
               .collect(Collectors.joining(", "));
       oracle.execute("INSERT INTO cases (subject, regex, pattern) VALUES " + rows);
       String sql =

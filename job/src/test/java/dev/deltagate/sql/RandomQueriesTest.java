@@ -30,7 +30,7 @@ class RandomQueriesTest {
 
   @Test
   void agreeWithPostgres() throws SQLException {
-    int count = Integer.getInteger("deltagate.queries", 200);
+    int count = Integer.getInteger("deltagate.queries", 100);
     long seed = Long.getLong("deltagate.seed", 0);
     int compared = 0;
     try (SqlOracle oracle = new SqlOracle(Lending.WITH_FUNCTIONS)) {

@@ -9,7 +9,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
 import dev.deltagate.cli.Main;
-import java.io.File;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -22,6 +21,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -182,14 +183,7 @@ public final class Project implements AutoCloseable {
    * stderr}.
    */
   public Process spawn(String... flags) throws IOException {
-    List<String> command = java("dev.deltagate.cli.Main", jvmOptions);
-    // It comes first, because the Kafka broker on the tests' class path has another Scala.
-    int classPath = command.indexOf("-cp") + 1;
-    command.set(
-        classPath,
-        Path.of("target/rpc/flink-rpc-akka.jar").toAbsolutePath()
-            + File.pathSeparator
-            + command.get(classPath));
+    List<String> command = commandLine(jvmOptions);
     if (CAN_RESET_SIGNALS) {
       command.addAll(0, RESET_SIGNALS);
     }
@@ -222,6 +216,11 @@ public final class Project implements AutoCloseable {
     } catch (IOException e) {
       return false;
     }
+  }
+
+  /** The start of a command line that runs Deltagate's own, with these options for the JVM. */
+  public static List<String> commandLine(String... options) throws IOException {
+    return ClassArchive.java(Main.class.getName(), options);
   }
 
   /** The start of a command line that runs a class of the tests' class path, and starts quickly. */
@@ -265,13 +264,23 @@ public final class Project implements AutoCloseable {
     awaitThat(() -> transcript(query).batches().size() >= batches);
   }
 
+  /** Waits for a condition. One that is costly to test is tested less often. */
   public static void awaitThat(Callable<Boolean> condition) {
+    AtomicLong costMillis = new AtomicLong();
     await()
         .atMost(Duration.ofMinutes(2))
         .pollInSameThread()
         .pollDelay(Duration.ZERO)
-        .pollInterval(Duration.ofMillis(25))
-        .until(condition);
+        .pollInterval(
+            (count, previous) ->
+                Duration.ofMillis(Math.max(25, Math.min(4 * costMillis.get(), 250))))
+        .until(
+            () -> {
+              long startNanos = System.nanoTime();
+              boolean holds = condition.call();
+              costMillis.set(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos));
+              return holds;
+            });
   }
 
   /** Kills the processes that are still running. */

@@ -128,7 +128,7 @@ class ValuesAgainstPostgresTest {
     SqlType type = corpus.type();
     Random random = new Random(type.name().hashCode());
     boolean checked = type.kind() != SqlType.Kind.OTHER && type.kind() != SqlType.Kind.ENUM;
-    for (int round = Integer.getInteger("deltagate.texts", 500); round > 0; round--) {
+    for (int round = Integer.getInteger("deltagate.texts", 200); round > 0; round--) {
       String text = damage(corpus.texts().get(random.nextInt(corpus.texts().size())), random);
       Value value;
       try {

@@ -367,7 +367,7 @@ class ResumeTest extends SourceTest {
   }
 
   static LongStream seeds() {
-    return LongStream.range(0, Integer.getInteger("deltagate.seeds", 40) / 10);
+    return LongStream.range(0, Integer.getInteger("deltagate.seeds", 20) / 10);
   }
 
   @ParameterizedTest

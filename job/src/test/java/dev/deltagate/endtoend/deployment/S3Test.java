@@ -8,7 +8,6 @@ import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.TestSink;
 import dev.deltagate.testing.Transcript;
-import java.io.File;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -166,15 +165,7 @@ class S3Test {
   }
 
   private Process start(String... arguments) throws IOException {
-    List<String> command =
-        Project.java("dev.deltagate.cli.Main", "-Duser.home=" + folder.resolve("home"));
-    // It comes first, because the Kafka broker on the tests' class path has another Scala.
-    int classPath = command.indexOf("-cp") + 1;
-    command.set(
-        classPath,
-        Path.of("target/rpc/flink-rpc-akka.jar").toAbsolutePath()
-            + File.pathSeparator
-            + command.get(classPath));
+    List<String> command = Project.commandLine("-Duser.home=" + folder.resolve("home"));
     command.addAll(List.of(arguments));
     ProcessBuilder builder =
         new ProcessBuilder(command)

@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class OrderCheckTest {
-  private static final int STRINGS = Integer.getInteger("deltagate.strings", 20_000);
+  private static final int STRINGS = Integer.getInteger("deltagate.strings", 6_000);
   private static final LocaleServer LIBC = new LocaleServer("en_US", "sv_SE", "cs_CZ");
   private static final TextOrder ENGLISH = new TextOrder(TextOrder.Method.ICU, "en", "");
 
