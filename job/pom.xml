@@ -109,6 +109,31 @@
       <groupId>org.roaringbitmap</groupId>
       <artifactId>RoaringBitmap</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.eclipse.jetty</groupId>
+      <artifactId>jetty-server</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.eclipse.jetty</groupId>
+      <artifactId>jetty-http</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.eclipse.jetty</groupId>
+      <artifactId>jetty-io</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.eclipse.jetty</groupId>
+      <artifactId>jetty-util</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.auth0</groupId>
+      <artifactId>java-jwt</artifactId>
+      <version>4.6.2</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+    </dependency>
     <!-- For the command line only: its log file, the web UI, and the demo's fallback server. -->
     <dependency>
       <groupId>org.slf4j</groupId>
@@ -426,6 +451,8 @@
                       <include>com.github.luben:*</include>
                       <include>com.ibm.icu:*</include>
                       <include>info.picocli:*</include>
+                      <include>org.eclipse.jetty:*</include>
+                      <include>com.auth0:*</include>
                     </includes>
                   </artifactSet>
                   <filters>

@@ -31,6 +31,7 @@
         <exclude>**/state/**</exclude>
         <exclude>**/out/**</exclude>
         <exclude>**/target/**</exclude>
+        <exclude>**/node_modules/**</exclude>
       </excludes>
     </fileSet>
   </fileSets>

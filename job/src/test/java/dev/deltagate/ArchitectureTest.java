@@ -53,10 +53,11 @@ class ArchitectureTest {
           sql       | plan
           engine    | plan savepoint
           delivery  | engine savepoint sink
-          flink     | engine delivery plan savepoint source sink wire
-          config    | settings source sink plan engine.state flink
-          run       | config sql plan engine delivery flink savepoint source sink
-          api       | config sql plan run flink savepoint settings source sink wire
+          serve     | engine.result engine.state settings sink source sql.syntax
+          flink     | engine delivery serve plan savepoint source sink wire
+          config    | settings source sink plan engine.state flink serve.spec
+          run       | config sql plan engine delivery flink savepoint source sink serve
+          api       | config sql plan run flink savepoint settings source sink wire serve
           cli       | api client sandbox sink.stdout
           """)
   void aPackageUsesOnlyThoseListed(String name, String allowed) {

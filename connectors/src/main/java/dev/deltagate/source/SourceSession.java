@@ -17,6 +17,11 @@ public interface SourceSession extends AutoCloseable {
   /** A cursor at or after every transaction that has committed. */
   long now();
 
+  /** Which transactions have ended, as in {@code 700:704:701}, if the source can tell. */
+  default Optional<String> transactionSnapshot() {
+    return Optional.empty();
+  }
+
   /** Puts the present time into the log, if the source {@link SourceSpec#keepsTime}. */
   default void writeHeartbeat() {}
 

@@ -2,6 +2,7 @@ package dev.deltagate.source;
 
 import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.change.ChangeBatch;
+import dev.deltagate.model.cursor.Lsn;
 import java.io.Serializable;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -34,6 +35,11 @@ public interface SourceSpec extends Serializable {
   /** Whether its settings allow a resync in place of transactions, in every run. */
   default boolean alwaysResyncs() {
     return false;
+  }
+
+  /** Whether a reader at this cursor has had every transaction up to a position in the log. */
+  default boolean reaches(long cursor, long position) {
+    return !Lsn.isAfter(position, cursor);
   }
 
   /** For a worker whose queries have this source compute functions. It connects when first used. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.run.Health;
 import dev.deltagate.run.Maintenance;
@@ -12,6 +13,7 @@ import dev.deltagate.run.RunReport;
 import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.sink.SinkHealth;
 import dev.deltagate.source.SourceSession;
+import java.net.URI;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -153,6 +155,26 @@ public final class Administration {
     }
     Long lag = cursors.has(name) ? Lsn.max(log.end(), cursors.get(name)) - cursors.get(name) : null;
     return new SourceStatus(name, lag, log.heldBytes(), log.facts(), null);
+  }
+
+  /** Where a query is served, and a token that may read it if one is needed. */
+  public record Server(URI address, @Nullable String token) {
+    @Override
+    public String toString() {
+      return address.toString();
+    }
+  }
+
+  /** How to read a query from the given server, or with null, from the run on this machine. */
+  public Server server(String query, @Nullable URI address) {
+    if (address != null
+        && (address.getHost() == null || !String.valueOf(address.getScheme()).matches("https?"))) {
+      throw DeltagateException.invalid(
+          "\"" + address + "\" is not a server's URL", "write it as http://host:8080");
+    }
+    return new Server(
+        address == null ? maintenance.serveAddress() : address,
+        maintenance.serveToken(query).orElse(null));
   }
 
   /** The savepoints in the state's folder, oldest first. */

@@ -17,6 +17,7 @@ import dev.deltagate.run.Maintenance;
 import dev.deltagate.run.RunObserver;
 import dev.deltagate.run.RunPlan;
 import dev.deltagate.run.RunRequest;
+import dev.deltagate.serve.spec.ServeSettings;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.source.SourceSpec;
@@ -28,6 +29,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -67,6 +69,7 @@ public final class Pipeline {
   private boolean resync;
   private final Set<String> resend = new TreeSet<>();
   private int uiPort = -1;
+  private @Nullable ServeSettings serve;
   private @Nullable Function<Path, Pipeline> loader;
   private RunListener listener = new RunListener() {};
 
@@ -91,6 +94,7 @@ public final class Pipeline {
     pipeline.checkpointInterval = read.checkpointInterval();
     pipeline.clockInterval = read.clockInterval();
     pipeline.cacheBytes = read.cacheBytes();
+    pipeline.serve = read.serve();
     pipeline.flink.putAll(read.flink());
     pipeline.sources.putAll(read.sources());
     read.queries().forEach(query -> pipeline.queries.put(query.name(), new LiveQuery(query)));
@@ -209,6 +213,24 @@ public final class Pipeline {
     return this;
   }
 
+  /** Serves the results and the console over HTTP, with the keys of a file's {@code serve}. */
+  public Pipeline serve(Map<String, String> settings) {
+    serve = ServeSettings.from(Settings.of(settings));
+    return this;
+  }
+
+  /** Serves them as the file says, or if it does not, on loopback and port 8080. */
+  public Pipeline serve() {
+    serve = Objects.requireNonNullElse(serve, ServeSettings.DEFAULT);
+    return this;
+  }
+
+  /** As {@link #serve()}, on this port, or with 0 on a free one. */
+  public Pipeline serve(int port) {
+    serve = Objects.requireNonNullElse(serve, ServeSettings.DEFAULT).withPort(port);
+    return this;
+  }
+
   /** Serves Flink's web UI on this loopback port, or with 0 on a free one. */
   public Pipeline webUi(int port) {
     uiPort = port;
@@ -315,6 +337,9 @@ public final class Pipeline {
   }
 
   private PipelineDefinition definition(Function<LiveQuery, QueryDefinition> define) {
+    if (serve != null) {
+      serve.requireQueriesIn(List.copyOf(queries.keySet()));
+    }
     Cursors cursors = CursorArguments.startAfter("start-after", startAfter, sources.keySet());
     return new PipelineDefinition(
         name,
@@ -327,7 +352,8 @@ public final class Pipeline {
         cursors,
         Map.copyOf(flink),
         new LinkedHashMap<>(sources),
-        queries.values().stream().map(define).toList());
+        queries.values().stream().map(define).toList(),
+        serve);
   }
 
   RunRequest request() {

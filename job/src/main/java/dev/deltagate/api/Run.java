@@ -4,9 +4,11 @@ import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.run.EmbeddedRun;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -72,6 +74,11 @@ public final class Run implements AutoCloseable {
     } catch (CompletionException e) {
       throw e.getCause() instanceof DeltagateException definite ? definite : e;
     }
+  }
+
+  /** Where its results are served, if they are. */
+  public Optional<URI> address() {
+    return run.address();
   }
 
   /** Whether the run has ended, well or not. */

@@ -25,10 +25,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
 import org.apache.flink.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
 @Command(
@@ -37,12 +39,26 @@ import picocli.CommandLine.Spec;
         "Runs the example shop on a throwaway PostgreSQL, shows each transaction beside its deltas, and ends.")
 final class DemoCommand implements Callable<Integer> {
   private static final Duration PROGRESS_INTERVAL = Duration.ofMillis(40);
+  private static final Duration TRAFFIC_INTERVAL = Duration.ofMillis(300);
   private static final String SOURCE = "shop";
 
   @Spec private CommandSpec command;
 
-  private final Path example =
-      Path.of(System.getProperty("deltagate.home", "."), "examples", "shop");
+  @Option(
+      names = "--serve",
+      paramLabel = "PORT",
+      arity = "0..1",
+      fallbackValue = "8080",
+      description =
+          "Keep the shop running under steady writes, and serve its console (default port: 8080).")
+  private @Nullable Integer port;
+
+  @Option(
+      names = "--example",
+      paramLabel = "NAME",
+      description = "With --serve: the folder in examples to run (default: shop).")
+  private String name = "shop";
+
   private final Map<String, List<Batch>> arrived = new LinkedHashMap<>();
   private final Map<String, Long> reached = new HashMap<>();
   private volatile boolean interrupted;
@@ -50,6 +66,12 @@ final class DemoCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, SQLException, InterruptedException {
+    Path example = Path.of(System.getProperty("deltagate.home", "."), "examples", name);
+    if (!Files.exists(example.resolve(port == null ? "transactions.sql" : "traffic.sql"))) {
+      throw DeltagateException.invalid(
+          "there is no example \"" + name + "\" for this demo",
+          "use --example shop, or --serve --example live");
+    }
     Pipeline shop = Pipeline.load(example.resolve("pipeline.yaml"));
     command
         .commandLine()
@@ -64,6 +86,10 @@ final class DemoCommand implements Callable<Integer> {
         Connection database = server.connect("postgres")) {
       Sql.execute(database, Files.readString(example.resolve("schema.sql")));
       shop.source(SOURCE, Map.of("url", server.url("postgres"))).state(state.toString());
+      if (port != null) {
+        serve(shop.serve(port), database, Files.readString(example.resolve("traffic.sql")));
+        return 0;
+      }
       shop.queries().forEach(this::listen);
       shop.onSourceError(error -> failure = error.message());
       try (Run run = shop.start()) {
@@ -78,6 +104,26 @@ final class DemoCommand implements Callable<Integer> {
       FileUtils.deleteDirectoryQuietly(state.toFile());
     }
     return 0;
+  }
+
+  private void serve(Pipeline shop, Connection database, String traffic)
+      throws SQLException, InterruptedException {
+    // Without a handler, the deltas would go to standard output.
+    shop.queries().forEach(query -> query.onBatch(batch -> {}));
+    try (Run run = shop.start()) {
+      command.commandLine().getOut().println(run.address().orElseThrow());
+      command
+          .commandLine()
+          .getErr()
+          .println("open that address for the console; Ctrl-C ends the demo");
+      while (!interrupted && !run.isDone()) {
+        Sql.execute(database, traffic);
+        TimeUnit.MILLISECONDS.sleep(TRAFFIC_INTERVAL.toMillis());
+      }
+      if (run.isDone()) {
+        var unused = run.await();
+      }
+    }
   }
 
   private synchronized void listen(LiveQuery query) {

@@ -37,6 +37,9 @@ import picocli.CommandLine.ScopeType;
       PipelineCommands.Check.class,
       PipelineCommands.Explain.class,
       PipelineCommands.Status.class,
+      ReadCommands.Rows.class,
+      ReadCommands.Tail.class,
+      WatchCommand.class,
       SavepointCommands.class,
       PipelineCommands.Drop.class,
       HelpCommand.class

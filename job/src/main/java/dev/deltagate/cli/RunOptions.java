@@ -47,6 +47,15 @@ final class RunOptions {
   @Option(names = "--parallelism", paramLabel = "N", description = "Overrides the file.")
   private @Nullable Integer parallelism;
 
+  @Option(
+      names = "--serve",
+      paramLabel = "PORT",
+      arity = "0..1",
+      fallbackValue = "-1",
+      description =
+          "Serve the results and the console, on the file's port or 8080. 0 takes any free one.")
+  private @Nullable Integer serve;
+
   Path file() {
     return file;
   }
@@ -58,7 +67,7 @@ final class RunOptions {
       pipeline.startAfter(startAfter.toArray(String[]::new));
     }
     Optional.ofNullable(parallelism).ifPresent(pipeline::parallelism);
-    return pipeline;
+    return serve == null ? pipeline : serve == -1 ? pipeline.serve() : pipeline.serve(serve);
   }
 
   Pipeline pipeline() {

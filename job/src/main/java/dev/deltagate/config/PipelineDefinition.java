@@ -3,6 +3,7 @@ package dev.deltagate.config;
 import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.serve.spec.ServeSettings;
 import dev.deltagate.source.SourceSpec;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -17,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param state a folder or Flink file system URI, if one was given
  * @param folder where relative paths start
  * @param cacheBytes the heap for cached state, or 0 for the default
+ * @param serve null if nothing is served
  */
 public record PipelineDefinition(
     String name,
@@ -29,7 +31,8 @@ public record PipelineDefinition(
     Cursors startAfter,
     Map<String, String> flink,
     Map<String, SourceSpec> sources,
-    List<QueryDefinition> queries) {
+    List<QueryDefinition> queries,
+    @Nullable ServeSettings serve) {
 
   public static final int DEFAULT_PARALLELISM = 2;
   public static final Duration DEFAULT_CHECKPOINT_INTERVAL = Duration.ofSeconds(1);
@@ -75,7 +78,8 @@ public record PipelineDefinition(
         startAfter,
         flink,
         sources,
-        others);
+        others,
+        serve);
   }
 
   /** These names end up in slots, file names and flags. */

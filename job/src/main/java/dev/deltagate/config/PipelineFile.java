@@ -4,6 +4,7 @@ import dev.deltagate.engine.state.Buckets;
 import dev.deltagate.flink.FlinkSettings;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.plan.QueryOptions;
+import dev.deltagate.serve.spec.ServeSettings;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.source.SourceSpec;
 import java.time.Duration;
@@ -20,7 +21,7 @@ public final class PipelineFile {
   private PipelineFile() {}
 
   public static PipelineDefinition read(Settings root) {
-    root.allow("pipeline", "sources", "queries", "$schema");
+    root.allow("pipeline", "sources", "queries", "serve", "$schema");
     Settings pipeline =
         root.section("pipeline")
             .allow(
@@ -57,7 +58,8 @@ public final class PipelineFile {
         sources.isEmpty() ? Cursors.NONE : startAfter(pipeline, sources.keySet()),
         flink,
         sources,
-        queries.keys().stream().map(query -> query(query, queries.section(query))).toList());
+        queries.keys().stream().map(query -> query(query, queries.section(query))).toList(),
+        root.keys().contains("serve") ? ServeSettings.from(root.section("serve")) : null);
   }
 
   private static @Nullable String state(Settings pipeline) {

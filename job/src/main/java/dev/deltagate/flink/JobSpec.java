@@ -4,11 +4,13 @@ import dev.deltagate.delivery.SpooledSink;
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.engine.dataflow.JvmTableVersions;
 import dev.deltagate.engine.sequence.RunWindow;
+import dev.deltagate.serve.spec.ServeSpec;
 import dev.deltagate.source.SourceSpec;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What every operator of a job is built from.
@@ -26,7 +28,8 @@ public record JobSpec(
     List<SpooledSink> spooled,
     List<Route> routes,
     Map<String, SourceSpec> computing,
-    JvmTableVersions tables)
+    JvmTableVersions tables,
+    @Nullable ServeSpec serve)
     implements Serializable {
   /**
    * One of a query's sinks or streams.
@@ -48,7 +51,8 @@ public record JobSpec(
       long cacheBytes,
       List<SpooledSink> spooled,
       List<Route> routes,
-      Map<String, SourceSpec> computing) {
+      Map<String, SourceSpec> computing,
+      @Nullable ServeSpec serve) {
     this(
         dataflow,
         window,
@@ -56,7 +60,8 @@ public record JobSpec(
         spooled,
         routes,
         computing,
-        JvmTableVersions.of(dataflow.queries()));
+        JvmTableVersions.of(dataflow.queries()),
+        serve);
   }
 
   /** An index in {@link #routes}. */

@@ -7,6 +7,7 @@ import dev.deltagate.engine.state.LargeValues;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Reason;
+import dev.deltagate.serve.copy.OrderedStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -26,9 +27,12 @@ import org.apache.flink.runtime.state.KeyedStateBackend;
 import org.apache.flink.state.rocksdb.RocksDBKeyedStateBackend;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.ColumnFamilyHandle;
+import org.rocksdb.Range;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.RocksIterator;
+import org.rocksdb.SizeApproximationFlag;
+import org.rocksdb.Slice;
 import org.rocksdb.Status;
 import org.rocksdb.WriteBatch;
 import org.rocksdb.WriteOptions;
@@ -86,6 +90,33 @@ final class KeyedBackend implements Backend {
         (ColumnFamilyHandle)
             MethodUtils.invokeMethod(backend, true, "getColumnFamilyHandle", STATE);
     familyId = family.getID();
+  }
+
+  /** The same column family, for an operator that needs its keys in order and has no store. */
+  OrderedStore ordered() {
+    return new OrderedStore(db, family, writeOptions);
+  }
+
+  /** RocksDB's estimate of what some spaces take. Any thread may call it. */
+  long bytes(long firstSpace, int spaces) {
+    List<Slice> bounds = new ArrayList<>();
+    try {
+      List<Range> ranges = new ArrayList<>();
+      for (int bucket = 0; bucket < Buckets.COUNT; bucket++) {
+        bounds.add(new Slice(prefix(firstSpace, bucket)));
+        bounds.add(new Slice(prefix(firstSpace + spaces, bucket)));
+        ranges.add(new Range(bounds.get(2 * bucket), bounds.get(2 * bucket + 1)));
+      }
+      return Arrays.stream(
+              db.getApproximateSizes(
+                  family,
+                  ranges,
+                  SizeApproximationFlag.INCLUDE_FILES,
+                  SizeApproximationFlag.INCLUDE_MEMTABLES))
+          .sum();
+    } finally {
+      bounds.forEach(Slice::close);
+    }
   }
 
   /** The Flink key of a bucket. */

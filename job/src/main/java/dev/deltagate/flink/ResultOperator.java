@@ -7,6 +7,7 @@ import dev.deltagate.delivery.Spools;
 import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.exchange.Page;
 import dev.deltagate.engine.exchange.PageMerger;
+import dev.deltagate.engine.result.CopyFeed;
 import dev.deltagate.engine.result.ResultWorker;
 import dev.deltagate.engine.state.LargeValues;
 import dev.deltagate.model.delta.Delta;
@@ -117,6 +118,20 @@ final class ResultOperator extends StoreOperator<Page> {
       return deltas ->
           SinkRouter.send(
               index, deltas, deferred, piece -> output.collect(task, new StreamRecord<>(piece)));
+    }
+
+    @Override
+    public boolean serves(int query) {
+      return spec.serve() != null
+          && spec.serve().queries().stream().anyMatch(served -> served.index() == query);
+    }
+
+    @Override
+    public void send(CopyFeed feed) {
+      deferred.send(
+          feed,
+          ServeOperator.FORMAT,
+          sent -> output.collect(ServeOperator.INPUT, new StreamRecord<>(sent)));
     }
 
     @Override

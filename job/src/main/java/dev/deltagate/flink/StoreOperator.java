@@ -9,6 +9,7 @@ import dev.deltagate.engine.state.Store;
 import dev.deltagate.model.value.DataException;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.serve.console.StateSizes;
 import dev.deltagate.wire.WireType;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -26,6 +27,7 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.tasks.StreamTask;
 import org.apache.flink.util.OutputTag;
 import org.apache.flink.util.function.ThrowingRunnable;
+import org.jspecify.annotations.Nullable;
 
 /** An operator that hosts one worker of the engine, and gives it a store. */
 abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
@@ -46,6 +48,7 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
   final int level;
   transient Store store;
   transient DeferredOutput deferred;
+  private transient StateSizes.@Nullable Registration sizes;
 
   StoreOperator(JobSpec spec, int level) {
     this.spec = spec;
@@ -65,11 +68,16 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
           "set pipeline.parallelism in the pipeline file, and turn off autoscaling and parallelism overrides");
     }
     spec.tables().requireHere();
-    store =
-        new Store(
-            new KeyedBackend(getKeyedStateBackend()),
-            spec.cacheBytes(level, slotsInThisJvm()),
-            !context.isRestored());
+    KeyedBackend backend = new KeyedBackend(getKeyedStateBackend());
+    if (spec.serve() != null) {
+      sizes =
+          StateSizes.register(
+              spec.window().run(),
+              level,
+              worker(),
+              range -> backend.bytes(range.space(), range.spaces()));
+    }
+    store = new Store(backend, spec.cacheBytes(level, slotsInThisJvm()), !context.isRestored());
     deferred = new DeferredOutput(newWaitingPages(getContainingTask()));
   }
 
@@ -83,6 +91,9 @@ abstract class StoreOperator<I> extends AbstractStreamOperator<Page>
 
   @Override
   public void close() throws Exception {
+    if (sizes != null) {
+      sizes.close();
+    }
     super.close();
     if (deferred != null) {
       deferred.close();

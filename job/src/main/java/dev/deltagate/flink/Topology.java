@@ -8,11 +8,13 @@ import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.plan.Relation;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.ResultSummary;
+import dev.deltagate.serve.spec.ServeSpec;
 import dev.deltagate.wire.WireType;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -52,6 +54,19 @@ public final class Topology {
         new ResultOperator(spec),
         "Net by key",
         ResultSummary.OPERATOR);
+    Optional.ofNullable(spec.serve()).ifPresent(this::serve);
+  }
+
+  private void serve(ServeSpec served) {
+    int key = KeyedBackend.key(0);
+    levels
+        .get(levels.size() - 1)
+        .getSideOutput(ServeOperator.INPUT)
+        .keyBy(feed -> key, Types.INT)
+        .transform("Serve", ServeOperator.FEED, new ServeOperator(served))
+        .uid(ServeOperator.UID)
+        .setParallelism(1)
+        .setMaxParallelism(Buckets.COUNT);
   }
 
   /** The deltas for one of a query's sinks. Their consumer must run at parallelism 1. */

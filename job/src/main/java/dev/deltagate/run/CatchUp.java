@@ -5,16 +5,23 @@ import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.config.QueryDefinition;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.model.delta.ResendHint;
 import dev.deltagate.plan.QueryOptions;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.QueryText;
+import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.serve.copy.ServedMark;
+import dev.deltagate.serve.spec.ServeSettings;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
 
 /**
  * What must run before an edit can be taken. After a kill, a sink that does not wait for
@@ -56,6 +63,38 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
       }
     }
     return now.withQueries(queries);
+  }
+
+  /** Readers of a served query can be ahead as a sink can, and should not lose their positions. */
+  static Optional<CatchUp> forReaders(RunPlan plan, StartingPoint start, Workspace workspace) {
+    CompiledPipeline compiled = plan.compiled();
+    ServeSettings serve = compiled.definition().serve();
+    Optional<Manifest> state =
+        start.savepointIf(StartingPoint.Origin.LATEST).map(Savepoint::manifest);
+    if (serve == null || state.isEmpty() || !plan.request().resend().isEmpty()) {
+      return Optional.empty();
+    }
+    Manifest manifest = state.get();
+    Cursors seen =
+        ServedMark.read(workspace.servedMark()).only(compiled.definition().sources().keySet());
+    Set<String> edited =
+        compiled.dataflow().editedSince(manifest, plan.resend()).stream()
+            .filter(serve::serves)
+            .filter(manifest.texts()::containsKey)
+            .collect(Collectors.toCollection(TreeSet::new));
+    // After a failover the mark may lie beyond the end of the log, where no run would ever get.
+    return !edited.isEmpty()
+            && seen.isAnywhereAfter(manifest.cursors())
+            && !seen.isAnywhereAfter(plan.until())
+            && seen.sources().stream()
+                .noneMatch(source -> Lsn.isAfter(seen.get(source), compiled.session(source).now()))
+        ? Optional.of(
+            new CatchUp(
+                edited,
+                manifest,
+                plan.sinks().cursors().stream().reduce(manifest.cursors().max(seen), Cursors::max),
+                ResendHint.forQueries(edited)))
+        : Optional.empty();
   }
 
   /** Runs up to the sinks. */

@@ -12,6 +12,7 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.QueryText;
 import dev.deltagate.savepoint.Savepoint;
+import dev.deltagate.serve.http.Access;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.sink.file.FileSink;
@@ -156,6 +157,8 @@ public final class CompiledPipeline implements AutoCloseable {
             attempt("", () -> problems.addAll(session.check(dataflow.capturedTables(name)))));
     timeSession()
         .ifPresent(session -> attempt("", () -> problems.addAll(session.checkHeartbeat())));
+    Optional.ofNullable(definition.serve())
+        .ifPresent(serve -> attempt("", () -> new Access(serve)));
     Set<String> exclusive = new HashSet<>();
     for (Output output : outputs) {
       SinkSpec sink = output.sink();

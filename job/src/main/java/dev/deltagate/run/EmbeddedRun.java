@@ -10,6 +10,7 @@ import dev.deltagate.savepoint.ResultSummary;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -110,6 +111,10 @@ public final class EmbeddedRun {
   /** Completes with the saved cursors, or with a {@link DeltagateException}. */
   public CompletableFuture<Cursors> ended() {
     return ended;
+  }
+
+  public Optional<URI> address() {
+    return starter.address();
   }
 
   /** Asks for a clean stop, and returns at once. */

@@ -45,6 +45,17 @@ public record Health(
 
   /** What keeps the pipeline from delivering, one line each. It is healthy if there is nothing. */
   public List<String> problems() {
+    List<String> problems = runProblems();
+    latest.stream()
+        .flatMap(savepoint -> savepoint.results().stream())
+        .filter(result -> !result.error().isEmpty())
+        .forEach(
+            result -> problems.add("query " + result.query() + " is in error: " + result.error()));
+    return problems;
+  }
+
+  /** Those that do not lie in a query's data. */
+  List<String> runProblems() {
     List<String> problems = new ArrayList<>();
     if (!running) {
       problems.add("the pipeline is not running on this machine");
@@ -53,11 +64,6 @@ public record Health(
       problems.add("the disk that holds the state is full");
     }
     report.filter(unused -> running).ifPresent(live -> problems.addAll(problems(live)));
-    latest.stream()
-        .flatMap(savepoint -> savepoint.results().stream())
-        .filter(result -> !result.error().isEmpty())
-        .forEach(
-            result -> problems.add("query " + result.query() + " is in error: " + result.error()));
     return problems;
   }
 

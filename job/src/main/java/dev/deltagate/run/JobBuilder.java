@@ -12,6 +12,8 @@ import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.plan.Relation;
+import dev.deltagate.savepoint.StateFolder;
+import dev.deltagate.serve.spec.ServeSpec;
 import dev.deltagate.sink.InlineSink;
 import dev.deltagate.sink.OperatorSink;
 import dev.deltagate.sink.SendingSink;
@@ -44,6 +46,7 @@ public final class JobBuilder {
   private final Set<String> ahead;
   private final boolean replans;
   private final boolean mayRestoreFormat1;
+  private final Optional<ServeSpec> serve;
 
   /** For a job that Flink will restore from state which has not been read here. */
   public JobBuilder(RunPlan plan) {
@@ -71,6 +74,14 @@ public final class JobBuilder {
     this.definition = plan.compiled().definition();
     this.dataflow = plan.compiled().dataflow();
     this.ahead = ahead;
+    // Only an embedded run replans, and only it has a workspace on the job's machine.
+    this.serve =
+        ServePlan.of(
+            plan, replans ? new Workspace(new StateFolder(definition.stateLocation())) : null);
+  }
+
+  Optional<ServeSpec> serve() {
+    return serve;
   }
 
   /** Sets the sources up, and adds the job. Returns the streams that have no sink, by query. */
@@ -87,7 +98,13 @@ public final class JobBuilder {
     Topology topology =
         new Topology(
             new JobSpec(
-                dataflow, window(), definition.cacheBytes(), spooled(), routes(), computing()),
+                dataflow,
+                window(),
+                definition.cacheBytes(),
+                spooled(),
+                routes(),
+                computing(),
+                serve.orElse(null)),
             sources);
     Map<String, DataStream<Deltas>> streams = new LinkedHashMap<>();
     for (CompiledPipeline.Output output : plan.outputs()) {

@@ -3,8 +3,11 @@ package dev.deltagate.run;
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.StateFolder;
 import java.io.IOException;
+import java.net.URI;
+import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +21,7 @@ final class JobStarter implements AutoCloseable {
   private final RunReporter reporter;
   private final int uiPort;
   private final Consumer<EmbeddedJob> onSubmit;
+  private final EmbeddedServer server;
   private @Nullable EmbeddedFlink flink;
 
   /** {@code onSubmit} sees every job, also one that only catches up. */
@@ -27,6 +31,11 @@ final class JobStarter implements AutoCloseable {
     this.reporter = reporter;
     this.uiPort = uiPort;
     this.onSubmit = onSubmit;
+    this.server = new EmbeddedServer(workspace, reporter);
+  }
+
+  Optional<URI> address() {
+    return server.address();
   }
 
   /** Compiles and checks a pipeline, and starts it. */
@@ -42,11 +51,12 @@ final class JobStarter implements AutoCloseable {
 
   EmbeddedJob start(RunPlan plan, StartingPoint start) {
     StartChecks.Findings findings = StartChecks.run(plan, start);
-    if (findings.catchUp().isEmpty()) {
+    Optional<CatchUp> due = findings.catchUp().or(() -> CatchUp.forReaders(plan, start, workspace));
+    if (due.isEmpty()) {
       return submit(plan, start, findings);
     }
     PipelineDefinition definition = plan.compiled().definition();
-    CatchUp first = findings.catchUp().get();
+    CatchUp first = due.get();
     PipelineDefinition former = first.definition(definition, plan.request());
     reporter.notice(first.situation() + "; catching up under the query as it was");
     try {
@@ -57,7 +67,13 @@ final class JobStarter implements AutoCloseable {
         throw new IOException(job.outdated().get());
       }
     } catch (IOException | InterruptedException | DeltagateException | CompletionException e) {
-      throw first.refusal(Failures.firstMessage(e));
+      if (findings.catchUp().isPresent()) {
+        throw first.refusal(Failures.firstMessage(e));
+      }
+      reporter.warning(
+          Problem.of(
+              "the query as it was cannot catch up: " + Failures.firstMessage(e),
+              "readers who are ahead of the state are told to read the rows again"));
     }
     return startWithoutCatchUp(definition, plan.request().fromLatest());
   }
@@ -78,16 +94,12 @@ final class JobStarter implements AutoCloseable {
     plan.compiled().warnings().forEach(reporter::warning);
     findings.warnings().forEach(reporter::warning);
     try {
+      JobBuilder builder = new JobBuilder(plan, start, findings.ahead(), /* replans= */ true);
+      server.serve(builder.serve(), plan.compiled().definition());
       EmbeddedFlink kept = flink;
       EmbeddedFlink cluster = cluster(plan.compiled().definition());
       reporter.watchSinks(plan);
-      EmbeddedJob job =
-          new EmbeddedJob(
-              plan,
-              start,
-              new JobBuilder(plan, start, findings.ahead(), /* replans= */ true),
-              cluster,
-              reporter);
+      EmbeddedJob job = new EmbeddedJob(plan, start, builder, cluster, reporter);
       onSubmit.accept(job);
       Cursors cursors = start.cursors();
       if (!cursors.isEmpty()) {
@@ -107,7 +119,7 @@ final class JobStarter implements AutoCloseable {
   private EmbeddedFlink cluster(PipelineDefinition definition) throws IOException {
     EmbeddedFlink cluster = flink;
     if (cluster == null || !cluster.suits(definition)) {
-      close();
+      closeCluster();
       cluster = new EmbeddedFlink(definition, workspace.scratch(), uiPort);
       flink = cluster;
     }
@@ -116,6 +128,11 @@ final class JobStarter implements AutoCloseable {
 
   @Override
   public void close() {
+    closeCluster();
+    server.close();
+  }
+
+  private void closeCluster() {
     if (flink != null) {
       flink.close();
       flink = null;

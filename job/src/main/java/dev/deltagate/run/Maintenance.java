@@ -1,5 +1,7 @@
 package dev.deltagate.run;
 
+import org.rocksdb.Status;
+
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.Table;
@@ -8,9 +10,13 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
+import dev.deltagate.serve.http.Access;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.sql.Explain;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -103,6 +109,28 @@ public final class Maintenance {
       }
       return text.toString();
     }
+  }
+
+  /** Where the run on this machine serves. */
+  public URI serveAddress() {
+    boolean running = workspace.isInUse();
+    try {
+      if (running && Files.exists(workspace.serveAddress())) {
+        return URI.create(Files.readString(workspace.serveAddress()));
+      }
+    } catch (IOException e) {
+      throw workspace.unusable(e);
+    }
+    throw DeltagateException.failed(
+        running
+            ? "the run on this machine is not serving"
+            : "the pipeline is not running on this machine",
+        "start it with \"deltagate run FILE --serve\", or give another server's --url");
+  }
+
+  public Optional<String> serveToken(String query) {
+    return Optional.ofNullable(definition.serve())
+        .flatMap(serve -> new Access(serve).tokenFor(query));
   }
 
   public Health health() {

@@ -2,6 +2,7 @@ package dev.deltagate.run;
 
 import dev.deltagate.flink.JobMonitor;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.serve.console.RunStatus;
 import dev.deltagate.sink.SinkHealth;
 import dev.deltagate.sink.SinkSpec;
 import java.io.IOException;
@@ -9,6 +10,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -31,6 +34,7 @@ final class RunReporter implements RunObserver, AutoCloseable {
   private final RunObserver observer;
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(new ExecutorThreadFactory("deltagate-report"));
+  private final Map<String, RunStatus.Loading> snapshots = new ConcurrentHashMap<>();
   private List<WatchedSink> sinks = List.of();
   private RunReport.Phase phase = RunReport.Phase.STARTING;
   private long jobStartedMillis = System.currentTimeMillis();
@@ -57,6 +61,7 @@ final class RunReporter implements RunObserver, AutoCloseable {
       }
     }
     sinks = watched;
+    snapshots.clear();
     jobStartedMillis = System.currentTimeMillis();
     restart = null;
   }
@@ -75,10 +80,7 @@ final class RunReporter implements RunObserver, AutoCloseable {
     write();
   }
 
-  private synchronized void write() {
-    if (timer.isShutdown()) {
-      return;
-    }
+  synchronized RunReport report() {
     List<RunReport.Sink> reported =
         sinks.stream()
             .map(
@@ -92,9 +94,21 @@ final class RunReporter implements RunObserver, AutoCloseable {
                         sink.health.isRetrying(),
                         sink.health.spooledBytes()))
             .toList();
+    return new RunReport(
+        phase, System.currentTimeMillis(), jobStartedMillis, restart, reported, ending);
+  }
+
+  /** The snapshots under way, by source. */
+  Map<String, RunStatus.Loading> snapshots() {
+    return Map.copyOf(snapshots);
+  }
+
+  private synchronized void write() {
+    if (timer.isShutdown()) {
+      return;
+    }
     try {
-      new RunReport(phase, System.currentTimeMillis(), jobStartedMillis, restart, reported, ending)
-          .write(workspace);
+      report().write(workspace);
     } catch (IOException e) {
       // The report then grows old, which status shows as a problem.
       LOG.debug("The status report could not be written", e);
@@ -133,6 +147,12 @@ final class RunReporter implements RunObserver, AutoCloseable {
 
   @Override
   public void loading(String source, JobMonitor.Loading progress) {
+    snapshots.compute(
+        source,
+        (unused, before) ->
+            progress.done()
+                ? null
+                : new RunStatus.Loading(progress.rows(), progress.estimatedRows()));
     observer.loading(source, progress);
   }
 

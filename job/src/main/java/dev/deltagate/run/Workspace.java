@@ -60,6 +60,15 @@ public final class Workspace {
     return folder.resolve("deltagate.status");
   }
 
+  /** Where a live run says at which address it serves. */
+  Path serveAddress() {
+    return folder.resolve("deltagate.status.address");
+  }
+
+  Path servedMark() {
+    return folder.resolve("deltagate.status.served");
+  }
+
   /** Whether the disk has no room for even a small checkpoint. */
   boolean isDiskFull() {
     return Files.isDirectory(folder) && folder.toFile().getUsableSpace() < 1 << 20;

@@ -1,5 +1,7 @@
 package dev.deltagate.sql;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.delta.ResultSchema;
@@ -24,6 +26,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Shows a plan to a person: its operators as a tree, each with its keys and the state it keeps. */
 public final class Explain {
@@ -32,7 +35,34 @@ public final class Explain {
 
   private Explain() {}
 
+  /**
+   * One operator and those below it.
+   *
+   * @param relation null for the result, and where an operator that was shown before is named again
+   */
+  public record Outline(
+      @Nullable Relation relation, String title, List<String> details, List<Outline> inputs) {}
+
   public static String render(QueryPlan plan) {
+    List<String> lines = new ArrayList<>();
+    append(outline(plan), "", "", lines);
+    return String.join("\n", lines) + "\n";
+  }
+
+  private static void append(Outline outline, String lead, String indent, List<String> lines) {
+    lines.add(lead + outline.title);
+    outline.details.forEach(detail -> lines.add(indent + "│ " + detail));
+    for (int i = 0; i < outline.inputs.size(); i++) {
+      boolean last = i == outline.inputs.size() - 1;
+      append(
+          outline.inputs.get(i),
+          indent + (last ? "└─ " : "├─ "),
+          indent + (last ? "   " : "│  "),
+          lines);
+    }
+  }
+
+  public static Outline outline(QueryPlan plan) {
     ResultSchema schema = plan.schema();
     String key =
         !schema.keyed()
@@ -40,36 +70,28 @@ public final class Explain {
             : schema.key().isEmpty()
                 ? "none; there is at most one row"
                 : list(schema.names(), schema.key());
-    List<String> lines =
-        new ArrayList<>(
-            List.of(
-                "Result " + String.join(", ", schema.names()),
-                "│ key: " + key,
-                "│ state: the result, by key"));
-    append(plan.root(), true, lines, new IdentityHashMap<>());
-    return String.join("\n", lines) + "\n";
+    return new Outline(
+        null,
+        "Result " + String.join(", ", schema.names()),
+        List.of("key: " + key, "state: the result, by key"),
+        List.of(outline(plan.root(), new IdentityHashMap<>())));
   }
 
-  /** Adds a relation's lines beneath its parent's, and returns its columns' names. */
-  private static List<String> append(
-      Relation relation, boolean last, List<String> lines, Map<Relation, Step> shown) {
+  private static Outline outline(Relation relation, Map<Relation, Step> shown) {
     Step earlier = shown.get(relation);
     if (earlier != null) {
-      lines.add((last ? "└─ " : "├─ ") + earlier.title() + " (shared, and shown above)");
-      return earlier.names();
+      return new Outline(
+          null, earlier.title() + " (shared, and shown above)", List.of(), List.of());
     }
-    List<String> below = new ArrayList<>();
-    List<List<String>> inputs = new ArrayList<>();
-    for (Relation input : relation.inputs()) {
-      inputs.add(append(input, inputs.size() == relation.inputs().size() - 1, below, shown));
-    }
-    Step step = step(relation, inputs);
+    List<Outline> below = relation.inputs().stream().map(input -> outline(input, shown)).toList();
+    Step step =
+        step(
+            relation,
+            relation.inputs().stream()
+                .map(input -> requireNonNull(shown.get(input)).names())
+                .toList());
     shown.put(relation, step);
-    String indent = last ? "   " : "│  ";
-    lines.add((last ? "└─ " : "├─ ") + step.title());
-    step.details().forEach(detail -> lines.add(indent + "│ " + detail));
-    below.forEach(line -> lines.add(indent + line));
-    return step.names();
+    return new Outline(relation, step.title(), step.details(), below);
   }
 
   static boolean isContinuous(Relation.Timed timed) {
@@ -85,7 +107,9 @@ public final class Explain {
   }
 
   private static List<String> names(Relation relation) {
-    return append(relation, true, new ArrayList<>(), new IdentityHashMap<>());
+    Map<Relation, Step> shown = new IdentityHashMap<>();
+    var unused = outline(relation, shown);
+    return requireNonNull(shown.get(relation)).names();
   }
 
   private static String timedExpression(Relation.Timed timed, List<String> names) {

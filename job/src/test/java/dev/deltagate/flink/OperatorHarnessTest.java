@@ -86,7 +86,8 @@ class OperatorHarnessTest {
               30_000,
               List.of(),
               List.of(ROUTE),
-              Map.of());
+              Map.of(),
+              null);
       mirror = open(new MirrorOperator(spec), 1, 0, from == null ? null : from.mirror);
       for (int worker = 0; worker < workers; worker++) {
         OperatorSubtaskState share =

@@ -99,6 +99,12 @@ public final class Project implements AutoCloseable {
     return this;
   }
 
+  /** Sets a key to a list. */
+  public Project list(String path, String key, List<String> values) {
+    file.withObject("/" + path).set(key, JSON.<JsonNode>valueToTree(values));
+    return this;
+  }
+
   /** Adds a sink at the end of a query's list. */
   public Project sink(String query, Map<String, String> settings) {
     file.withArray("/queries/" + query + "/sinks").add(JSON.<JsonNode>valueToTree(settings));

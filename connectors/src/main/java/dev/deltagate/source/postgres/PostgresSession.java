@@ -1,5 +1,7 @@
 package dev.deltagate.source.postgres;
 
+import org.rocksdb.Status;
+
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.catalog.Catalog;
@@ -61,6 +63,11 @@ final class PostgresSession implements SourceSession {
     return ask(() -> Readiness.check(connection, options, captures)).stream()
         .map(problem -> problem.about(options.subject()))
         .toList();
+  }
+
+  @Override
+  public Optional<String> transactionSnapshot() {
+    return Optional.of(ask(() -> Wal.transactionSnapshot(connection)));
   }
 
   @Override

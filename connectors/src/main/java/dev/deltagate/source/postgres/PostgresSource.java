@@ -8,6 +8,7 @@ import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
 import dev.deltagate.source.postgres.cdc.BatchSource;
 import dev.deltagate.source.postgres.server.SourceOptions;
+import dev.deltagate.source.postgres.server.Wal;
 import dev.deltagate.wire.WireType;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -41,6 +42,11 @@ public final class PostgresSource implements SourceSpec {
   @Override
   public boolean keepsTime() {
     return true;
+  }
+
+  @Override
+  public boolean reaches(long cursor, long position) {
+    return Wal.reaches(cursor, position);
   }
 
   @Override

@@ -151,6 +151,20 @@ public record CompiledQuery(
         : relation instanceof Relation.Scan;
   }
 
+  /** The first of the spaces that hold the result. */
+  public long resultSpace() {
+    return resultSpace(name, version);
+  }
+
+  public static long resultSpace(String name, String version) {
+    return Digest.of("result\0" + name + "\0" + version) & ~0xFL;
+  }
+
+  /** Changes when a served copy must be built again. */
+  public String copyVersion() {
+    return everyWrite() ? version + " events" : version;
+  }
+
   /** Differs between queries, and between versions of one. */
   String identity() {
     return name + "\0" + version;

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -116,6 +117,21 @@ public record Dataflow(
                     ? Stream.of(scan.table().name().source())
                     : Stream.empty())
         .collect(Collectors.toSet());
+  }
+
+  /** Finds the nodes that hold the state of a relation in a query's plan. */
+  public Function<Relation, List<Node>> stateOf(int query) {
+    Fingerprints fingerprints = new Fingerprints();
+    Map<String, List<Node>> byFingerprint =
+        nodes.stream()
+            .filter(node -> node.queries().contains(query))
+            .collect(Collectors.groupingBy(node -> fingerprints.of(node.relation())));
+    return relation ->
+        (relation instanceof Relation.Join join
+                ? Stream.<Relation>of(join, join.side(0), join.side(1))
+                : Stream.of(relation).filter(Relation::isStateful))
+            .flatMap(part -> byFingerprint.getOrDefault(fingerprints.of(part), List.of()).stream())
+            .toList();
   }
 
   /** The queries that read the clock. */

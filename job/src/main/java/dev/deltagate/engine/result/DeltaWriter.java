@@ -17,6 +17,7 @@ import dev.deltagate.model.value.Row;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +30,7 @@ final class DeltaWriter {
   private final OutputState output;
   private final Stamper stamper;
   private final SinkBuffers sinks;
+  private final CopyFeeder copy;
   private final boolean timed;
 
   /** The last duplicate that was found. Each checkpoint names one, and the search is costly. */
@@ -39,7 +41,9 @@ final class DeltaWriter {
       ResultRows rows,
       OutputState output,
       Stamper stamper,
-      SinkBuffers sinks) {
+      SinkBuffers sinks,
+      CopyFeeder copy) {
+    this.copy = copy;
     this.query = query;
     this.rows = rows;
     this.output = output;
@@ -64,8 +68,13 @@ final class DeltaWriter {
     // A replay must name the same row, whatever an earlier search found.
     duplicatedKey = null;
     Stamp stamp = stamper.stamp(tick, output.since(), version(), stamper.checksum());
-    sinks.add(new Delta.Failure(stamp, message, errorRow()), to);
+    change(new Delta.Failure(stamp, message, errorRow()), to);
     stamper.reported(version());
+  }
+
+  private void change(Delta delta, Predicate<String> to) {
+    sinks.add(delta, to);
+    copy.change(delta);
   }
 
   /** Names a row that causes the error. It is empty if the open tick has just removed the last. */
@@ -125,8 +134,7 @@ final class DeltaWriter {
         stamper.stamp(
             tick, output.since(), output.isCurrent() ? stamper.version() : query.version(), next);
     BatchWriter batch =
-        new BatchWriter(
-            stamp, cause, tick.transaction(), formerSchema, delta -> sinks.add(delta, to));
+        new BatchWriter(stamp, cause, tick.transaction(), formerSchema, delta -> change(delta, to));
     if (former != null) {
       former.difference(rows, batch);
     } else if (!output.isCurrent()) {
@@ -156,6 +164,13 @@ final class DeltaWriter {
   void nothing(Tick tick, @Nullable FormerResult former) {
     Stamp stamp =
         stamper.stamp(tick, output.since(), query.version(), new Checksum(rows.checksum(), 0));
+    if (copy.follows() && former != null) {
+      // The copy must equal the result, so it is not spared the edit.
+      BatchWriter edit =
+          new BatchWriter(stamp, Cause.RESYNC, null, formerSchema(former), copy::change);
+      former.difference(rows, edit);
+      edit.finish(true, footer(tick, false));
+    }
     new BatchWriter(
             stamp,
             Cause.RESYNC,
@@ -219,10 +234,32 @@ final class DeltaWriter {
     Stamp stamp =
         stamper.stamp(
             tick, Cursors.NONE, cause == Cause.RESEND ? query.version() : version(), checksum);
-    BatchWriter batch =
-        new BatchWriter(stamp, cause, null, formerSchema(former), delta -> sinks.add(delta, to));
+    Consumer<Delta> toSinks = delta -> sinks.add(delta, to);
+    writeAll(
+        tick,
+        new BatchWriter(
+            stamp,
+            cause,
+            null,
+            formerSchema(former),
+            cause == Cause.RESEND ? toSinks.andThen(copy::whole) : toSinks));
+    stamper.sent(stamp.position());
+  }
+
+  /** Writes the whole result for the served copy alone. Nothing that sinks see changes. */
+  void wholeToCopy(Tick tick) {
+    writeAll(
+        tick,
+        new BatchWriter(
+            stamper.stamp(tick.cursors(), tick.step(), null, Cursors.NONE),
+            Cause.SNAPSHOT,
+            null,
+            null,
+            copy::whole));
+  }
+
+  private void writeAll(Tick tick, BatchWriter batch) {
     rows.forEach((key, now) -> batch.change(RowCopies.NOTHING, now, false));
     batch.finish(true, footer(tick, false));
-    stamper.sent(stamp.position());
   }
 }

@@ -13,6 +13,7 @@ import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.delta.Stamp;
 import dev.deltagate.problem.DeltagateException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -53,10 +54,12 @@ final class Publisher {
   private final Stamper stamper;
   private final SinkBuffers sinks;
   private final DeltaWriter writer;
+  private final CopyFeeder copy;
   private final List<String> sinkNames;
   private final List<Long> destinations;
   private @Nullable Tick lastTick;
   private long progressMillis;
+  private String servedErrorRow = "";
 
   Publisher(
       Dataflow dataflow,
@@ -65,7 +68,9 @@ final class Publisher {
       ResultRows rows,
       OutputState output,
       Stamper stamper,
-      BiConsumer<Integer, Deltas> out) {
+      BiConsumer<Integer, Deltas> out,
+      CopyFeeder copy) {
+    this.copy = copy;
     this.query = dataflow.queries().get(index);
     this.index = index;
     this.timed = query.plan().readsClock();
@@ -75,7 +80,7 @@ final class Publisher {
     this.output = output;
     this.stamper = stamper;
     this.sinks = new SinkBuffers(query.sinks(), out);
-    this.writer = new DeltaWriter(query, rows, output, stamper, sinks);
+    this.writer = new DeltaWriter(query, rows, output, stamper, sinks, copy);
     this.sinkNames = query.sinks().stream().map(CompiledQuery.QuerySink::name).toList();
     this.destinations = query.sinks().stream().map(CompiledQuery.QuerySink::destination).toList();
   }
@@ -88,6 +93,7 @@ final class Publisher {
         && output.hasStart()
         && output.knowsSinks(sinkNames)
         && !stamper.isResendDue()
+        && !copy.needsWhole()
         && query.failure().isEmpty()
         && rows.touched.isEmpty()
         && rows.writes.isEmpty()
@@ -95,6 +101,27 @@ final class Publisher {
   }
 
   void close(Tick tick) {
+    publish(tick);
+    if (copy.needsWhole() && hasResult() && rows.touched.isEmpty()) {
+      writer.wholeToCopy(tick);
+    } else if (copy.isServed() && !output.error().isEmpty()) {
+      servedErrorRow = writer.errorRow();
+    }
+  }
+
+  /** Whether the last tick left a result that readers may be shown. */
+  private boolean hasResult() {
+    return lastTick != null && !lastTick.gated() && output.isUpToDate() && output.hasStart();
+  }
+
+  /** Why the served copy is not the result as of the last tick, if it is not. */
+  Optional<CopyFeed.Held> held() {
+    return !copy.isServed() || (hasResult() && !copy.needsWhole())
+        ? Optional.empty()
+        : Optional.of(new CopyFeed.Held(index, output.error(), servedErrorRow));
+  }
+
+  private void publish(Tick tick) {
     rows.settle(output.isCurrent());
     lastTick = tick;
     if (tick.kind() == Tick.Kind.PROGRESS
@@ -207,6 +234,9 @@ final class Publisher {
               + tick.cursors()
               + " has not reached start-after",
           ResendHint.forQueries(List.of(query.name())));
+    }
+    if (!output.isCurrent() || !rows.touched.isEmpty()) {
+      copy.missChanges();
     }
     if (changed || !rows.writes.isEmpty()) {
       String source = tick.source();

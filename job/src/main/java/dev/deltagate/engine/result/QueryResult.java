@@ -21,6 +21,7 @@ import dev.deltagate.savepoint.SinkSummary;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One query's result as the engine stores it: its rows, and a header that says what its sinks have
@@ -39,7 +40,8 @@ final class QueryResult {
       int index,
       ResendRequest resend,
       Store store,
-      BiConsumer<Integer, Deltas> out) {
+      BiConsumer<Integer, Deltas> out,
+      @Nullable CopyFeedBuffer served) {
     this.query = dataflow.queries().get(index);
     this.store = store;
     byte[] saved = header(store, query.name()).value();
@@ -72,7 +74,16 @@ final class QueryResult {
     if (stamper.isResendDue()) {
       output.hold();
     }
-    this.publisher = new Publisher(dataflow, index, store, rows, output, stamper, out);
+    this.publisher =
+        new Publisher(
+            dataflow,
+            index,
+            store,
+            rows,
+            output,
+            stamper,
+            out,
+            new CopyFeeder(query, index, store, served));
   }
 
   private ResultRows emptyRows() {
@@ -101,6 +112,7 @@ final class QueryResult {
     rows.free();
     new FormerResult(store, name, rows.schema()).free();
     store.set(header, null);
+    store.set(CopyFeeder.cell(store, name), null);
   }
 
   private static Cell header(Store store, String name) {

@@ -46,7 +46,7 @@ final class ResultRows {
   ResultRows(
       Store store, String query, String version, ResultSchema schema, @Nullable ByteReader saved) {
     this.store = store;
-    this.space = Digest.of("result\0" + query + "\0" + version) & ~0xFL;
+    this.space = CompiledQuery.resultSpace(query, version);
     this.bucket = CompiledQuery.bucket(query);
     this.schema = schema;
     this.keys = KeyEncoder.byJson(schema.key(), schema.types());

@@ -14,9 +14,11 @@ import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.savepoint.ResultSummary;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +34,13 @@ public final class ResultWorker implements PageMerger.TickConsumer {
   public interface Transport {
     void send(int query, int sink, Deltas deltas);
 
+    /** Whether the query has a served copy. */
+    default boolean serves(int query) {
+      return false;
+    }
+
+    default void send(CopyFeed feed) {}
+
     /** Whether no further tick should be closed before {@link #awaitRoom}. */
     default boolean isFull() {
       return false;
@@ -44,6 +53,8 @@ public final class ResultWorker implements PageMerger.TickConsumer {
   private final @Nullable QueryResult[] byQuery;
   private final BitSet owned = new BitSet();
   private final Transport transport;
+  private final @Nullable CopyFeedBuffer served;
+  private long servedTicks;
   private @Nullable Tick closing;
 
   /**
@@ -75,6 +86,12 @@ public final class ResultWorker implements PageMerger.TickConsumer {
     stored.stream()
         .filter(name -> !names.contains(name) && owns(dataflow, worker, name))
         .forEach(name -> QueryResult.free(store, name));
+    served =
+        IntStream.range(0, names.size())
+                .anyMatch(
+                    query -> transport.serves(query) && owns(dataflow, worker, names.get(query)))
+            ? new CopyFeedBuffer(worker, transport::send)
+            : null;
     byQuery = new QueryResult[names.size()];
     seen = new long[names.size()];
     for (int i = 0; i < byQuery.length; i++) {
@@ -82,7 +99,12 @@ public final class ResultWorker implements PageMerger.TickConsumer {
       if (owns(dataflow, worker, names.get(i))) {
         QueryResult result =
             new QueryResult(
-                dataflow, i, resend, store, (sink, deltas) -> transport.send(query, sink, deltas));
+                dataflow,
+                i,
+                resend,
+                store,
+                (sink, deltas) -> transport.send(query, sink, deltas),
+                transport.serves(query) ? served : null);
         byQuery[i] = result;
         owned.set(i);
         awake.set(i);
@@ -91,8 +113,11 @@ public final class ResultWorker implements PageMerger.TickConsumer {
   }
 
   public static boolean owns(Dataflow dataflow, int worker, String query) {
-    return Buckets.owner(CompiledQuery.bucket(query), dataflow.workers(dataflow.resultLevel()))
-        == worker;
+    return owner(dataflow, query) == worker;
+  }
+
+  public static int owner(Dataflow dataflow, String query) {
+    return Buckets.owner(CompiledQuery.bucket(query), dataflow.workers(dataflow.resultLevel()));
   }
 
   @Override
@@ -168,6 +193,13 @@ public final class ResultWorker implements PageMerger.TickConsumer {
       requireNonNull(byQuery[query]).publisher().send();
     }
     unsent.clear();
+    if (served != null && closed != null && servedTicks != ticks) {
+      servedTicks = ticks;
+      List<CopyFeed.Held> held = new ArrayList<>();
+      awake.stream()
+          .forEach(query -> requireNonNull(byQuery[query]).publisher().held().ifPresent(held::add));
+      served.send(new CopyFeed.Reached(closed.cursors(), closed.clock(), closed.gated(), held));
+    }
   }
 
   /** Has each sink compare what it holds with the result, as it must before a checkpoint. */

@@ -18,6 +18,11 @@ public record ParsedSql(SelectStatement query, List<From.Named> tables, int end)
     return new QueryParser(new Tokens(sql, false)).loneTerm();
   }
 
+  /** As {@link #parseTerm}, where {@code $1} is a name. */
+  public static Term parseTermWithParameters(String sql) {
+    return new QueryParser(new Tokens(sql, true)).loneTerm();
+  }
+
   /** Parses the body of a SQL function, in any of the three forms that the catalog has. */
   public static ParsedSql parseBody(String body) {
     String query =

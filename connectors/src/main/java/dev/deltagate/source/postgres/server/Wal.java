@@ -56,6 +56,15 @@ public final class Wal {
         Sql.text(connection, "SELECT txid_snapshot_xmax(txid_current_snapshot())"));
   }
 
+  /** A standby does not list the running transactions, so only those before all of them count. */
+  public static String transactionSnapshot(Connection connection) throws SQLException {
+    return Sql.text(
+        connection,
+        """
+        SELECT CASE WHEN pg_is_in_recovery() THEN format('%1$s:%1$s:', txid_snapshot_xmin(s)) ELSE s::text END
+        FROM txid_current_snapshot() s""");
+  }
+
   public static boolean isStandby(Connection connection) throws SQLException {
     return Sql.holds(connection, "SELECT pg_is_in_recovery()");
   }

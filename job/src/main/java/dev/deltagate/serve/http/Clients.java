@@ -1,0 +1,97 @@
+package dev.deltagate.serve.http;
+
+import dev.deltagate.serve.copy.Subscriptions;
+import dev.deltagate.serve.copy.Topic;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import org.eclipse.jetty.http.HttpStatus;
+
+/** The requests under way at one server, and what they share from one job to the next. */
+public final class Clients implements AutoCloseable {
+  private static final int MOST_FOR_ONE_TOKEN = 100;
+
+  private final Executor threads;
+  private final Subscriptions subscriptions = new Subscriptions();
+  private final PinnedPages pages = new PinnedPages();
+  private final Set<Responder> open = ConcurrentHashMap.newKeySet();
+  private final Map<String, Integer> byHolder = new HashMap<>();
+  private volatile Site site;
+
+  public Clients(Executor threads, Site site) {
+    this.threads = threads;
+    this.site = site;
+    subscriptions.add(Topic.EVERYTHING, () -> open.forEach(Responder::wake));
+  }
+
+  public Site site() {
+    return site;
+  }
+
+  public void replaceSite(Site next) {
+    Site former = site;
+    site = next;
+    former.close();
+    wakeAll();
+  }
+
+  public void wakeAll() {
+    subscriptions.publish(List.of(Topic.EVERYTHING));
+  }
+
+  public int count() {
+    return open.size();
+  }
+
+  public Subscriptions subscriptions() {
+    return subscriptions;
+  }
+
+  Executor threads() {
+    return threads;
+  }
+
+  PinnedPages pages() {
+    return pages;
+  }
+
+  synchronized void add(Responder responder, Grant grant) {
+    int most = site.spec().settings().maxClients();
+    if (open.size() >= most) {
+      throw new HttpError(
+          HttpStatus.TOO_MANY_REQUESTS_429,
+          "the server has " + most + " clients already",
+          "try again, or raise serve.max-clients");
+    } else if (!grant.isUnrestricted()
+        && byHolder.getOrDefault(grant.holder(), 0) >= MOST_FOR_ONE_TOKEN) {
+      throw new HttpError(
+          HttpStatus.TOO_MANY_REQUESTS_429,
+          "this token has " + MOST_FOR_ONE_TOKEN + " open requests already",
+          "close some, or give each user a token with a \"sub\" of their own");
+    }
+    open.add(responder);
+    byHolder.merge(grant.holder(), 1, Integer::sum);
+  }
+
+  synchronized void remove(Responder responder, Grant grant) {
+    if (open.remove(responder)) {
+      byHolder.computeIfPresent(grant.holder(), (unused, count) -> count == 1 ? null : count - 1);
+    }
+  }
+
+  /** Wakes the responders whose time has come. */
+  public void tick() {
+    long now = System.nanoTime();
+    open.forEach(responder -> responder.wakeIfDue(now));
+    pages.expire(now);
+  }
+
+  @Override
+  public void close() {
+    subscriptions.close();
+    site.close();
+  }
+}
