@@ -1,6 +1,6 @@
 image:
   repository: deltagate
-envFromSecrets: [shop-database]
+envFromSecrets: [shop-database, shop-serve-token]
 storage:
   s3:
     uri: s3://example-bucket/deltagate/shop
@@ -19,3 +19,6 @@ pipeline: |
     open_orders:
       sql: SELECT id, total FROM orders WHERE status = 'open'
       sink: {type: kafka, bootstrap-servers: "kafka:9092", topic: open-orders}
+  serve:
+    host: 0.0.0.0
+    token: ${SERVE_TOKEN}

@@ -7,7 +7,8 @@ image:
   pullSecrets: []
 
 # The pipeline file, as text or as a mapping. Required. Leave pipeline.state out: storage says
-# where state goes. Editing it upgrades the job, as upgradeMode says.
+# where state goes. Editing it upgrades the job, as upgradeMode says. If it has serve.host 0.0.0.0,
+# the results are at the Service <release>-results.
 pipeline: ""
 # Further arguments of `deltagate run`, such as --resync.
 args: []

@@ -63,3 +63,15 @@ s3.endpoint: {{ . | quote }}
 s3.path.style.access: "true"
 {{- end }}
 {{- end }}
+
+{{/* Empty unless the pipeline serves on an address that other pods can reach. */}}
+{{- define "deltagate.servePort" -}}
+{{- $serve := (include "deltagate.pipeline" . | fromYaml).serve | default dict }}
+{{- if and $serve.host (not (regexMatch "^(localhost$|127\\.|::1$)" $serve.host)) }}
+{{- $port := hasKey $serve "port" | ternary $serve.port 8080 | int }}
+{{- if not $port }}
+{{- fail "the pipeline's serve.port must be a number above 0, since the Service and the probe need it" }}
+{{- end }}
+{{- $port }}
+{{- end }}
+{{- end }}

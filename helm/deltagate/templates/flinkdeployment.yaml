@@ -20,6 +20,25 @@ spec:
     resource:
       cpu: {{ .Values.taskManager.cpu }}
       memory: {{ .Values.taskManager.memory | quote }}
+    {{- with include "deltagate.servePort" . }}
+    podTemplate:
+      spec:
+        containers:
+          - name: flink-main-container
+            # Flink's operator merges lists by position, so this one repeats the first port.
+            ports:
+              - name: metrics
+                containerPort: 9249
+              - name: results
+                containerPort: {{ . }}
+            # There is no liveness probe, which would end the TaskManagers that do not serve.
+            readinessProbe:
+              httpGet:
+                path: /healthz
+                port: results
+              periodSeconds: 2
+              failureThreshold: 2
+    {{- end }}
   job:
     jarURI: local:///opt/deltagate/deltagate-cluster.jar
     args: {{ concat (list "run" "/etc/deltagate/pipeline.yaml" "--parallelism" (toString .Values.parallelism)) .Values.args | toJson }}

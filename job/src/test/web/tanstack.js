@@ -76,11 +76,10 @@ assert.deepEqual(plain(kinds).at(-1), {
   at: "2020-01-02 03:04:05.123456+00",
   raw: "\\x01ff",
 });
+await ask("commit", "SET IntervalStyle = iso_8601");
 assert.deepEqual(
   plain(kinds).map((row) => row.span),
-  (
-    await answer("SELECT id, set_config('intervalstyle', 'iso_8601', true), span::text FROM kinds")
-  ).map((row) => row.span),
+  (await answer("SELECT id, span FROM kinds")).map((row) => row.span),
 );
 
 for (const [parameters, status, said] of [

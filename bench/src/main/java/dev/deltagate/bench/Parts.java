@@ -33,6 +33,7 @@ final class Parts {
           "scale",
           "clock",
           "recursion",
+          "serving",
           "start-up");
 
   /** Flink SQL's fastest variants for the shop join, on RocksDB and on the heap. */
@@ -116,6 +117,7 @@ final class Parts {
               nodes ->
                   Scenario.backlog(Tree.workload(nodes))
                       .measuring(trial -> Tree.measure(trial, nodes)));
+      case "serving" -> new Serving(server, figures, options.size).run();
       case "start-up" -> new Commands(server, figures).startUp(options.runs);
       case "size" -> new Commands(server, figures).sizes(options.size);
       default -> tpch(Integer.parseInt(part.substring("tpch-".length())));

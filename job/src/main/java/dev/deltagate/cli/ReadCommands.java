@@ -1,8 +1,5 @@
 package dev.deltagate.cli;
 
-import java.io.Reader;
-import picocli.CommandLine.Parameters;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -17,6 +14,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.PrintWriter;
+import java.io.Reader;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.net.http.HttpClient;
@@ -33,13 +31,14 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 import org.apache.commons.io.output.DeferredFileOutputStream;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.commons.io.FileUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 /** The commands that read a result from a run that serves it. */
@@ -68,6 +67,7 @@ final class ReadCommands {
         description = "The server, if it is not the run on this machine.")
     private @Nullable URI url;
 
+    private @Nullable Administration pipeline;
     private final HttpClient http =
         HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1)
@@ -85,7 +85,9 @@ final class ReadCommands {
     /** The lines of a route's answer. An error that may pass is of the kind FAILED. */
     BufferedReader open(String route, Stream<Map.Entry<String, String>> own)
         throws InterruptedException {
-      Administration.Server server = Pipeline.load(file).administration().server(query, url);
+      // The file is read once, since it may be in the middle of an edit when the stream reconnects.
+      pipeline = pipeline == null ? Pipeline.load(file).administration() : pipeline;
+      Administration.Server server = pipeline.server(query, url);
       String parameters =
           Stream.concat(
                   own,

@@ -1,7 +1,5 @@
 package dev.deltagate.cli;
 
-import picocli.CommandLine.Parameters;
-
 import dev.deltagate.api.LiveQuery;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
@@ -19,6 +17,7 @@ import org.apache.commons.io.FileUtils;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 @Command(

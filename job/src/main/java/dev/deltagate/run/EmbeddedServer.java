@@ -1,12 +1,14 @@
 package dev.deltagate.run;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.serve.ResultServer;
+import dev.deltagate.serve.console.QueryPage;
 import dev.deltagate.serve.console.RunStatus;
 import dev.deltagate.serve.spec.ServeSettings;
 import dev.deltagate.serve.spec.ServeSpec;
@@ -17,6 +19,7 @@ import java.nio.file.Files;
 import java.time.Instant;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Holds an embedded run's HTTP server from one job to the next, and tells it how the run is. */
@@ -80,10 +83,21 @@ final class EmbeddedServer implements AutoCloseable {
             Instant.now());
     return new RunStatus(
         report.phase().name().toLowerCase(Locale.ROOT),
-        health.runProblems().stream()
-            .map(
-                problem ->
-                    Problem.of(problem, health.diskFull() ? "make room on the disk" : LOG_HINT))
+        Stream.concat(
+                health.runProblems().stream()
+                    .map(
+                        problem ->
+                            Problem.of(
+                                problem, health.diskFull() ? "make room on the disk" : LOG_HINT)),
+                health.latest().stream()
+                    .flatMap(saved -> saved.results().stream())
+                    .filter(
+                        result ->
+                            !result.error().isEmpty()
+                                && !requireNonNull(definition.serve()).serves(result.query()))
+                    .map(
+                        result ->
+                            QueryPage.problem(result.query(), result.error(), result.errorRow())))
             .toList(),
         report.sinks().stream().map(sink -> state(sink, health)).toList(),
         reporter.snapshots());

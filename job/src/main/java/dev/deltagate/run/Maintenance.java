@@ -1,7 +1,5 @@
 package dev.deltagate.run;
 
-import org.rocksdb.Status;
-
 import dev.deltagate.config.PipelineDefinition;
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.catalog.Table;

@@ -7,6 +7,7 @@ import dev.deltagate.engine.exchange.PageMerger;
 import dev.deltagate.engine.exchange.PageSender;
 import dev.deltagate.engine.exchange.WaitingPages;
 import dev.deltagate.engine.operator.LevelWorker;
+import dev.deltagate.engine.result.CopyFeed;
 import dev.deltagate.engine.result.ResultWorker;
 import dev.deltagate.engine.sequence.RunWindow;
 import dev.deltagate.engine.sequence.Sequencer;
@@ -15,6 +16,7 @@ import dev.deltagate.engine.state.Store;
 import dev.deltagate.model.catalog.FunctionServer;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.model.delta.Delta;
+import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.ResultSummary;
 import java.nio.file.Path;
@@ -34,9 +36,12 @@ public final class InMemoryEngine {
   /** Each level's state is merged over its workers, so it can be restored at any parallelism. */
   @SuppressWarnings("ArrayRecordComponent") // Neither compared nor changed.
   public record Checkpoint(
-      byte[] manifest, Map<String, MemoryBackend> state, List<ResultSummary> results) {
+      byte[] manifest,
+      Map<String, MemoryBackend> state,
+      List<ResultSummary> results,
+      Map<String, ServedModel.Copy> served) {
     public static Checkpoint empty() {
-      return new Checkpoint(Manifest.empty("test").encode(), Map.of(), List.of());
+      return new Checkpoint(Manifest.empty("test").encode(), Map.of(), List.of(), Map.of());
     }
 
     public long entries() {
@@ -73,6 +78,11 @@ public final class InMemoryEngine {
   private final Map<Wire, ArrayDeque<Page>> wires = new LinkedHashMap<>();
   private final PageSender head;
   private final FunctionServer server;
+  private final ServedModel served;
+
+  /** Serving is off in some jobs, which depends on no random choice. */
+  private final boolean serving;
+
   private long checkpoints;
 
   public InMemoryEngine(
@@ -91,6 +101,8 @@ public final class InMemoryEngine {
     this.dataflow = dataflow;
     this.window = window;
     this.random = random;
+    this.served = new ServedModel(dataflow, from.served);
+    this.serving = from.entries() % 4 != 3;
     this.head = new PageSender(dataflow, 0, 0, this::post);
     for (int level = 0; level <= dataflow.resultLevel(); level++) {
       levels.add(new ArrayList<>());
@@ -124,11 +136,25 @@ public final class InMemoryEngine {
               worker,
               store,
               from.results.stream().map(ResultSummary::query).toList(),
-              (index, querySink, deltas) -> {
-                CompiledQuery query = dataflow.queries().get(index);
-                deltas
-                    .items()
-                    .forEach(delta -> listener.accept(query, query.sinks().get(querySink), delta));
+              new ResultWorker.Transport() {
+                @Override
+                public void send(int index, int querySink, Deltas deltas) {
+                  CompiledQuery query = dataflow.queries().get(index);
+                  deltas
+                      .items()
+                      .forEach(
+                          delta -> listener.accept(query, query.sinks().get(querySink), delta));
+                }
+
+                @Override
+                public void send(CopyFeed feed) {
+                  served.accept(feed);
+                }
+
+                @Override
+                public boolean serves(int query) {
+                  return serving;
+                }
               });
       results.add(owned);
       return new Worker(
@@ -217,7 +243,7 @@ public final class InMemoryEngine {
           .computeIfAbsent(name(worker.level), unused -> new MemoryBackend())
           .addAll(worker.backend, 0, 1);
     }
-    return new Checkpoint(manifest, state, summaries);
+    return new Checkpoint(manifest, state, summaries, serving ? served.save() : Map.of());
   }
 
   public void complete() {

@@ -1,7 +1,5 @@
 package dev.deltagate.source.postgres;
 
-import org.rocksdb.Status;
-
 import dev.deltagate.client.postgres.ServerErrors;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.catalog.Catalog;

@@ -95,14 +95,16 @@ public final class QueryPage extends Responder {
   static Optional<Problem> problem(CopyView view) {
     return view.held()
         .filter(held -> !held.error().isEmpty())
-        .map(
-            held ->
-                new Problem(
-                    "query " + view.query().name() + " is in error: " + held.error(),
-                    held.row(),
-                    held.row().isEmpty()
-                        ? "correct the query or the schema, and reload; \"deltagate check\" says more"
-                        : "correct that row or the query; it then goes on by itself, with one resync batch"));
+        .map(held -> problem(view.query().name(), held.error(), held.row()));
+  }
+
+  public static Problem problem(String query, String error, String row) {
+    return new Problem(
+        "query " + query + " is in error: " + error,
+        row,
+        row.isEmpty()
+            ? "correct the query or the schema, and reload; \"deltagate check\" says more"
+            : "correct that row or the query; it then goes on by itself, with one resync batch");
   }
 
   @Override

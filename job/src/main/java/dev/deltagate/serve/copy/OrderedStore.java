@@ -1,12 +1,5 @@
 package dev.deltagate.serve.copy;
 
-import org.rocksdb.ColumnFamilyHandle;
-import org.rocksdb.RocksDB;
-import org.rocksdb.RocksDBException;
-import org.rocksdb.RocksIterator;
-import org.rocksdb.WriteBatch;
-import org.rocksdb.WriteOptions;
-
 import dev.deltagate.problem.Reason;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -22,8 +15,14 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
+import org.rocksdb.ColumnFamilyHandle;
 import org.rocksdb.ReadOptions;
+import org.rocksdb.RocksDB;
+import org.rocksdb.RocksDBException;
+import org.rocksdb.RocksIterator;
 import org.rocksdb.Slice;
+import org.rocksdb.WriteBatch;
+import org.rocksdb.WriteOptions;
 
 /**
  * Ordered keys in a column family that Flink owns. Any thread may use it, and once it is closed

@@ -1,7 +1,5 @@
 package dev.deltagate.serve.electric;
 
-import java.time.Period;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonGenerator;
@@ -20,6 +18,7 @@ import dev.deltagate.serve.spec.ServedQuery;
 import dev.deltagate.sink.JsonBytes;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Period;
 import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.List;

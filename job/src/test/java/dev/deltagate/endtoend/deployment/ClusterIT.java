@@ -4,7 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.deltagate.api.Run;
+import dev.deltagate.endtoend.serve.Api;
+import dev.deltagate.endtoend.serve.Subscriber;
 import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.sandbox.Ports;
 import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Oracle;
 import dev.deltagate.testing.Project;
@@ -12,6 +15,7 @@ import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.TestSink;
 import dev.deltagate.testing.Transcript;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -74,7 +78,12 @@ class ClusterIT {
   @Test
   void survivesKillsAndMovesBetweenTheEmbeddedRunnerASessionAndAnApplication() throws Exception {
     String savepoint;
+    int port = Ports.reserve();
+    project.set("serve", "port", String.valueOf(port));
+    Api api = new Api(URI.create("http://127.0.0.1:" + port));
+    Subscriber reader = new Subscriber(api, "joined", "", null);
     try (Run run = project.start()) {
+      reader.awaitAnswer(database, Library.QUERIES.get("joined"));
       project.awaitBatches("joined", 1);
       savepoint = run.savepoint();
     }
@@ -111,6 +120,11 @@ class ClusterIT {
               "/jobmanager/config")) {
         assertThat(session.get(page)).doesNotContain(PASSWORD);
       }
+      try (reader) {
+        reader.awaitAnswer(database, Library.QUERIES.get("joined"));
+      }
+      assertThat(api.json("/console/queries/joined/plan").at("/plan/bytes").isNumber()).isTrue();
+      assertThat(api.json("/console/overview").at("/sources/0/cursor").asText()).contains("/");
       savepoint = stopUnderWrites(session, job);
       assertThat(session.logs()).doesNotContain(PASSWORD);
     }

@@ -77,7 +77,7 @@ class ManualTest {
             line ->
                 assertThat(
                         new CommandLine(Main.class)
-                            .parseArgs(line.strip().split(" +"))
+                            .parseArgs(line.replaceAll("'[^']*'", "SQL").strip().split(" +"))
                             .hasSubcommand())
                     .as(line)
                     .isTrue());
@@ -128,7 +128,7 @@ class ManualTest {
                 ? "sink: " + probe
                 : name.endsWith("-source")
                     ? "sources: {s: " + probe + "}"
-                    : name.equals("query") ? "queries: {q: " + probe + "}" : "pipeline: " + probe;
+                    : name.equals("query") ? "queries: {q: " + probe + "}" : name + ": " + probe;
         Set<String> keys =
             definition.getValue().get("properties").properties().stream()
                 .map(Map.Entry::getKey)
@@ -152,6 +152,9 @@ class ManualTest {
             "explain",
             "status",
             "drop",
+            "rows",
+            "tail",
+            "watch",
             "savepoint take",
             "savepoint list",
             "savepoint inspect")) {

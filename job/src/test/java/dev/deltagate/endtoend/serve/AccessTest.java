@@ -1,5 +1,7 @@
 package dev.deltagate.endtoend.serve;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.auth0.jwt.JWT;
 import com.auth0.jwt.algorithms.Algorithm;
 import dev.deltagate.api.Pipeline;
@@ -21,7 +23,6 @@ import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Tokens, origins and limits. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -64,7 +65,10 @@ class AccessTest {
   }
 
   private static String sign(String queries, long seconds, Algorithm algorithm) {
-    return JWT.create().withPayload("{\"queries\":" + queries + "}").withExpiresAt(Instant.now().plusSeconds(seconds)).sign(algorithm);
+    return JWT.create()
+        .withPayload("{\"queries\":" + queries + "}")
+        .withExpiresAt(Instant.now().plusSeconds(seconds))
+        .sign(algorithm);
   }
 
   private Api tenant(String queries) {
@@ -82,17 +86,29 @@ class AccessTest {
             anonymous.bearer(sign(all, 600, Algorithm.none())),
             anonymous.bearer(sign(all, 600, Algorithm.HMAC256(TOKEN))),
             anonymous.bearer(sign(all, -5, Algorithm.HMAC256(SECRET))),
-            anonymous.bearer(JWT.create().withPayload("{\"queries\":" + all + "}").sign(Algorithm.HMAC256(SECRET))),
+            anonymous.bearer(
+                JWT.create()
+                    .withPayload("{\"queries\":" + all + "}")
+                    .sign(Algorithm.HMAC256(SECRET))),
             tenant("[\"tickets\"]"),
             tenant("{\"tickets\":{\"tenant\":null}}"),
             tenant("{\"tickets\":{\"tenant\":[1]}}"));
     for (Api stranger : strangers) {
-      for (String path : List.of("/v1/queries/tickets/rows", "/v1/queries/tickets/changes", "/v1/queries/none/rows", "/v1/shape?table=tickets&offset=-1", "/v1/queries", "/console/overview", "/console/queries/tickets/page")) {
+      for (String path :
+          List.of(
+              "/v1/queries/tickets/rows",
+              "/v1/queries/tickets/changes",
+              "/v1/queries/none/rows",
+              "/v1/shape?table=tickets&offset=-1",
+              "/v1/queries",
+              "/console/overview",
+              "/console/queries/tickets/page")) {
         assertThat(stranger.error(path, 401)).doesNotContain(TOKEN, SECRET, "held");
       }
     }
     assertThat(anonymous.get("/healthz").statusCode()).isEqualTo(200);
-    assertThat(anonymous.json("/v1/queries/secret/rows?access_token=" + TOKEN).get("rows")).hasSize(3);
+    assertThat(anonymous.json("/v1/queries/secret/rows?access_token=" + TOKEN).get("rows"))
+        .hasSize(3);
     assertThat(owner.json("/console/overview").toString()).doesNotContain(TOKEN, SECRET);
     assertThat(project.command("rows", "secret").succeeded().out().lines()).hasSize(3);
   }
@@ -101,16 +117,30 @@ class AccessTest {
   void aSignedTokenGetsItsTenantsRowsAndNoOthers() throws Exception {
     Api second = tenant("{\"tickets\":{\"tenant\":2},\"secret\":{\"tenant\":2}}");
     String own = Tickets.where(Tickets.ALL, "tenant = 2");
-    assertThat(Transcript.sorted(Api.rows(second.latest(database, "tickets", "where.tenant=02")))).isEqualTo(Transcript.answer(database, own));
-    assertThat(second.json("/v1/shape?table=tickets&offset=-1").findValuesAsText("tenant")).containsOnly("2");
+    assertThat(Transcript.sorted(Api.rows(second.latest(database, "tickets", "where.tenant=02"))))
+        .isEqualTo(Transcript.answer(database, own));
+    assertThat(second.json("/v1/shape?table=tickets&offset=-1").findValuesAsText("tenant"))
+        .containsOnly("2");
     assertThat(second.json("/v1/queries").toString()).doesNotContain("held");
     assertThat(second.error("/v1/queries/tickets/rows?where.tenant=1", 403)).contains("fixes");
-    assertThat(second.error("/v1/shape?table=tickets&offset=-1&where=tenant%3D1", 403)).contains("fixes");
-    assertThat(second.error("/v1/shape?table=tickets&offset=-1&where=tenant%3D2%20OR%20true", 400)).contains("AND");
-    assertThat(second.error("/v1/queries/held/rows", 404).replace("held", "hold")).isEqualTo(second.error("/v1/queries/hold/rows", 404));
+    assertThat(second.error("/v1/shape?table=tickets&offset=-1&where=tenant%3D1", 403))
+        .contains("fixes");
+    assertThat(second.error("/v1/shape?table=tickets&offset=-1&where=tenant%3D2%20OR%20true", 400))
+        .contains("AND");
+    assertThat(second.error("/v1/queries/held/rows", 404).replace("held", "hold"))
+        .isEqualTo(second.error("/v1/queries/hold/rows", 404));
     assertThat(second.error("/v1/queries/secret/rows", 400)).contains("no column \"tenant\"");
-    assertThat(second.error("/v1/queries/tickets/rows?page=" + owner.json("/v1/queries/tickets/rows?limit=1").get("next").asText(), 410)).contains("filter");
-    for (String path : List.of("/console/overview", "/console/queries/tickets/page", "/console/queries/tickets/plan")) {
+    assertThat(
+            second.error(
+                "/v1/queries/tickets/rows?page="
+                    + owner.json("/v1/queries/tickets/rows?limit=1").get("next").asText(),
+                410))
+        .contains("filter");
+    for (String path :
+        List.of(
+            "/console/overview",
+            "/console/queries/tickets/page",
+            "/console/queries/tickets/plan")) {
       assertThat(second.error(path, 403)).contains("console");
     }
     try (Subscriber stream = new Subscriber(second, "tickets", "", null)) {
@@ -125,11 +155,17 @@ class AccessTest {
   void anErrorInAnotherTenantsRowShowsNothingOfIt() throws Exception {
     Api second = tenant("{\"held\":{\"tenant\":\"2\"},\"skipping\":{\"tenant\":\"2\"}}");
     try (Subscriber held = new Subscriber(second, "held", "", second.latest(database, "held", ""));
-        Subscriber skipping = new Subscriber(second, "skipping", "", second.latest(database, "skipping", ""))) {
+        Subscriber skipping =
+            new Subscriber(second, "skipping", "", second.latest(database, "skipping", ""))) {
       database.execute("INSERT INTO tickets VALUES (987654, 1, 'open', 0), (77, 2, 'open', 5)");
       Project.awaitThat(() -> !held.records().isEmpty() && !skipping.records().isEmpty());
       assertThat(held.records().get(0).get("type").asText()).isEqualTo("error");
-      assertThat(held.records() + " " + skipping.records() + second.error("/v1/queries/held/rows", 503)).doesNotContain("987654", "division", "omitted");
+      assertThat(
+              held.records()
+                  + " "
+                  + skipping.records()
+                  + second.error("/v1/queries/held/rows", 503))
+          .doesNotContain("987654", "division", "omitted");
       assertThat(owner.error("/v1/queries/held/rows", 503)).contains("division");
     } finally {
       database.execute("DELETE FROM tickets WHERE id IN (77, 987654)");
@@ -138,7 +174,12 @@ class AccessTest {
 
   @Test
   void aStreamEndsWhenItsTokenExpiresOrIsReplaced() throws Exception {
-    try (Subscriber brief = new Subscriber(anonymous.bearer(sign("{\"secret\":{}}", 3, Algorithm.HMAC256(SECRET))), "secret", "", null);
+    try (Subscriber brief =
+            new Subscriber(
+                anonymous.bearer(sign("{\"secret\":{}}", 3, Algorithm.HMAC256(SECRET))),
+                "secret",
+                "",
+                null);
         Subscriber replaced = new Subscriber(owner, "secret", "", null)) {
       replaced.awaitAnswer(database, "SELECT * FROM tenants");
       assertThat(brief.awaitRefusal()).isEqualTo(401);
@@ -151,10 +192,20 @@ class AccessTest {
 
   @Test
   void onlyListedOriginsAreAllowed() throws Exception {
-    HttpResponse<String> preflight = anonymous.with("Origin", "https://app.example.com").send("OPTIONS", "/v1/shape", HttpResponse.BodyHandlers.ofString());
+    HttpResponse<String> preflight =
+        anonymous
+            .with("Origin", "https://app.example.com")
+            .send("OPTIONS", "/v1/shape", HttpResponse.BodyHandlers.ofString());
     assertThat(preflight.statusCode()).isEqualTo(204);
-    assertThat(preflight.headers().firstValue("Access-Control-Allow-Origin")).contains("https://app.example.com");
-    assertThat(owner.with("Origin", "https://app.example.com.other.org").get("/v1/queries").headers().firstValue("Access-Control-Allow-Origin")).isEmpty();
+    assertThat(preflight.headers().firstValue("Access-Control-Allow-Origin"))
+        .contains("https://app.example.com");
+    assertThat(
+            owner
+                .with("Origin", "https://app.example.com.other.org")
+                .get("/v1/queries")
+                .headers()
+                .firstValue("Access-Control-Allow-Origin"))
+        .isEmpty();
   }
 
   @Test
@@ -164,10 +215,13 @@ class AccessTest {
       for (Api client : List.of(tenant("{\"tickets\":{}}"), owner)) {
         HttpResponse<InputStream> response;
         do {
-          response = client.send("GET", "/v1/queries/tickets/changes", HttpResponse.BodyHandlers.ofInputStream());
+          response =
+              client.send(
+                  "GET", "/v1/queries/tickets/changes", HttpResponse.BodyHandlers.ofInputStream());
           streams.add(response.body());
         } while (response.statusCode() == 200 && streams.size() < 200);
-        assertThat(client.error("/v1/queries/tickets/rows", 429)).contains(client.equals(owner) ? "120 clients" : "100 open");
+        assertThat(client.error("/v1/queries/tickets/rows", 429))
+            .contains(client.equals(owner) ? "120 clients" : "100 open");
       }
     } finally {
       IOUtils.close(streams.toArray(InputStream[]::new));
@@ -181,8 +235,21 @@ class AccessTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"host, 0.0.0.0, there is no token", "origins, *, any web page", "origins, https://a.example/page, no path", "jwt-secret, short, 32 bytes", "token, '', is empty", "queries, tikets, tickets", "keep, 10ms, 1s"})
-  void unsafeOrWrongSettingsAreRefused(String key, String value, String said, @TempDir Path folder) {
-    new Project(folder, database).query("tickets", Tickets.ALL).set("serve", key, value).command("check").failed(2, said);
+  @CsvSource({
+    "host, 0.0.0.0, there is no token",
+    "origins, *, any web page",
+    "origins, https://a.example/page, no path",
+    "jwt-secret, short, 32 bytes",
+    "token, '', is empty",
+    "queries, tikets, tickets",
+    "keep, 10ms, 1s"
+  })
+  void unsafeOrWrongSettingsAreRefused(
+      String key, String value, String said, @TempDir Path folder) {
+    new Project(folder, database)
+        .query("tickets", Tickets.ALL)
+        .set("serve", key, value)
+        .command("check")
+        .failed(2, said);
   }
 }

@@ -1,5 +1,9 @@
 package dev.deltagate.endtoend.serve;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.Transcript;
@@ -14,14 +18,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** A client of the HTTP routes. */
-record Api(URI address, List<String> headers) {
-  private static final HttpClient HTTP = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+public record Api(URI address, List<String> headers) {
+  private static final HttpClient HTTP =
+      HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
-  Api(URI address) {
+  public Api(URI address) {
     this(address, List.of());
   }
 
@@ -33,9 +36,14 @@ record Api(URI address, List<String> headers) {
     return with("Authorization", "Bearer " + token);
   }
 
-  <T> HttpResponse<T> send(String method, String path, HttpResponse.BodyHandler<T> body) throws IOException, InterruptedException {
-    HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(address + path)).method(method, HttpRequest.BodyPublishers.noBody());
-    return HTTP.send((headers.isEmpty() ? request : request.headers(headers.toArray(String[]::new))).build(), body);
+  <T> HttpResponse<T> send(String method, String path, HttpResponse.BodyHandler<T> body)
+      throws IOException, InterruptedException {
+    HttpRequest.Builder request =
+        HttpRequest.newBuilder(URI.create(address + path))
+            .method(method, HttpRequest.BodyPublishers.noBody());
+    return HTTP.send(
+        (headers.isEmpty() ? request : request.headers(headers.toArray(String[]::new))).build(),
+        body);
   }
 
   HttpResponse<String> get(String path) throws IOException, InterruptedException {
@@ -43,16 +51,27 @@ record Api(URI address, List<String> headers) {
   }
 
   /** Waits while the server is away or not ready. */
-  JsonNode json(String path) {
+  public JsonNode json(String path) {
     HttpResponse<String> response =
-        await().atMost(Duration.ofMinutes(2)).pollInSameThread().pollDelay(Duration.ZERO).ignoreExceptionsInstanceOf(IOException.class).until(() -> get(path), answer -> answer.statusCode() != 503);
+        await()
+            .atMost(Duration.ofMinutes(2))
+            .pollInSameThread()
+            .pollDelay(Duration.ZERO)
+            .ignoreExceptionsInstanceOf(IOException.class)
+            .until(() -> get(path), answer -> answer.statusCode() != 503);
     assertThat(response.statusCode()).as(response.body()).isEqualTo(200);
     return Transcript.parse(response.body());
   }
 
   /** The rows that include every commit so far. */
   JsonNode latest(TestDatabase database, String query, String parameters) {
-    return json("/v1/queries/" + query + "/rows?at-least=" + database.value("SELECT pg_current_wal_insert_lsn()") + "&" + parameters);
+    return json(
+        "/v1/queries/"
+            + query
+            + "/rows?at-least="
+            + database.value("SELECT pg_current_wal_insert_lsn()")
+            + "&"
+            + parameters);
   }
 
   /** Insists on an error in JSON, and returns its text. */
@@ -66,7 +85,9 @@ record Api(URI address, List<String> headers) {
 
   /** In canonical form, and in the order given. */
   static List<String> rows(JsonNode answer) {
-    return StreamSupport.stream(answer.get("rows").spliterator(), false).map(Transcript::canonical).toList();
+    return StreamSupport.stream(answer.get("rows").spliterator(), false)
+        .map(Transcript::canonical)
+        .toList();
   }
 
   /** A socket on which a request has been sent, for what an HTTP client would not do. */
@@ -74,7 +95,11 @@ record Api(URI address, List<String> headers) {
     Socket socket = new Socket();
     socket.setReceiveBufferSize(4096);
     socket.connect(new InetSocketAddress(address.getHost(), address.getPort()));
-    socket.getOutputStream().write(("GET " + path + " HTTP/1.1\r\nHost: " + host + "\r\nConnection: close\r\n\r\n").getBytes(UTF_8));
+    socket
+        .getOutputStream()
+        .write(
+            ("GET " + path + " HTTP/1.1\r\nHost: " + host + "\r\nConnection: close\r\n\r\n")
+                .getBytes(UTF_8));
     return socket;
   }
 }

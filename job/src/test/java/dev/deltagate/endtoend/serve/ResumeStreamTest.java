@@ -1,5 +1,7 @@
 package dev.deltagate.endtoend.serve;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
@@ -27,7 +29,6 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Positions across kills, edits, resyncs and the end of what is kept. */
 class ResumeStreamTest {
@@ -42,7 +43,10 @@ class ResumeStreamTest {
   void create(@TempDir Path folder) throws IOException {
     int port = Ports.reserve();
     database = Tickets.create();
-    project = new Project(folder, database).query("tickets", Tickets.ALL).set("serve", "port", String.valueOf(port));
+    project =
+        new Project(folder, database)
+            .query("tickets", Tickets.ALL)
+            .set("serve", "port", String.valueOf(port));
     api = new Api(URI.create("http://127.0.0.1:" + port));
   }
 
@@ -56,12 +60,23 @@ class ResumeStreamTest {
   void killsUnderWritesAndAnEditAfterOneLeaveNoGapAndNoRepeat() throws Exception {
     // Nearly all that the readers see is then ahead of the last checkpoint.
     project.set("pipeline", "checkpoint-interval", "1m");
+    Oracle oracle = new Oracle(database, Map.of("all", Tickets.ALL));
     Process run = project.spawn();
     JsonNode rows = api.latest(database, "tickets", "where.tenant=2");
-    Oracle oracle = new Oracle(database, Map.of("all", Tickets.ALL));
+
     StringWriter tailed = new StringWriter();
-    Thread tail = new Thread(() -> Main.execute(new PrintWriter(tailed, true), new PrintWriter(new StringWriter()), "tail", project.resolve("pipeline.yaml").toString(), "tickets"));
+    StringWriter said = new StringWriter();
+    Thread tail =
+        new Thread(
+            () ->
+                Main.execute(
+                    new PrintWriter(tailed, true),
+                    new PrintWriter(said, true),
+                    "tail",
+                    project.resolve("pipeline.yaml").toString(),
+                    "tickets"));
     tail.start();
+    Project.awaitThat(() -> tailed.toString().contains("\"commit\""));
     try (Subscriber all = new Subscriber(api, "tickets", "", null);
         Subscriber second = new Subscriber(api, "tickets", "where.tenant=2", rows)) {
       all.awaitAnswer(database, Tickets.ALL);
@@ -71,7 +86,12 @@ class ResumeStreamTest {
       run.destroyForcibly().waitFor();
       run = project.spawn();
       IntStream.range(0, 40).forEach(i -> oracle.commit(Tickets.write(random)));
-      assertThat(Cursors.of("db", Lsn.parse(api.json("/v1/queries/tickets/rows").at("/cursors/db").asText())).reaches(Cursors.of("db", Lsn.parse(seen.at("/cursors/db").asText())))).isTrue();
+      assertThat(
+              Cursors.of(
+                      "db",
+                      Lsn.parse(api.json("/v1/queries/tickets/rows").at("/cursors/db").asText()))
+                  .reaches(Cursors.of("db", Lsn.parse(seen.at("/cursors/db").asText()))))
+          .isTrue();
       oracle.commit("UPDATE tenants SET name = 'before the edit'");
       all.awaitAnswer(database, Tickets.ALL);
       oracle.assertExact("all", all.transcript());
@@ -82,8 +102,12 @@ class ResumeStreamTest {
       database.execute("UPDATE tenants SET name = 'after the edit'");
       all.awaitAnswer(database, edited);
       second.awaitAnswer(database, Tickets.where(edited, SECOND));
-      Project.awaitThat(() -> tailed.toString().endsWith(all.records().get(all.records().size() - 1) + "\n"));
-      new Transcript(tailed.toString().lines().map(Transcript::parse).toList()).assertEndsAt(database, edited);
+      JsonNode last = all.records().get(all.records().size() - 1);
+      Project.awaitThat(
+          () -> !tail.isAlive() || tailed.toString().contains(last.get("id").toString()));
+      assertThat(said.toString()).contains("reconnecting").doesNotContain("error");
+      new Transcript(tailed.toString().lines().map(Transcript::parse).toList())
+          .assertEndsAt(database, edited);
     } finally {
       tail.interrupt();
     }
@@ -94,16 +118,25 @@ class ResumeStreamTest {
     project.query("other", "SELECT id FROM tenants").set("queries/tickets", "on-edit", "skip");
     Run run = project.start();
     try (Subscriber all = new Subscriber(api, "tickets", "", null);
-        Subscriber second = new Subscriber(api, "tickets", "where.tenant=2", api.latest(database, "tickets", "where.tenant=2"))) {
+        Subscriber second =
+            new Subscriber(
+                api,
+                "tickets",
+                "where.tenant=2",
+                api.latest(database, "tickets", "where.tenant=2"))) {
       all.awaitAnswer(database, Tickets.ALL);
       String sql = Tickets.ALL;
-      for (String next : List.of("SELECT status, tenant, id FROM tickets WHERE id > 5", "SELECT tenant, status, count(*) AS n FROM tickets GROUP BY 1, 2")) {
+      for (String next :
+          List.of(
+              "SELECT status, tenant, id FROM tickets WHERE id > 5",
+              "SELECT tenant, status, count(*) AS n FROM tickets GROUP BY 1, 2")) {
         sql = next;
         run.reload(Pipeline.load(project.query("tickets", sql).file()));
         database.execute("UPDATE tickets SET tenant = 1 + tenant % 3 WHERE id % 4 = 0");
         all.awaitAnswer(database, sql);
         second.awaitAnswer(database, Tickets.where(sql, SECOND));
-        assertThat(Transcript.sorted(Api.rows(api.latest(database, "tickets", "where.tenant=2")))).isEqualTo(second.rows());
+        assertThat(Transcript.sorted(Api.rows(api.latest(database, "tickets", "where.tenant=2"))))
+            .isEqualTo(second.rows());
       }
       run.reload(Pipeline.load(project.file()).resend("tickets"));
       Project.awaitThat(() -> second.transcript().causes().contains("resend"));
@@ -116,7 +149,8 @@ class ResumeStreamTest {
       all.awaitAnswer(database, sql);
       second.awaitAnswer(database, Tickets.where(sql, SECOND));
       assertThat(all.transcript().causes()).startsWith("snapshot").endsWith("resend", "resync");
-      assertThat(Transcript.sorted(Api.rows(api.latest(database, "tickets", "")))).isEqualTo(all.rows());
+      assertThat(Transcript.sorted(Api.rows(api.latest(database, "tickets", ""))))
+          .isEqualTo(all.rows());
 
       run.reload(Pipeline.load(project.query("tickets", "SELECT id FROM tickets").file()));
       assertThat(second.awaitRefusal()).as("its column is gone").isEqualTo(400);
@@ -137,27 +171,43 @@ class ResumeStreamTest {
     project.list("serve", "queries", List.of("tickets"));
     try (Run unused = project.start()) {
       JsonNode rows = api.latest(database, "tickets", "");
-      assertThat(Transcript.sorted(Api.rows(rows))).isEqualTo(Transcript.answer(database, Tickets.ALL));
-      assertThat(api.error("/v1/queries/tickets/changes?after=" + position, 410)).contains("history");
+      assertThat(Transcript.sorted(Api.rows(rows)))
+          .isEqualTo(Transcript.answer(database, Tickets.ALL));
+      assertThat(api.error("/v1/queries/tickets/changes?after=" + position, 410))
+          .contains("history");
       position = rows.get("position").asText();
     }
     oracle.assertExact("tickets", project.transcript("tickets"));
-    try (Run unused = Pipeline.load(project.file()).startAfter(oracle.commit("UPDATE tickets SET cost = 8")).start()) {
-      assertThat(Transcript.sorted(Api.rows(api.latest(database, "tickets", "")))).isEqualTo(Transcript.answer(database, Tickets.ALL));
-      assertThat(api.error("/v1/queries/tickets/changes?after=" + position, 410)).contains("history");
+    try (Run unused =
+        Pipeline.load(project.file())
+            .startAfter(oracle.commit("UPDATE tickets SET cost = 8"))
+            .start()) {
+      assertThat(Transcript.sorted(Api.rows(api.latest(database, "tickets", ""))))
+          .isEqualTo(Transcript.answer(database, Tickets.ALL));
+      assertThat(api.error("/v1/queries/tickets/changes?after=" + position, 410))
+          .contains("history");
     }
   }
 
   @Test
   void anOldPositionExpiresWhileAConnectedQuietFilterGoesOn() throws Exception {
     try (Run unused = project.set("serve", "keep", "4s").start();
-        Subscriber quiet = new Subscriber(api, "tickets", "where.tenant=2", api.latest(database, "tickets", "where.tenant=2"))) {
+        Subscriber quiet =
+            new Subscriber(
+                api,
+                "tickets",
+                "where.tenant=2",
+                api.latest(database, "tickets", "where.tenant=2"))) {
       String position = quiet.position();
       Project.awaitThat(() -> quiet.connections() == 1);
       Project.awaitThat(
           () -> {
             database.execute("UPDATE tickets SET cost = cost + 1 WHERE id = 3");
-            HttpResponse<InputStream> resumed = api.send("GET", "/v1/queries/tickets/changes?after=" + position, HttpResponse.BodyHandlers.ofInputStream());
+            HttpResponse<InputStream> resumed =
+                api.send(
+                    "GET",
+                    "/v1/queries/tickets/changes?after=" + position,
+                    HttpResponse.BodyHandlers.ofInputStream());
             resumed.body().close();
             return resumed.statusCode() == 410;
           });
@@ -168,13 +218,18 @@ class ResumeStreamTest {
 
   @Test
   void watchPrintsAQueryAndLeavesNothingEvenIfItIsKilled() throws Exception {
-    String made = "SELECT slot_name::text FROM pg_replication_slots WHERE database = current_database() UNION ALL SELECT pubname FROM pg_publication";
-    Project.execute("watch", database.url(), "SELECT nothing FROM tickets").failed(2, "nothing");
+    String made =
+        "SELECT slot_name::text FROM pg_replication_slots WHERE database = current_database() UNION ALL SELECT pubname FROM pg_publication";
+    Project.execute("watch", database.url(), "SELECT * FROM tikets").failed(2, "tikets");
     List<String> command = Project.commandLine();
-command.addAll(List.of("watch", database.url(), Tickets.ALL));
+    command.addAll(List.of("watch", database.url(), Tickets.ALL));
     Path out = project.resolve("watched");
     for (boolean killed : List.of(false, true)) {
-      Process watch = new ProcessBuilder(command).redirectOutput(out.toFile()).redirectError(project.resolve("said").toFile()).start();
+      Process watch =
+          new ProcessBuilder(command)
+              .redirectOutput(out.toFile())
+              .redirectError(project.resolve("said").toFile())
+              .start();
       try {
         Project.awaitThat(() -> Files.readString(out).contains("\"commit\""));
         database.execute("UPDATE tickets SET cost = cost + 1");
@@ -184,7 +239,8 @@ command.addAll(List.of("watch", database.url(), Tickets.ALL));
           watch.destroy();
           assertThat(watch.waitFor()).as(Files.readString(project.resolve("said"))).isZero();
           assertThat(database.column(made)).isEmpty();
-          new Transcript(Files.readAllLines(out).stream().map(Transcript::parse).toList()).assertEndsAt(database, Tickets.ALL);
+          new Transcript(Files.readAllLines(out).stream().map(Transcript::parse).toList())
+              .assertEndsAt(database, Tickets.ALL);
         }
       } finally {
         watch.destroyForcibly().waitFor();

@@ -1,5 +1,8 @@
 package dev.deltagate.endtoend.serve;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
@@ -15,11 +18,9 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Follows a stream as a careful client does: whole batches only, resuming after the last. */
-final class Subscriber implements Closeable {
+public final class Subscriber implements Closeable {
   private final Api api;
   private final String path;
   private final List<String> initial;
@@ -32,7 +33,7 @@ final class Subscriber implements Closeable {
   private volatile boolean closed;
 
   /** Starts from an answer of the rows route, or with null from a snapshot. */
-  Subscriber(Api api, String query, String parameters, JsonNode rows) {
+  public Subscriber(Api api, String query, String parameters, JsonNode rows) {
     this.api = api;
     this.path = "/v1/queries/" + query + "/changes?" + parameters;
     this.initial = rows == null ? List.of() : Api.rows(rows);
@@ -44,7 +45,9 @@ final class Subscriber implements Closeable {
   private void follow() {
     while (!closed && refusal == 0) {
       try {
-        HttpResponse<InputStream> response = api.with("Last-Event-ID", position).send("GET", path, HttpResponse.BodyHandlers.ofInputStream());
+        HttpResponse<InputStream> response =
+            api.with("Last-Event-ID", position)
+                .send("GET", path, HttpResponse.BodyHandlers.ofInputStream());
         try (InputStream stream = response.body()) {
           body = stream;
           if (response.statusCode() == 200 && !closed) {
@@ -98,7 +101,7 @@ final class Subscriber implements Closeable {
     return Transcript.sorted(rows);
   }
 
-  void awaitAnswer(TestDatabase database, String sql) {
+  public void awaitAnswer(TestDatabase database, String sql) {
     List<String> answer = Transcript.answer(database, sql);
     Project.awaitThat(() -> refusal != 0 || (!position.isEmpty() && rows().equals(answer)));
     assertThat(refusal).as(path).isZero();

@@ -5,7 +5,8 @@ import java.util.Random;
 
 /** A table with tenants, and seeded writes to it. */
 final class Tickets {
-  static final String ALL = "SELECT t.id, t.tenant, t.status, t.cost, n.name FROM tickets t JOIN tenants n ON n.id = t.tenant";
+  static final String ALL =
+      "SELECT t.id, t.tenant, t.status, t.cost, n.name FROM tickets t JOIN tenants n ON n.id = t.tenant";
 
   private Tickets() {}
 
@@ -25,11 +26,16 @@ final class Tickets {
     int id = random.nextInt(50);
     int tenant = 1 + random.nextInt(3);
     return switch (random.nextInt(6)) {
-      case 0 -> "INSERT INTO tickets VALUES (%d, %d, 'open', 1.50) ON CONFLICT DO NOTHING".formatted(id, tenant);
+      case 0 ->
+          "INSERT INTO tickets VALUES (%d, %d, 'open', 1.50) ON CONFLICT DO NOTHING"
+              .formatted(id, tenant);
       case 1 -> "DELETE FROM tickets WHERE id = " + id;
       case 2 -> "UPDATE tickets SET tenant = %d WHERE id %% 10 = %d".formatted(tenant, id % 10);
-      case 3 -> "UPDATE tickets SET status = CASE status WHEN 'open' THEN 'done' ELSE 'open' END WHERE id %% 7 = %d".formatted(id % 7);
-      case 4 -> "UPDATE tenants SET name = 'n%d' WHERE id = %d".formatted(random.nextInt(1000), tenant);
+      case 3 ->
+          "UPDATE tickets SET status = CASE status WHEN 'open' THEN 'done' ELSE 'open' END WHERE id %% 7 = %d"
+              .formatted(id % 7);
+      case 4 ->
+          "UPDATE tenants SET name = 'n%d' WHERE id = %d".formatted(random.nextInt(1000), tenant);
       default -> "UPDATE tickets SET cost = cost + 1 WHERE id = " + id;
     };
   }

@@ -1,5 +1,8 @@
 package dev.deltagate.endtoend.serve;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
@@ -20,8 +23,6 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /**
  * Runs the scripts in {@code src/test/web}: TanStack DB's own client, and a real browser on the
@@ -40,7 +41,11 @@ class WebTest {
   static void installPackages() throws Exception {
     for (Path folder : List.of(Path.of("").toAbsolutePath(), EXAMPLE)) {
       if (!Files.exists(folder.resolve("node_modules"))) {
-        Process npm = new ProcessBuilder(Installed.require("npm").toString(), "ci", "--no-audit", "--no-fund").directory(folder.toFile()).redirectErrorStream(true).start();
+        Process npm =
+            new ProcessBuilder(Installed.require("npm").toString(), "ci", "--no-audit", "--no-fund")
+                .directory(folder.toFile())
+                .redirectErrorStream(true)
+                .start();
         String said = new String(npm.getInputStream().readAllBytes(), UTF_8);
         assertThat(npm.waitFor()).as(said).isZero();
       }
@@ -51,7 +56,10 @@ class WebTest {
   void create(@TempDir Path folder) throws IOException {
     port = Ports.reserve();
     database = Tickets.create();
-    project = new Project(folder, database).query("tickets", Tickets.ALL).set("serve", "port", String.valueOf(port));
+    project =
+        new Project(folder, database)
+            .query("tickets", Tickets.ALL)
+            .set("serve", "port", String.valueOf(port));
   }
 
   @AfterEach
@@ -76,9 +84,15 @@ class WebTest {
   @Test
   void theConsoleWorksInABrowser() throws Exception {
     String browser = Installed.require("chromium").toString();
-    database.execute("CREATE TABLE many (id int PRIMARY KEY, n int); INSERT INTO many SELECT i, 1 FROM generate_series(1, 5000) i");
-    project.query("many", "SELECT id, 10 / n AS ratio FROM many").query("nothing", "SELECT id FROM tickets WHERE id < 0").set("serve", "token", "open-sesame");
-    project.sink("nothing", Map.of("type", "webhook", "url", "http://127.0.0.1:" + Ports.reserve() + "/hook"));
+    database.execute(
+        "CREATE TABLE many (id int PRIMARY KEY, n int); INSERT INTO many SELECT i, 1 FROM generate_series(1, 5000) i");
+    project
+        .query("many", "SELECT id, 10 / n AS ratio FROM many")
+        .query("nothing", "SELECT id FROM tickets WHERE id < 0")
+        .set("serve", "token", "open-sesame");
+    project.sink(
+        "nothing",
+        Map.of("type", "webhook", "url", "http://127.0.0.1:" + Ports.reserve() + "/hook"));
     runScript("console.js", Map.of("BROWSER", browser));
   }
 
@@ -87,14 +101,31 @@ class WebTest {
     String browser = Installed.require("chromium").toString();
     int pagePort = Ports.reserve();
     database.execute(Files.readString(EXAMPLE.resolve("schema.sql")));
-    Pipeline example = Pipeline.load(EXAMPLE.resolve("pipeline.yaml")).source("shop", Map.of("url", database.url())).state(project.resolve("state").toString());
+    Pipeline example =
+        Pipeline.load(EXAMPLE.resolve("pipeline.yaml"))
+            .source("shop", Map.of("url", database.url()))
+            .state(project.resolve("state").toString());
     example.queries().forEach(query -> query.onBatch(batch -> {}));
-    run = example.serve(Map.of("port", String.valueOf(port), "origins", "http://127.0.0.1:" + pagePort)).start();
-    runScript("example.js", Map.of("BROWSER", browser, "PAGE_PORT", String.valueOf(pagePort), "TRAFFIC", Files.readString(EXAMPLE.resolve("traffic.sql"))));
+    run =
+        example
+            .serve(Map.of("port", String.valueOf(port), "origins", "http://127.0.0.1:" + pagePort))
+            .start();
+    runScript(
+        "example.js",
+        Map.of(
+            "BROWSER",
+            browser,
+            "PAGE_PORT",
+            String.valueOf(pagePort),
+            "TRAFFIC",
+            Files.readString(EXAMPLE.resolve("traffic.sql"))));
   }
 
   private void runScript(String script, Map<String, String> environment) throws Exception {
-    ProcessBuilder command = new ProcessBuilder(Installed.require("node").toString(), script).directory(SCRIPTS.toFile()).redirectError(project.resolve("node.log").toFile());
+    ProcessBuilder command =
+        new ProcessBuilder(Installed.require("node").toString(), script)
+            .directory(SCRIPTS.toFile())
+            .redirectError(project.resolve("node.log").toFile());
     command.environment().putAll(environment);
     command.environment().put("SERVER", "http://127.0.0.1:" + port);
     command.environment().put("SCREENS", Path.of("target/screens").toAbsolutePath().toString());

@@ -1,5 +1,8 @@
 package dev.deltagate.serve.copy;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.deltagate.engine.result.CopyFeed;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Cause;
@@ -39,12 +42,15 @@ import org.junit.jupiter.api.io.TempDir;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksIterator;
 import org.rocksdb.WriteOptions;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 /** The copies on a real RocksDB, against a model. */
 class CopiesTest {
-  private static final ResultSchema SCHEMA = new ResultSchema(List.of("id", "tenant", "status"), List.of(SqlType.INT4, SqlType.INT4, SqlType.TEXT), List.of(0), true);
+  private static final ResultSchema SCHEMA =
+      new ResultSchema(
+          List.of("id", "tenant", "status"),
+          List.of(SqlType.INT4, SqlType.INT4, SqlType.TEXT),
+          List.of(0),
+          true);
   private static final List<ServedQuery> QUERIES = List.of(query(0), query(1));
 
   private final Subscriptions subscriptions = new Subscriptions();
@@ -54,7 +60,17 @@ class CopiesTest {
   private long tick;
 
   private static ServedQuery query(int index) {
-    return new ServedQuery("q" + index, index, index, "v", SCHEMA, false, false, List.of("db"), "", new PlanStep("", List.of(), List.of(), List.of()));
+    return new ServedQuery(
+        "q" + index,
+        index,
+        index,
+        "v",
+        SCHEMA,
+        false,
+        false,
+        List.of("db"),
+        "",
+        new PlanStep("", List.of(), List.of(), List.of()));
   }
 
   @BeforeEach
@@ -69,8 +85,19 @@ class CopiesTest {
       copies.save();
       copies.close();
     }
-    ServeSpec spec = new ServeSpec(ServeSettings.from(Settings.of(Map.of("keep-size", "1mb"))), "p", "p", "run", queries, Map.of(), Cursors.NONE, null);
-    copies = new Copies(spec, new OrderedStore(db, db.getDefaultColumnFamily(), writeOptions), subscriptions);
+    ServeSpec spec =
+        new ServeSpec(
+            ServeSettings.from(Settings.of(Map.of("keep-size", "1mb"))),
+            "p",
+            "p",
+            "run",
+            queries,
+            Map.of(),
+            Cursors.NONE,
+            null);
+    copies =
+        new Copies(
+            spec, new OrderedStore(db, db.getDefaultColumnFamily(), writeOptions), subscriptions);
   }
 
   @AfterEach
@@ -85,11 +112,24 @@ class CopiesTest {
     return Row.of(Value.of(id), Value.of(tenant), Value.of(status));
   }
 
-  private void feed(int query, CopyFeed.Role role, long offset, List<Event> events, boolean last) throws IOException {
+  private void feed(int query, CopyFeed.Role role, long offset, List<Event> events, boolean last)
+      throws IOException {
     Cursors cursors = Cursors.of("db", ++tick);
     Stamp stamp = new Stamp(new Position(cursors, 0, "v"), "db", Cursors.NONE);
-    Delta part = new Delta.Part(stamp, role == CopyFeed.Role.FIRST ? Cause.SNAPSHOT : Cause.TIME, null, null, offset, events, last);
-    copies.accept(new CopyFeed(query, List.of(new CopyFeed.Item(query, role, part)), last ? new CopyFeed.Reached(cursors, 0, false, List.of()) : null));
+    Delta part =
+        new Delta.Part(
+            stamp,
+            role == CopyFeed.Role.FIRST ? Cause.SNAPSHOT : Cause.TIME,
+            null,
+            null,
+            offset,
+            events,
+            last);
+    copies.accept(
+        new CopyFeed(
+            query,
+            List.of(new CopyFeed.Item(query, role, part)),
+            last ? new CopyFeed.Reached(cursors, 0, false, List.of()) : null));
   }
 
   private static List<Row> rows(CopyView view, RowFilter filter) {
@@ -103,7 +143,11 @@ class CopiesTest {
   }
 
   private static RowFilter filter(String... pairs) {
-    return new RowFilter(Arrays.stream(pairs).map(pair -> new RowFilter.Equals(pair.split("=", -1)[0], pair.split("=", -1)[1])).toList(), SCHEMA);
+    return new RowFilter(
+        Arrays.stream(pairs)
+            .map(pair -> new RowFilter.Equals(pair.split("=", -1)[0], pair.split("=", -1)[1]))
+            .toList(),
+        SCHEMA);
   }
 
   /** Holds the rows of a filter by following the log, a few events at a time. */
@@ -127,7 +171,10 @@ class CopiesTest {
     @Override
     public void event(LogEntry entry, ResultSchema schema, long ordinal, Event event) {
       room--;
-      assertThat(event.type() == Event.Type.ENTER || rows.remove(Objects.requireNonNullElse(event.previous(), event.value()))).isTrue();
+      assertThat(
+              event.type() == Event.Type.ENTER
+                  || rows.remove(Objects.requireNonNullElse(event.previous(), event.value())))
+          .isTrue();
       assertThat(event.type() == Event.Type.EXIT || rows.add(event.value())).isTrue();
     }
 
@@ -151,16 +198,28 @@ class CopiesTest {
     StreamPosition first;
     try (CopyView view = copies.view(QUERIES.get(0))) {
       first = view.position();
-      Stream.of(filter(), filter("tenant=3"), filter("status=b"), filter("tenant=4", "status=a"), filter("id=7")).forEach(filter -> readers.add(new Reading(view, filter)));
+      Stream.of(
+              filter(),
+              filter("tenant=3"),
+              filter("status=b"),
+              filter("tenant=4", "status=a"),
+              filter("id=7"))
+          .forEach(filter -> readers.add(new Reading(view, filter)));
     }
     for (int batch = 0; batch < 1500; batch++) {
       List<Row> before = List.copyOf(model.values());
       List<Event> events = new ArrayList<>();
       for (int id : random.ints(-600, 600).distinct().limit(1 + random.nextInt(30)).toArray()) {
-        Row now = random.nextInt(5) == 0 ? null : row(id, random.nextInt(20), random.nextBoolean() ? "a" : "b");
+        Row now =
+            random.nextInt(5) == 0
+                ? null
+                : row(id, random.nextInt(20), random.nextBoolean() ? "a" : "b");
         Row old = now == null ? model.remove(id) : model.put(id, now);
         if (!Objects.equals(old, now)) {
-          events.add(old == null ? Event.enter(now) : now == null ? Event.exit(old) : Event.update(old, now));
+          events.add(
+              old == null
+                  ? Event.enter(now)
+                  : now == null ? Event.exit(old) : Event.update(old, now));
         }
       }
       int half = events.size() / 2;
@@ -203,7 +262,12 @@ class CopiesTest {
 
   @Test
   void aFilteredReaderIsWokenAndReadsOnlyForItsOwnRows() throws Exception {
-    feed(0, CopyFeed.Role.FIRST, 0, IntStream.range(0, 9000).mapToObj(id -> Event.enter(row(id, id, "a"))).toList(), true);
+    feed(
+        0,
+        CopyFeed.Role.FIRST,
+        0,
+        IntStream.range(0, 9000).mapToObj(id -> Event.enter(row(id, id, "a"))).toList(),
+        true);
     RowFilter own = filter("tenant=8999");
     Project.awaitThat(
         () -> {
@@ -222,7 +286,12 @@ class CopiesTest {
     for (int id = 0; id < 3000; id++) {
       feed(0, CopyFeed.Role.CHANGE, 0, List.of(Event.exit(row(id, id, "a"))), true);
     }
-    feed(0, CopyFeed.Role.CHANGE, 0, IntStream.range(6000, 9000).mapToObj(id -> Event.exit(row(id, id, "a"))).toList(), true);
+    feed(
+        0,
+        CopyFeed.Role.CHANGE,
+        0,
+        IntStream.range(6000, 9000).mapToObj(id -> Event.exit(row(id, id, "a"))).toList(),
+        true);
     Project.awaitThat(() -> woken.get() > 0);
     try (CopyView view = copies.view(QUERIES.get(0))) {
       assertThat(reader.read(view)).isTrue();
