@@ -21,4 +21,4 @@ pipeline: |
       sink: {type: kafka, bootstrap-servers: "kafka:9092", topic: open-orders}
   serve:
     host: 0.0.0.0
-    token: ${SERVE_TOKEN}
+    token: ${SERVE_TOKEN:-}

@@ -35,7 +35,7 @@ final class StreamClients implements AutoCloseable {
       sockets.add(socket);
       // In HTTP/1.0 the body is not cut into chunks.
       socket.write(UTF_8.encode("GET " + path + " HTTP/1.0\r\nHost: localhost\r\n\r\n"));
-      socket.configureBlocking(false).register(selector, SelectionKey.OP_READ, new StringBuilder());
+      socket.configureBlocking(false).register(selector, SelectionKey.OP_READ, "");
     }
     thread.start();
   }
@@ -49,9 +49,8 @@ final class StreamClients implements AutoCloseable {
           if (((SocketChannel) key.channel()).read(buffer.clear()) < 0) {
             throw new IOException("the server has closed a stream");
           }
-          takeLines(
-              ((StringBuilder) key.attachment()).append(UTF_8.decode(buffer.flip())),
-              Instant.now());
+          key.attach(
+              takeLines((String) key.attachment() + UTF_8.decode(buffer.flip()), Instant.now()));
         }
         selector.selectedKeys().clear();
       }
@@ -60,7 +59,8 @@ final class StreamClients implements AutoCloseable {
     }
   }
 
-  private void takeLines(StringBuilder text, Instant now) {
+  /** Returns the line that is not yet whole. */
+  private String takeLines(String text, Instant now) {
     int end = text.lastIndexOf("\n") + 1;
     for (int at = text.indexOf(COMMIT_TIME);
         at >= 0 && at < end;
@@ -74,7 +74,7 @@ final class StreamClients implements AutoCloseable {
                   .toNanos()
               / 1e6);
     }
-    text.delete(0, end);
+    return text.substring(end);
   }
 
   /** In milliseconds. It insists on exactly this many batches. */

@@ -21,7 +21,6 @@ import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -77,7 +76,7 @@ public final class Explain {
         List.of(outline(plan.root(), new IdentityHashMap<>())));
   }
 
-  private static Outline outline(Relation relation, Map<Relation, Step> shown) {
+  private static Outline outline(Relation relation, IdentityHashMap<Relation, Step> shown) {
     Step earlier = shown.get(relation);
     if (earlier != null) {
       return new Outline(
@@ -107,7 +106,7 @@ public final class Explain {
   }
 
   private static List<String> names(Relation relation) {
-    Map<Relation, Step> shown = new IdentityHashMap<>();
+    IdentityHashMap<Relation, Step> shown = new IdentityHashMap<>();
     var unused = outline(relation, shown);
     return requireNonNull(shown.get(relation)).names();
   }

@@ -1,6 +1,7 @@
 package dev.deltagate.serve.copy;
 
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -51,7 +52,7 @@ public final class Subscriptions implements AutoCloseable {
   }
 
   private void wake() {
-    for (Topic topic : pending) {
+    for (Topic topic : List.copyOf(pending)) {
       pending.remove(topic);
       readers.getOrDefault(topic, Set.of()).forEach(Runnable::run);
     }
