@@ -41,6 +41,7 @@ public final class EngineHarness {
   private Cursors startAfter = Cursors.NONE;
   private ResendRequest resend = ResendRequest.NONE;
   private final Map<String, Delta> emitted = new HashMap<>();
+  private boolean rewound;
   private int replayed;
   private InMemoryEngine machine;
 
@@ -103,13 +104,15 @@ public final class EngineHarness {
 
   /** Goes back to an older checkpoint, from which several sources may interleave otherwise. */
   public EngineHarness restore(Saved from) {
-    if (databases.size() > 1) {
-      emitted.clear();
-    }
+    rewound = databases.size() > 1;
     return resume(from);
   }
 
   private EngineHarness resume(Saved from) {
+    if (rewound) {
+      // The sinks' positions steer the order, and each later start finds other ones.
+      emitted.clear();
+    }
     saved = from;
     sent = new HashMap<>(from.sent);
     List<Cursors> waypoints =
