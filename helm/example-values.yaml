@@ -1,6 +1,7 @@
 image:
   repository: deltagate
-envFromSecrets: [shop-database, shop-serve-token]
+envFromSecrets: [shop-database]
+secretFiles: [shop-serve]
 storage:
   s3:
     uri: s3://example-bucket/deltagate/shop
@@ -21,4 +22,4 @@ pipeline: |
       sink: {type: kafka, bootstrap-servers: "kafka:9092", topic: open-orders}
   serve:
     host: 0.0.0.0
-    token: ${SERVE_TOKEN:-}
+    token-file: /etc/deltagate-secrets/shop-serve/token

@@ -13,7 +13,12 @@ import java.util.List;
  * @param indexes those that are complete
  */
 public record Head(
-    Generation generation, LogBounds log, long rows, long omitted, List<FilterIndex> indexes) {
+    Generation generation,
+    LogBounds log,
+    long rows,
+    long omitted,
+    long largestEventBytes,
+    List<FilterIndex> indexes) {
   /**
    * The rows and indexes since the whole result was last sent.
    *
@@ -50,7 +55,8 @@ public record Head(
     out.writeUnsigned(log.bytes)
         .writeUnsigned(log.broadcastAt)
         .writeUnsigned(rows)
-        .writeSigned(omitted);
+        .writeSigned(omitted)
+        .writeUnsigned(largestEventBytes);
     Codec.writeList(indexes, out, FilterIndex::write);
     return out.toArray();
   }
@@ -69,6 +75,7 @@ public record Head(
             StreamPosition.read(in), StreamPosition.read(in), in.readUnsigned(), in.readUnsigned()),
         in.readUnsigned(),
         in.readSigned(),
+        in.readUnsigned(),
         Codec.readList(in, FilterIndex::read));
   }
 }

@@ -31,6 +31,7 @@ final class ResultCopy {
   private CopyIndexes indexes;
   private long rows;
   private long omitted;
+  private long largestEventBytes;
   private final AtomicLong events = new AtomicLong();
   private boolean inWhole;
 
@@ -50,12 +51,14 @@ final class ResultCopy {
                     Head.LogBounds.NONE,
                     0,
                     -1,
+                    0,
                     List.of()));
     this.generation = head.generation();
     this.log = new CopyLog(store, keys, query.schema(), head.log());
     this.indexes = new CopyIndexes(store, keys, generation, head.indexes());
     this.rows = head.rows();
     this.omitted = head.omitted();
+    this.largestEventBytes = head.largestEventBytes();
     storeSchema();
   }
 
@@ -74,7 +77,7 @@ final class ResultCopy {
   }
 
   Head head() {
-    return new Head(generation, log.bounds(), rows, omitted, indexes.complete());
+    return new Head(generation, log.bounds(), rows, omitted, largestEventBytes, indexes.complete());
   }
 
   /** How many events it has taken since the job started. */
@@ -187,6 +190,7 @@ final class ResultCopy {
       Event event, Map<ByteBuffer, Long> counted, BiConsumer<byte[], byte @Nullable []> out) {
     Row before = event.type() == Event.Type.EXIT ? event.value() : event.previous();
     Row after = event.type() == Event.Type.EXIT ? null : event.value();
+    largestEventBytes = Math.max(largestEventBytes, event.sizeBytes());
     rows += (after == null ? 0 : 1) - (before == null ? 0 : 1);
     if (query.hasUniqueKeys()) {
       byte[] key = rowKeys.of(event.value());

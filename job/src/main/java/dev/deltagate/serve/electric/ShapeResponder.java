@@ -71,6 +71,13 @@ public final class ShapeResponder extends Responder implements LogScan.Visitor {
   }
 
   @Override
+  protected Next stepWithoutJob() {
+    // The next job may not have the position at which the round was to end.
+    round = null;
+    return super.stepWithoutJob();
+  }
+
+  @Override
   protected Next step(Site site, CopyView view, RowFilter filter) {
     if (messages == null || !messages.isFor(view.query())) {
       if (hasStarted()) {

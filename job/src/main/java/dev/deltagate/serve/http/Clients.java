@@ -16,6 +16,7 @@ public final class Clients implements AutoCloseable {
 
   private final Executor threads;
   private final Subscriptions subscriptions = new Subscriptions();
+  private final OutputBudget budget = new OutputBudget();
   private final PinnedPages pages = new PinnedPages();
   private final Set<Responder> open = ConcurrentHashMap.newKeySet();
   private final Map<String, Integer> byHolder = new HashMap<>();
@@ -54,6 +55,10 @@ public final class Clients implements AutoCloseable {
     return threads;
   }
 
+  OutputBudget budget() {
+    return budget;
+  }
+
   PinnedPages pages() {
     return pages;
   }
@@ -82,10 +87,13 @@ public final class Clients implements AutoCloseable {
     }
   }
 
-  /** Wakes the responders whose time has come. */
+  /** Wakes the responders whose time has come. If memory is short, it drops those that hold it. */
   public void tick() {
     long now = System.nanoTime();
     open.forEach(responder -> responder.wakeIfDue(now));
+    if (budget.isSpent()) {
+      open.forEach(responder -> responder.dropIfStalled(now));
+    }
     pages.expire(now);
   }
 

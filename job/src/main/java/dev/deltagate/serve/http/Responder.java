@@ -38,6 +38,8 @@ public abstract class Responder extends IteratingCallback {
   private static final int LONGEST_WAIT_SECONDS = 60;
   private static final Duration KEEP_ALIVE = Duration.ofSeconds(15);
   private static final Duration READINESS_POLL = Duration.ofMillis(50);
+  private static final Duration MEMORY_POLL = Duration.ofMillis(10);
+  private static final Duration LONGEST_STALL_WHEN_SHORT = Duration.ofSeconds(2);
   private static final Duration LONGEST_PIN = Duration.ofMinutes(10);
   private static final Logger LOG = LoggerFactory.getLogger(Responder.class);
 
@@ -56,12 +58,14 @@ public abstract class Responder extends IteratingCallback {
   private final Runnable waker = this::wake;
   private final AtomicBoolean queued = new AtomicBoolean();
   private ByteArrayOutputStream out = new ByteArrayOutputStream();
+  private ByteBuffer unsent = ByteBuffer.allocate(0);
+  private volatile boolean writing;
   private @Nullable RowFilter filter;
   private @Nullable Topic topic;
   private @Nullable CopyView pinned;
   private boolean started;
   private boolean ended;
-  private long writtenNanos = startNanos;
+  private volatile long writtenNanos = startNanos;
   private volatile long dueNanos = startNanos;
 
   protected Responder(Exchange exchange, String queryName, List<RowFilter.Equals> asked) {
@@ -131,8 +135,18 @@ public abstract class Responder extends IteratingCallback {
     }
   }
 
+  final void dropIfStalled(long nowNanos) {
+    if (writing && nowNanos - writtenNanos > LONGEST_STALL_WHEN_SHORT.toNanos()) {
+      exchange.request().getConnectionMetaData().getConnection().getEndPoint().close();
+    }
+  }
+
   @Override
   protected final Action process() throws IOException {
+    if (unsent.hasRemaining()) {
+      return writeSlice();
+    }
+    holdUnsent(ByteBuffer.allocate(0));
     while (!ended) {
       Next next;
       try {
@@ -149,16 +163,30 @@ public abstract class Responder extends IteratingCallback {
       }
       ended = next == Next.END;
       if (ended || (started && (out.size() > 0 || !exchange.response().isCommitted()))) {
-        ByteBuffer bytes = ByteBuffer.wrap(out.toByteArray());
+        holdUnsent(ByteBuffer.wrap(out.toByteArray()));
         out = new ByteArrayOutputStream();
         writtenNanos = System.nanoTime();
-        exchange.response().write(ended, bytes, this);
-        return Action.SCHEDULED;
+        return writeSlice();
       } else if (next == Next.WAIT) {
         return Action.IDLE;
       }
     }
     return Action.SUCCEEDED;
+  }
+
+  private void holdUnsent(ByteBuffer bytes) {
+    exchange.clients().budget().add((long) bytes.capacity() - unsent.capacity());
+    unsent = bytes;
+    writing = bytes.hasRemaining();
+  }
+
+  /** The JVM would copy a whole large buffer off the heap, and keep that copy for each thread. */
+  private Action writeSlice() {
+    ByteBuffer slice =
+        unsent.slice(unsent.position(), Math.min(unsent.remaining(), 4 * CHUNK_BYTES));
+    unsent.position(unsent.position() + slice.remaining());
+    exchange.response().write(ended && !unsent.hasRemaining(), slice, this);
+    return Action.SCHEDULED;
   }
 
   private Next takeStep() throws IOException {
@@ -176,7 +204,15 @@ public abstract class Responder extends IteratingCallback {
       return stepWithoutJob();
     }
     try (CopyView view = copies.get().view(query)) {
-      return step(site, view, filter(query));
+      OutputBudget budget = exchange.clients().budget();
+      if (!budget.tryEnter(view)) {
+        return pause(MEMORY_POLL);
+      }
+      try {
+        return step(site, view, filter(query));
+      } finally {
+        budget.leave(view);
+      }
     } catch (StoreClosedException e) {
       if (pinned != null || out.size() > 0) {
         throw HttpError.restarting();
@@ -322,6 +358,7 @@ public abstract class Responder extends IteratingCallback {
   protected final void onCompleted(@Nullable Throwable failure) {
     unsubscribe();
     pin(null);
+    holdUnsent(ByteBuffer.allocate(0));
     exchange.clients().remove(this, exchange.grant());
     if (failure == null) {
       exchange.callback().succeeded();

@@ -3,6 +3,7 @@ package dev.deltagate.endtoend.deployment;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.api.Run;
 import dev.deltagate.endtoend.serve.Api;
 import dev.deltagate.endtoend.serve.Subscriber;
@@ -81,10 +82,12 @@ class ClusterIT {
     int port = Ports.reserve();
     project.set("serve", "port", String.valueOf(port));
     Api api = new Api(URI.create("http://127.0.0.1:" + port));
+    JsonNode served;
     Subscriber reader = new Subscriber(api, "joined", "", null);
     try (Run run = project.start()) {
       reader.awaitAnswer(database, Library.QUERIES.get("joined"));
       project.awaitBatches("joined", 1);
+      served = api.json("/v1/queries/joined/rows");
       savepoint = run.savepoint();
     }
     try (FlinkProcesses session = new FlinkProcesses(project.resolve("session"), ENVIRONMENT)) {
@@ -136,6 +139,9 @@ class ClusterIT {
               "--fromSavepoint", savepoint, "run", project.file().toString(), "--parallelism", "3");
       Process worker = application.startTaskManager();
       writeUntilDelivered(application);
+      try (Subscriber resumed = new Subscriber(api, "joined", "", served)) {
+        resumed.awaitAnswer(database, Library.QUERIES.get("joined"));
+      }
       // The main method runs again, finds the slot and publication made, and resumes from the
       // state.
       Stream.of(first, worker).forEach(process -> process.destroyForcibly().onExit().join());
