@@ -86,6 +86,26 @@
         <artifactId>kafka-clients</artifactId>
         <version>4.2.0</version>
       </dependency>
+      <dependency>
+        <groupId>redis.clients</groupId>
+        <artifactId>jedis</artifactId>
+        <version>6.2.0</version>
+        <!-- These serve its JSON and search commands and its token logins, which the sink does not use. -->
+        <exclusions>
+          <exclusion>
+            <groupId>com.google.code.gson</groupId>
+            <artifactId>gson</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>org.json</groupId>
+            <artifactId>json</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>redis.clients.authentication</groupId>
+            <artifactId>redis-authx-core</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
       <!-- Its version is in the plans that order text under a locale, so a new one rebuilds them. -->
       <dependency>
         <groupId>com.ibm.icu</groupId>

@@ -82,6 +82,10 @@
       <artifactId>kafka-clients</artifactId>
     </dependency>
     <dependency>
+      <groupId>redis.clients</groupId>
+      <artifactId>jedis</artifactId>
+    </dependency>
+    <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
     </dependency>
@@ -445,6 +449,8 @@
                       <include>org.apache.kafka:*</include>
                       <include>org.postgresql:*</include>
                       <include>com.zaxxer:*</include>
+                  <include>redis.clients:jedis</include>
+                  <include>org.apache.commons:commons-pool2</include>
                       <include>com.fasterxml.jackson.*:*</include>
                       <include>com.google.guava:*</include>
                       <include>com.google.protobuf:*</include>

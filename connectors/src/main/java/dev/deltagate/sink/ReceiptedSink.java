@@ -64,7 +64,13 @@ public record ReceiptedSink(SendingSink sink, @Nullable Path file) implements Se
   @Override
   public Sender open(SinkQuery sinkQuery, String state, Retries retries)
       throws IOException, InterruptedException {
-    Sender inner = sink.open(sinkQuery, state, retries);
+    return open(sinkQuery, state, retries, DeadLetters.NONE);
+  }
+
+  @Override
+  public Sender open(SinkQuery sinkQuery, String state, Retries retries, DeadLetters deadLetters)
+      throws IOException, InterruptedException {
+    Sender inner = sink.open(sinkQuery, state, retries, deadLetters);
     return new Writer(
         sinkQuery,
         identity(),
@@ -116,6 +122,11 @@ public record ReceiptedSink(SendingSink sink, @Nullable Path file) implements Se
       if (!sent.isEmpty()) {
         inner.write(new Deltas(sent));
       }
+    }
+
+    @Override
+    public void redeliver(Delta.Part letter) throws IOException, InterruptedException {
+      inner.redeliver(letter);
     }
 
     /** The receipt once a batch or an error has been sent. */

@@ -1,7 +1,9 @@
 package dev.deltagate.sink;
 
+import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Position;
+import dev.deltagate.problem.DeltagateException;
 import java.io.Closeable;
 import java.io.IOException;
 
@@ -27,6 +29,23 @@ public interface Sender extends Closeable {
    */
   default boolean hasPassed(Position position) {
     return false;
+  }
+
+  /**
+   * Whether an interrupted attempt may have written newer rows than those this sender holds now.
+   * The spool then gives it more before it flushes.
+   */
+  default boolean isReplaying() {
+    return false;
+  }
+
+  /**
+   * For a {@link RejectingSink}: sends a dead letter's event, whatever the position, which stays as
+   * it is. A rejection is reported as any other. A flush follows.
+   */
+  default void redeliver(Delta.Part letter) throws IOException, InterruptedException {
+    throw DeltagateException.failed(
+        "this sink cannot send a dead letter again", "resend the query");
   }
 
   /** Ends a call that an interrupt does not end. This alone is called from another thread. */

@@ -18,6 +18,12 @@ public interface SendingSink extends SinkSpec {
   Sender open(SinkQuery sinkQuery, String state, Retries retries)
       throws IOException, InterruptedException;
 
+  /** As the other {@code open}. Only a {@link RejectingSink} has any use for dead letters. */
+  default Sender open(SinkQuery sinkQuery, String state, Retries retries, DeadLetters deadLetters)
+      throws IOException, InterruptedException {
+    return open(sinkQuery, state, retries);
+  }
+
   /**
    * Whether the destination is another program, which may be slow or down. Such a sink gets a spool
    * and a thread of its own. Any other is called on a Flink task's thread.
@@ -42,6 +48,11 @@ public interface SendingSink extends SinkSpec {
   /** How long after one flush further batches are gathered for the next. */
   default Duration gatherTime() {
     return Duration.ZERO;
+  }
+
+  /** The longest that batches share one flush while more of them are waiting. */
+  default Duration groupTime() {
+    return Duration.ofMillis(100);
   }
 
   /**

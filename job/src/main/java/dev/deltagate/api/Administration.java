@@ -6,12 +6,16 @@ import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.problem.Spelling;
+import dev.deltagate.run.DeadLetterSinks;
 import dev.deltagate.run.Health;
 import dev.deltagate.run.Maintenance;
 import dev.deltagate.run.Requests;
 import dev.deltagate.run.RunReport;
 import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.sink.SinkHealth;
+import dev.deltagate.sink.deadletter.DeadLetterFolder;
+import dev.deltagate.sink.deadletter.Redelivery;
 import dev.deltagate.source.SourceSession;
 import java.net.URI;
 import java.nio.file.Path;
@@ -55,6 +59,8 @@ public final class Administration {
    * @param spooledBytes how much waits in its spool
    * @param failing whether it is failing or blocked now
    * @param lastError its last error in this run, even if that is over
+   * @param deadLetters how many records it has written as dead letters, in all runs
+   * @param deadLettersWaiting how many of them have been neither delivered nor superseded
    */
   public record SinkStatus(
       String query,
@@ -64,7 +70,49 @@ public final class Administration {
       long spooledBytes,
       boolean failing,
       @Nullable String lastError,
-      @Nullable Instant lastErrorTime) {}
+      @Nullable Instant lastErrorTime,
+      long deadLetters,
+      long deadLettersWaiting) {
+    /** The status of a sink without dead letters. */
+    public SinkStatus(
+        String query,
+        String sink,
+        Map<String, String> cursors,
+        @Nullable Long backlogBytes,
+        long spooledBytes,
+        boolean failing,
+        @Nullable String lastError,
+        @Nullable Instant lastErrorTime) {
+      this(
+          query,
+          sink,
+          cursors,
+          backlogBytes,
+          spooledBytes,
+          failing,
+          lastError,
+          lastErrorTime,
+          0,
+          0);
+    }
+  }
+
+  /**
+   * What came of sending one sink's dead letters again.
+   *
+   * @param rejected how many it rejected again
+   * @param waiting how many still wait: those, and any that were not tried
+   * @param reason for the last rejection
+   * @param error why the attempt ended early
+   */
+  public record Redelivered(
+      String query,
+      String sink,
+      long delivered,
+      long rejected,
+      long waiting,
+      @Nullable String reason,
+      @Nullable String error) {}
 
   /**
    * Where a source stands.
@@ -113,6 +161,7 @@ public final class Administration {
     Cursors cursors =
         health.latest().map(savepoint -> savepoint.manifest().cursors()).orElse(Cursors.NONE);
     List<Maintenance.SourceStatus> sources = maintenance.sources();
+    List<DeadLetterSinks.Entry> letters = maintenance.deadLetterSinks();
     List<String> problems = new ArrayList<>(health.problems());
     sources.stream()
         .flatMap(source -> source.problems().stream())
@@ -123,14 +172,26 @@ public final class Administration {
         sources.stream().map(source -> status(source, cursors)).toList(),
         health.report().stream()
             .flatMap(report -> report.sinks().stream())
-            .map(sink -> status(sink, health, sources))
+            .map(sink -> status(sink, health, sources, letters))
             .toList(),
         problems,
         health.lastEnding().orElse(null));
   }
 
   private static SinkStatus status(
-      RunReport.Sink sink, Health health, List<Maintenance.SourceStatus> sources) {
+      RunReport.Sink sink,
+      Health health,
+      List<Maintenance.SourceStatus> sources,
+      List<DeadLetterSinks.Entry> letters) {
+    DeadLetterFolder.Counts counts =
+        letters.stream()
+            .filter(
+                each ->
+                    each.query().equals(sink.query())
+                        && each.sink().identity().equals(sink.identity()))
+            .map(each -> each.folder().counts())
+            .findFirst()
+            .orElse(new DeadLetterFolder.Counts(0, 0));
     Cursors cursors = Cursors.parse(sink.cursors());
     List<SourceStatus> lags = sources.stream().map(source -> status(source, cursors)).toList();
     SinkHealth.Failure failure = sink.lastFailure();
@@ -144,7 +205,9 @@ public final class Administration {
         sink.spooledBytes(),
         health.trouble(sink).isPresent(),
         failure == null ? null : failure.message(),
-        failure == null ? null : Instant.ofEpochMilli(failure.atMillis()));
+        failure == null ? null : Instant.ofEpochMilli(failure.atMillis()),
+        counts.total(),
+        counts.waiting());
   }
 
   private static SourceStatus status(Maintenance.SourceStatus source, Cursors cursors) {
@@ -207,6 +270,45 @@ public final class Administration {
    */
   public void reload(Path file, String... resend) throws InterruptedException {
     new Requests(maintenance.workspace()).reload(file, Set.copyOf(List.of(resend)));
+  }
+
+  /**
+   * Sends the waiting dead letters again, whether or not a run is alive. A letter waits until it is
+   * delivered, or until a later event for its key is sent.
+   *
+   * @param queries those whose letters are sent; by default, all
+   * @return what came of it, for each sink that has {@code dead-letter}
+   */
+  public List<Redelivered> redeliver(String... queries) throws InterruptedException {
+    List<DeadLetterSinks.Entry> sinks = maintenance.deadLetterSinks();
+    List<String> known = sinks.stream().map(DeadLetterSinks.Entry::query).toList();
+    if (known.isEmpty()) {
+      throw DeltagateException.invalid(
+          "no sink has dead-letter", "give the file of the pipeline that wrote the letters");
+    }
+    for (String query : queries) {
+      if (!known.contains(query)) {
+        throw DeltagateException.invalid(
+            "no query \"" + query + "\" has a sink with dead-letter",
+            Spelling.suggest(query, known));
+      }
+    }
+    List<Redelivered> results = new ArrayList<>();
+    for (DeadLetterSinks.Entry entry : sinks) {
+      if (queries.length == 0 || List.of(queries).contains(entry.query())) {
+        Redelivery.Report report = entry.redeliver();
+        results.add(
+            new Redelivered(
+                entry.query(),
+                entry.sink().identity(),
+                report.delivered(),
+                report.rejected(),
+                report.waiting(),
+                report.reason().isEmpty() ? null : report.reason(),
+                report.error().isEmpty() ? null : report.error()));
+      }
+    }
+    return results;
   }
 
   /** Removes the slots, publications and state that the pipeline made, and names each. */

@@ -40,6 +40,7 @@ import picocli.CommandLine.ScopeType;
       ReadCommands.Rows.class,
       ReadCommands.Tail.class,
       WatchCommand.class,
+      RedeliverCommand.class,
       SavepointCommands.class,
       PipelineCommands.Drop.class,
       HelpCommand.class

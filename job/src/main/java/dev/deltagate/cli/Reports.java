@@ -103,6 +103,12 @@ final class Reports {
     if (sink.spooledBytes() > 0) {
       text.add(fact("spool", bytes(sink.spooledBytes())));
     }
+    if (sink.deadLetters() > 0) {
+      text.add(
+          fact(
+              "dead letters",
+              sink.deadLetters() + ", of which " + sink.deadLettersWaiting() + " waiting"));
+    }
     Optional.ofNullable(sink.lastErrorTime())
         .ifPresent(
             at ->

@@ -29,12 +29,21 @@ public record QueryDefinition(
    *
    * @param progress how often it wants progress records, or zero
    * @param spoolBytes how much may wait for a sink that calls out, before the pipeline waits
+   * @param deadLetterPath the folder for the records that it rejects, if it has one
    */
-  public record Destination(@Nullable SinkSpec sink, Duration progress, long spoolBytes) {
+  public record Destination(
+      @Nullable SinkSpec sink,
+      Duration progress,
+      long spoolBytes,
+      @Nullable String deadLetterPath) {
     static final long DEFAULT_SPOOL_BYTES = 256 << 20;
 
     public Destination(@Nullable SinkSpec sink, Duration progress) {
       this(sink, progress, DEFAULT_SPOOL_BYTES);
+    }
+
+    public Destination(@Nullable SinkSpec sink, Duration progress, long spoolBytes) {
+      this(sink, progress, spoolBytes, null);
     }
   }
 

@@ -3,12 +3,14 @@ package dev.deltagate.delivery;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
+import dev.deltagate.model.delta.Position;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.problem.Reason;
 import dev.deltagate.sink.Retries;
 import dev.deltagate.sink.Sender;
 import dev.deltagate.sink.SinkHealth;
+import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -23,8 +25,10 @@ final class Delivery {
   /** After this many failures in a row, which take about two minutes, a bounded run gives up. */
   private static final int BOUNDED_ATTEMPTS = 12;
 
-  /** The longest that batches share one flush, unless the sink gathers them for longer. */
-  private static final long GROUP_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+  /**
+   * The longest that a flush is put off for a sender's replay, which may end after the run does.
+   */
+  private static final long REPLAY_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   private final SpooledSink target;
   private final List<SpoolHeader.Section> sections;
@@ -32,6 +36,7 @@ final class Delivery {
   private final SinkHealth health;
   private final Retries retries;
   private final long gatherNanos;
+  private final long groupNanos;
   private final Thread thread;
   private volatile @Nullable Sender open;
   private volatile boolean stopped;
@@ -41,6 +46,8 @@ final class Delivery {
 
   /** The number of the last delta that an attempt began to send, or -1. */
   private long lastTried = -1;
+
+  private long flushedNanos;
 
   /** {@code sections} ends with the one of this job's own deltas, which has no end. */
   Delivery(
@@ -57,6 +64,7 @@ final class Delivery {
     this.health = health;
     this.retries = retries;
     this.gatherNanos = target.sink().gatherTime().toNanos();
+    this.groupNanos = Math.max(target.sink().groupTime().toNanos(), gatherNanos);
     this.thread = new Thread(this::run, "deltagate " + target.subject());
     thread.setDaemon(true);
   }
@@ -86,14 +94,15 @@ final class Delivery {
     } catch (IOException e) {
       reason = Reason.of(e);
       if (target.bounded() && retries.failures() + 1 >= BOUNDED_ATTEMPTS) {
-        throw DeltagateException.failed(
-            reason, "what the sink lacks is kept in its spool; run again once it is back");
+        throw named(
+            DeltagateException.failed(
+                reason, "what the sink lacks is kept in its spool; run again once it is back"));
       }
     } catch (DeltagateException e) {
       if (target.bounded()
           || !target.sink().awaitsRepair()
           || e.kind() == DeltagateException.Kind.REFUSED) {
-        throw e;
+        throw named(e);
       }
       Problem problem = e.problems().get(0);
       reason = problem.message() + (problem.hint().isEmpty() ? "" : " (" + problem.hint() + ")");
@@ -106,27 +115,39 @@ final class Delivery {
     }
   }
 
+  private DeltagateException named(DeltagateException error) {
+    return error.problems().get(0).message().contains(target.subject())
+        ? error
+        : error.about(target.subject());
+  }
+
   private void sendSection() throws IOException, InterruptedException {
     long next = handover.rewind();
     SpoolHeader.Section section = sectionOf(next);
+    SinkQuery sinkQuery = target.query().withSchema(section.schema());
     health.beginWrite();
-    try (Sender sender =
-        target
-            .sink()
-            .open(
-                target.query().withSchema(section.schema()),
-                handover.delivered().senderState(),
-                retries)) {
-      open = sender;
-      handover.acknowledge(new Handover.Delivered(next, sender.flush()));
-      health.endWrite();
-      if (lastTried < next) {
-        // Whatever failed before was the connection, not a delta.
-        retries.reset();
+    try (SinkLetters letters = new SinkLetters(target)) {
+      try (Sender sender =
+          target
+              .sink()
+              .open(
+                  sinkQuery,
+                  handover.delivered().senderState(),
+                  retries,
+                  letters.resume(sinkQuery))) {
+        open = sender;
+        handover.acknowledge(new Handover.Delivered(next, sender.flush()));
+        flushedNanos = System.nanoTime();
+        health.endWrite();
+        if (lastTried < next) {
+          // Whatever failed before was the connection, not a delta.
+          retries.reset();
+        }
+        while (next < section.end() && !letters.isRequested()) {
+          next = sendGroup(sender, letters, next, section.end());
+        }
       }
-      while (next < section.end()) {
-        next = sendGroup(sender, next, section.end());
-      }
+      letters.answerRequest(handover.delivered().senderState());
     }
   }
 
@@ -139,21 +160,32 @@ final class Delivery {
    * after a flush are probably followed by more, so they wait for the sink's gather time. Returns
    * the number of the next delta.
    */
-  private long sendGroup(Sender sender, long first, long end)
+  private long sendGroup(Sender sender, SinkLetters letters, long first, long end)
       throws IOException, InterruptedException {
-    long flushedNanos = System.nanoTime();
+    Delta delta = handover.poll(letters.idleNanos(), false);
+    if (delta == null) {
+      return first;
+    }
     long next = first;
     Cursors reached = Cursors.NONE;
-    Delta delta = handover.poll(Long.MAX_VALUE, false);
+    Position written = null;
     long beganNanos = System.nanoTime();
     while (delta != null) {
+      if (!(delta instanceof Delta.Progress)) {
+        written = delta.stamp().position();
+        letters.offer(written);
+      }
       write(sender, next++, delta);
       reached = delta.stamp().position().cursors();
       long now = System.nanoTime();
       if (!delta.endsBatch()) {
         delta = handover.poll(Long.MAX_VALUE, true);
-      } else if (next == end || now - beganNanos > Math.max(GROUP_NANOS, gatherNanos)) {
+      } else if (next != end && sender.isReplaying() && now - beganNanos < REPLAY_NANOS) {
+        delta = handover.poll(REPLAY_NANOS - (now - beganNanos), false);
+      } else if (next == end || now - beganNanos > groupNanos) {
         break;
+      } else if (handover.hasBacklog()) {
+        delta = handover.poll(groupNanos - (now - beganNanos), false);
       } else {
         // A checkpoint follows a check, and is waiting for it.
         long wait = delta instanceof Delta.Check ? 0 : gatherNanos - (now - flushedNanos);
@@ -162,7 +194,11 @@ final class Delivery {
     }
     health.beginWrite();
     String senderState = sender.flush();
+    flushedNanos = System.nanoTime();
     health.endWrite();
+    if (written != null) {
+      letters.flushed(written);
+    }
     retries.reset();
     health.reach(reached);
     handover.acknowledge(new Handover.Delivered(next, senderState));

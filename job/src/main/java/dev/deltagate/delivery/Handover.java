@@ -27,6 +27,9 @@ final class Handover {
   /** Whether the spool has deltas for which the window had no room. */
   private boolean overflows;
 
+  /** The number that follows the spool's last delta, as of the last fill. */
+  private long tail;
+
   private boolean busy;
   private boolean halted;
   private volatile Delivered delivered;
@@ -41,6 +44,7 @@ final class Handover {
 
   /** For the worker: adds the deltas before {@code tail} that fit. */
   synchronized void fill(long tail, LongFunction<Delta> deltas) {
+    this.tail = tail;
     long first = next;
     for (; next < tail && windowBytes < WINDOW_BYTES; next++) {
       Delta delta = deltas.apply(next);
@@ -98,6 +102,11 @@ final class Handover {
   synchronized void acknowledge(Delivered reached) {
     delivered = reached;
     busy = false;
+  }
+
+  /** Whether the spool has deltas that the worker will soon put in the window. */
+  synchronized boolean hasBacklog() {
+    return next < tail && !halted;
   }
 
   Delivered delivered() {

@@ -8,6 +8,7 @@ import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Position;
 import dev.deltagate.sink.Retries;
 import dev.deltagate.sink.SinkHealth;
+import dev.deltagate.sink.deadletter.DeadLetterFolder;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.commons.lang3.exception.ExceptionUtils;
@@ -54,6 +55,11 @@ final class Spool {
     health.recover();
     health.setSpooledBytes(queue.sizeBytes());
     metrics.gauge("spoolBytes", health::spooledBytes);
+    DeadLetterFolder letters = target.deadLetters();
+    if (letters != null) {
+      metrics.gauge("deadLetters", () -> letters.counts().total());
+      metrics.gauge("deadLettersWaiting", () -> letters.counts().waiting());
+    }
     this.handover = new Handover(new Handover.Delivered(queue.head(), senderState), wakeWorker);
     this.delivery =
         new Delivery(

@@ -3,7 +3,9 @@ package dev.deltagate.delivery;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
+import dev.deltagate.sink.deadletter.DeadLetterFolder;
 import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A sink that calls out, as the job graph holds it.
@@ -23,8 +25,32 @@ public record SpooledSink(
     SendingSink sink,
     Cursors startAfter,
     long limitBytes,
-    boolean bounded)
+    boolean bounded,
+    @Nullable DeadLetterFolder deadLetters)
     implements Serializable {
+  /** A sink without dead letters. */
+  public SpooledSink(
+      int queryIndex,
+      int sinkIndex,
+      String name,
+      long destination,
+      SinkQuery query,
+      SendingSink sink,
+      Cursors startAfter,
+      long limitBytes,
+      boolean bounded) {
+    this(
+        queryIndex,
+        sinkIndex,
+        name,
+        destination,
+        query,
+        sink,
+        startAfter,
+        limitBytes,
+        bounded,
+        null);
+  }
 
   String subject() {
     return query.subject(sink.identity());

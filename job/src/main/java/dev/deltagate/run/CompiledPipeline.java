@@ -8,13 +8,16 @@ import dev.deltagate.engine.dataflow.CompiledQuery;
 import dev.deltagate.engine.dataflow.Dataflow;
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.TableName;
+import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.savepoint.QueryText;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.serve.http.Access;
+import dev.deltagate.sink.RejectingSink;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
+import dev.deltagate.sink.deadletter.DeadLetterFolder;
 import dev.deltagate.sink.file.FileSink;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.sql.SqlCompiler;
@@ -135,8 +138,7 @@ public final class CompiledPipeline implements AutoCloseable {
       Output output = new Output(queries.size(), i, sinkQuery, sink);
       outputs.add(output);
       // DDL can take away a key that a sink needs, which must hold the query and not end the run.
-      Optional.ofNullable(sink)
-          .flatMap(spec -> spec.misfit(sinkQuery.schema()))
+      misfit(query.destinations().get(i), sinkQuery.schema())
           .ifPresent(
               misfit -> {
                 problems.add(misfit.about(output.subject()));
@@ -144,6 +146,18 @@ public final class CompiledPipeline implements AutoCloseable {
               });
     }
     queries.add(compiled.skipping(query.skipsEdits(), query.options().skipsErrors()));
+  }
+
+  private static Optional<Problem> misfit(
+      QueryDefinition.Destination destination, ResultSchema schema) {
+    return Optional.ofNullable(destination.sink())
+        .flatMap(sink -> sink.misfit(schema))
+        .or(
+            () ->
+                destination.deadLetterPath() != null
+                        && destination.sink() instanceof RejectingSink sink
+                    ? sink.deadLetterMisfit(schema)
+                    : Optional.empty());
   }
 
   static QueryText text(QueryDefinition query) {
@@ -166,7 +180,23 @@ public final class CompiledPipeline implements AutoCloseable {
         attempt(output.subject(), () -> check(output, sink, exclusive));
       }
     }
+    definition.queries().stream()
+        .flatMap(query -> query.destinations().stream())
+        .flatMap(destination -> Stream.ofNullable(destination.deadLetterPath()))
+        .distinct()
+        .forEach(this::checkDeadLetters);
     return this;
+  }
+
+  private void checkDeadLetters(String path) {
+    DeadLetterFolder.check(path).ifPresent(problems::add);
+    if (outputs.stream()
+        .anyMatch(output -> output.sink() instanceof FileSink file && file.folder().equals(path))) {
+      problems.add(
+          Problem.of(
+              "dead letters would go to " + path + ", which a file sink writes",
+              "give dead-letter another path"));
+    }
   }
 
   private void check(Output output, SinkSpec sink, Set<String> exclusive) {
@@ -177,7 +207,7 @@ public final class CompiledPipeline implements AutoCloseable {
     if (sink.needsSnapshot() && queries.get(output.queryIndex()).skipInitial()) {
       throw DeltagateException.invalid(
           "a table of the result needs the snapshot, which skip-initial leaves out",
-          "remove skip-initial, or write to an outbox");
+          "remove skip-initial, or write to an outbox or a stream");
     }
     if (sink.needsSnapshot() && queries.get(output.queryIndex()).skipsEdits()) {
       throw DeltagateException.invalid(

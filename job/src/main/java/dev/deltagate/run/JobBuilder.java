@@ -190,7 +190,9 @@ public final class JobBuilder {
                 plan.request().purpose() == RunRequest.Purpose.CATCH_UP
                     ? Long.MAX_VALUE
                     : definition.queries().get(query).destinations().get(index).spoolBytes(),
-                plan.request().awaitsSinks()));
+                plan.request().awaitsSinks(),
+                DeadLetterSinks.folder(
+                    definition, definition.queries().get(query), index, named.name())));
       }
     }
     return spooled;

@@ -131,6 +131,10 @@ public final class Maintenance {
         .flatMap(serve -> new Access(serve).tokenFor(query));
   }
 
+  public List<DeadLetterSinks.Entry> deadLetterSinks() {
+    return DeadLetterSinks.of(definition, state);
+  }
+
   public Health health() {
     return new Health(
         workspace.isInUse(),

@@ -83,7 +83,11 @@ public final class RunPlan {
 
   String uid(CompiledPipeline.Output output) {
     CompiledQuery query = compiled.dataflow().queries().get(output.queryIndex());
-    return "deltagate-sink " + query.name() + " " + query.sinks().get(output.sinkIndex()).name();
+    return uid(query.name(), query.sinks().get(output.sinkIndex()).name());
+  }
+
+  static String uid(String query, String sink) {
+    return "deltagate-sink " + query + " " + sink;
   }
 
   private Cursors resolveUntil() {

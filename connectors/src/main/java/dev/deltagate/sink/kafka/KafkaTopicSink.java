@@ -8,9 +8,10 @@ import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.DeadLetters;
+import dev.deltagate.sink.RejectingSink;
 import dev.deltagate.sink.Retries;
 import dev.deltagate.sink.Sender;
-import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.io.IOException;
@@ -28,7 +29,8 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** Writes one query's changes to a topic of its own, exactly once for a read_committed consumer. */
-public record KafkaTopicSink(Brokers brokers, String topic, Format format) implements SendingSink {
+public record KafkaTopicSink(Brokers brokers, String topic, Format format)
+    implements RejectingSink {
   /** The longest that brokers allow unless they are told otherwise. */
   private static final Duration TRANSACTION_TIMEOUT = Duration.ofMinutes(15);
 
@@ -128,11 +130,6 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   @Override
-  public boolean callsOut() {
-    return true;
-  }
-
-  @Override
   public boolean awaitsRepair() {
     return true;
   }
@@ -144,9 +141,9 @@ public record KafkaTopicSink(Brokers brokers, String topic, Format format) imple
   }
 
   @Override
-  public Sender open(SinkQuery sinkQuery, String state, Retries retries)
+  public Sender open(SinkQuery sinkQuery, String state, Retries retries, DeadLetters deadLetters)
       throws IOException, InterruptedException {
-    return TopicWriter.open(this, sinkQuery, TopicState.decode(state));
+    return TopicWriter.open(this, sinkQuery, TopicState.decode(state), deadLetters);
   }
 
   @Override

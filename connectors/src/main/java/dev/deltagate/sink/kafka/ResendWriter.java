@@ -3,6 +3,7 @@ package dev.deltagate.sink.kafka;
 import dev.deltagate.model.delta.Delta;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.List;
 import java.util.function.Consumer;
 import org.apache.kafka.common.TopicPartition;
 import org.slf4j.Logger;
@@ -52,9 +53,9 @@ final class ResendWriter implements Closeable {
     }
   }
 
-  void write(Delta.Part part) throws IOException, InterruptedException {
-    for (Message message : messages.of(part, part.stamp().position())) {
-      output.accept(message);
+  /** Called once the part's own messages have been sent or rejected. */
+  void written(Delta.Part part, List<Message> rows) throws IOException, InterruptedException {
+    for (Message message : rows) {
       if (upserts) {
         held.apply(ConsumerRows.Write.REMOVE, message.key(), TopicHistory.NO_ROW);
       }

@@ -4,6 +4,7 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sink.SinkQuery;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
@@ -12,6 +13,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.errors.InterruptException;
+import org.apache.kafka.common.header.Header;
 
 /** A transactional producer of one query's messages. */
 final class TopicProducer {
@@ -20,6 +22,9 @@ final class TopicProducer {
   /** Headers and framing. */
   private static final int OVERHEAD_BYTES = 1024;
 
+  /** At most what a batch of one message has besides its key, value and headers. */
+  private static final int FRAMING_BYTES = 110;
+
   /** How long closing may take to abort an open transaction. Otherwise the next producer does. */
   private static final Duration CLOSE_TIME = Duration.ofSeconds(1);
 
@@ -27,6 +32,7 @@ final class TopicProducer {
   private final String subject;
   private final String writer;
   private final long largestBytes;
+  private final long largestForTopic;
   private final KafkaProducer<byte[], byte[]> producer;
 
   /** Where each partition that the open transaction has written will end, once it is committed. */
@@ -34,7 +40,9 @@ final class TopicProducer {
 
   private boolean inTransaction;
 
-  private TopicProducer(KafkaTopicSink sink, SinkQuery sinkQuery, Properties properties) {
+  private TopicProducer(
+      KafkaTopicSink sink, SinkQuery sinkQuery, Properties properties, long largestForTopic) {
+    this.largestForTopic = largestForTopic;
     this.topic = sink.topic();
     this.subject = sink.subject(sinkQuery);
     this.writer = Message.writer(sinkQuery);
@@ -47,23 +55,43 @@ final class TopicProducer {
   static TopicProducer create(KafkaTopicSink sink, SinkQuery sinkQuery)
       throws ExecutionException, InterruptedException {
     Properties properties = sink.producerProperties(sinkQuery);
+    long largestForTopic;
     Admin admin = sink.brokers().admin();
     try {
       TopicSetup setup = new TopicSetup(sink, admin);
       setup.createIfMissing();
+      largestForTopic = setup.largestBatchBytes().orElse(Long.MAX_VALUE);
       // The producer would try for ever to split a batch that is too large for the topic.
-      long batchBytes = Math.min(BATCH_BYTES, setup.largestBatchBytes().orElse(BATCH_BYTES));
+      long batchBytes = Math.min(BATCH_BYTES, largestForTopic);
       properties.putIfAbsent(ProducerConfig.BATCH_SIZE_CONFIG, Long.toString(batchBytes));
     } finally {
       // After an interrupt, a plain close would wait for the unanswered call.
       admin.close(Duration.ZERO);
     }
-    return new TopicProducer(sink, sinkQuery, properties);
+    return new TopicProducer(sink, sinkQuery, properties, largestForTopic);
   }
 
   /** Returns once the last producer's transaction has been committed or aborted. */
   void fenceOthers() {
     producer.initTransactions();
+  }
+
+  /** Why the producer or the topic would reject the message, if one would. */
+  Optional<String> oversized(Message message) {
+    if (message.sizeBytes() + OVERHEAD_BYTES > largestBytes) {
+      return Optional.of(
+          "it has %d bytes, too many for a max.request.size of %d"
+              .formatted(message.sizeBytes(), largestBytes));
+    }
+    long framedBytes = (long) FRAMING_BYTES + message.sizeBytes();
+    for (Header header : message.headers(writer)) {
+      framedBytes += header.key().length() + header.value().length;
+    }
+    return framedBytes <= largestForTopic
+        ? Optional.empty()
+        : Optional.of(
+            "it has %d bytes with its headers, and the topic's max.message.bytes is %d"
+                .formatted(framedBytes, largestForTopic));
   }
 
   void send(Message message) {

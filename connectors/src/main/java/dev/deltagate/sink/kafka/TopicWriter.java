@@ -6,11 +6,13 @@ import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Position;
+import dev.deltagate.sink.DeadLetters;
 import dev.deltagate.sink.ReplayFilter;
 import dev.deltagate.sink.Sender;
 import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
@@ -25,17 +27,23 @@ final class TopicWriter implements Sender {
   private final Messages messages;
   private final ReplayFilter filter;
   private final TopicHistory history;
+  private final DeadLetters deadLetters;
   private final Map<Integer, Long> ends;
   private @Nullable WrittenMessage written;
   private boolean emptied;
   private @Nullable ResendWriter resend;
 
   private TopicWriter(
-      KafkaTopicSink sink, SinkQuery sinkQuery, TopicProducer producer, Optional<TopicState> stored)
+      KafkaTopicSink sink,
+      SinkQuery sinkQuery,
+      TopicProducer producer,
+      Optional<TopicState> stored,
+      DeadLetters deadLetters)
       throws ExecutionException, IOException, InterruptedException {
     this.sink = sink;
     this.sinkQuery = sinkQuery;
     this.producer = producer;
+    this.deadLetters = deadLetters;
     this.messages = new Messages(sink.format(), sinkQuery);
     producer.fenceOthers();
     TopicTail.Found found = new TopicTail(sink, sinkQuery).readSettled(Optional.empty());
@@ -47,12 +55,16 @@ final class TopicWriter implements Sender {
     this.emptied = start.emptied();
   }
 
-  static TopicWriter open(KafkaTopicSink sink, SinkQuery sinkQuery, Optional<TopicState> stored)
+  static TopicWriter open(
+      KafkaTopicSink sink,
+      SinkQuery sinkQuery,
+      Optional<TopicState> stored,
+      DeadLetters deadLetters)
       throws IOException, InterruptedException {
     try {
       TopicProducer producer = TopicProducer.create(sink, sinkQuery);
       try {
-        return new TopicWriter(sink, sinkQuery, producer, stored);
+        return new TopicWriter(sink, sinkQuery, producer, stored, deadLetters);
       } catch (ExecutionException | IOException | InterruptedException | RuntimeException e) {
         producer.close();
         throw e;
@@ -67,6 +79,7 @@ final class TopicWriter implements Sender {
     try {
       for (Delta delta : deltas.items()) {
         if (filter.admit(delta)) {
+          deadLetters.supersede(delta);
           write(delta);
         }
       }
@@ -84,7 +97,7 @@ final class TopicWriter implements Sender {
         && sink.format() != KafkaTopicSink.Format.JSON) {
       writeResend(part);
     } else {
-      messages.of(delta, delta.stamp().position()).forEach(this::send);
+      send(delta, messages.of(delta, delta.stamp().position()));
     }
     emptied &= !(delta instanceof Delta.Part);
   }
@@ -98,10 +111,37 @@ final class TopicWriter implements Sender {
       resend = batch;
       batch.begin(part, history, emptied);
     }
-    batch.write(part);
+    List<Message> rows = messages.of(part, part.stamp().position());
+    send(part, rows);
+    batch.written(part, rows);
     if (part.last()) {
       resend = null;
       batch.close();
+    }
+  }
+
+  /** The letter's message must not make the topic's position fall back to its own. */
+  @Override
+  public void redeliver(Delta.Part letter) throws IOException {
+    Position own = letter.stamp().position();
+    try {
+      send(
+          letter, messages.of(letter, filter.position().filter(at -> at.isAfter(own)).orElse(own)));
+    } catch (KafkaException e) {
+      throw sink.brokers().outage(sink.subject(sinkQuery), e);
+    }
+  }
+
+  /** Sends a delta's messages, which are in the order of its records. */
+  private void send(Delta delta, List<Message> records) throws IOException {
+    for (int index = 0; index < records.size(); index++) {
+      Optional<String> objection =
+          deadLetters.isEnabled() ? producer.oversized(records.get(index)) : Optional.empty();
+      if (objection.isPresent()) {
+        deadLetters.reject(delta, index, objection.get());
+      } else {
+        send(records.get(index));
+      }
     }
   }
 
@@ -122,6 +162,7 @@ final class TopicWriter implements Sender {
 
   @Override
   public String flush() throws IOException {
+    deadLetters.sync();
     try {
       ends.putAll(producer.commit());
     } catch (KafkaException e) {

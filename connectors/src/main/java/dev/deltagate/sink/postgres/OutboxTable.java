@@ -2,12 +2,14 @@ package dev.deltagate.sink.postgres;
 
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.delta.Delta;
+import dev.deltagate.sink.DeadLetters;
 import dev.deltagate.sink.RecordWriter;
 import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Appends every record to a table that several queries may share. */
 final class OutboxTable implements TableUpdater {
@@ -18,9 +20,11 @@ final class OutboxTable implements TableUpdater {
   private final RecordWriter writer;
   private final TextColumns pending = new TextColumns(COLUMNS.size());
   private final String insert;
+  private final DeadLetters deadLetters;
   private int pendingBytes;
 
-  OutboxTable(SinkTable destination, SinkQuery sinkQuery) {
+  OutboxTable(SinkTable destination, SinkQuery sinkQuery, DeadLetters deadLetters) {
+    this.deadLetters = deadLetters;
     this.destination = destination;
     this.query = sinkQuery.query();
     this.writer = new RecordWriter(sinkQuery);
@@ -42,19 +46,39 @@ final class OutboxTable implements TableUpdater {
 
   @Override
   public void add(Delta delta) throws SQLException, IOException {
-    for (RecordWriter.JsonRecord record : writer.records(delta)) {
-      pending.add(
-          List.of(
-                  record.id(),
-                  query,
-                  record.type(),
-                  new String(record.json(), StandardCharsets.UTF_8))
-              ::get);
-      pendingBytes += record.json().length;
+    List<RecordWriter.JsonRecord> records = writer.records(delta);
+    if (deadLetters.isEnabled()) {
+      RowSavepoints.apply(
+          destination.connection(),
+          delta,
+          IntStream.range(0, records.size()).boxed().toList(),
+          some -> {
+            some.forEach(index -> gather(records.get(index)));
+            flush();
+          },
+          deadLetters);
+      return;
     }
+    records.forEach(this::gather);
     if (pending.size() >= PENDING_ROWS || pendingBytes >= PENDING_BYTES) {
       flush();
     }
+  }
+
+  @Override
+  public void redeliver(Delta.Part letter) throws SQLException, IOException {
+    add(letter);
+  }
+
+  private void gather(RecordWriter.JsonRecord record) {
+    pending.add(
+        List.of(
+                record.id(),
+                query,
+                record.type(),
+                new String(record.json(), StandardCharsets.UTF_8))
+            ::get);
+    pendingBytes += record.json().length;
   }
 
   @Override

@@ -6,11 +6,13 @@ import dev.deltagate.client.postgres.SessionSettings;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Position;
+import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.DeadLetters;
+import dev.deltagate.sink.RejectingSink;
 import dev.deltagate.sink.Retries;
 import dev.deltagate.sink.Sender;
-import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.io.IOException;
@@ -29,7 +31,8 @@ import org.apache.flink.api.connector.sink2.Sink;
  * @param table its name as SQL would spell it, with or without a schema
  * @param outbox whether records are appended, rather than the result kept
  */
-public record PostgresSink(Endpoint endpoint, String table, boolean outbox) implements SendingSink {
+public record PostgresSink(Endpoint endpoint, String table, boolean outbox)
+    implements RejectingSink {
   private static final String WORD = "(?:\"(?:[^\"]|\"\")+\"|[\\p{L}_][\\p{L}\\d_$]*)";
 
   static final String LOCK_TIMEOUT = "'10s'";
@@ -102,8 +105,13 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   }
 
   @Override
-  public boolean callsOut() {
-    return true;
+  public Optional<Problem> deadLetterMisfit(ResultSchema schema) {
+    return outbox || schema.keyed()
+        ? Optional.empty()
+        : Optional.of(
+            Problem.of(
+                "a table with dead-letter needs a key, and the query has none",
+                "give the query a key, or remove dead-letter"));
   }
 
   @Override
@@ -117,8 +125,9 @@ public record PostgresSink(Endpoint endpoint, String table, boolean outbox) impl
   }
 
   @Override
-  public Sender open(SinkQuery sinkQuery, String state, Retries retries) throws IOException {
-    return PostgresWriter.open(this, sinkQuery, CommittedPosition.decode(state));
+  public Sender open(SinkQuery sinkQuery, String state, Retries retries, DeadLetters deadLetters)
+      throws IOException {
+    return PostgresWriter.open(this, sinkQuery, CommittedPosition.decode(state), deadLetters);
   }
 
   @Override

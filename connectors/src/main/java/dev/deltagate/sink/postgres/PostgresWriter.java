@@ -8,6 +8,7 @@ import dev.deltagate.model.delta.Position;
 import dev.deltagate.model.value.Digest;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.sink.DeadLetters;
 import dev.deltagate.sink.ReplayFilter;
 import dev.deltagate.sink.Sender;
 import dev.deltagate.sink.SinkQuery;
@@ -29,9 +30,14 @@ final class PostgresWriter implements Sender {
   private final PositionTable positions;
   private final TableUpdater target;
   private final ReplayFilter filter;
+  private final DeadLetters deadLetters;
   private String error = "";
+  private boolean admittedAny;
 
-  private PostgresWriter(PostgresSink sink, SinkQuery sinkQuery, Lease lease) throws SQLException {
+  private PostgresWriter(
+      PostgresSink sink, SinkQuery sinkQuery, Lease lease, DeadLetters deadLetters)
+      throws SQLException {
+    this.deadLetters = deadLetters;
     this.sink = sink;
     this.sinkQuery = sinkQuery;
     this.subject = sinkQuery.subject(sink.identity());
@@ -53,8 +59,8 @@ final class PostgresWriter implements Sender {
     positions.claim();
     target =
         sink.outbox()
-            ? new OutboxTable(destination, sinkQuery)
-            : new ResultTable(destination, sinkQuery);
+            ? new OutboxTable(destination, sinkQuery, deadLetters)
+            : new ResultTable(destination, sinkQuery, deadLetters);
     if (!destination.exists()) {
       target.create();
     }
@@ -64,7 +70,10 @@ final class PostgresWriter implements Sender {
   }
 
   static PostgresWriter open(
-      PostgresSink sink, SinkQuery sinkQuery, Optional<CommittedPosition> committed)
+      PostgresSink sink,
+      SinkQuery sinkQuery,
+      Optional<CommittedPosition> committed,
+      DeadLetters deadLetters)
       throws IOException {
     try {
       Lease lease = new Lease(sink.endpoint());
@@ -73,7 +82,7 @@ final class PostgresWriter implements Sender {
         if (Sql.holds(lease.connection(), "SELECT pg_is_in_recovery()")) {
           throw new SQLException("the server is a standby", "25006");
         }
-        PostgresWriter writer = new PostgresWriter(sink, sinkQuery, lease);
+        PostgresWriter writer = new PostgresWriter(sink, sinkQuery, lease, deadLetters);
         committed.ifPresent(at -> at.requireKept(sink, sinkQuery, writer.filter.position()));
         return writer;
       } catch (SQLException | RuntimeException e) {
@@ -89,6 +98,8 @@ final class PostgresWriter implements Sender {
   public void write(Deltas deltas) throws IOException {
     for (Delta delta : deltas.items()) {
       if (admit(delta)) {
+        admittedAny = true;
+        deadLetters.supersede(delta);
         attempt(
             () -> {
               lease.begin();
@@ -96,6 +107,15 @@ final class PostgresWriter implements Sender {
             });
       }
     }
+  }
+
+  @Override
+  public void redeliver(Delta.Part letter) throws IOException {
+    attempt(
+        () -> {
+          lease.begin();
+          target.redeliver(letter);
+        });
   }
 
   @Override
@@ -144,10 +164,12 @@ final class PostgresWriter implements Sender {
     return true;
   }
 
-  private void commit() throws SQLException {
+  private void commit() throws SQLException, IOException {
     target.flush();
+    deadLetters.sync();
     Optional<Position> position = filter.position();
-    if (position.isPresent()) {
+    // Dead letters alone move nothing, and must leave the query's error in its place.
+    if (position.isPresent() && admittedAny) {
       positions.write(position.get(), error);
     } else {
       positions.requireClaim();

@@ -9,7 +9,9 @@ import dev.deltagate.model.delta.Event;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.ValueKeys;
+import dev.deltagate.sink.DeadLetters;
 import dev.deltagate.sink.SinkQuery;
+import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -31,6 +33,7 @@ final class ResultTable implements TableUpdater {
   private final SinkTable destination;
   private final SinkQuery sinkQuery;
   private final ResultSchema schema;
+  private final DeadLetters deadLetters;
   private final Map<Row, Net> pending = new LinkedHashMap<>();
   private final ByteWriter scratch = new ByteWriter();
   private int pendingBytes;
@@ -50,7 +53,8 @@ final class ResultTable implements TableUpdater {
     }
   }
 
-  ResultTable(SinkTable destination, SinkQuery sinkQuery) {
+  ResultTable(SinkTable destination, SinkQuery sinkQuery, DeadLetters deadLetters) {
+    this.deadLetters = deadLetters;
     this.destination = destination;
     this.sinkQuery = sinkQuery;
     this.schema = sinkQuery.schema();
@@ -62,7 +66,7 @@ final class ResultTable implements TableUpdater {
   }
 
   @Override
-  public void add(Delta delta) throws SQLException {
+  public void add(Delta delta) throws SQLException, IOException {
     if (delta instanceof Delta.Failure failure) {
       LOG.warn(
           "query {}: table {} keeps its last result: {}",
@@ -74,8 +78,12 @@ final class ResultTable implements TableUpdater {
       if (part.isWholeResult() && part.offset() == 0) {
         empty();
       }
-      for (Event event : former == null ? part.events() : applyEditExits(part, former)) {
-        net(event);
+      List<Event> events = former == null ? part.events() : applyEditExits(part, former);
+      if (!deadLetters.isEnabled()) {
+        events.forEach(this::net);
+      } else if (!events.isEmpty()) {
+        new PartialTable(destination, schema, deadLetters)
+            .apply(part, event -> former == null || event.type() != Event.Type.EXIT, statements());
       }
       if (former != null && part.last()) {
         flush();
@@ -85,6 +93,26 @@ final class ResultTable implements TableUpdater {
         flush();
       }
     }
+  }
+
+  /** An exit from the time of an edit has the former columns, and the key that the table has. */
+  @Override
+  public void redeliver(Delta.Part letter) throws SQLException, IOException {
+    ResultSchema former = letter.former();
+    if (former != null && letter.events().get(0).type() == Event.Type.EXIT) {
+      applyPartialExits(letter, former);
+    } else {
+      new PartialTable(destination, schema, deadLetters).apply(letter, event -> true, statements());
+    }
+  }
+
+  private void applyPartialExits(Delta.Part part, ResultSchema former)
+      throws SQLException, IOException {
+    new PartialTable(destination, former, deadLetters)
+        .apply(
+            part,
+            event -> event.type() == Event.Type.EXIT,
+            new RowStatements(destination, sinkQuery, former));
   }
 
   /**
@@ -102,7 +130,8 @@ final class ResultTable implements TableUpdater {
    * In the resync after an edit, exits have the old columns and come first. This applies them,
    * alters the table before the first other event, and returns the other events.
    */
-  private List<Event> applyEditExits(Delta.Part part, ResultSchema former) throws SQLException {
+  private List<Event> applyEditExits(Delta.Part part, ResultSchema former)
+      throws SQLException, IOException {
     if (part.offset() == 0) {
       flush();
       migrated = false;
@@ -110,8 +139,12 @@ final class ResultTable implements TableUpdater {
     Map<Boolean, List<Event>> byExit =
         part.events().stream()
             .collect(Collectors.partitioningBy(event -> event.type() == Event.Type.EXIT));
-    new RowStatements(destination, sinkQuery, former)
-        .delete(requireNonNull(byExit.get(true)).stream().map(Event::value).toList());
+    if (deadLetters.isEnabled() && former.keyed()) {
+      applyPartialExits(part, former);
+    } else {
+      new RowStatements(destination, sinkQuery, former)
+          .delete(requireNonNull(byExit.get(true)).stream().map(Event::value).toList());
+    }
     List<Event> others = requireNonNull(byExit.get(false));
     if (!migrated && (part.last() || !others.isEmpty())) {
       new TableDefinition(destination).migrate(former, schema);
@@ -149,11 +182,16 @@ final class ResultTable implements TableUpdater {
     }
     pending.clear();
     pendingBytes = 0;
+    RowStatements rows = statements();
+    rows.delete(left);
+    rows.update(updated);
+    rows.insert(entered);
+  }
+
+  private RowStatements statements() throws SQLException {
     if (statements == null) {
       statements = new RowStatements(destination, sinkQuery, schema);
     }
-    statements.delete(left);
-    statements.update(updated);
-    statements.insert(entered);
+    return statements;
   }
 }

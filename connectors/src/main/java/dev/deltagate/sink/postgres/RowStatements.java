@@ -53,30 +53,51 @@ final class RowStatements {
   }
 
   void update(List<Row> rows) throws SQLException {
+    changeEach(rows, this::updateStatement);
+  }
+
+  private String updateStatement(String from, String match) {
     String assignments =
         IntStream.range(0, casts.size())
             .mapToObj(i -> Sql.identifier(schema.names().get(i)) + " = " + casts.get(i))
             .collect(Collectors.joining(", "));
-    change(
-        rows,
-        (from, match) ->
-            "UPDATE %s AS t SET %s FROM %s WHERE %s"
-                .formatted(destination.name(), assignments, from, match));
+    return "UPDATE %s AS t SET %s FROM %s WHERE %s"
+        .formatted(destination.name(), assignments, from, match);
+  }
+
+  /** Updates the rows whose keys the table has, and inserts the others. */
+  void upsert(List<Row> rows) throws SQLException {
+    if (change(rows, this::updateStatement) < rows.size()) {
+      change(
+          rows,
+          (from, match) ->
+              "INSERT INTO %1$s (%2$s) SELECT %3$s FROM %4$s WHERE NOT EXISTS (SELECT FROM %1$s AS t WHERE %5$s)"
+                  .formatted(
+                      destination.name(),
+                      Sql.identifiers(schema.names()),
+                      String.join(", ", casts),
+                      from,
+                      match));
+    }
+  }
+
+  void deleteIfPresent(List<Row> rows) throws SQLException {
+    change(rows, this::deleteStatement);
+  }
+
+  private String deleteStatement(String from, String match) {
+    return "DELETE FROM %s AS t USING %s WHERE %s".formatted(destination.name(), from, match);
   }
 
   /** Removes one row for each of these. */
   void delete(List<Row> rows) throws SQLException {
     if (schema.keyed()) {
-      change(
-          rows,
-          (from, match) ->
-              "DELETE FROM %s AS t USING %s WHERE %s".formatted(destination.name(), from, match));
+      changeEach(rows, this::deleteStatement);
       return;
     }
-
     String columns =
         IntStream.range(0, casts.size()).mapToObj(i -> "c" + i).collect(Collectors.joining(", "));
-    change(
+    changeEach(
         rows,
         (from, match) ->
             """
@@ -88,8 +109,22 @@ final class RowStatements {
                 .formatted(destination.name(), columns, from, match));
   }
 
-  /** Rows are grouped by which key columns are NULL, so that each statement can use the index. */
-  private void change(List<Row> rows, BiFunction<String, String, String> statement)
+  private void changeEach(List<Row> rows, BiFunction<String, String, String> statement)
+      throws SQLException {
+    long found = change(rows, statement);
+    if (found != rows.size()) {
+      throw DeltagateException.failed(
+          "table %s no longer equals the query's result: %d changes found %d rows"
+              .formatted(destination.name(), rows.size(), found),
+          "nothing else may write it; " + sinkQuery.resendHint());
+    }
+  }
+
+  /**
+   * Returns how many rows were changed. They are grouped by which key columns are NULL, so that
+   * each statement can use the index.
+   */
+  private long change(List<Row> rows, BiFunction<String, String, String> statement)
       throws SQLException {
     Map<List<Boolean>, List<Row>> groups = new HashMap<>();
     for (Row row : rows) {
@@ -98,17 +133,13 @@ final class RowStatements {
               schema.key().stream().map(row::isNull).toList(), nulls -> new ArrayList<>())
           .add(row);
     }
+    long changed = 0;
     for (List<Row> group : groups.values()) {
       TextColumns given = gather(group);
-      long found =
+      changed +=
           given.run(destination.connection(), statement.apply(given.from(), match(group.get(0))));
-      if (found != group.size()) {
-        throw DeltagateException.failed(
-            "table %s no longer equals the query's result: %d changes found %d rows"
-                .formatted(destination.name(), group.size(), found),
-            "nothing else may write it; " + sinkQuery.resendHint());
-      }
     }
+    return changed;
   }
 
   /** Keys are equal when their JSON is, which for some types is stricter than SQL's equality. */

@@ -15,6 +15,9 @@ interface TableUpdater {
 
   void add(Delta delta) throws SQLException, IOException;
 
+  /** Applies a dead letter's event alone. */
+  void redeliver(Delta.Part letter) throws SQLException, IOException;
+
   /** Runs the statements for all that was added. */
   void flush() throws SQLException;
 }

@@ -2,6 +2,7 @@ package dev.deltagate.sink.webhook;
 
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Reason;
+import dev.deltagate.sink.HttpAnswers;
 import dev.deltagate.sink.Retries;
 import java.io.ByteArrayOutputStream;
 import java.net.ConnectException;
@@ -12,10 +13,8 @@ import java.net.http.HttpTimeoutException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.ZonedDateTime;
-import java.time.format.DateTimeFormatter;
-import java.time.format.DateTimeParseException;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -24,7 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends a request until the endpoint accepts it. */
 final class WebhookClient {
-  private static final Duration LONGEST_RETRY_AFTER = Duration.ofHours(1);
   private static final int GONE = 410;
   private static final int SHOWN_ANSWER_BYTES = 200;
 
@@ -32,22 +30,22 @@ final class WebhookClient {
   private final String subject;
   private final Retries retries;
   private final Signer signer;
-  private final HttpClient client;
+  private HttpClient client;
   private final HttpRequest.Builder template;
 
   /** Why an attempt failed, and how long the endpoint asked to be left alone. */
-  private record FailedAttempt(String reason, Duration retryAfter) {}
+  private record FailedAttempt(String reason, Duration retryAfter, boolean rejected) {
+    FailedAttempt(String reason, Duration retryAfter) {
+      this(reason, retryAfter, false);
+    }
+  }
 
   WebhookClient(WebhookSink sink, String subject, Retries retries) {
     this.sink = sink;
     this.subject = subject;
     this.retries = retries;
     this.signer = Signer.of(sink.secrets());
-    this.client =
-        HttpClient.newBuilder()
-            .version(HttpClient.Version.HTTP_1_1)
-            .connectTimeout(sink.timeout())
-            .build();
+    this.client = connect(sink);
     this.template =
         HttpRequest.newBuilder(sink.address())
             .timeout(sink.timeout())
@@ -56,12 +54,27 @@ final class WebhookClient {
     sink.headers().forEach((name, value) -> template.setHeader(name, value.reveal()));
   }
 
-  /** {@code firstRecord} is the id of the body's first record, by which a warning names it. */
-  void deliver(String id, String firstRecord, byte[] body) throws InterruptedException {
-    for (FailedAttempt failed = attempt(id, body); failed != null; failed = attempt(id, body)) {
+  private static HttpClient connect(WebhookSink sink) {
+    return HttpClient.newBuilder()
+        .version(HttpClient.Version.HTTP_1_1)
+        .connectTimeout(sink.timeout())
+        .build();
+  }
+
+  /**
+   * Returns why the endpoint has rejected the request for good, if it has and {@code mayReject}.
+   *
+   * @param firstRecord the id of the body's first record, by which a warning names it
+   */
+  Optional<String> deliver(String id, String firstRecord, byte[] body, boolean mayReject)
+      throws InterruptedException {
+    FailedAttempt failed = attempt(id, body);
+    while (failed != null && !(failed.rejected && mayReject)) {
       retries.pause("record " + firstRecord + ": " + failed.reason, failed.retryAfter);
+      failed = attempt(id, body);
     }
     retries.reset();
+    return Optional.ofNullable(failed).map(FailedAttempt::reason);
   }
 
   private @Nullable FailedAttempt attempt(String id, byte[] body) throws InterruptedException {
@@ -117,6 +130,9 @@ final class WebhookClient {
   private @Nullable FailedAttempt judge(HttpResponse<Void> response, String body) {
     String shown = body.replaceAll("[\\s\\p{C}]+", " ").strip();
     int status = response.statusCode();
+    if (HttpAnswers.spoilsConnection(status)) {
+      client = connect(sink);
+    }
     if (status == GONE) {
       throw DeltagateException.failed(
           subject + ": the endpoint answered 410 Gone, which asks that nothing more be sent",
@@ -126,25 +142,7 @@ final class WebhookClient {
         ? null
         : new FailedAttempt(
             "the endpoint answered " + status + (shown.isEmpty() ? "" : " \"" + shown + "\""),
-            response
-                .headers()
-                .firstValue("retry-after")
-                .map(text -> retryAfter(text, Instant.now()))
-                .orElse(Duration.ZERO));
-  }
-
-  /** Reads a number of seconds or an HTTP date; anything else asks for nothing. */
-  static Duration retryAfter(String header, Instant now) {
-    String text = header.strip();
-    try {
-      Duration asked =
-          text.matches("\\d{1,12}")
-              ? Duration.ofSeconds(Long.parseLong(text))
-              : Duration.between(
-                  now, ZonedDateTime.parse(text, DateTimeFormatter.RFC_1123_DATE_TIME).toInstant());
-      return asked.compareTo(LONGEST_RETRY_AFTER) > 0 ? LONGEST_RETRY_AFTER : asked;
-    } catch (DateTimeParseException e) {
-      return Duration.ZERO;
-    }
+            HttpAnswers.retryAfter(response.headers()),
+            HttpAnswers.isRejection(status));
   }
 }

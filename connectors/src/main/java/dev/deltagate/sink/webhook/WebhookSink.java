@@ -6,18 +6,18 @@ import dev.deltagate.problem.Problem;
 import dev.deltagate.settings.Secret;
 import dev.deltagate.settings.Secrets;
 import dev.deltagate.settings.Settings;
+import dev.deltagate.sink.DeadLetters;
+import dev.deltagate.sink.HttpAnswers;
+import dev.deltagate.sink.RejectingSink;
 import dev.deltagate.sink.Retries;
 import dev.deltagate.sink.Sender;
-import dev.deltagate.sink.SendingSink;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import java.net.URI;
-import java.net.URISyntaxException;
 import java.net.http.HttpRequest;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,7 +32,7 @@ public record WebhookSink(
     Duration timeout,
     int maxRecords,
     int maxBytes)
-    implements SendingSink {
+    implements RejectingSink {
 
   public static SinkSpec from(Settings settings) {
     settings.allow(
@@ -45,7 +45,7 @@ public record WebhookSink(
         "max-records",
         "max-bytes");
     Secret url = settings.secret("url").orElseThrow(() -> settings.missing("url"));
-    if (address(url).isEmpty()) {
+    if (HttpAnswers.address(url).isEmpty()) {
       throw settings.error(
           "url",
           "is not an http or https URL with a host",
@@ -88,22 +88,8 @@ public record WebhookSink(
     return headers;
   }
 
-  private static Optional<URI> address(Secret url) {
-    try {
-      return Optional.of(new URI(url.reveal().strip()))
-          .filter(
-              uri -> uri.getHost() != null && uri.getUserInfo() == null && uri.getPort() <= 65535)
-          .filter(
-              uri ->
-                  "http".equalsIgnoreCase(uri.getScheme())
-                      || "https".equalsIgnoreCase(uri.getScheme()));
-    } catch (URISyntaxException e) {
-      return Optional.empty();
-    }
-  }
-
   URI address() {
-    return address(url)
+    return HttpAnswers.address(url)
         .orElseThrow(
             () ->
                 DeltagateException.invalid(
@@ -135,12 +121,7 @@ public record WebhookSink(
   }
 
   @Override
-  public boolean callsOut() {
-    return true;
-  }
-
-  @Override
-  public Sender open(SinkQuery sinkQuery, String state, Retries retries) {
-    return new WebhookWriter(this, sinkQuery, retries);
+  public Sender open(SinkQuery sinkQuery, String state, Retries retries, DeadLetters deadLetters) {
+    return new WebhookWriter(this, sinkQuery, retries, deadLetters);
   }
 }

@@ -133,7 +133,7 @@ class ManualTest {
             definition.getValue().get("properties").properties().stream()
                 .map(Map.Entry::getKey)
                 .collect(Collectors.toCollection(TreeSet::new));
-        keys.removeAll(Set.of("type", "progress", "spool"));
+        keys.removeAll(Set.of("type", "progress", "spool", "dead-letter"));
         assertThatThrownBy(() -> read(yaml + "\n"))
             .as(name)
             .hasMessageEndingWith("use one of: " + String.join(", ", keys));
@@ -155,6 +155,7 @@ class ManualTest {
             "rows",
             "tail",
             "watch",
+            "redeliver",
             "savepoint take",
             "savepoint list",
             "savepoint inspect")) {

@@ -1,4 +1,4 @@
-package dev.deltagate.sink.webhook;
+package dev.deltagate.sink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -7,7 +7,7 @@ import java.time.Instant;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class WebhookClientTest {
+class HttpAnswersTest {
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -19,7 +19,7 @@ class WebhookClientTest {
         "soon | PT0S"
       })
   void retryAfterIsSecondsOrADate(String header, Duration expected) {
-    assertThat(WebhookClient.retryAfter(header, Instant.parse("2030-01-01T00:00:00Z")))
+    assertThat(HttpAnswers.retryAfter(header, Instant.parse("2030-01-01T00:00:00Z")))
         .isEqualTo(expected);
   }
 }
