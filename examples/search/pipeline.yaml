@@ -1,6 +1,8 @@
-# One search document for each customer. Run it from cron:
-#   deltagate run pipeline.yaml --until now
-# Each run adds the documents that changed to out/, where an indexer takes them and deletes the files.
+# One search document for each customer, with all their orders.
+# With the tables of ../shop/schema.sql and OpenSearch on this machine:
+#   deltagate run examples/search/pipeline.yaml
+#   curl 'localhost:9200/customers/_search?q=orders.status:open'
+# For Meilisearch, change the type and the url.
 pipeline:
   name: search
 
@@ -16,4 +18,8 @@ queries:
                                 ORDER BY o.id) FILTER (WHERE o.id IS NOT NULL), '[]') AS orders
       FROM customers c LEFT JOIN orders o ON o.customer_id = c.id
       GROUP BY c.id
-    sink: {type: file, path: out/documents}
+    sink:
+      type: opensearch
+      url: ${SEARCH_URL:-http://localhost:9200}
+      index: customers
+      dead-letter: {type: file, path: out/rejected}

@@ -23,11 +23,6 @@ import org.apache.commons.io.FileUtils;
  * Closing it, or the end of the JVM, stops it and removes its files.
  */
 public final class LocalPostgres implements AutoCloseable {
-  /** PostgreSQL does not run as root. */
-  private static final boolean ROOT = "root".equals(System.getProperty("user.name"));
-
-  private static final String UNPRIVILEGED = "nobody";
-
   private static final String SETTINGS =
       """
 
@@ -119,15 +114,7 @@ public final class LocalPostgres implements AutoCloseable {
     LocalPostgres server = null;
     try {
       server = new LocalPostgres();
-      if (ROOT) {
-        Files.setOwner(
-            server.folder,
-            server
-                .folder
-                .getFileSystem()
-                .getUserPrincipalLookupService()
-                .lookupPrincipalByName(UNPRIVILEGED));
-      }
+      Unprivileged.giveAway(server.folder);
       preparation.fill(server);
       server.configure("port = " + server.port);
       server.resume();
@@ -208,11 +195,7 @@ public final class LocalPostgres implements AutoCloseable {
     if (removed) {
       throw failure("it has been closed");
     }
-    List<String> command = new ArrayList<>();
-    if (ROOT) {
-      command.addAll(
-          List.of("su", "-s", "/bin/sh", "-c", "exec \"$0\" \"$@\"", "--", UNPRIVILEGED));
-    }
+    List<String> command = new ArrayList<>(Unprivileged.commandPrefix());
     command.addAll(List.of(programs.resolve(program).toString(), "-D", dataDirectory().toString()));
     command.addAll(List.of(arguments));
     Path output = folder.resolve("program.log");

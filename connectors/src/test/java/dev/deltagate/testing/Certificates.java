@@ -26,7 +26,7 @@ public final class Certificates {
     command.add(Path.of(System.getProperty("java.home"), "bin", "keytool").toString());
     command.addAll(
         List.of(
-            "-genkeypair -alias server -keyalg EC -dname CN=127.0.0.1 -ext san=ip:127.0.0.1"
+            "-genkeypair -alias server -keyalg RSA -keysize 2048 -dname CN=127.0.0.1 -ext san=ip:127.0.0.1"
                 .split(" ")));
     command.addAll(List.of("-storepass", PASSWORD, "-keystore", store.toString()));
     assertThat(new ProcessBuilder(command).start().waitFor()).isZero();

@@ -1,13 +1,12 @@
 package dev.deltagate.endtoend.deployment;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.sandbox.Ports;
 import dev.deltagate.testing.Project;
+import dev.deltagate.testing.Servers;
 import dev.deltagate.testing.Transcript;
-import java.io.File;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -17,9 +16,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
 
 /**
  * A real S3 server on loopback: SeaweedFS, with one bucket. Tests look at its objects through its
@@ -82,16 +79,7 @@ final class S3Server implements AutoCloseable {
 
   /** Skips the test if SeaweedFS is not installed, except in CI. */
   static S3Server start(Path folder) throws IOException, InterruptedException {
-    Optional<Path> program =
-        Arrays.stream(System.getenv("PATH").split(File.pathSeparator))
-            .map(directory -> Path.of(directory, "weed"))
-            .filter(Files::isExecutable)
-            .findFirst();
-    if ("true".equals(System.getenv("CI"))) {
-      assertThat(program).as("SeaweedFS's weed, which CI must install").isPresent();
-    }
-    assumeTrue(program.isPresent(), "SeaweedFS's weed is not installed");
-    S3Server server = new S3Server(program.orElseThrow(), folder);
+    S3Server server = new S3Server(Servers.program("weed"), folder);
     try {
       Project.awaitThat(
           () -> {

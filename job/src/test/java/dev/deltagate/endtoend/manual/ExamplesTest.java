@@ -35,6 +35,7 @@ class ExamplesTest {
         folder.resolve("pipeline.yaml"),
         Files.readString(EXAMPLES.resolve(example).resolve("pipeline.yaml"))
             .replaceFirst("postgresql://localhost/\\w+", database.url())
+            .replaceFirst("(?s)\\s+type: opensearch.*", " {type: file, path: out/documents}")
             .replace("{type: stdout}", "{type: file, path: out/printed}"));
   }
 
