@@ -25,7 +25,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "PART",
       description =
-          "Any of: shop, aggregate, top-k, hot-key, bank, twenty, tpch (or one of tpch-3, tpch-5, tpch-9, tpch-13 and tpch-18), debezium, kafka, restore, two-sources, many, cluster, latency, visible, scale, clock, recursion, serving, start-up, size. Default: all but size.")
+          "Any of: shop, aggregate, top-k, hot-key, bank, twenty, tpch (or one of tpch-3, tpch-5, tpch-9, tpch-13 and tpch-18), debezium, kafka, restore, two-sources, many, cluster, latency, visible, scale, clock, recursion, serving, start-up, size, opensearch, meilisearch. Default: all but the last three.")
   private List<String> named = new ArrayList<>();
 
   @Mixin private Options options;

@@ -59,7 +59,7 @@ final class Parts {
   /** Every name that {@link #run} takes. */
   static List<String> names() {
     List<String> names = new ArrayList<>(USUAL);
-    names.add("size");
+    names.addAll(List.of("size", "opensearch", "meilisearch"));
     Tpch.QUERIES.forEach(query -> names.add("tpch-" + query));
     return names;
   }
@@ -120,6 +120,8 @@ final class Parts {
       case "serving" -> new Serving(server, figures, options.size).run();
       case "start-up" -> new Commands(server, figures).startUp(options.runs);
       case "size" -> new Commands(server, figures).sizes(options.size);
+      case "opensearch", "meilisearch" ->
+          headlines.put(part + "VsBulkApi", SearchRuns.measure(part, server, figures, options));
       default -> tpch(Integer.parseInt(part.substring("tpch-".length())));
     }
   }
