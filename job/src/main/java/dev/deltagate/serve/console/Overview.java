@@ -29,6 +29,8 @@ public final class Overview {
   public static final Duration SAMPLE_INTERVAL = Duration.ofSeconds(2);
 
   private static final int SAMPLES = 150;
+  private static final String SOURCE_HINT =
+      "check that the server is up and can be reached; the run reconnects by itself";
 
   /** The sources are asked for their lag only for this long after the console was last open. */
   private static final Duration INTEREST = Duration.ofMinutes(5);
@@ -141,7 +143,14 @@ public final class Overview {
     for (String name : site.spec().sources().keySet()) {
       SourceWatch source = site.source(name);
       source.status().refresh(SAMPLE_INTERVAL.dividedBy(2));
-      source.problem().ifPresent(problems::add);
+      source
+          .problem()
+          .map(
+              problem ->
+                  problem.hint().isEmpty()
+                      ? new Problem(problem.message(), problem.detail(), SOURCE_HINT)
+                      : problem)
+          .ifPresent(problems::add);
       String startAfter = site.spec().startAfter().spelled().get(name);
       sources.add(
           new SourceLine(

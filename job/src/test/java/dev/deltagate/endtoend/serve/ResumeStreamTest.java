@@ -1,5 +1,6 @@
 package dev.deltagate.endtoend.serve;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -214,6 +215,23 @@ class ResumeStreamTest {
       database.execute("UPDATE tickets SET cost = 0");
       quiet.awaitAnswer(database, Tickets.where(Tickets.ALL, SECOND));
     }
+  }
+
+  @Test
+  void theDemoServesAShopThatKeepsChanging() throws Exception {
+    List<String> command = Project.commandLine("-Ddeltagate.home=..");
+    command.addAll(List.of("demo", "--serve", "0"));
+    Process demo =
+        new ProcessBuilder(command).redirectError(project.resolve("said").toFile()).start();
+    try (Subscriber orders =
+        new Subscriber(
+            new Api(URI.create(demo.inputReader(UTF_8).readLine())), "open_orders", "", null)) {
+      Project.awaitThat(() -> orders.transcript().batches().size() > 2);
+      assertThat(orders.rows()).isNotEmpty();
+    } finally {
+      demo.toHandle().destroy();
+    }
+    assertThat(demo.waitFor()).as(Files.readString(project.resolve("said"))).isZero();
   }
 
   @Test
