@@ -7,8 +7,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.Run;
 import dev.deltagate.sandbox.Ports;
-import dev.deltagate.testing.Installed;
 import dev.deltagate.testing.Project;
+import dev.deltagate.testing.Servers;
 import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.Transcript;
 import java.io.BufferedReader;
@@ -42,7 +42,7 @@ class WebTest {
     for (Path folder : List.of(Path.of("").toAbsolutePath(), EXAMPLE)) {
       if (!Files.exists(folder.resolve("node_modules"))) {
         Process npm =
-            new ProcessBuilder(Installed.require("npm").toString(), "ci", "--no-audit", "--no-fund")
+            new ProcessBuilder(Servers.program("npm").toString(), "ci", "--no-audit", "--no-fund")
                 .directory(folder.toFile())
                 .redirectErrorStream(true)
                 .start();
@@ -83,7 +83,7 @@ class WebTest {
 
   @Test
   void theConsoleWorksInABrowser() throws Exception {
-    String browser = Installed.require("chromium").toString();
+    String browser = Servers.program("chromium").toString();
     database.execute(
         "CREATE TABLE many (id int PRIMARY KEY, n int); INSERT INTO many SELECT i, 1 FROM generate_series(1, 5000) i");
     project
@@ -98,7 +98,7 @@ class WebTest {
 
   @Test
   void theExamplePageFollowsItsQueries() throws Exception {
-    String browser = Installed.require("chromium").toString();
+    String browser = Servers.program("chromium").toString();
     int pagePort = Ports.reserve();
     database.execute(Files.readString(EXAMPLE.resolve("schema.sql")));
     Pipeline example =
@@ -123,7 +123,7 @@ class WebTest {
 
   private void runScript(String script, Map<String, String> environment) throws Exception {
     ProcessBuilder command =
-        new ProcessBuilder(Installed.require("node").toString(), script)
+        new ProcessBuilder(Servers.program("node").toString(), script)
             .directory(SCRIPTS.toFile())
             .redirectError(project.resolve("node.log").toFile());
     command.environment().putAll(environment);
