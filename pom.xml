@@ -106,6 +106,11 @@
           </exclusion>
         </exclusions>
       </dependency>
+      <dependency>
+        <groupId>org.apache.avro</groupId>
+        <artifactId>avro</artifactId>
+        <version>1.12.1</version>
+      </dependency>
       <!-- Its version is in the plans that order text under a locale, so a new one rebuilds them. -->
       <dependency>
         <groupId>com.ibm.icu</groupId>
@@ -333,6 +338,8 @@
                     <ignored>org.apache.flink:flink-shaded-guava</ignored>
                     <ignored>org.apache.flink:flink-streaming-java</ignored>
                     <ignored>org.apache.flink:flink-table-common</ignored>
+                    <ignored>org.apache.flink:flink-table-planner-loader</ignored>
+                    <ignored>org.apache.flink:flink-table-runtime</ignored>
                     <ignored>org.apache.flink:flink-test-utils-junit</ignored>
                   </ignoredUnusedDeclaredDependencies>
                 </configuration>

@@ -60,6 +60,11 @@
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-common</artifactId>
+      <version>${flink.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
       <artifactId>flink-clients</artifactId>
       <version>${flink.version}</version>
     </dependency>
@@ -72,6 +77,10 @@
       <groupId>com.ververica</groupId>
       <artifactId>frocksdbjni</artifactId>
       <version>8.10.0-ververica-1.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.avro</groupId>
+      <artifactId>avro</artifactId>
     </dependency>
     <dependency>
       <groupId>org.postgresql</groupId>
@@ -227,6 +236,30 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-api-java</artifactId>
+      <version>${flink.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-api-java-bridge</artifactId>
+      <version>${flink.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-planner-loader</artifactId>
+      <version>${flink.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-runtime</artifactId>
+      <version>${flink.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>
@@ -349,6 +382,32 @@
               </artifactItems>
             </configuration>
           </execution>
+          <execution>
+            <id>debezium-2-for-tests</id>
+            <phase>process-test-classes</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <skip>${skipTests}</skip>
+              <outputDirectory>${project.build.directory}/debezium-2.7</outputDirectory>
+              <artifactItems>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-api</artifactId><version>2.7.4.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-core</artifactId><version>2.7.4.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-connector-postgres</artifactId><version>2.7.4.Final</version></artifactItem>
+                <artifactItem><groupId>io.debezium</groupId><artifactId>debezium-embedded</artifactId><version>2.7.4.Final</version></artifactItem>
+                <!-- Its own driver. Under a later one, it drops every change after a blocking snapshot. -->
+                <artifactItem><groupId>org.postgresql</groupId><artifactId>postgresql</artifactId><version>42.6.1</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>connect-api</artifactId><version>3.9.0</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>connect-json</artifactId><version>3.9.0</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>connect-runtime</artifactId><version>3.9.0</version></artifactItem>
+                <artifactItem><groupId>org.apache.kafka</groupId><artifactId>kafka-clients</artifactId><version>3.9.0</version></artifactItem>
+                <artifactItem><groupId>com.fasterxml.jackson.module</groupId><artifactId>jackson-module-afterburner</artifactId><version>2.16.2</version></artifactItem>
+                <artifactItem><groupId>org.apache.maven</groupId><artifactId>maven-artifact</artifactId><version>3.9.15</version></artifactItem>
+                <artifactItem><groupId>org.reflections</groupId><artifactId>reflections</artifactId><version>0.10.2</version></artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>
@@ -446,6 +505,7 @@
                       <include>org.apache.flink:flink-cdc-*</include>
                       <include>org.apache.flink:flink-connector-kafka</include>
                       <include>io.debezium:*</include>
+                      <include>org.apache.avro:*</include>
                       <include>org.apache.kafka:*</include>
                       <include>org.postgresql:*</include>
                       <include>com.zaxxer:*</include>

@@ -133,7 +133,7 @@ public final class ReplayFilter {
     return refusal(
         "holds output up to "
             + stored.cursors()
-            + " that the state does not lead on from, as after a failover, a restore or a lost slot");
+            + " that the state does not lead on from, as after a failover, a restore or a gap in the log");
   }
 
   /** Says that the sink does not fit the state, and how to go on. */

@@ -14,6 +14,11 @@ import java.util.Optional;
 public interface SourceSession extends AutoCloseable {
   Catalog catalog();
 
+  /** The catalog of a pipeline that has run. It differs only if the source forgets its tables. */
+  default Catalog catalog(HeldTables held) {
+    return catalog();
+  }
+
   /** A cursor at or after every transaction that has committed. */
   long now();
 

@@ -42,6 +42,11 @@ public interface SourceSpec extends Serializable {
     return !Lsn.isAfter(position, cursor);
   }
 
+  /** How to go on once a change does not fit its table, since an earlier one was not logged. */
+  default String mismatchHint() {
+    return "run with --resync, which emits the difference from a new snapshot";
+  }
+
   /** For a worker whose queries have this source compute functions. It connects when first used. */
   default FunctionServer functionServer() {
     throw new UnsupportedOperationException("source " + name() + " computes no functions");

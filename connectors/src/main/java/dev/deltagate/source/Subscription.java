@@ -5,6 +5,7 @@ import dev.deltagate.model.change.CapturedTable;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +27,8 @@ import org.jspecify.annotations.Nullable;
  *     dev.deltagate.model.change.Change.Outdated}. If not, the source must refuse instead.
  * @param timed whether a query reads the clock, so that loads and heartbeats must tell the time
  * @param heartbeat how often this source is to put the time into its log, or zero
+ * @param run names the run, for a source that loads its tables once in each run with {@code
+ *     resync}. Empty if only a gap may cause a load.
  */
 public record Subscription(
     List<CapturedTable> captures,
@@ -37,7 +40,8 @@ public record Subscription(
     List<PlanBasis> plans,
     boolean replans,
     boolean timed,
-    Duration heartbeat)
+    Duration heartbeat,
+    String run)
     implements Serializable {
 
   /**
@@ -68,6 +72,7 @@ public record Subscription(
         List.of(),
         false,
         false,
-        Duration.ZERO);
+        Duration.ZERO,
+        UUID.randomUUID().toString());
   }
 }

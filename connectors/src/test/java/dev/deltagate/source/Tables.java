@@ -29,8 +29,26 @@ public final class Tables {
   private boolean open;
   private boolean resumed;
 
+  private boolean overwrites;
+
+  /** For a source whose loads replace a row by inserting its key again, as the mirror allows. */
+  public static Tables overwritingInLoads() {
+    Tables tables = new Tables();
+    tables.overwrites = true;
+    return tables;
+  }
+
+  /** Whether the table is there with all these columns. */
+  public boolean holds(CapturedTable capture) {
+    TableLayout held = layouts.get(capture.layout().id());
+    return held != null && held.covers(capture.layout());
+  }
+
   public void apply(Change change) {
     if (change instanceof Change.Insert insert) {
+      if (overwrites && loading.contains(insert.table())) {
+        rows.get(insert.table()).remove(key(insert.table(), insert.row()));
+      }
       if (resumed && !layouts.get(insert.table()).identity().isEmpty()) {
         assertThat(loading.contains(insert.table())).as("a table that is being loaded").isTrue();
         discard(insert.table(), insert.row());

@@ -109,7 +109,8 @@ record CatchUp(Set<String> edited, Manifest manifest, Cursors until, String wayO
         request.resync(),
         request.resend(),
         -1,
-        RunRequest.Purpose.CATCH_UP);
+        RunRequest.Purpose.CATCH_UP,
+        "");
   }
 
   String situation() {

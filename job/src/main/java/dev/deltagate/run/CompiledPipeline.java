@@ -11,6 +11,7 @@ import dev.deltagate.model.catalog.TableName;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.savepoint.Manifest;
 import dev.deltagate.savepoint.QueryText;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.serve.http.Access;
@@ -19,6 +20,7 @@ import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.sink.SinkSpec;
 import dev.deltagate.sink.deadletter.DeadLetterFolder;
 import dev.deltagate.sink.file.FileSink;
+import dev.deltagate.source.HeldTables;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.sql.SqlCompiler;
 import java.util.ArrayList;
@@ -87,7 +89,7 @@ public final class CompiledPipeline implements AutoCloseable {
                     () -> {
                       SourceSession session = source.connect();
                       sessions.put(name, session);
-                      catalogs.put(name, session.catalog());
+                      catalogs.put(name, session.catalog(heldTables(name)));
                     }));
     if (problems.isEmpty()) {
       SqlCompiler compiler = new SqlCompiler(catalogs);
@@ -99,6 +101,26 @@ public final class CompiledPipeline implements AutoCloseable {
                       "query " + query.name(), () -> add(query, compiler, held.get(query.name()))));
     }
     this.dataflow = Dataflow.of(queries, definition.parallelism());
+  }
+
+  private HeldTables heldTables(String source) {
+    return state
+        .map(Savepoint::manifest)
+        .map(
+            manifest ->
+                new HeldTables(
+                    manifest.tables().stream()
+                        .map(Manifest.MirroredTable::layout)
+                        .filter(layout -> layout.table().source().equals(source))
+                        .toList(),
+                    definition.queries().stream()
+                        .filter(
+                            query ->
+                                manifest.format() > 1
+                                    && !text(query).equals(manifest.texts().get(query.name())))
+                        .map(QueryDefinition::sql)
+                        .toList()))
+        .orElse(HeldTables.NONE);
   }
 
   private void add(QueryDefinition query, SqlCompiler compiler, HeldQueries.@Nullable Held held) {

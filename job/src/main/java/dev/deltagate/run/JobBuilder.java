@@ -31,6 +31,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -215,7 +216,8 @@ public final class JobBuilder {
         timed,
         timed && definition.timeSource().equals(Optional.of(source))
             ? definition.clockInterval()
-            : Duration.ZERO);
+            : Duration.ZERO,
+        plan.request().id());
   }
 
   private static @Nullable Long boxed(Cursors cursors, String source) {
@@ -235,7 +237,9 @@ public final class JobBuilder {
         plan.request().resync()
             || definition.sources().values().stream()
                 .filter(SourceSpec::followsDdl)
-                .allMatch(SourceSpec::alwaysResyncs));
+                .allMatch(SourceSpec::alwaysResyncs),
+        definition.sources().values().stream()
+            .collect(Collectors.toMap(SourceSpec::name, SourceSpec::mismatchHint)));
   }
 
   /**

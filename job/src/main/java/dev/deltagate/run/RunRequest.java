@@ -5,6 +5,7 @@ import dev.deltagate.config.QueryDefinition;
 import dev.deltagate.model.cursor.Cursors;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param until each source's end, a cursor or "now"; empty for an unbounded run
  * @param resend the queries whose sinks get the whole result again
  * @param uiPort the loopback port of Flink's web UI, or -1 for none
+ * @param id the same for all the jobs of one run, through its reloads; empty for a catch-up
  */
 public record RunRequest(
     Map<String, String> until,
@@ -21,7 +23,8 @@ public record RunRequest(
     boolean resync,
     Set<String> resend,
     int uiPort,
-    Purpose purpose) {
+    Purpose purpose,
+    String id) {
 
   /** Why a job starts. */
   public enum Purpose {
@@ -39,7 +42,7 @@ public record RunRequest(
       boolean resync,
       Set<String> resend,
       int uiPort) {
-    this(until, savepoint, resync, resend, uiPort, Purpose.ASKED);
+    this(until, savepoint, resync, resend, uiPort, Purpose.ASKED, UUID.randomUUID().toString());
   }
 
   /** An unbounded run from the latest state. */
@@ -47,15 +50,15 @@ public record RunRequest(
 
   /** What is left of the request once a checkpoint has taken in its savepoint and its resend. */
   RunRequest fromLatest() {
-    return new RunRequest(until, null, resync, Set.of(), uiPort);
+    return new RunRequest(until, null, resync, Set.of(), uiPort, Purpose.ASKED, id);
   }
 
   RunRequest toReplan() {
-    return new RunRequest(until, savepoint, resync, resend, uiPort, Purpose.REPLAN);
+    return new RunRequest(until, savepoint, resync, resend, uiPort, Purpose.REPLAN, id);
   }
 
   RunRequest fromSavepoint(@Nullable String path) {
-    return new RunRequest(until, path, resync, resend, uiPort, purpose);
+    return new RunRequest(until, path, resync, resend, uiPort, purpose, id);
   }
 
   /** Whether the job is done only once every sink has taken all of its window. */
@@ -64,7 +67,7 @@ public record RunRequest(
   }
 
   RunRequest endingAt(Cursors ends) {
-    return new RunRequest(ends.spelled(), savepoint, resync, resend, uiPort);
+    return new RunRequest(ends.spelled(), savepoint, resync, resend, uiPort, Purpose.ASKED, id);
   }
 
   /** Also resends these queries. Those that the pipeline no longer has are left out. */
@@ -74,6 +77,6 @@ public record RunRequest(
             .map(QueryDefinition::name)
             .filter(name -> more.contains(name) || resend.contains(name))
             .collect(Collectors.toUnmodifiableSet());
-    return new RunRequest(until, savepoint, resync, queries, uiPort);
+    return new RunRequest(until, savepoint, resync, queries, uiPort, Purpose.ASKED, id);
   }
 }

@@ -105,7 +105,7 @@ final class SinkPositions {
                     + ", and there is no state to go on from",
                 "restore the state, or "
                     + resendHint(epochs().keySet())
-                    + ", or if the slot still has the log, run with --start-after "
+                    + ", or if the source still has the log, run with --start-after "
                     + earliest().toString().replace(",", " --start-after "));
           }
         });

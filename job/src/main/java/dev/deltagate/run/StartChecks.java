@@ -121,8 +121,10 @@ final class StartChecks {
         .map(
             source ->
                 Problem.of(
-                    "source " + source + " was removed, and its slot still keeps WAL",
-                    "drop its slot and publication on that server"))
+                    "source "
+                        + source
+                        + " was removed, and what it made on its server is still there",
+                    "if it was a postgres source, drop its slot, which keeps WAL, and its publication"))
         .toList();
   }
 }

@@ -157,7 +157,7 @@ class SmallHeapTest {
   }
 
   @Test
-  void aColumnFromDebeziumHasTheSameLimit() throws IOException {
+  void aColumnFromDebeziumHasTheSameLimitUntilAResyncOnALargerHeap() throws IOException {
     String event =
         "{'op':'r','after':{'id':1,'body':'%s'},'source':{'schema':'public','table':'t','lsn':100,'snapshot':'last','ts_ms':5}}\n";
     Files.writeString(
@@ -174,5 +174,11 @@ class SmallHeapTest {
     catchUp("256m", 1);
 
     assertThat(errors("read")).singleElement().asString().contains("larger heap", "t.id=1");
+
+    project.catchUp("--resync");
+    assertThat(project.transcript("read").rows())
+        .singleElement()
+        .asString()
+        .contains(Integer.toString(9 << 20));
   }
 }

@@ -131,7 +131,8 @@ public final class EngineHarness {
             Cursors.NONE,
             waypoints,
             resend,
-            false);
+            false,
+            Map.of());
     machine =
         new InMemoryEngine(
             Dataflow.of(List.copyOf(queries.values()), 1 + random.nextInt(4)),

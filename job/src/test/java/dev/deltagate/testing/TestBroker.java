@@ -73,6 +73,7 @@ public final class TestBroker {
         num.partitions=3
         auto.create.topics.enable=false
         log.cleaner.dedupe.buffer.size=2097152
+        log.cleaner.backoff.ms=200
         offsets.topic.replication.factor=1
         transaction.state.log.replication.factor=1
         transaction.state.log.min.isr=1

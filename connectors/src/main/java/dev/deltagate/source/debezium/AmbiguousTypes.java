@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.debezium.input.DebeziumHints;
 import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
 import java.io.IOException;
@@ -200,7 +201,8 @@ final class AmbiguousTypes {
     boolean array = !type.contains("[") && TableDecoder.image(event).path(column).isArray();
     return DeltagateException.failed(
         "column %s of the event at %s %s".formatted(column, event.where(), what),
-        Hints.declare(collection, column, array ? '"' + type.replace("\"", "") + "[]\"" : type)
+        DebeziumHints.declare(
+                collection, column, array ? '"' + type.replace("\"", "") + "[]\"" : type)
             + ", "
             + when);
   }

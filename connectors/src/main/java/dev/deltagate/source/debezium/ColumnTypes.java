@@ -2,6 +2,7 @@ package dev.deltagate.source.debezium;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.model.catalog.Column;
+import dev.deltagate.model.change.TableLayout;
 import dev.deltagate.model.value.SqlType;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -107,6 +108,22 @@ final class ColumnTypes {
       type = source.startsWith("_") ? SqlType.arrayOf(element) : element;
     }
     return column(field.path("field").asText(), type, -1);
+  }
+
+  /** The column that a state describes. */
+  static Column stored(TableLayout.Field field) {
+    return column(field.name(), stored(field.type()), -1);
+  }
+
+  /** Undoes {@link SqlType#toString} for the types that this source has. */
+  private static SqlType stored(String type) {
+    if (type.endsWith("[]")) {
+      return SqlType.arrayOf(stored(type.substring(0, type.length() - 2)));
+    }
+    return type.startsWith("enum[")
+        ? SqlType.enumOf(
+            "enum", List.of(type.substring("enum[".length(), type.length() - 1).split(", ", -1)))
+        : SqlType.named(type);
   }
 
   /** The column's {@code pg_type} name, or empty if the connector does not propagate it. */

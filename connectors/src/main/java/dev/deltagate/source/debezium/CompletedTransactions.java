@@ -4,6 +4,7 @@ import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.source.debezium.input.Envelope;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -31,6 +32,21 @@ final class CompletedTransactions {
       horizon = Lsn.max(horizon, oldest.next().cursor);
       oldest.remove();
     }
+  }
+
+  /** Adds the transactions that were read for other tables. Some may be among these. */
+  void addAll(CompletedTransactions other) {
+    Map<Long, Done> both = new HashMap<>(recent);
+    other.recent.forEach(
+        (xid, done) ->
+            both.merge(
+                xid, done, (a, b) -> new Done(a.cursor, Lsn.max(a.highestLsn, b.highestLsn))));
+    horizon = Lsn.max(horizon, other.horizon);
+    recent.clear();
+    both.entrySet().stream()
+        .sorted((a, b) -> Long.compareUnsigned(a.getValue().cursor, b.getValue().cursor))
+        .forEach(
+            entry -> add(entry.getKey(), entry.getValue().cursor, entry.getValue().highestLsn));
   }
 
   boolean has(long xid) {

@@ -1,25 +1,23 @@
 package dev.deltagate.source.debezium;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.problem.Reason;
 import dev.deltagate.source.Subscription;
+import dev.deltagate.source.debezium.input.StoredInput;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.connector.source.ReaderOutput;
-import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.api.connector.source.SourceReader;
 import org.apache.flink.api.connector.source.SourceReaderContext;
-import org.apache.flink.api.connector.source.SourceSplit;
-import org.apache.flink.api.connector.source.SplitEnumerator;
-import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.core.io.InputStatus;
-import org.apache.flink.core.io.SimpleVersionedSerializer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a {@link DebeziumReader} on the task's own thread, so its state always matches what was
@@ -29,49 +27,14 @@ import org.jspecify.annotations.Nullable;
  * they arrive. They would have to be buffered in state until their transaction's turn. The reader
  * instead leaves them in Kafka, and takes from each partition only what is due.
  */
-record DebeziumFlinkSource(DebeziumSource source, Subscription subscription)
-    implements Source<ChangeBatch, DebeziumFlinkSource.Split, DebeziumFlinkSource.Split> {
+record DebeziumFlinkSource(DebeziumSource<StoredInput> source, Subscription subscription)
+    implements SelfContainedSource<ChangeBatch> {
 
   private static final long LONGEST_PAUSE_MILLIS = 25;
-
-  /** The reader's whole state, as its one split. Nothing is ever assigned. */
-  @SuppressWarnings("ArrayRecordComponent") // Neither compared nor changed.
-  record Split(byte[] bytes) implements SourceSplit {
-    @Override
-    public String splitId() {
-      return "events";
-    }
-  }
-
-  @Override
-  public Boundedness getBoundedness() {
-    return Boundedness.CONTINUOUS_UNBOUNDED;
-  }
 
   @Override
   public SourceReader<ChangeBatch, Split> createReader(SourceReaderContext context) {
     return new Reader(source.name(), new DebeziumReader(source, subscription));
-  }
-
-  @Override
-  public SplitEnumerator<Split, Split> createEnumerator(SplitEnumeratorContext<Split> context) {
-    return new IdleEnumerator();
-  }
-
-  @Override
-  public SplitEnumerator<Split, Split> restoreEnumerator(
-      SplitEnumeratorContext<Split> context, Split state) {
-    return new IdleEnumerator();
-  }
-
-  @Override
-  public SimpleVersionedSerializer<Split> getSplitSerializer() {
-    return new SplitSerializer();
-  }
-
-  @Override
-  public SimpleVersionedSerializer<Split> getEnumeratorCheckpointSerializer() {
-    return new SplitSerializer();
   }
 
   private static final class Reader implements SourceReader<ChangeBatch, Split> {
@@ -93,6 +56,8 @@ record DebeziumFlinkSource(DebeziumSource source, Subscription subscription)
         more = reader.advance(changes);
       } catch (DeltagateException e) {
         throw e.about("source " + name);
+      } catch (UncheckedIOException e) {
+        throw new IOException(Reason.of(requireNonNull(e.getCause())), e);
       }
       if (!changes.isEmpty()) {
         output.collect(new ChangeBatch(name, changes));
@@ -120,7 +85,7 @@ record DebeziumFlinkSource(DebeziumSource source, Subscription subscription)
 
     @Override
     public void addSplits(List<Split> restored) {
-      restored.forEach(state -> reader.restore(state.bytes));
+      restored.forEach(state -> reader.restore(state.bytes()));
     }
 
     @Override
@@ -132,45 +97,6 @@ record DebeziumFlinkSource(DebeziumSource source, Subscription subscription)
     @Override
     public void close() throws IOException {
       reader.close();
-    }
-  }
-
-  private static final class IdleEnumerator implements SplitEnumerator<Split, Split> {
-    @Override
-    public Split snapshotState(long checkpointId) {
-      return new Split(new byte[0]);
-    }
-
-    @Override
-    public void start() {}
-
-    @Override
-    public void handleSplitRequest(int subtask, @Nullable String host) {}
-
-    @Override
-    public void addSplitsBack(List<Split> splits, int subtask) {}
-
-    @Override
-    public void addReader(int subtask) {}
-
-    @Override
-    public void close() {}
-  }
-
-  private static final class SplitSerializer implements SimpleVersionedSerializer<Split> {
-    @Override
-    public int getVersion() {
-      return 1;
-    }
-
-    @Override
-    public byte[] serialize(Split state) {
-      return state.bytes;
-    }
-
-    @Override
-    public Split deserialize(int version, byte[] bytes) {
-      return new Split(bytes);
     }
   }
 }

@@ -5,95 +5,78 @@ import static java.util.Objects.requireNonNull;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.change.TableLayout;
-import dev.deltagate.model.codec.ByteReader;
-import dev.deltagate.model.codec.ByteWriter;
-import dev.deltagate.model.codec.Checksummed;
-import dev.deltagate.model.codec.Codec;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.Subscription;
+import dev.deltagate.source.debezium.SnapshotChoice.Preference;
+import dev.deltagate.source.debezium.input.StoredInput;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.TimeUnit;
+import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Turns what the {@link TransactionAssembler} reads into the source's stream of changes, and
- * decides when tables must be loaded.
+ * decides when tables must be loaded, and how.
  *
- * <p>To load a table, it reads the events again from the beginning: Debezium's snapshot, and then
- * every transaction up to the cursor that the job was last sent. The writes to that table are sent
- * as one load, without the commits between them.
+ * <p>A load sends a snapshot's rows and the writes after them as one step. If the input has only an
+ * initial snapshot and all that followed, an {@link InitialLoad} reads it from the beginning.
+ * Otherwise {@link TableLoads} reads each table from a snapshot that is still there.
  */
 final class DebeziumReader implements Closeable {
-  private static final int FORMAT = 2;
   private static final int STEPS_PER_BATCH = 512;
-  private static final long ASK_NANOS = TimeUnit.SECONDS.toNanos(1);
-
-  /** A limit that is never reached: as an unsigned number, it is after every position. */
-  private static final long NO_LIMIT = -1;
 
   private enum Phase {
     /** The restored state has not yet been compared with what the queries read. */
     STARTING,
-    /** The events are being read from their beginning, and sent as one load. */
-    LOADING,
+    /** {@link #initial} is being sent. */
+    LOADING_INITIAL,
+    /** {@link #loads} is being sent. */
+    LOADING_TABLES,
     /** Each transaction is sent as it is read. */
     STREAMING,
     /** The run's {@code until} has been reached. No phase follows. */
     EXHAUSTED
   }
 
-  private final DebeziumSource source;
+  private final DebeziumSource<StoredInput> source;
   private final Subscription subscription;
+  private final String run;
   private final List<TableLayout> wanted;
-
-  // These fields are stored in checkpoints.
-
-  /** The name of the input that the offsets refer to. */
-  private String origin;
-
-  /** The tables and columns that the job has, or is being sent. */
-  private List<TableLayout> layouts = List.of();
-
-  /** Only its tables are stored. A load is never resumed, but started again after a restore. */
-  private PendingLoad load = PendingLoad.NONE;
-
-  private boolean everLoaded;
-
-  /** The latest cursor that the job was sent. During a load, {@link #state} is behind it. */
-  private long sentCursor;
-
-  private ReadState state = new ReadState();
+  private final boolean bounded;
+  private final InputEnd inputEnd;
+  private ReaderOffset stored;
 
   // These last for one attempt.
 
   private Phase phase = Phase.STARTING;
   private @Nullable TransactionAssembler assembler;
-  private Map<String, TableDecoder> tables = Map.of();
+  private @Nullable InitialLoad initial;
+
+  /** While streaming, the load that an edit needs, and that waits for the stream to reach it. */
+  private @Nullable TableLoads loads;
 
   /** Tables that an edit needs loaded. The load waits until no transaction is partly sent. */
   private List<TableLayout> unloaded = List.of();
 
-  /** An attempt resyncs only once, since the same events would otherwise be refused for ever. */
-  private boolean resynced;
+  /** An attempt resyncs only once on a refusal, since it would otherwise meet it for ever. */
+  private boolean retried;
 
-  /** What the latest search of the snapshot found. */
+  /** What the latest search of the initial snapshot found. */
   private SnapshotOverlap overlap = SnapshotOverlap.NONE;
 
-  private long knownEnd;
-  private long askedNanos = System.nanoTime() - ASK_NANOS;
-
-  DebeziumReader(DebeziumSource source, Subscription subscription) {
+  DebeziumReader(DebeziumSource<StoredInput> source, Subscription subscription) {
     this.source = source;
     this.subscription = subscription;
+    this.run = subscription.run();
     this.wanted = subscription.captures().stream().map(CapturedTable::layout).toList();
-    this.origin = source.input().origin();
+    this.bounded = subscription.until() != null;
+    this.inputEnd = new InputEnd(source.input());
+    this.stored = new ReaderOffset(source.input().origin());
   }
 
   /** Takes some events, and says whether there may be more at once. */
@@ -105,7 +88,7 @@ final class DebeziumReader implements Closeable {
       if (phase == Phase.STARTING) {
         start(out);
       }
-      requireNonNull(assembler).refresh();
+      refresh();
       for (int i = 0; i < STEPS_PER_BATCH; i++) {
         if (!step(out)) {
           return i > 0;
@@ -113,20 +96,38 @@ final class DebeziumReader implements Closeable {
       }
       return true;
     } catch (DeltagateException e) {
-      if (e.kind() != DeltagateException.Kind.REFUSED || !subscription.resync() || resynced) {
+      if (e.kind() != DeltagateException.Kind.REFUSED || !subscription.resync() || retried) {
         throw e;
       }
-      resynced = true;
-      beginLoad(wanted, 0, out);
+      retried = true;
+      loadAll(Preference.RESYNC, out);
       return true;
     }
+  }
+
+  private void refresh() throws IOException {
+    switch (phase) {
+      case LOADING_INITIAL -> requireNonNull(initial).refresh();
+      case LOADING_TABLES -> requireNonNull(loads).refresh();
+      default -> requireNonNull(assembler).refresh();
+    }
+  }
+
+  /** Takes at most one event, and says whether another step may get further at once. */
+  private boolean step(List<Change> out) throws IOException {
+    return switch (phase) {
+      case LOADING_INITIAL -> endLoadIf(requireNonNull(initial).step(out), out);
+      case LOADING_TABLES -> endLoadIf(requireNonNull(loads).step(out, target()), out);
+      case STREAMING -> stepStream(out);
+      case STARTING, EXHAUSTED -> false;
+    };
   }
 
   /** Drops what the queries no longer read, and finds what must be loaded. */
   private void start(List<Change> out) throws IOException {
     List<TableLayout> kept = new ArrayList<>();
     boolean rekeyed = false;
-    for (TableLayout layout : layouts) {
+    for (TableLayout layout : stored.layouts) {
       for (TableLayout now : wanted) {
         if (now.table().equals(layout.table())) {
           kept.add(layout.narrowedTo(now));
@@ -134,47 +135,124 @@ final class DebeziumReader implements Closeable {
         }
       }
     }
-    if (!kept.equals(layouts)) {
+    if (!kept.equals(stored.layouts) || stored.loadingBeside) {
       out.add(new Change.Narrow(kept));
-      layouts = kept;
+      stored.layouts = kept;
+    }
+    if (stored.loadingBeside) {
+      // The half-loaded tables are gone with that, and the others are still at the cursor.
+      out.add(new Change.Loaded(stored.sentCursor));
+      stored.loading = List.of();
+      stored.loadingBeside = false;
     }
     unloaded =
         wanted.stream()
             .filter(now -> kept.stream().noneMatch(layout -> layout.covers(now)))
             .toList();
-    if (everLoaded && !origin.equals(source.input().origin())) {
+    if (subscription.resync() && !run.isEmpty() && !run.equals(stored.resyncedRun)) {
+      loadAll(Preference.RESYNC, out);
+    } else if (stored.everLoaded && !stored.origin.equals(source.input().origin())) {
       throw DeltagateException.refused(
           "the state was read from "
-              + origin
+              + stored.origin
               + ", and the source is now "
               + source.input().origin(),
           "run with --resync to read the new events from their beginning");
-    }
-    if (!everLoaded || !load.tables().isEmpty() || rekeyed) {
-      beginLoad(wanted, 0, out);
+    } else if (!stored.everLoaded || !stored.loading.isEmpty() || rekeyed) {
+      loadAll(stored.everLoaded ? Preference.NEWEST : Preference.INITIAL, out);
     } else {
-      open();
-      phase = Phase.STREAMING;
+      stream();
     }
   }
 
-  /** Goes back to the first event, to load these tables. */
-  private void beginLoad(List<TableLayout> needed, long endsToReplay, List<Change> out)
-      throws IOException {
-    out.add(new Change.Load(needed, 0));
-    overlap = SnapshotOverlap.NONE;
-    layouts = wanted;
-    load = new PendingLoad(needed, endsToReplay);
-    unloaded = List.of();
-    origin = source.input().origin();
-    state = new ReadState();
-    open();
-    phase = Phase.LOADING;
+  private void loadAll(Preference preference, List<Change> out) throws IOException {
+    close();
+    boolean mayPass = !stored.everLoaded || preference == Preference.RESYNC;
+    SnapshotSurvey survey = SnapshotSurvey.settled(source, decoders(wanted));
+    if (survey.isOnlyInitial()) {
+      loadInitial(wanted, new InitialLoad.Goal(stored.sentCursor, 0, mayPass), out);
+      return;
+    }
+    Long bound = stored.everLoaded ? null : subscription.startAfter();
+    loads =
+        plan(
+            survey,
+            wanted,
+            new SnapshotChoice(preference, mayPass ? bound : Long.valueOf(stored.sentCursor)));
+    if (!mayPass && Lsn.isAfter(loads.horizon(), stored.sentCursor)) {
+      throw DeltagateException.refused(
+          "the tables must be loaded again, and Debezium's snapshots are later than the state",
+          "run with --resync, which emits the difference as one batch");
+    }
+    startOver(wanted, out);
+    phase = Phase.LOADING_TABLES;
   }
 
-  private void open() throws IOException {
+  private void loadInitial(List<TableLayout> needed, InitialLoad.Goal goal, List<Change> out)
+      throws IOException {
     close();
-    tables = new HashMap<>();
+    startOver(needed, out);
+    initial = new InitialLoad(source, decoders(wanted), stored.state, needed, goal, bounded);
+    phase = Phase.LOADING_INITIAL;
+  }
+
+  /** Begins a load that forgets how far the input was read. */
+  private void startOver(List<TableLayout> needed, List<Change> out) {
+    out.add(new Change.Load(needed, 0));
+    stored.layouts = wanted;
+    stored.loading = needed;
+    stored.loadingBeside = false;
+    stored.origin = source.input().origin();
+    stored.state = new ReadState();
+    unloaded = List.of();
+  }
+
+  private TableLoads plan(SnapshotSurvey survey, List<TableLayout> needed, SnapshotChoice choice)
+      throws IOException {
+    Map<String, TableDecoder> tables = decoders(needed);
+    return new TableLoads(source.input(), tables, choice.choose(source, survey, tables), bounded);
+  }
+
+  /** The cursor at which {@link #loads} ends. */
+  private long target() {
+    return Lsn.max(stored.sentCursor, requireNonNull(loads).horizon());
+  }
+
+  private boolean endLoadIf(TableLoad.Outcome outcome, List<Change> out) throws IOException {
+    if (outcome != TableLoad.Outcome.DONE) {
+      return outcome == TableLoad.Outcome.MOVED;
+    }
+    if (phase == Phase.LOADING_TABLES) {
+      List<String> kept =
+          stored.loadingBeside ? List.copyOf(decoders(stored.layouts).keySet()) : List.of();
+      stored.state.join(kept, requireNonNull(loads).states(), source.input());
+      stored.state.cursor = target();
+    } else {
+      overlap = requireNonNull(initial).overlap();
+    }
+    InitialLoad.requireNotPast(
+        stored.state.cursor, stored.everLoaded ? null : subscription.startAfter());
+    stored.sentCursor = Lsn.max(stored.sentCursor, stored.state.cursor);
+    stored.state.cursor = stored.sentCursor;
+    out.add(new Change.Loaded(stored.sentCursor));
+    stored.layouts = wanted;
+    stored.loading = List.of();
+    stored.loadingBeside = false;
+    stored.everLoaded = true;
+    stored.resyncedRun = subscription.resync() ? run : "";
+    stream();
+    return true;
+  }
+
+  private void stream() throws IOException {
+    close();
+    assembler =
+        new TransactionAssembler(source.input(), decoders(stored.layouts), stored.state, bounded);
+    phase = Phase.STREAMING;
+  }
+
+  private Map<String, TableDecoder> decoders(List<TableLayout> layouts) {
+    Map<String, TableDecoder> tables = new HashMap<>();
     for (CapturedTable capture : subscription.captures()) {
       layouts.stream()
           .filter(layout -> layout.table().equals(capture.table().name()))
@@ -184,131 +262,76 @@ final class DebeziumReader implements Closeable {
                       TableDecoder.collection(layout.table()),
                       new TableDecoder(layout, capture.table(), source)));
     }
-    assembler =
-        new TransactionAssembler(source.input(), tables, state, subscription.until() != null);
-  }
-
-  /** Takes at most one event, and says whether another step may get further at once. */
-  private boolean step(List<Change> out) throws IOException {
-    return switch (phase) {
-      case LOADING -> stepLoad(out);
-      case STREAMING -> stepStream(out);
-      case STARTING, EXHAUSTED -> false;
-    };
+    return tables;
   }
 
   private boolean stepStream(List<Change> out) throws IOException {
-    if (!unloaded.isEmpty() && state.openCursor == 0) {
-      beginLoad(unloaded, state.endsLackLsn ? state.ends : 0, out);
+    if (!unloaded.isEmpty() && loads == null && stored.state.openCursor == 0) {
+      planEdit(out);
       return true;
     }
     Long until = subscription.until();
-    TransactionAssembler.Step step =
-        requireNonNull(assembler).step(out, until == null ? NO_LIMIT : until);
-    // A write that committed while Debezium's snapshot was being taken may be in the snapshot too.
-    if (state.wrote
-        && state.commitMicros <= state.snapshotMicros
-        && (overlap.found() || state.commitMicros > overlap.lastMicros())) {
-      overlap = findOverlap();
-      if (overlap.found()) {
-        throw overlapping();
-      }
+    long limit = loads != null ? target() : until == null ? InitialLoad.NO_LIMIT : until;
+    TransactionAssembler.Step step = requireNonNull(assembler).step(out, limit);
+    requireNoLateOverlap();
+    stored.sentCursor = Lsn.max(stored.sentCursor, stored.state.cursor);
+    if (step == TransactionAssembler.Step.MOVED || step == TransactionAssembler.Step.WAITING) {
+      return step == TransactionAssembler.Step.MOVED;
     }
-    sentCursor = Lsn.max(sentCursor, state.cursor);
-    if (until != null
-        && step != TransactionAssembler.Step.MOVED
-        && step != TransactionAssembler.Step.WAITING) {
-      finishIfAtLimit(step == TransactionAssembler.Step.AT_LIMIT, until, out);
-    }
-    return step == TransactionAssembler.Step.MOVED;
-  }
-
-  private boolean stepLoad(List<Change> out) throws IOException {
-    List<Change> read = new ArrayList<>();
-    boolean inOverlap = isInOverlap();
-    boolean counting = load.endsToReplay() > 0;
-    TransactionAssembler.Step step =
-        requireNonNull(assembler).step(read, counting || inOverlap ? NO_LIMIT : sentCursor);
-    if (step == TransactionAssembler.Step.LOADED) {
-      overlap = findOverlap();
-    }
-    // Taking in the overlap has carried the load past the job's cursor, and would merge
-    // transactions that the job expects one by one. Only a first load or a resync may do that.
-    if (inOverlap
-        && everLoaded
-        && !resynced
-        && !counting
-        && Lsn.isAfter(state.cursor, sentCursor)) {
-      throw overlapping();
-    }
-    load.forward(read, inOverlap, out);
-    if (step == TransactionAssembler.Step.RESTARTED) {
-      out.add(new Change.Load(load.tables(), 0));
-    }
-    if (counting ? state.ends == load.endsToReplay() : hasLoadCaughtUp(step)) {
-      endLoad(step, out);
+    boolean atLimit = step == TransactionAssembler.Step.AT_LIMIT;
+    if (loads != null && (atLimit || assembler.isDrained())) {
+      loadBeside(out);
       return true;
     }
-    return step != TransactionAssembler.Step.WAITING && step != TransactionAssembler.Step.IDLE;
-  }
-
-  /** Whether the load is back at the job's cursor, or as near to it as the events go. */
-  private boolean hasLoadCaughtUp(TransactionAssembler.Step step) throws IOException {
-    if (state.inSnapshot) {
-      return false;
+    if (loads == null && until != null) {
+      finishIfAtLimit(atLimit, until, out);
     }
-    return step == TransactionAssembler.Step.AT_LIMIT
-        || (state.openCursor == 0 && !Lsn.isAfter(sentCursor, state.cursor) && !isInOverlap())
-        || (step == TransactionAssembler.Step.IDLE && requireNonNull(assembler).isDrained());
+    return false;
   }
 
-  private void endLoad(TransactionAssembler.Step step, List<Change> out) throws IOException {
-    requireUsable(step);
-    sentCursor = Lsn.max(sentCursor, state.cursor);
-    state.cursor = sentCursor;
-    out.add(new Change.Loaded(sentCursor));
-    load = PendingLoad.NONE;
-    everLoaded = true;
-    phase = Phase.STREAMING;
-  }
-
-  private SnapshotOverlap findOverlap() throws IOException {
-    return state.snapshotMicros == 0 || source.isSnapshotConsistent()
-        ? SnapshotOverlap.NONE
-        : SnapshotOverlap.find(source.input(), tables, state);
-  }
-
-  /** Whether the load has yet to take transactions that the snapshot may hold. */
-  private boolean isInOverlap() {
-    if (overlap.found() && overlap.last().stream().allMatch(state.completed::has)) {
-      overlap = new SnapshotOverlap(false, overlap.lastMicros(), Set.of());
+  /** If the snapshots that an edit needs are ahead, the other tables' transactions come first. */
+  private void planEdit(List<Change> out) throws IOException {
+    ReadState state = stored.state;
+    SnapshotSurvey survey = SnapshotSurvey.settled(source, decoders(wanted));
+    if (survey.isOnlyInitial()) {
+      long ends = state.endsLackLsn ? state.ends : 0;
+      loadInitial(
+          unloaded, new InitialLoad.Goal(stored.sentCursor, ends, subscription.resync()), out);
+    } else {
+      Preference preference = state.isFromSeparateLoads() ? Preference.NEWEST : Preference.INITIAL;
+      loads = plan(survey, unloaded, new SnapshotChoice(preference, stored.sentCursor));
     }
-    return overlap.found();
   }
 
-  private static DeltagateException overlapping() {
-    return DeltagateException.refused(
-        "Debezium's snapshot seems to hold writes that it also streamed, as it does on a slot that already existed",
-        "run with --resync, which takes those writes as part of the snapshot; or, if Debezium made its slot for this very snapshot, set the source's snapshot: consistent");
+  private void loadBeside(List<Change> out) {
+    progressTo(target(), out);
+    out.add(new Change.Load(unloaded, 0));
+    List<Long> ids = unloaded.stream().map(TableLayout::id).toList();
+    stored.layouts = stored.layouts.stream().filter(layout -> !ids.contains(layout.id())).toList();
+    stored.loading = unloaded;
+    stored.loadingBeside = true;
+    unloaded = List.of();
+    phase = Phase.LOADING_TABLES;
   }
 
-  private void requireUsable(TransactionAssembler.Step step) throws IOException {
-    Long startAfter = subscription.startAfter();
-    if (!everLoaded && startAfter != null && Lsn.isAfter(state.cursor, startAfter)) {
+  /**
+   * A write that committed while Debezium's snapshot was being taken may be in the snapshot too.
+   */
+  private void requireNoLateOverlap() throws IOException {
+    ReadState state = stored.state;
+    if (!state.wrote || state.commitMicros > state.snapshotMicros || state.snapshotMicros == 0) {
+      return;
+    }
+    if (state.isFromSeparateLoads()) {
       throw DeltagateException.refused(
-          "Debezium's snapshot is at "
-              + Lsn.format(state.cursor)
-              + ", too new for start-after "
-              + Lsn.format(startAfter),
-          "start after a later cursor, or without one");
+          "a transaction that Debezium's snapshot may hold was streamed only after the snapshot had been loaded",
+          "once Debezium has caught up, run with --resync");
     }
-    if (step == TransactionAssembler.Step.IDLE && Lsn.isAfter(sentCursor, source.input().now())) {
-      throw DeltagateException.refused(
-          "the state is at "
-              + Lsn.format(sentCursor)
-              + ", and the events end at "
-              + Lsn.format(state.cursor),
-          "put the missing events back, or drop the pipeline and start it anew");
+    if (overlap.found() || state.commitMicros > overlap.lastMicros()) {
+      overlap = SnapshotOverlap.find(source, decoders(stored.layouts), state);
+      if (overlap.found()) {
+        throw SnapshotOverlap.refusal();
+      }
     }
   }
 
@@ -318,66 +341,42 @@ final class DebeziumReader implements Closeable {
    */
   private void finishIfAtLimit(boolean nextIsPastLimit, long until, List<Change> out)
       throws IOException {
-    boolean reached = nextIsPastLimit || !Lsn.isAfter(until, sentCursor);
+    boolean reached = nextIsPastLimit || !Lsn.isAfter(until, stored.sentCursor);
     if (!reached) {
-      reached = !Lsn.isAfter(until, inputEnd(until));
+      reached = inputEnd.reaches(until);
       if (!(reached || source.input().isFileBased()) || !requireNonNull(assembler).isDrained()) {
         return;
       }
     }
-    if (reached && state.openCursor == 0 && Lsn.isAfter(until, sentCursor)) {
-      out.add(new Change.Progress(until));
-      sentCursor = until;
-      state.cursor = until;
+    if (reached && stored.state.openCursor == 0) {
+      progressTo(until, out);
     }
     out.add(new Change.Exhausted());
     phase = Phase.EXHAUSTED;
   }
 
-  /**
-   * Where the input ends. Finding out is costly, so the answer is kept for a second, or for good
-   * once it has reached {@code until}.
-   */
-  private long inputEnd(long until) throws IOException {
-    if (Lsn.isAfter(until, knownEnd) && System.nanoTime() - askedNanos >= ASK_NANOS) {
-      knownEnd = source.input().now();
-      askedNanos = System.nanoTime();
+  private void progressTo(long cursor, List<Change> out) {
+    if (Lsn.isAfter(cursor, stored.sentCursor)) {
+      out.add(new Change.Progress(cursor));
+      stored.sentCursor = cursor;
+      stored.state.cursor = cursor;
     }
-    return knownEnd;
   }
 
   byte[] encode() {
-    ByteWriter out = new ByteWriter().writeByte(FORMAT);
-    Codec.writeList(layouts, out, TableLayout::write);
-    Codec.writeList(load.tables(), out, TableLayout::write);
-    out.writeBoolean(everLoaded).writeUnsigned(sentCursor).writeString(origin);
-    state.write(out);
-    return Checksummed.wrap(out.toArray());
+    return stored.encode();
   }
 
   void restore(byte[] bytes) {
-    ByteReader in = new ByteReader(bytes);
-    int format = in.readByte();
-    if (format < 1 || format > FORMAT) {
-      throw DeltagateException.refused(
-          "the state has format " + format + ", and this version reads up to format " + FORMAT,
-          "run the version of Deltagate that wrote it, or a later one");
-    }
-    if (format > 1) {
-      Checksummed.unwrap(bytes, "a source's offset");
-    }
-    layouts = Codec.readList(in, TableLayout::read);
-    load = new PendingLoad(Codec.readList(in, TableLayout::read), 0);
-    everLoaded = in.readBoolean();
-    sentCursor = in.readUnsigned();
-    origin = in.readString();
-    state = ReadState.read(in, format);
+    stored = ReaderOffset.decode(bytes);
   }
 
   @Override
   public void close() throws IOException {
-    if (assembler != null) {
-      assembler.close();
-    }
+    Closeable[] open = {assembler, initial, loads};
+    assembler = null;
+    initial = null;
+    loads = null;
+    IOUtils.close(open);
   }
 }

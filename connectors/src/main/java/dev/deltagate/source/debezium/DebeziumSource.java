@@ -4,58 +4,73 @@ import dev.deltagate.client.kafka.Brokers;
 import dev.deltagate.model.catalog.Catalog;
 import dev.deltagate.model.catalog.Column;
 import dev.deltagate.model.change.CapturedTable;
-import dev.deltagate.model.change.ChangeBatch;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import dev.deltagate.problem.Reason;
 import dev.deltagate.settings.Settings;
+import dev.deltagate.source.HeldTables;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.SourceSpec;
 import dev.deltagate.source.Subscription;
+import dev.deltagate.source.debezium.avro.AvroMessages;
+import dev.deltagate.source.debezium.avro.SchemaRegistry;
 import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
 import dev.deltagate.source.debezium.input.FileInput;
 import dev.deltagate.source.debezium.input.KafkaInput;
-import dev.deltagate.wire.WireType;
+import dev.deltagate.source.debezium.input.StoredInput;
 import java.io.IOException;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Function;
 import org.apache.commons.io.function.IOSupplier;
-import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.commons.lang3.ArrayUtils;
 
-/** The events of an existing Debezium connector for PostgreSQL, as a source of changes. */
-public final class DebeziumSource implements SourceSpec {
+/** The events of an existing Debezium connector for PostgreSQL, and how they are to be read. */
+public final class DebeziumSource<I extends DebeziumInput> implements Serializable {
   private static final long serialVersionUID = 1L;
 
+  /** The keys that do not say where the events are. */
+  static final String[] DECODING_KEYS = {
+    "tables", "decimals", "binary", "times", "snapshot", "toast-placeholder", "collation"
+  };
+
   private final String name;
-  private final DebeziumInput input;
+  private final I input;
   private final Encodings encodings;
   private final String collation;
   private final boolean snapshotConsistent;
   private final TreeMap<String, DebeziumCatalog.Declared> tables = new TreeMap<>();
 
-  private DebeziumSource(String name, Settings settings) {
+  /** {@code open} is given the topics of the tables that do not have their usual one. */
+  DebeziumSource(String name, Settings settings, Function<Map<String, String>, I> open) {
     this.name = name;
     Map<String, String> routes = new TreeMap<>();
     Settings declared = settings.section("tables");
     for (String key : declared.keys()) {
-      Settings table = declared.section(key).allow("columns", "key", "topic", "partitioned");
+      Settings table =
+          declared.section(key).allow("columns", "key", "topic", "partitioned", "snapshot-since");
       String collection = key.contains(".") ? key : "public." + key;
       tables.put(
           collection,
           new DebeziumCatalog.Declared(
               columns(table.section("columns")),
               table.texts("key").orElse(null),
-              !table.flag("partitioned").orElse(true)));
+              !table.flag("partitioned").orElse(true),
+              table.text("snapshot-since").map(time -> micros(table, time)).orElse(null)));
       table
           .text("topic")
           .ifPresent(topic -> routes.put(collection, Brokers.topic(table, "topic", topic)));
     }
-    this.input = input(settings, routes);
+    this.input = open.apply(routes);
     this.encodings =
         new Encodings(
             settings.choice("decimals", "precise", "string", "double").orElse(""),
@@ -78,27 +93,31 @@ public final class DebeziumSource implements SourceSpec {
   /** Reads a source's settings, without connecting. Nothing is named after the pipeline. */
   public static SourceSpec from(String pipeline, String name, Settings settings) {
     settings.allow(
-        "path",
-        "bootstrap-servers",
-        "properties",
-        "topic-prefix",
-        "transaction-topic",
-        "tables",
-        "decimals",
-        "binary",
-        "times",
-        "snapshot",
-        "toast-placeholder",
-        "collation");
-    return new DebeziumSource(name, settings);
+        ArrayUtils.addAll(
+            DECODING_KEYS,
+            "path",
+            "bootstrap-servers",
+            "properties",
+            "topic-prefix",
+            "transaction-topic",
+            "notification-topic",
+            "schema-registry"));
+    return new StoredEvents(
+        new DebeziumSource<>(name, settings, routes -> input(settings, routes)));
   }
 
-  private static DebeziumInput input(Settings settings, Map<String, String> routes) {
+  private static StoredInput input(Settings settings, Map<String, String> routes) {
     if (settings.has("path") == settings.has("bootstrap-servers")) {
       throw settings.error(
           "path",
           "or bootstrap-servers must be given, and not both",
           "events are read from files or from Kafka");
+    }
+    if (settings.has("path") && settings.has("schema-registry")) {
+      throw settings.error(
+          "schema-registry",
+          "does not apply to files, which hold JSON",
+          "remove it, or read from Kafka");
     }
     if (settings.has("path")) {
       return new FileInput(settings.path("path").orElseThrow().toString());
@@ -109,7 +128,23 @@ public final class DebeziumSource implements SourceSpec {
         Brokers.from(settings),
         prefix,
         Brokers.topic(settings, "transaction-topic", transactions),
-        routes);
+        Brokers.topic(
+            settings,
+            "notification-topic",
+            settings.text("notification-topic").orElse(prefix + ".notifications")),
+        routes,
+        settings.has("schema-registry")
+            ? new AvroMessages(SchemaRegistry.from(settings.section("schema-registry")))
+            : null);
+  }
+
+  private static long micros(Settings table, String time) {
+    try {
+      return ChronoUnit.MICROS.between(Instant.EPOCH, OffsetDateTime.parse(time).toInstant());
+    } catch (DateTimeException | ArithmeticException e) {
+      throw table.error(
+          "snapshot-since", "is \"" + time + "\"", "write a time such as 2030-01-02T03:04:05Z");
+    }
   }
 
   private static List<Column> columns(Settings section) {
@@ -128,12 +163,11 @@ public final class DebeziumSource implements SourceSpec {
     return columns;
   }
 
-  @Override
-  public String name() {
+  String name() {
     return name;
   }
 
-  DebeziumInput input() {
+  I input() {
     return input;
   }
 
@@ -150,31 +184,27 @@ public final class DebeziumSource implements SourceSpec {
     return encodings;
   }
 
-  @Override
-  public SourceSession connect() {
-    List<Envelope> samples = ask(input::samples);
-    return new Session(new DebeziumCatalog(name, collation, tables, samples), samples);
+  /** Every declared table, with all its columns. */
+  List<CapturedTable> declaredTables() {
+    DebeziumCatalog catalog =
+        new DebeziumCatalog(name, collation, tables, List.of(), HeldTables.NONE);
+    return tables.keySet().stream()
+        .map(catalog::table)
+        .map(table -> CapturedTable.of(table, table.columns()))
+        .toList();
   }
 
-  @Override
-  public DataStream<ChangeBatch> read(
-      StreamExecutionEnvironment environment, Subscription subscription) {
-    return environment
-        .fromSource(
-            new DebeziumFlinkSource(this, subscription),
-            WatermarkStrategy.noWatermarks(),
-            name,
-            WireType.CHANGES)
-        .uid("source/debezium/" + name)
-        .setParallelism(1);
+  SourceSession connect() {
+    return new Session(ask(input::samples));
   }
 
   private <T> T ask(IOSupplier<T> question) {
     try {
       return question.get();
-    } catch (IOException e) {
+    } catch (IOException | UncheckedIOException e) {
       throw DeltagateException.invalid(
-              "cannot read the events: " + Reason.of(e), "check the source's path, or its brokers")
+              "cannot read the events: " + Reason.of(e),
+              "check the source's path, or its brokers and schema registry")
           .about("source " + name);
     } catch (DeltagateException e) {
       throw e.about("source " + name);
@@ -186,18 +216,20 @@ public final class DebeziumSource implements SourceSpec {
    * drop.
    */
   private final class Session implements SourceSession {
-    private final Catalog catalog;
-
     private final List<Envelope> samples;
 
-    Session(Catalog catalog, List<Envelope> samples) {
+    Session(List<Envelope> samples) {
       this.samples = samples;
-      this.catalog = catalog;
     }
 
     @Override
     public Catalog catalog() {
-      return catalog;
+      return catalog(HeldTables.NONE);
+    }
+
+    @Override
+    public Catalog catalog(HeldTables held) {
+      return new DebeziumCatalog(name, collation, tables, samples, held);
     }
 
     @Override
@@ -219,11 +251,14 @@ public final class DebeziumSource implements SourceSpec {
     /** Finds before the run what would stop it at the table's first row. */
     private List<Problem> checkFirstRow(CapturedTable capture) throws IOException {
       String collection = TableDecoder.collection(capture.table().name());
+      TableDecoder table = new TableDecoder(capture.layout(), capture.table(), DebeziumSource.this);
       try {
         for (Envelope sample : samples) {
-          if (sample.collection().equals(collection) && sample.operation() == 'r') {
-            new TableDecoder(capture.layout(), capture.table(), DebeziumSource.this)
-                .translate(sample, null, new ToastedValues());
+          // A row from before a column was added may be followed by a snapshot that has it.
+          if (sample.collection().equals(collection)
+              && sample.operation() == 'r'
+              && !table.lacksColumns(sample)) {
+            table.translate(sample, null, new ToastedValues());
             break;
           }
         }

@@ -6,6 +6,7 @@ import dev.deltagate.model.change.Change;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.debezium.input.DebeziumHints;
 import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
 import dev.deltagate.source.debezium.input.EnvelopeQueue;
@@ -69,6 +70,9 @@ final class OpenTransaction {
 
   private final long openedNanos = System.nanoTime();
 
+  /** When a change was last taken. */
+  private long movedNanos = openedNanos;
+
   /** The queues that were still empty after the changes had had time to arrive. */
   private final Set<String> drained = new HashSet<>();
 
@@ -128,7 +132,7 @@ final class OpenTransaction {
         throw DeltagateException.refused(
             "Debezium was restarted inside a COPY into %s, which has no key, so the row at %s may be new or a repeat"
                 .formatted(collection, event.where()),
-            Hints.NEW_SNAPSHOT);
+            DebeziumHints.NEW_SNAPSHOT);
       }
       if (!restarted && taken(collection).count() >= counts.getOrDefault(collection, 0L)) {
         throw uncounted(event);
@@ -202,6 +206,7 @@ final class OpenTransaction {
     state.highestLsn = Lsn.max(state.highestLsn, event.lsn());
     state.commitMicros = event.commitMicros();
     state.wrote = true;
+    movedNanos = System.nanoTime();
   }
 
   /** Adds the deletes that were held back, once the transaction is complete. */
@@ -220,7 +225,7 @@ final class OpenTransaction {
     return DeltagateException.refused(
         "the event at " + event.where() + " is not one that its transaction's END counted",
         "run with --resync, on events that include the BEGIN records; if this is refused again, "
-            + Hints.NEW_SNAPSHOT);
+            + DebeziumHints.NEW_SNAPSHOT);
   }
 
   private void release(String collection, List<Change> out) {
@@ -232,7 +237,7 @@ final class OpenTransaction {
       throw DeltagateException.refused(
           "the transaction that ends at %s changes a key of %s, and Debezium lost the row's new half"
               .formatted(end.where(), collection),
-          Hints.NEW_SNAPSHOT);
+          DebeziumHints.NEW_SNAPSHOT);
     }
     out.add(new Change.Delete(requireNonNull(tables.get(collection)).id(), held.row()));
   }
@@ -245,7 +250,7 @@ final class OpenTransaction {
       throw DeltagateException.refused(
           "Debezium was restarted at a COPY into %s, in the transaction that ends at %s, and may have skipped rows"
               .formatted(collection, end.where()),
-          Hints.NEW_SNAPSHOT);
+          DebeziumHints.NEW_SNAPSHOT);
     }
   }
 
@@ -328,7 +333,7 @@ final class OpenTransaction {
       for (EnvelopeQueue queue : queues) {
         open |= queue.peek() == null;
       }
-      if (open && mayArrive) {
+      if (open && mayArrive && !isLost(queues)) {
         return;
       }
     }
@@ -337,8 +342,17 @@ final class OpenTransaction {
       throw DeltagateException.refused(
           "the transaction that ends at %s has the changes %s, and only %s are there"
               .formatted(end.where(), counts, state.taken),
-          "no event may be compacted, expired or filtered away; run with --resync, and if this is refused again, "
-              + Hints.NEW_SNAPSHOT);
+          "no event may be compacted, expired or filtered away before it is read; "
+              + DebeziumHints.NEW_SNAPSHOT);
     }
+  }
+
+  /**
+   * An empty queue may still bring a change, but is waited for only a while if Kafka has removed
+   * messages since the transaction was committed.
+   */
+  private boolean isLost(List<EnvelopeQueue> queues) {
+    return queues.stream().anyMatch(queue -> queue.gapMicros() > end.commitMicros())
+        && System.nanoTime() - movedNanos >= SETTLE_NANOS;
   }
 }

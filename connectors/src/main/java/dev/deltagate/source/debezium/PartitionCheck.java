@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.debezium.input.DebeziumHints;
 import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
 import java.io.IOException;
@@ -78,7 +79,7 @@ final class PartitionCheck {
               ("if they are unrelated, add partitioned: false under the source's tables: %s:. Otherwise set"
                       + " publish.via.partition.root to true to read a partitioned table, or to false to read a"
                       + " partition, and with a new publication.name, %s")
-                  .formatted(read, Hints.NEW_SNAPSHOT));
+                  .formatted(read, DebeziumHints.NEW_CONNECTOR));
         }
       }
     }
@@ -95,7 +96,10 @@ final class PartitionCheck {
           .samples()
           .forEach(
               event ->
-                  samples.merge(event.collection(), event, (a, b) -> a.operation() == 'r' ? a : b));
+                  samples.merge(
+                      event.collection(),
+                      event,
+                      (a, b) -> a.operation() == 'r' || b.operation() != 'r' ? a : b));
       sampledNanos = System.nanoTime();
     }
     return samples.containsKey(collection);

@@ -3,8 +3,14 @@ package dev.deltagate.source.debezium;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.codec.ByteWriter;
 import dev.deltagate.model.codec.Codec;
+import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.source.debezium.input.EnvelopeQueue;
+import dev.deltagate.source.debezium.input.StoredInput;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -19,6 +25,12 @@ import java.util.stream.LongStream;
 final class ReadState {
   /** For each queue's name, where to resume. */
   final Map<String, EnvelopeQueue.Offset> offsets = new TreeMap<>();
+
+  /**
+   * For a table and a queue, the offset up to which the table's events have been read already. Only
+   * tables that were loaded separately have one, and it matters only where they share a queue.
+   */
+  private final Map<String, Map<String, Long>> floors = new TreeMap<>();
 
   /** The queues that have had a transaction's change, and so are past the snapshot. */
   final Set<String> streaming = new TreeSet<>();
@@ -73,6 +85,61 @@ final class ReadState {
 
   record HeldDelete(long lsn, Row row, boolean changesKey) {}
 
+  /** Whether a table's event at the head of a queue has been read before. */
+  boolean hasRead(String collection, EnvelopeQueue queue) {
+    Long floor = floors.getOrDefault(collection, Map.of()).get(queue.name());
+    return floor != null && queue.afterHead().value() <= floor;
+  }
+
+  /** Whether some table was loaded from a snapshot of its own, rather than from the beginning. */
+  boolean isFromSeparateLoads() {
+    return !floors.isEmpty();
+  }
+
+  /**
+   * Takes in tables that were read separately, up to the same transaction as this state. A queue is
+   * resumed where the table that has read the least of it stopped.
+   *
+   * @param own the tables that this state has read
+   */
+  void join(List<String> own, Map<String, ReadState> loaded, StoredInput input) {
+    Map<String, ReadState> all = new HashMap<>(loaded);
+    own.forEach(collection -> all.put(collection, this));
+    Set<String> queues = new TreeSet<>();
+    all.values().forEach(state -> queues.addAll(state.offsets.keySet()));
+    loaded.keySet().forEach(collection -> floors.put(collection, new TreeMap<>()));
+    Comparator<EnvelopeQueue.Offset> order = Comparator.comparingLong(EnvelopeQueue.Offset::value);
+    for (String queue : queues) {
+      List<EnvelopeQueue.Offset> ofHolders = new ArrayList<>();
+      List<EnvelopeQueue.Offset> ofAll = new ArrayList<>();
+      all.forEach(
+          (collection, state) -> {
+            EnvelopeQueue.Offset offset =
+                state.offsets.getOrDefault(queue, EnvelopeQueue.Offset.START);
+            ofAll.add(offset);
+            if (input.mayHold(queue, collection)) {
+              ofHolders.add(offset);
+              floors
+                  .computeIfAbsent(collection, name -> new TreeMap<>())
+                  .merge(queue, offset.value(), Math::max);
+            }
+          });
+      // A queue that holds no table has END records, which all have read up to the same one.
+      offsets.put(
+          queue,
+          ofHolders.isEmpty() ? Collections.max(ofAll, order) : Collections.min(ofHolders, order));
+    }
+    for (ReadState state : loaded.values()) {
+      streaming.addAll(state.streaming);
+      interrupted.addAll(state.interrupted);
+      completed.addAll(state.completed);
+      toasted.addAll(state.toasted);
+      snapshotLsn = Lsn.max(snapshotLsn, state.snapshotLsn);
+      snapshotMicros = Math.max(snapshotMicros, state.snapshotMicros);
+    }
+    inSnapshot = false;
+  }
+
   void closeTransaction() {
     openCursor = 0;
     taken.clear();
@@ -112,6 +179,12 @@ final class ReadState {
     out.writeUnsigned(snapshotMicros);
     Codec.writeList(List.copyOf(interrupted), out, (xid, o) -> o.writeUnsigned(xid));
     toasted.write(out);
+    out.writeUnsigned(floors.size());
+    floors.forEach(
+        (table, queues) -> {
+          out.writeString(table).writeUnsigned(queues.size());
+          queues.forEach((queue, floor) -> out.writeString(queue).writeUnsigned(floor));
+        });
   }
 
   static ReadState read(ByteReader in, int format) {
@@ -152,6 +225,13 @@ final class ReadState {
       state.snapshotMicros = in.readUnsigned();
       state.interrupted.addAll(Codec.readList(in, ByteReader::readUnsigned));
       state.toasted = ToastedValues.read(in);
+    }
+    for (int tables = format > 2 ? in.readCount() : 0; tables > 0; tables--) {
+      Map<String, Long> queues = new TreeMap<>();
+      state.floors.put(in.readString(), queues);
+      for (int count = in.readCount(); count > 0; count--) {
+        queues.put(in.readString(), in.readUnsigned());
+      }
     }
     return state;
   }

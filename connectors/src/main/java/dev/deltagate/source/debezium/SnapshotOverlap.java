@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.model.change.Change;
 import dev.deltagate.model.value.Row;
 import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.debezium.input.DebeziumHints;
 import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
 import java.io.IOException;
@@ -37,9 +38,30 @@ record SnapshotOverlap(boolean found, long lastMicros, Set<Long> last) {
   /** How many changes of a table are looked for. The earliest are the likeliest to be there. */
   private static final int MOST_CHANGES = 50_000;
 
+  private static final String CONSISTENT =
+      "if the connector took this snapshot at its very first start, and was not restarted during it, set the source's snapshot: consistent";
+
+  static DeltagateException refusal() {
+    return DeltagateException.refused(
+        "Debezium's snapshot seems to hold writes that it also streamed",
+        "run with --resync, which takes those writes as part of the snapshot; or, " + CONSISTENT);
+  }
+
+  /** For events that cannot be searched, nor read again. */
+  static DeltagateException unsettled(String what) {
+    return DeltagateException.refused(
+        what + ", and may be in the snapshot too",
+        CONSISTENT + "; otherwise " + DebeziumStream.START_ANEW);
+  }
+
   /** Fails if a table without a key is concerned, since its changes cannot be applied twice. */
   static SnapshotOverlap find(
-      DebeziumInput input, Map<String, TableDecoder> tables, ReadState state) throws IOException {
+      DebeziumSource<?> source, Map<String, TableDecoder> tables, ReadState state)
+      throws IOException {
+    if (state.snapshotMicros == 0 || source.isSnapshotConsistent()) {
+      return NONE;
+    }
+    DebeziumInput input = source.input();
     boolean found = false;
     TreeMap<Long, Set<Long>> latest = new TreeMap<>();
     for (Map.Entry<String, TableDecoder> entry : tables.entrySet()) {
@@ -66,14 +88,17 @@ record SnapshotOverlap(boolean found, long lastMicros, Set<Long> last) {
                   event ->
                       event.operation() == 'r'
                           && event.lsn() == state.snapshotLsn
+                          && !event.isAdHoc()
+                          && event.snapshotBeganMicros() <= state.snapshotMicros
                           && early.isIn(event))
               || !early.expected.isEmpty();
       if (held && !table.hasKey()) {
         throw DeltagateException.refused(
             "Debezium's snapshot of %s, which has no key, seems to hold writes that it also streamed"
                 .formatted(entry.getKey()),
-            "if Debezium made its slot for this very snapshot, set the source's snapshot: consistent; otherwise "
-                + Hints.NEW_SNAPSHOT);
+            CONSISTENT
+                + "; otherwise, while nothing writes to the table, "
+                + DebeziumHints.NEW_SNAPSHOT);
       }
       found |= held || (early.count > MOST_CHANGES && table.hasKey());
     }

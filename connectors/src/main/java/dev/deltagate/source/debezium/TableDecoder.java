@@ -17,7 +17,7 @@ import dev.deltagate.model.value.Times;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Reason;
-import dev.deltagate.source.debezium.input.DebeziumInput;
+import dev.deltagate.source.debezium.input.DebeziumHints;
 import dev.deltagate.source.debezium.input.Envelope;
 import java.io.IOException;
 import java.time.LocalDate;
@@ -45,7 +45,7 @@ final class TableDecoder {
   private final int width;
   private final String collection;
   private final List<String> key;
-  private final DebeziumInput input;
+  private final DeletedKeys deletedKeys;
   private final DebeziumCatalog.Declared declared;
   private final Set<String> declaredNames;
   private final AmbiguousTypes ambiguousTypes;
@@ -57,7 +57,7 @@ final class TableDecoder {
    */
   private @Nullable List<Column> withoutPlaceholder;
 
-  TableDecoder(TableLayout layout, Table table, DebeziumSource source) {
+  TableDecoder(TableLayout layout, Table table, DebeziumSource<?> source) {
     this.layout = layout;
     this.id = layout.id();
     this.columns = layout.columns().stream().map(field -> table.column(field.name())).toList();
@@ -65,10 +65,10 @@ final class TableDecoder {
     this.width = columns.stream().mapToInt(Column::position).max().orElse(-1) + 1;
     this.collection = collection(table.name());
     this.key = table.identity();
-    this.input = source.input();
     this.declared = source.declared(collection);
     this.declaredNames = declared.columns().stream().map(Column::name).collect(Collectors.toSet());
-    this.ambiguousTypes = new AmbiguousTypes(input, collection, encodings);
+    this.ambiguousTypes = new AmbiguousTypes(source.input(), collection, encodings);
+    this.deletedKeys = new DeletedKeys(source.input(), key, declared.key() != null);
   }
 
   /** The row that an event wrote, or else the one that it deleted. */
@@ -97,6 +97,18 @@ final class TableDecoder {
 
   boolean hasKey() {
     return !key.isEmpty();
+  }
+
+  List<String> key() {
+    return key;
+  }
+
+  /** Whether the event's row is from before a column that is read was added, or after it went. */
+  boolean lacksColumns(Envelope event) {
+    JsonNode values = image(event);
+    return event.operation() != 'd'
+        && values.isObject()
+        && !columns.stream().allMatch(column -> values.has(column.name()));
   }
 
   boolean isDeclaredUnpartitioned() {
@@ -148,7 +160,7 @@ final class TableDecoder {
       trackToastedValues(event, oldKey != null, toasted);
     }
     if (operation == 'd') {
-      requireRealKey(event);
+      deletedKeys.requireReal(event);
       return new Change.Delete(id, before(event));
     }
     if (operation != 'u' && oldKey == null) {
@@ -203,52 +215,12 @@ final class TableDecoder {
             "column %s of the event at %s is NULL, which Debezium also writes for a large value that was left alone"
                 .formatted(column.name(), event.where()),
             "leave the column out of the queries; or run ALTER TABLE %s REPLICA IDENTITY FULL, %s"
-                .formatted(collection, Hints.NEW_SNAPSHOT));
+                .formatted(collection, DebeziumHints.NEW_SNAPSHOT));
       }
       // A value that is out of line stays there, though the rest of its row may shrink.
       boolean stays = inDoubt && column.type().kind() != SqlType.Kind.NUMERIC;
       toasted.set(name, rowKey, stays || ToastedValues.mayBeOutOfLine(column.type(), value, after));
     }
-  }
-
-  /**
-   * Refuses a delete whose key Debezium made up. If the replica identity is an index on other
-   * columns, a delete has only those, and Debezium fills in the key with 0 or an empty string. A
-   * real key may be 0 too, so the earlier events are searched for the row.
-   */
-  private void requireRealKey(Envelope event) throws IOException {
-    JsonNode old = image(event);
-    if (!hasKey() || !key.stream().allMatch(name -> isFiller(old.path(name)))) {
-      return;
-    }
-    List<String> given =
-        old.properties().stream()
-            .map(Map.Entry::getKey)
-            .filter(name -> !old.path(name).isNull() && !isFiller(old.path(name)))
-            .toList();
-    if (!given.isEmpty()
-        && input.search(
-            Set.of(collection),
-            other -> other.operation() != 'd' && hasValues(image(other), old, given))
-        && !input.search(
-            Set.of(collection),
-            other ->
-                other.operation() != 'd'
-                    && hasValues(image(other), old, given)
-                    && hasValues(image(other), old, key))) {
-      throw DeltagateException.refused(
-          "the delete at %s gives %s, and not the key %s".formatted(event.where(), given, key),
-          "under the source's tables: %s:, set key to the columns of its replica identity index, and run with --resync"
-              .formatted(collection));
-    }
-  }
-
-  private static boolean isFiller(JsonNode value) {
-    return value.isValueNode() && (value.asText().isEmpty() || value.asText().equals("0"));
-  }
-
-  private static boolean hasValues(JsonNode values, JsonNode wanted, List<String> names) {
-    return names.stream().allMatch(name -> values.path(name).equals(wanted.path(name)));
   }
 
   /**
@@ -317,11 +289,13 @@ final class TableDecoder {
       throw DeltagateException.failed(
           unreadable(event, column, "it is missing"),
           "leave the column out of the queries; or, if it was added after Debezium's snapshot, "
-              + Hints.NEW_SNAPSHOT);
+              + DebeziumHints.NEW_SNAPSHOT);
     }
     try {
       if (value.isNull() && !column.nullable()) {
-        throw new DataException("it is missing");
+        throw DeltagateException.failed(
+            unreadable(event, column, "it is NULL, so " + key + " is not the table's key"),
+            DebeziumHints.declareKey(collection, "usually its primary key"));
       }
       Value decoded = encodings.decode(column.type(), column.modifier(), schema, value);
       if ((decoded instanceof Value.Array || event.operation() == 'r')
@@ -332,7 +306,10 @@ final class TableDecoder {
     } catch (Encodings.Unreadable e) {
       throw DeltagateException.failed(
           unreadable(event, column, Reason.of(e)),
-          "leave the column out of the queries; or, with " + e.setting + ", " + Hints.NEW_SNAPSHOT);
+          "leave the column out of the queries; or, with "
+              + e.setting
+              + ", "
+              + DebeziumHints.NEW_CONNECTOR);
     } catch (DataException e) {
       throw DeltagateException.failed(
           unreadable(event, column, Reason.of(e)),

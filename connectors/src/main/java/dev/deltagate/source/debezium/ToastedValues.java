@@ -49,6 +49,11 @@ final class ToastedValues {
     }
   }
 
+  /** Takes over what is known of other columns. */
+  void addAll(ToastedValues other) {
+    keysByColumn.putAll(other.keysByColumn);
+  }
+
   boolean has(String column, String key) {
     Set<String> keys = keysByColumn.getOrDefault(column, Set.of());
     return keys.contains(key) || keys.contains(ANY_ROW);

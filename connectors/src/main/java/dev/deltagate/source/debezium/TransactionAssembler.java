@@ -37,6 +37,7 @@ final class TransactionAssembler implements Closeable {
 
   private long quietSinceNanos = System.nanoTime();
   private final PartitionCheck partitionCheck;
+  private final LaterRows laterRows;
   private @Nullable OpenTransaction open;
 
   /** The outcome of a step. */
@@ -63,6 +64,7 @@ final class TransactionAssembler implements Closeable {
     this.state = state;
     this.bounded = bounded;
     this.partitionCheck = new PartitionCheck(input, tables);
+    this.laterRows = new LaterRows(input);
     this.reader = input.open(List.copyOf(tables.keySet()), Map.copyOf(state.offsets), !bounded);
   }
 
@@ -130,7 +132,11 @@ final class TransactionAssembler implements Closeable {
   private Step snapshot(List<Change> out) throws IOException {
     for (EnvelopeQueue queue : reader.changes()) {
       Envelope event = queue.peek();
-      if (event != null && event.operation() == 'r') {
+      if (queue.gapMicros() != 0) {
+        // The next attempt looks again at what is there.
+        throw new IOException("Kafka removed messages of " + queue.name() + " during the load");
+      }
+      if (event != null && isInitialRow(event)) {
         quietSinceNanos = System.nanoTime();
         if (Lsn.isAfter(event.lsn(), state.snapshotLsn)) {
           boolean again = state.snapshotLsn != 0;
@@ -156,6 +162,10 @@ final class TransactionAssembler implements Closeable {
     return isSnapshotComplete() ? finishSnapshot() : Step.WAITING;
   }
 
+  private static boolean isInitialRow(Envelope event) {
+    return event.operation() == 'r' && !event.isAdHoc();
+  }
+
   /**
    * Whether all of the snapshot's rows have been taken. No record counts them. So it is complete
    * when its last row or a later END has been seen, and no queue has another row.
@@ -169,7 +179,8 @@ final class TransactionAssembler implements Closeable {
         return requireWholeSnapshotInFiles();
       }
       // The last row may be in a table that is not read.
-      Optional<Envelope> last = input.latest().stream().filter(Envelope::endsSnapshot).findAny();
+      Optional<Envelope> last =
+          input.latest().stream().filter(row -> row.endsSnapshot() && !row.isAdHoc()).findAny();
       state.lastSnapshotRowSeen =
           last.isPresent() && !Lsn.isAfter(state.snapshotLsn, last.get().lsn());
       if (state.lastSnapshotRowSeen && state.snapshotLsn == 0) {
@@ -183,7 +194,7 @@ final class TransactionAssembler implements Closeable {
     }
     for (EnvelopeQueue queue : reader.changes()) {
       Envelope event = queue.peek();
-      if (event != null && event.operation() == 'r') {
+      if (event != null && isInitialRow(event)) {
         return false;
       }
     }
@@ -258,9 +269,10 @@ final class TransactionAssembler implements Closeable {
       if (event == null) {
         continue;
       }
-      boolean read = tables.containsKey(event.collection());
+      boolean read =
+          tables.containsKey(event.collection()) && !state.hasRead(event.collection(), queue);
       if (read && event.operation() == 'r') {
-        requireRepeatedSnapshot(event, queue);
+        laterRows.requireRedundant(event, queue.name(), state);
       } else if (read && state.completed.includes(event)) {
         if (state.completed.lacks(event)) {
           throw OpenTransaction.uncounted(event);
@@ -272,22 +284,6 @@ final class TransactionAssembler implements Closeable {
       return true;
     }
     return false;
-  }
-
-  private void requireRepeatedSnapshot(Envelope row, EnvelopeQueue queue) {
-    boolean later = Lsn.isAfter(row.lsn(), state.snapshotLsn);
-    if (later
-        || (row.lsn() == state.snapshotLsn
-            && !input.isFileBased()
-            && !state.streaming.contains(queue.name()))) {
-      throw DeltagateException.refused(
-          "the event at "
-              + row.where()
-              + " is a snapshot's row, and came after the snapshot had ended",
-          later && state.cursor != state.snapshotLsn
-              ? "a second snapshot needs topics of its own: " + Hints.NEW_SNAPSHOT
-              : "run with --resync to read the events again");
-    }
   }
 
   private void pop(EnvelopeQueue queue) throws IOException {

@@ -1,6 +1,6 @@
 /**
- * The {@code debezium} source: transactions rebuilt from the JSON that a Debezium connector for
- * PostgreSQL has written. It runs none of Debezium's code. In this package and the one beneath, an
+ * The {@code debezium} source: transactions rebuilt from the events that a Debezium connector for
+ * PostgreSQL has written. It runs none of Debezium's code. In this package and those beneath, an
  * "event" is Debezium's (a change event or an END record), not a query's, and a "collection" is
  * Debezium's name for a table, {@code schema.table}.
  *
@@ -12,7 +12,8 @@
  * partition.
  *
  * <p>There is no database to take a snapshot of. When tables must be loaded, at the start or after
- * an edit, the {@link dev.deltagate.source.debezium.DebeziumReader} reads the events again from the
- * beginning.
+ * an edit, a {@link dev.deltagate.source.debezium.SnapshotSurvey} finds the snapshots that the
+ * events still hold. An initial one with all that followed is read from the beginning. Any other is
+ * made exact by its {@link dev.deltagate.source.debezium.Redo}.
  */
 package dev.deltagate.source.debezium;

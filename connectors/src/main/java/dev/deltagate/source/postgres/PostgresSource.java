@@ -35,6 +35,12 @@ public final class PostgresSource implements SourceSpec {
   }
 
   @Override
+  public String mismatchHint() {
+    return "drop the slot that deltagate status names, with SELECT pg_drop_replication_slot('NAME'),"
+        + " and run with --resync, which emits the difference from a new snapshot";
+  }
+
+  @Override
   public boolean canFork() {
     return true;
   }

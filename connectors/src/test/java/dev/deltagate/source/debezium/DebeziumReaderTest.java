@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.Change;
+import dev.deltagate.model.value.Row;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.source.SourceSession;
@@ -19,12 +20,18 @@ import java.util.Base64;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The reader without Flink, so that a test decides at which event its state is stored. */
 class DebeziumReaderTest {
   /** Written by version 0.1.0, after two of the three changes of transaction 7. */
   private static final String FORMAT_1 =
       "AQECZGIGcHVibGljBW5vdGVzAQJpZAAEaW50NAEAAAEABWZpbGVzAQ9jaGFuZ2VzIGEuanNvbmyGAwMBD2NoYW5nZXMgYS5qc29ubAEMcHVibGljLm5vdGVzAgAAAAABAAAAyAF4AAAA";
+
+  /** The same, as format 2 has it. */
+  private static final String FORMAT_2 =
+      "AgECZGIGcHVibGljBW5vdGVzAQJpZAAEaW50NAEAAAEABWZpbGVzAQ9jaGFuZ2VzIGEuanNvbmyGAwMBD2NoYW5nZXMgYS5qc29ubAEMcHVibGljLm5vdGVzAngBYwcTBVsxMjBdAgECAAAAAAEAAADIAXgAAAAAAADcBrRe";
 
   private static final String BEGIN = "{'status':'BEGIN','id':'7:110'}";
 
@@ -55,8 +62,8 @@ class DebeziumReaderTest {
         String.join("\n", lines).replace('\'', '"') + "\n",
         StandardOpenOption.CREATE,
         StandardOpenOption.APPEND);
-    DebeziumSource source =
-        (DebeziumSource)
+    StoredEvents source =
+        (StoredEvents)
             DebeziumSource.from(
                 "p",
                 "db",
@@ -71,7 +78,7 @@ class DebeziumReaderTest {
               until,
               resync,
               1);
-      try (DebeziumReader reader = new DebeziumReader(source, subscription)) {
+      try (DebeziumReader reader = new DebeziumReader(source.source(), subscription)) {
         if (state != null) {
           reader.restore(state);
         }
@@ -89,16 +96,18 @@ class DebeziumReaderTest {
     if (change instanceof Change.Insert insert) {
       return "+" + ((Value.Int) insert.row().get(0)).value();
     } else if (change instanceof Change.Delete delete) {
-      return "-" + ((Value.Int) delete.before().get(0)).value();
+      Row row = delete.before();
+      return "-" + (row.isNull(0) ? row.get(1).asString() : row.get(0).asLong());
     } else if (change instanceof Change.Loaded loaded) {
       return "loaded " + loaded.cursor();
     }
     return change instanceof Change.Commit commit ? "commit " + commit.cursor() : "";
   }
 
-  @Test
-  void goesOnFromTheFirstFormatInsideATransaction() throws IOException {
-    state = Base64.getDecoder().decode(FORMAT_1);
+  @ParameterizedTest
+  @ValueSource(strings = {FORMAT_1, FORMAT_2})
+  void goesOnFromAnEarlierFormatInsideATransaction(String stored) throws IOException {
+    state = Base64.getDecoder().decode(stored);
     // The lengths of these lines are in the state.
     String[] before = {end("notes", 3), stored(110, 1), stored(120, 2)};
 
@@ -195,5 +204,61 @@ class DebeziumReaderTest {
 
     notes += ", partitioned: false";
     assertThat(read(200L)).containsExactly("+1", "loaded 100");
+  }
+
+  @Test
+  void aSecondSnapshotThatNothingExplainsNeedsAResync() throws IOException {
+    read(null, event("notes", "r", 1, 100, 0), create(2, 110, 1), end("notes", 1));
+
+    assertThatThrownBy(() -> read(null, event("notes", "r", 3, 500, 0)))
+        .hasMessageContainingAll("second snapshot", "--resync");
+    resync = true;
+    assertThat(read(null)).containsExactly("+3", "loaded 500");
+  }
+
+  @Test
+  void anIncrementalSnapshotOfAnotherTableIsPassedOver() throws IOException {
+    String row =
+        event("others", "r", 1, 0, 0)
+            .replace("'lsn':0,'snapshot':'last'", "'lsn':null,'snapshot':'incremental'");
+
+    assertThat(read(200L, event("notes", "r", 1, 100, 0), row, create(2, 110, 1), end("notes", 1)))
+        .containsExactly("+1", "loaded 100", "+2", "commit 200");
+  }
+
+  @Test
+  void changesToRowsOfWhichThereIsNoSnapshotAreRefusedBeforeAnyIsSent() {
+    assertThatThrownBy(() -> read(200L, event("notes", "u", 1, 110, 1), end("notes", 1)))
+        .hasMessageContainingAll("public.notes has none", "execute-snapshot");
+  }
+
+  /** The event with the message key {@code id}, and a further column. */
+  private static String coded(String op, int id, String code, long lsn) {
+    return "{'key':{'id':%d},'value':%s}"
+        .formatted(
+            id,
+            event("notes", op, id, lsn, 1)
+                .replace("'id':" + id + "}", "'id':%d,'code':'%s'}".formatted(id, code)));
+  }
+
+  @Test
+  void aMessageKeyThatRowsShareIsRefused() {
+    notes = "columns: {id: int, code: text}";
+
+    assertThatThrownBy(() -> read(200L, coded("r", 1, "a", 100), coded("r", 1, "b", 100)))
+        .hasMessageContainingAll("is not the key of public.notes", "set key to");
+  }
+
+  @Test
+  void aDeleteWhoseKeyIsMadeUpIsRefusedUntilTheIdentityIsDeclared() throws IOException {
+    notes = "columns: {id: int, code: text}";
+    read(null, coded("r", 0, "z", 100), coded("r", 1, "a", 100));
+
+    assertThatThrownBy(() -> read(200L, coded("d", 0, "a", 110), end("notes", 1)))
+        .hasMessageContainingAll("probably [code]", "--resync")
+        .hasMessageNotContaining("slot");
+    notes += ", key: [code]";
+    resync = true;
+    assertThat(read(200L)).containsExactly("+0", "+1", "loaded 100", "-a", "commit 200");
   }
 }

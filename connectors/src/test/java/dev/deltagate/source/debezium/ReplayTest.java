@@ -271,11 +271,7 @@ class ReplayTest {
           next + "\n" + end("8:140", "notes", 2), "and only {public.notes=1} are there"
         },
         new String[] {next + "\n" + end("8:115", "notes", 1), "cursors only rise"},
-        new String[] {create("7:115", 2, 115), "not one that its transaction's END counted"},
-        new String[] {read("notes", 500, "last", "{'id':1,'body':'a'}"), "a second snapshot"},
-        new String[] {
-          read("notes", 500, "incremental", "{'id':1,'body':'a'}"), "incremental snapshot"
-        });
+        new String[] {create("7:115", 2, 115), "not one that its transaction's END counted"});
   }
 
   @ParameterizedTest

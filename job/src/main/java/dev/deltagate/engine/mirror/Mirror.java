@@ -29,6 +29,7 @@ public final class Mirror {
   private final Dataflow dataflow;
   private final Store store;
   private final PageSender pages;
+  private final Map<String, String> mismatchHints;
   private final Map<Long, TableMirror> tables = new LinkedHashMap<>();
   private final RunningNodes runningNodes;
 
@@ -47,7 +48,13 @@ public final class Mirror {
   private List<Integer> unstarted = List.of();
   private List<Integer> incomplete = List.of();
 
-  public Mirror(Dataflow dataflow, Store store, PageSender pages, Manifest restored) {
+  public Mirror(
+      Dataflow dataflow,
+      Store store,
+      PageSender pages,
+      Manifest restored,
+      Map<String, String> mismatchHints) {
+    this.mismatchHints = mismatchHints;
     this.dataflow = dataflow;
     this.store = store;
     this.pages = pages;
@@ -217,7 +224,7 @@ public final class Mirror {
   private TableMirror table(long id) {
     TableMirror table = tables.get(id);
     if (table == null) {
-      table = new TableMirror(store, id);
+      table = new TableMirror(store, id, mismatchHints);
       tables.put(id, table);
     }
     return table;

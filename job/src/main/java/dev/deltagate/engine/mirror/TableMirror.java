@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +38,7 @@ final class TableMirror {
 
   private final Store store;
   private final long space;
+  private final Map<String, String> mismatchHints;
   private final List<Fanout> readers = new ArrayList<>();
   private final List<Fanout> writeReaders = new ArrayList<>();
   private final ByteWriter scratch = new ByteWriter();
@@ -56,7 +58,8 @@ final class TableMirror {
     }
   }
 
-  TableMirror(Store store, long space) {
+  TableMirror(Store store, long space, Map<String, String> mismatchHints) {
+    this.mismatchHints = mismatchHints;
     this.store = store;
     this.space = space;
   }
@@ -299,10 +302,7 @@ final class TableMirror {
             + ": the log holds "
             + what
             + ", so some change to the table was not logged",
-        "run with --resync, which emits the difference from a new snapshot. For a postgres source, first"
-            + " drop the slot that deltagate status names, with SELECT pg_drop_replication_slot('NAME');"
-            + " for a debezium source, first point it at the events of a new connector, with its own"
-            + " slot.name and topic.prefix");
+        mismatchHints.getOrDefault(layout().table().source(), "run with --resync"));
   }
 
   private void put(Cell cell, long copies, Row row) {

@@ -4,6 +4,7 @@ import dev.deltagate.engine.dataflow.ResendRequest;
 import dev.deltagate.model.cursor.Cursors;
 import java.io.Serializable;
 import java.util.List;
+import java.util.Map;
 
 /**
  * What one run is to deliver.
@@ -12,6 +13,7 @@ import java.util.List;
  * @param until empty for an unbounded run
  * @param sinkPositions positions that sinks have stored, through which a replay must pass exactly
  * @param mayResync whether the user allows a resync in place of the writes of {@code mode: events}
+ * @param mismatchHints for each source, the way out if a change does not fit its table
  */
 public record RunWindow(
     String pipeline,
@@ -21,7 +23,8 @@ public record RunWindow(
     Cursors until,
     List<Cursors> sinkPositions,
     ResendRequest resend,
-    boolean mayResync)
+    boolean mayResync,
+    Map<String, String> mismatchHints)
     implements Serializable {
 
   /** A window without a resend or a resync. */
@@ -32,6 +35,15 @@ public record RunWindow(
       Cursors startAfter,
       Cursors until,
       List<Cursors> sinkPositions) {
-    this(pipeline, sources, run, startAfter, until, sinkPositions, ResendRequest.NONE, false);
+    this(
+        pipeline,
+        sources,
+        run,
+        startAfter,
+        until,
+        sinkPositions,
+        ResendRequest.NONE,
+        false,
+        Map.of());
   }
 }

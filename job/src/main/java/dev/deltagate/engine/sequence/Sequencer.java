@@ -63,7 +63,7 @@ public final class Sequencer {
     RestoreChecks.requireSamePipeline(restored, window.pipeline());
     this.window = window;
     this.texts = dataflow.texts();
-    this.mirror = new Mirror(dataflow, store, pages, restored);
+    this.mirror = new Mirror(dataflow, store, pages, restored, window.mismatchHints());
     this.ticks = new TickCloser(dataflow, window, mirror, pages, restored);
     this.gate = ticks.gate();
     this.cuts = new CheckpointCuts(restored.cuts());

@@ -97,7 +97,7 @@ class DebeziumRestartTest {
     }
     project
         .command("run", "--until", "now")
-        .failed(3, "restarted at a COPY into public.notes", "new name, slot.name");
+        .failed(3, "restarted at a COPY into public.notes", "execute-snapshot");
   }
 
   @Test

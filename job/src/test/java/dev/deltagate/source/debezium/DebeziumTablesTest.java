@@ -212,7 +212,7 @@ class DebeziumTablesTest {
         database.execute("TRUNCATE t");
         first.awaitEnd(database.commit("INSERT INTO t VALUES (1, 2)").cursor());
       }
-      project.command("run", "--until", "now").failed(3, "was not logged", "a new connector");
+      project.command("run", "--until", "now").failed(3, "was not logged", "execute-snapshot");
 
       String anew = "name=second\ntopic.prefix=second\nslot.name=second_" + database.name() + "\n";
       try (RealDebezium second =

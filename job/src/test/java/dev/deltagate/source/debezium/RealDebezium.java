@@ -20,6 +20,7 @@ final class RealDebezium implements AutoCloseable {
   static final String CURRENT = "debezium";
 
   static final String OLDER = "debezium-3.1";
+  static final String TWO = "debezium-2.7";
 
   private final Path events;
   private final Path log;
@@ -74,6 +75,7 @@ final class RealDebezium implements AutoCloseable {
     command.addAll(
         List.of(
             "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
             "-cp",
             "target/" + version + "/*" + File.pathSeparator + shared));
     command.addAll(

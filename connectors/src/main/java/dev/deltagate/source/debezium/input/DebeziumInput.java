@@ -17,7 +17,7 @@ public interface DebeziumInput extends Serializable {
    */
   String origin();
 
-  /** For each table that has events, the first of them. */
+  /** For each table that has events, the first and the last that have a row. */
   List<Envelope> samples() throws IOException;
 
   /** Some events, among which are the last of each topic. */

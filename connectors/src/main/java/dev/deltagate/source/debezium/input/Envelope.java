@@ -19,7 +19,6 @@ import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One of Debezium's events: a change to a row, or the END of a transaction.
@@ -60,45 +59,20 @@ public record Envelope(
   private static final Pattern TRANSACTION_ID = Pattern.compile("(\\d{1,18})(?::(-?\\d{1,20}))?");
 
   /**
-   * Reads a Kafka message. Empty for what says nothing about rows: tombstones, BEGIN, heartbeats.
+   * Reads a Kafka message's value. Empty for what says nothing about rows: BEGIN, heartbeats.
    *
    * @param begun is given the transaction id of a BEGIN
    */
   static Optional<Envelope> ofMessage(
       String where,
-      byte @Nullable [] key,
-      byte @Nullable [] value,
-      boolean changesKey,
-      LongConsumer begun) {
-    return value == null
-        ? Optional.empty()
-        : of(
-            where,
-            parse(where, value),
-            () -> key == null ? MissingNode.getInstance() : parse(where, key),
-            changesKey,
-            begun);
-  }
-
-  /** Reads a line: a message's value, or an object with its {@code key} and {@code value}. */
-  static Optional<Envelope> ofLine(String where, byte[] line, LongConsumer begun) {
-    JsonNode root = parse(where, line);
-    if (!root.has("value") && !(root.has("topic") && root.has("payload"))) {
-      return of(where, root, MissingNode::getInstance, false, begun);
-    }
-    JsonNode value = root.has("value") ? root.path("value") : root.path("payload");
-    return of(where, embedded(where, value), () -> embedded(where, root.path("key")), false, begun);
-  }
-
-  private static Optional<Envelope> of(
-      String where,
-      JsonNode value,
       Supplier<JsonNode> key,
+      JsonNode value,
       boolean changesKey,
       LongConsumer begun) {
     JsonNode payload = unwrap(value);
     if (payload.isNull()
         || payload.isMissingNode()
+        || isNotification(payload)
         || (payload.size() == 1 && payload.has("ts_ms"))) {
       return Optional.empty();
     }
@@ -117,9 +91,68 @@ public record Envelope(
         new Envelope(where, payload, envelope.schema, envelope.key, changesKey, xid));
   }
 
+  /** Reads a line: a message's value, or an object with its {@code key} and {@code value}. */
+  static Optional<Envelope> ofLine(String where, byte[] line, LongConsumer begun) {
+    JsonNode root = parse(where, line);
+    Supplier<JsonNode> key =
+        isWrapped(root) ? () -> embedded(where, root.path("key")) : MissingNode::getInstance;
+    return ofMessage(where, key, valueOf(where, root), false, begun);
+  }
+
+  /** The payload of a line, if that is one of Debezium's notifications. */
+  static Optional<JsonNode> notificationOfLine(String where, byte[] line) {
+    return notification(valueOf(where, parse(where, line)));
+  }
+
+  /** The payload of a message's value, if that is one of Debezium's notifications. */
+  static Optional<JsonNode> notification(JsonNode value) {
+    return Optional.of(unwrap(value)).filter(Envelope::isNotification);
+  }
+
+  private static boolean isNotification(JsonNode payload) {
+    return payload.has("aggregate_type") && payload.has("additional_data");
+  }
+
+  private static boolean isWrapped(JsonNode line) {
+    return line.has("value") || (line.has("topic") && line.has("payload"));
+  }
+
+  private static JsonNode valueOf(String where, JsonNode line) {
+    return isWrapped(line)
+        ? embedded(where, line.has("value") ? line.path("value") : line.path("payload"))
+        : line;
+  }
+
   /** Whether it is a transaction's change, rather than a snapshot's row or an END. */
   public boolean isWrite() {
     return !isEnd() && operation() != 'r';
+  }
+
+  /** Whether it is about one row, unlike an END or a TRUNCATE. */
+  public boolean hasRow() {
+    return !isEnd() && operation() != 't';
+  }
+
+  /** Whether its row has the three columns of Debezium's signal table: id, type and data. */
+  public boolean mayBeSignal() {
+    return hasRow()
+        && payload.path(operation() == 'd' ? "before" : "after").size() == 3
+        && signalColumn(1).matches("(execute|stop|pause|resume)-snapshot|snapshot-window-.*|log");
+  }
+
+  /** The data of an {@code execute-snapshot} signal, if the event is one. */
+  public Optional<String> snapshotRequest() {
+    return operation() == 'c' && mayBeSignal() && signalColumn(1).equals("execute-snapshot")
+        ? Optional.of(signalColumn(2))
+        : Optional.empty();
+  }
+
+  private String signalColumn(int position) {
+    return payload.path(operation() == 'd' ? "before" : "after").properties().stream()
+        .skip(position)
+        .map(column -> column.getValue().asText())
+        .findFirst()
+        .orElse("");
   }
 
   private void validate() {
@@ -130,11 +163,6 @@ public record Envelope(
         throw malformed("it is not a change event of Debezium's PostgreSQL connector");
       }
       lsn();
-    }
-    if (operation() == 'r' && source().path("snapshot").asText().equals("incremental")) {
-      throw DeltagateException.refused(
-          where + " is from an incremental snapshot, which is consistent at no position",
-          "use topics that hold only an initial snapshot and the changes after it");
     }
   }
 
@@ -155,7 +183,7 @@ public record Envelope(
     }
   }
 
-  private static JsonNode parse(String where, byte[] json) {
+  static JsonNode parse(String where, byte[] json) {
     try {
       return JSON.readTree(json);
     } catch (IOException e) {
@@ -186,8 +214,44 @@ public record Envelope(
     return operation() == 'r' && source().path("snapshot").asText().equals("last");
   }
 
-  /** A change's own position, which says nothing about the order of commits. */
+  /** Whether no row of its table follows it in its snapshot. */
+  public boolean endsTable() {
+    return operation() == 'r' && source().path("snapshot").asText().startsWith("last");
+  }
+
+  /** Whether it is marked as its table's first row in a snapshot. An only row may not be. */
+  public boolean beginsTable() {
+    return operation() == 'r' && source().path("snapshot").asText().startsWith("first");
+  }
+
+  public boolean isIncremental() {
+    return operation() == 'r' && source().path("snapshot").asText().equals("incremental");
+  }
+
+  /**
+   * Whether it is evidently a row of a snapshot that Debezium took while it was streaming. Before
+   * version 3, the rows of a blocking snapshot do not show that.
+   */
+  public boolean isAdHoc() {
+    return isIncremental() || (operation() == 'r' && previousCommit() != 0);
+  }
+
+  /**
+   * When a row's snapshot began, by Debezium's clock, or 0. Only the versions that have blocking
+   * snapshots are relied on to give all the rows of a table the same time.
+   */
+  public long snapshotBeganMicros() {
+    return source().has("version") && !isOlderThan(2, 4) ? commitMicros() : 0;
+  }
+
+  /**
+   * A change's own position, which says nothing about the order of commits. An incremental
+   * snapshot's row has none, and is given the end of the transaction before it.
+   */
   public long lsn() {
+    if (isIncremental()) {
+      return previousCommit();
+    }
     JsonNode lsn = source().path("lsn");
     if (lsn.isMissingNode() || lsn.isNull()) {
       throw malformed("it has no source.lsn");
@@ -267,7 +331,7 @@ public record Envelope(
   private static DeltagateException malformed(String where, String why) {
     return DeltagateException.failed(
         "the event at " + where + " cannot be used: " + why,
-        "Debezium must write whole envelopes with Kafka Connect's JsonConverter, and no transformation");
+        "Debezium must write whole envelopes with JsonConverter or AvroConverter, and no transformation");
   }
 
   private long count(JsonNode holder, String field) {

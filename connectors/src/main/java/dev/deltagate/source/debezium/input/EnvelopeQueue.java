@@ -13,7 +13,7 @@ public interface EnvelopeQueue {
    * @param line how many lines of a file come before
    */
   record Offset(long value, long line) {
-    static final Offset START = new Offset(0, 0);
+    public static final Offset START = new Offset(0, 0);
   }
 
   String name();
@@ -26,6 +26,14 @@ public interface EnvelopeQueue {
 
   /** The offset after the last event that was popped. */
   Offset offset();
+
+  /** What {@link #offset} will be once the event that {@link #peek} gave has been popped. */
+  Offset afterHead();
+
+  /** When messages were last found to have been removed after the last change popped, or 0. */
+  default long gapMicros() {
+    return 0;
+  }
 
   /** The transaction ids of the BEGIN records that {@link #peek} has passed since that offset. */
   List<Long> begun();

@@ -1,11 +1,13 @@
 package dev.deltagate.source.debezium.input;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -22,7 +24,12 @@ import org.apache.commons.io.IOUtils;
 /**
  * A JSON Lines file, or a folder of them. Each is read twice: for its changes, and for its ENDs.
  */
-public record FileInput(String path) implements DebeziumInput {
+public record FileInput(String path) implements StoredInput {
+  /** What the names of a file's two queues start with. */
+  private static final String CHANGES = "changes ";
+
+  private static final String ENDS = "ends ";
+
   @Override
   public String origin() {
     return "files";
@@ -31,13 +38,15 @@ public record FileInput(String path) implements DebeziumInput {
   @Override
   public List<Envelope> samples() throws IOException {
     Map<String, Envelope> first = new LinkedHashMap<>();
+    Map<String, Envelope> last = new LinkedHashMap<>();
     scan(
         event -> {
-          if (!event.isEnd() && event.operation() != 't') {
+          if (event.hasRow()) {
             first.putIfAbsent(event.collection(), event);
+            last.put(event.collection(), event);
           }
         });
-    return List.copyOf(first.values());
+    return Stream.concat(first.values().stream(), last.values().stream()).toList();
   }
 
   @Override
@@ -78,6 +87,11 @@ public record FileInput(String path) implements DebeziumInput {
   }
 
   @Override
+  public boolean mayHold(String queue, String collection) {
+    return queue.startsWith(CHANGES);
+  }
+
+  @Override
   public boolean isFileBased() {
     return true;
   }
@@ -94,6 +108,48 @@ public record FileInput(String path) implements DebeziumInput {
   @Override
   public boolean search(Set<String> collections, Predicate<Envelope> test) throws IOException {
     return anyMatch(event -> collections.contains(event.collection()) && test.test(event));
+  }
+
+  @Override
+  public List<Extent> scanChanges(Set<String> collections, Visitor visitor) throws IOException {
+    return scan(CHANGES, event -> !event.isEnd(), visitor);
+  }
+
+  @Override
+  public List<Extent> scanEnds(Visitor visitor) throws IOException {
+    return scan(ENDS, Envelope::isEnd, visitor);
+  }
+
+  private List<Extent> scan(String kind, Predicate<Envelope> wanted, Visitor visitor)
+      throws IOException {
+    List<Extent> extents = new ArrayList<>();
+    for (Path file : files()) {
+      String name = kind + file.getFileName();
+      try (FileQueue queue = new FileQueue(file, name, wanted, EnvelopeQueue.Offset.START, true)) {
+        for (Envelope event = queue.peek(); event != null; event = queue.peek()) {
+          queue.pop();
+          visitor.visit(name, queue.offset(), event);
+        }
+        extents.add(new Extent(name, EnvelopeQueue.Offset.START, queue.offset(), false));
+      }
+    }
+    return extents;
+  }
+
+  @Override
+  public List<JsonNode> notifications() throws IOException {
+    List<JsonNode> found = new ArrayList<>();
+    for (Path file : files()) {
+      try (LineReader lines = new LineReader(file, 0)) {
+        for (long number = 1; !lines.isAtEnd(); number++) {
+          byte[] line = lines.next();
+          if (!lines.isAtEnd() || Envelope.isJson(line)) {
+            Envelope.notificationOfLine(file + ":" + number, line).ifPresent(found::add);
+          }
+        }
+      }
+    }
+    return found;
   }
 
   private void scan(Consumer<Envelope> visitor) throws IOException {
@@ -162,9 +218,9 @@ public record FileInput(String path) implements DebeziumInput {
       for (Path file : files()) {
         String name = file.getFileName().toString();
         changes
-            .computeIfAbsent(name, key -> queue(file, "changes " + key, event -> !event.isEnd()))
+            .computeIfAbsent(name, key -> queue(file, CHANGES + key, event -> !event.isEnd()))
             .refresh();
-        ends.computeIfAbsent(name, key -> queue(file, "ends " + key, Envelope::isEnd)).refresh();
+        ends.computeIfAbsent(name, key -> queue(file, ENDS + key, Envelope::isEnd)).refresh();
       }
     }
 

@@ -101,6 +101,11 @@ final class FileQueue implements EnvelopeQueue, Closeable {
   }
 
   @Override
+  public Offset afterHead() {
+    return afterHead;
+  }
+
+  @Override
   public boolean mayHold(String collection) {
     return true;
   }

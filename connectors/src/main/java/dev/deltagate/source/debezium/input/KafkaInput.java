@@ -1,9 +1,18 @@
 package dev.deltagate.source.debezium.input;
 
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.deltagate.client.kafka.Brokers;
 import dev.deltagate.client.kafka.Partitions;
+import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.problem.Problem;
+import dev.deltagate.problem.Reason;
+import dev.deltagate.source.debezium.avro.AvroMessages;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -12,20 +21,30 @@ import java.util.function.BiFunction;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.commons.io.function.IOFunction;
+import org.apache.commons.io.function.Uncheck;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A Debezium connector's topics.
  *
  * @param prefix its {@code topic.prefix}
  * @param routes the topics of tables that do not have their usual one
+ * @param avro null if there is no schema registry
  */
 public record KafkaInput(
-    Brokers brokers, String prefix, String transactions, Map<String, String> routes)
-    implements DebeziumInput {
+    Brokers brokers,
+    String prefix,
+    String transactions,
+    String notificationTopic,
+    Map<String, String> routes,
+    @Nullable AvroMessages avro)
+    implements StoredInput {
 
   /** Debezium replaces what Kafka does not allow in a name. */
   String topic(String collection) {
@@ -40,63 +59,160 @@ public record KafkaInput(
 
   @Override
   public List<Envelope> samples() throws IOException {
+    Partitions.Reader<Envelope> withRow = record -> parse(record).filter(Envelope::hasRow);
     return gather(
         topic -> !topic.equals(transactions),
         (consumer, partition) ->
-            Partitions.first(
-                consumer,
-                partition,
-                record -> parse(record).filter(event -> event.operation() != 't')));
+            Stream.concat(
+                Partitions.first(consumer, partition, withRow).stream(),
+                Partitions.last(consumer, partition, withRow).stream()));
   }
 
   @Override
   public List<Envelope> latest() throws IOException {
     return gather(
         topic -> true,
-        (consumer, partition) -> Partitions.last(consumer, partition, KafkaInput::parse));
+        (consumer, partition) -> Partitions.last(consumer, partition, this::parse).stream());
   }
 
   @Override
   public boolean search(Set<String> collections, Predicate<Envelope> test) throws IOException {
-    Set<String> topics = collections.stream().map(this::topic).collect(Collectors.toSet());
     Partitions.Reader<Envelope> reader =
         record ->
             parse(record)
                 .filter(event -> collections.contains(event.collection()) && test.test(event));
-    try (KafkaConsumer<byte[], byte[]> consumer = brokers.consumer()) {
-      return Partitions.of(consumer, topics::contains).stream()
-          .anyMatch(partition -> Partitions.first(consumer, partition, reader).isPresent());
-    } catch (KafkaException e) {
-      throw brokers.outage(prefix, e);
+    return consume(
+        consumer ->
+            Partitions.of(consumer, topics(collections)::contains).stream()
+                .anyMatch(partition -> Partitions.first(consumer, partition, reader).isPresent()));
+  }
+
+  @Override
+  public List<Extent> scanChanges(Set<String> collections, Visitor visitor) throws IOException {
+    return scan(topics(collections), visitor);
+  }
+
+  @Override
+  public List<Extent> scanEnds(Visitor visitor) throws IOException {
+    return scan(Set.of(transactions), visitor);
+  }
+
+  private List<Extent> scan(Set<String> topics, Visitor visitor) throws IOException {
+    return consume(
+        consumer -> {
+          List<Extent> extents = new ArrayList<>();
+          for (TopicPartition partition : Partitions.of(consumer, topics::contains)) {
+            extents.add(new PartitionScan(partition, visitor).run(consumer));
+          }
+          return extents;
+        });
+  }
+
+  /** One reading of a partition, from its first message to its last. */
+  private final class PartitionScan {
+    private final TopicPartition partition;
+    private final Visitor visitor;
+    private long messages;
+    private long afterEvents;
+
+    PartitionScan(TopicPartition partition, Visitor visitor) {
+      this.partition = partition;
+      this.visitor = visitor;
     }
+
+    Extent run(KafkaConsumer<byte[], byte[]> consumer) throws IOException {
+      long start = Partitions.start(consumer, partition);
+      long end = Partitions.end(consumer, partition);
+      afterEvents = start;
+      Partitions.each(consumer, partition, start, end, this::visit);
+      // The markers of Kafka's own transactions take up offsets too, so a gap alone proves nothing.
+      boolean compacted =
+          messages < end - start && TopicRetention.of(brokers, partition.topic()).compacts();
+      return new Extent(
+          partition.toString(),
+          new EnvelopeQueue.Offset(start, 0),
+          new EnvelopeQueue.Offset(afterEvents, 0),
+          compacted);
+    }
+
+    private void visit(ConsumerRecord<byte[], byte[]> record) {
+      messages++;
+      parse(record)
+          .ifPresent(
+              event -> {
+                afterEvents = record.offset() + 1;
+                visitor.visit(
+                    partition.toString(), new EnvelopeQueue.Offset(afterEvents, 0), event);
+              });
+    }
+  }
+
+  /** Several connectors may share a topic for their notifications. */
+  @Override
+  public List<JsonNode> notifications() throws IOException {
+    List<JsonNode> found = new ArrayList<>();
+    Partitions.Visitor visitor =
+        record ->
+            Envelope.notification(tree(where(record), record.value()))
+                .filter(
+                    notice ->
+                        notice.at("/additional_data/connector_name").asText(prefix).equals(prefix))
+                .ifPresent(found::add);
+    return consume(
+        consumer -> {
+          for (TopicPartition partition : Partitions.of(consumer, notificationTopic::equals)) {
+            long start = Partitions.start(consumer, partition);
+            Partitions.each(
+                consumer, partition, start, Partitions.end(consumer, partition), visitor);
+          }
+          return found;
+        });
+  }
+
+  @Override
+  public boolean hasLostEnds() throws IOException {
+    return consume(
+        consumer ->
+            Partitions.of(consumer, transactions::equals).stream()
+                .anyMatch(partition -> Partitions.start(consumer, partition) > 0));
+  }
+
+  @Override
+  public boolean mayHold(String queue, String collection) {
+    return queue.substring(0, queue.lastIndexOf('-')).equals(topic(collection));
+  }
+
+  @Override
+  public boolean keepsSince(String collection, long micros) throws IOException {
+    return System.currentTimeMillis() - micros / 1000
+        < TopicRetention.of(brokers, topic(collection)).keptMillis();
   }
 
   @Override
   public List<Problem> check(List<String> collections) throws IOException {
     boolean streamed = latest().stream().anyMatch(Envelope::isWrite);
-    Set<String> topics = collections.stream().map(this::topic).collect(Collectors.toSet());
-    try (KafkaConsumer<byte[], byte[]> consumer = brokers.consumer()) {
-      List<TopicPartition> ordering = Partitions.of(consumer, transactions::equals);
-      if (ordering.size() > 1) {
-        return List.of(severalPartitions());
-      }
-      if (ordering.isEmpty() && streamed) {
-        return List.of(
-            Problem.of(
-                "there are changes, but no topic "
-                    + transactions
-                    + " to say where transactions end",
-                "set provide.transaction.metadata=true on the connector, and transaction-topic here if it sets topic.transaction"));
-      }
-      return Partitions.of(consumer, topic -> topics.contains(topic) || isOurs(topic)).isEmpty()
-          ? List.of(
-              Problem.of(
-                  "no topic starts with " + prefix + ".",
-                  "set topic-prefix to the connector's topic.prefix, and let it take its snapshot"))
-          : List.of();
-    } catch (KafkaException e) {
-      throw brokers.outage(prefix, e);
-    }
+    Set<String> topics = topics(Set.copyOf(collections));
+    return consume(
+        consumer -> {
+          List<TopicPartition> ordering = Partitions.of(consumer, transactions::equals);
+          if (ordering.size() > 1) {
+            return List.of(severalPartitions());
+          }
+          if (ordering.isEmpty() && streamed) {
+            return List.of(
+                Problem.of(
+                    "there are changes, but no topic "
+                        + transactions
+                        + " to say where transactions end",
+                    "set provide.transaction.metadata=true on the connector, and transaction-topic here if it sets topic.transaction"));
+          }
+          return Partitions.of(consumer, topic -> topics.contains(topic) || isOurs(topic)).isEmpty()
+              ? List.of(
+                  Problem.of(
+                      "no topic starts with " + prefix + ".",
+                      "set topic-prefix to the connector's topic.prefix, and let it take its snapshot"))
+              : List.of();
+        });
   }
 
   Problem severalPartitions() {
@@ -116,24 +232,48 @@ public record KafkaInput(
     return new KafkaInputReader(this, collections, offsets);
   }
 
-  private static Optional<Envelope> parse(ConsumerRecord<byte[], byte[]> record) {
+  private Optional<Envelope> parse(ConsumerRecord<byte[], byte[]> record) {
     return parse(record, Envelope.IGNORE_BEGIN);
   }
 
-  static Optional<Envelope> parse(ConsumerRecord<byte[], byte[]> record, LongConsumer begun) {
-    String where =
-        "topic "
-            + record.topic()
-            + ", partition "
-            + record.partition()
-            + ", offset "
-            + record.offset();
+  /** An outage of the schema registry is an {@link UncheckedIOException}. */
+  Optional<Envelope> parse(ConsumerRecord<byte[], byte[]> record, LongConsumer begun) {
+    String where = where(record);
     return Envelope.ofMessage(
         where,
-        record.key(),
-        record.value(),
+        () -> tree(where, record.key()),
+        tree(where, record.value()),
         record.headers().lastHeader("__debezium.newkey") != null,
         begun);
+  }
+
+  private JsonNode tree(String where, byte @Nullable [] message) {
+    if (message == null) {
+      return MissingNode.getInstance();
+    }
+    if (!AvroMessages.isFramed(message)) {
+      return Envelope.parse(where, message);
+    }
+    AvroMessages decoder = avro;
+    if (decoder == null) {
+      throw DeltagateException.invalid(
+          "the event at " + where + " is not JSON, and seems to be Avro",
+          "add schema-registry: {url: \"http://host:8081\"} to the source");
+    }
+    return Uncheck.get(() -> decoder.decode(where, message));
+  }
+
+  private static String where(ConsumerRecord<byte[], byte[]> record) {
+    return "topic "
+        + record.topic()
+        + ", partition "
+        + record.partition()
+        + ", offset "
+        + record.offset();
+  }
+
+  private Set<String> topics(Set<String> collections) {
+    return collections.stream().map(this::topic).collect(Collectors.toSet());
   }
 
   private boolean isOurs(String topic) {
@@ -144,14 +284,22 @@ public record KafkaInput(
 
   private List<Envelope> gather(
       Predicate<String> topics,
-      BiFunction<KafkaConsumer<byte[], byte[]>, TopicPartition, Optional<Envelope>> pick)
+      BiFunction<KafkaConsumer<byte[], byte[]>, TopicPartition, Stream<Envelope>> pick)
       throws IOException {
+    return consume(
+        consumer ->
+            Partitions.of(consumer, topics.and(this::isOurs)).stream()
+                .flatMap(partition -> pick.apply(consumer, partition))
+                .toList());
+  }
+
+  private <T> T consume(IOFunction<KafkaConsumer<byte[], byte[]>, T> work) throws IOException {
     try (KafkaConsumer<byte[], byte[]> consumer = brokers.consumer()) {
-      return Partitions.of(consumer, topics.and(this::isOurs)).stream()
-          .flatMap(partition -> pick.apply(consumer, partition).stream())
-          .toList();
+      return work.apply(consumer);
     } catch (KafkaException e) {
       throw brokers.outage(prefix, e);
+    } catch (UncheckedIOException e) {
+      throw new IOException(Reason.of(requireNonNull(e.getCause())), e);
     }
   }
 }

@@ -39,6 +39,7 @@ final class KafkaInputReader implements DebeziumInput.Reader {
   private final Map<TopicPartition, PartitionQueue> queues = new LinkedHashMap<>();
   private final List<EnvelopeQueue> changes = new ArrayList<>();
   private final List<EnvelopeQueue> ends = new ArrayList<>();
+  private final Map<String, Boolean> compacting = new HashMap<>();
   private long discoveredNanos = System.nanoTime() - DISCOVERY_NANOS;
 
   KafkaInputReader(
@@ -69,16 +70,30 @@ final class KafkaInputReader implements DebeziumInput.Reader {
         poll();
       }
     } catch (OffsetOutOfRangeException e) {
-      throw DeltagateException.refused(
-          "Kafka no longer has the events at " + e.offsetOutOfRangePartitions(),
-          "the topics must keep every event from Debezium's snapshot on (retention.ms=-1); start a connector"
-              + " with a new name, slot.name and topic.prefix, point the source at it, and run with --resync");
+      e.offsetOutOfRangePartitions().forEach(this::skipExpired);
     } catch (KafkaException e) {
       throw input.brokers().outage(input.prefix(), e);
     }
   }
 
-  private void poll() {
+  /**
+   * Goes on after what retention has removed, if that need not have mattered. A table's partition
+   * may have lost only tombstones or a snapshot's rows, and the END records will show if it lost
+   * more. The message after an END is a BEGIN or a marker of Kafka's own, so it alone is no loss.
+   */
+  private void skipExpired(TopicPartition partition, long wanted) {
+    long start = Partitions.start(consumer, partition);
+    boolean isEnds = partition.topic().equals(input.transactions());
+    if (wanted >= start || (isEnds && start > wanted + 1)) {
+      throw DeltagateException.refused(
+          "Kafka no longer has the events at offset " + wanted + " of " + partition,
+          DebeziumHints.NEW_SNAPSHOT);
+    }
+    requireNonNull(queues.get(partition)).noteGap(start);
+    consumer.seek(partition, start);
+  }
+
+  private void poll() throws IOException {
     queues.forEach(
         (partition, queue) -> {
           if (queue.records.size() >= BUFFERED_RECORDS) {
@@ -88,11 +103,17 @@ final class KafkaInputReader implements DebeziumInput.Reader {
           }
         });
     ConsumerRecords<byte[], byte[]> polled = consumer.poll(Duration.ZERO);
-    polled
-        .partitions()
-        .forEach(
-            partition ->
-                requireNonNull(queues.get(partition)).records.addAll(polled.records(partition)));
+    for (TopicPartition partition : polled.partitions()) {
+      requireNonNull(queues.get(partition)).add(polled.records(partition));
+    }
+  }
+
+  /** In a topic that is not compacted, only the markers of Kafka's transactions leave gaps. */
+  private boolean compacts(String topic) throws IOException {
+    if (!compacting.containsKey(topic)) {
+      compacting.put(topic, TopicRetention.of(input.brokers(), topic).compacts());
+    }
+    return compacting.get(topic);
   }
 
   private void discover() {
@@ -150,9 +171,44 @@ final class KafkaInputReader implements DebeziumInput.Reader {
     private long offset;
     private @Nullable Envelope head;
 
+    /** The offset after the last message that was fetched. */
+    private long fetched;
+
+    /** The offset after the latest gap, and after the last change that was popped. */
+    private long afterGap;
+
+    private long afterWrite;
+    private long gapMicros;
+
     PartitionQueue(TopicPartition partition, long offset) {
       this.partition = partition;
       this.offset = offset;
+      this.fetched = offset;
+    }
+
+    void add(List<ConsumerRecord<byte[], byte[]>> more) throws IOException {
+      for (ConsumerRecord<byte[], byte[]> record : more) {
+        if (record.offset() != fetched && compacts(partition.topic())) {
+          noteGap(record.offset());
+        }
+        fetched = record.offset() + 1;
+        records.add(record);
+      }
+    }
+
+    void noteGap(long after) {
+      afterGap = after;
+      gapMicros = 1000 * System.currentTimeMillis();
+    }
+
+    @Override
+    public long gapMicros() {
+      return afterGap > afterWrite ? gapMicros : 0;
+    }
+
+    @Override
+    public Offset afterHead() {
+      return new Offset(records.getFirst().offset() + 1, 0);
     }
 
     @Override
@@ -163,7 +219,7 @@ final class KafkaInputReader implements DebeziumInput.Reader {
     @Override
     public @Nullable Envelope peek() {
       while (head == null && !records.isEmpty()) {
-        head = KafkaInput.parse(records.getFirst(), begun::add).orElse(null);
+        head = input.parse(records.getFirst(), begun::add).orElse(null);
         if (head == null) {
           records.removeFirst();
         } else if (head.isEnd() != partition.topic().equals(input.transactions())) {
@@ -176,6 +232,7 @@ final class KafkaInputReader implements DebeziumInput.Reader {
     @Override
     public void pop() {
       offset = records.removeFirst().offset() + 1;
+      afterWrite = requireNonNull(head).isWrite() ? offset : afterWrite;
       head = null;
       begun.clear();
     }

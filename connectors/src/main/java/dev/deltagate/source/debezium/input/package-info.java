@@ -1,6 +1,6 @@
 /**
- * Where Debezium's events are read from: Kafka topics or JSON Lines files. Both are presented as
- * queues, one for each partition or two for each file, that are read in order and can be resumed at
- * any event.
+ * Where Debezium's events are read from: Kafka topics, JSON Lines files, or a stream that pushes
+ * them. Each is presented as queues that are read in order. Those of a partition or a file can be
+ * resumed at any event.
  */
 package dev.deltagate.source.debezium.input;

@@ -1,0 +1,67 @@
+package dev.deltagate.source.debezium;
+
+import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.problem.DeltagateException;
+import dev.deltagate.source.debezium.input.DebeziumInput;
+import dev.deltagate.source.debezium.input.Envelope;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.Set;
+
+/**
+ * Judges the rows of a snapshot that turn up among the transactions. One that was taken on a signal
+ * tells nothing new, since the stream has gone on without a gap. But Debezium also takes one when
+ * it has lost its place, and changes with it.
+ */
+final class LaterRows {
+  private final DebeziumInput input;
+
+  /** The snapshots for which a signal has been found. */
+  private final Set<String> signalled = new HashSet<>();
+
+  LaterRows(DebeziumInput input) {
+    this.input = input;
+  }
+
+  /** Fails unless the row can be passed over. */
+  void requireRedundant(Envelope row, String queue, ReadState state) throws IOException {
+    if (row.isIncremental()) {
+      return;
+    }
+    if (!input.isFileBased() && !state.streaming.contains(queue) && isOfLoaded(row, state)) {
+      throw DeltagateException.refused(
+          "the event at "
+              + row.where()
+              + " is a snapshot's row, and came after the snapshot had ended",
+          "run with --resync to read the events again");
+    }
+    if (Lsn.isAfter(row.lsn(), state.snapshotLsn) && !row.isAdHoc() && !isSignalled(row)) {
+      throw DeltagateException.refused(
+          "the event at "
+              + row.where()
+              + " is from a second snapshot that no signal explains, so Debezium may have missed changes",
+          "once that snapshot has ended, run with --resync");
+    }
+  }
+
+  private static boolean isOfLoaded(Envelope row, ReadState state) {
+    long began = row.snapshotBeganMicros();
+    if (began == 0 || state.snapshotMicros == 0) {
+      return !row.isAdHoc() && row.lsn() == state.snapshotLsn;
+    }
+    // An initial snapshot that was abandoned has a lower LSN than the one that replaced it.
+    return began <= state.snapshotMicros
+        && (state.isFromSeparateLoads() || !Lsn.isAfter(state.snapshotLsn, row.lsn()));
+  }
+
+  private boolean isSignalled(Envelope row) throws IOException {
+    String id = TableSnapshot.idOf(row);
+    long began = row.snapshotBeganMicros();
+    if (!signalled.contains(id)
+        && began != 0
+        && SnapshotSignals.read(input, input.samples()).askFor(row.collection(), began)) {
+      signalled.add(id);
+    }
+    return signalled.contains(id);
+  }
+}
