@@ -21,6 +21,7 @@ import dev.deltagate.serve.spec.ServeSettings;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.sink.SinkQuery;
 import dev.deltagate.source.SourceSpec;
+import dev.deltagate.source.debezium.DebeziumStream;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -35,6 +36,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
 
@@ -104,6 +106,22 @@ public final class Pipeline {
   /** Adds or replaces a source, with the keys that it has in a pipeline file. */
   public Pipeline source(String sourceName, Map<String, String> settings) {
     return source(ConnectorTypes.source(name, sourceName, Settings.of(settings)));
+  }
+
+  /**
+   * Adds a stream of Debezium's JSON events as a source, for {@link #addTo} on that stream's job.
+   * It must begin with the initial snapshot, and have the transaction topic's records in their
+   * order.
+   *
+   * @param settings in YAML, those of a {@code debezium} source that do not say where its events
+   *     are. {@code tables} must declare the columns and the key of each table.
+   */
+  public Pipeline source(String sourceName, DataStream<String> events, String settings) {
+    return source(
+        new DebeziumStream(
+            PipelineDefinition.requirePlainName("source", sourceName),
+            events,
+            Settings.parse(settings, folder)));
   }
 
   Pipeline source(SourceSpec source) {
@@ -315,7 +333,8 @@ public final class Pipeline {
       compiled
           .outputs()
           .forEach(output -> sinkQueries.put(output.sinkQuery().query(), output.sinkQuery()));
-      return new QueryStreams(new JobBuilder(plan).addTo(environment), sinkQueries);
+      return new QueryStreams(
+          new JobBuilder(plan).addTo(environment), sinkQueries, Set.copyOf(resend));
     }
   }
 

@@ -7,6 +7,7 @@ import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sink.SinkQuery;
 import java.util.Map;
+import java.util.Set;
 import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -15,8 +16,13 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 public final class QueryStreams {
   private final Map<String, DataStream<Deltas>> streams;
   private final Map<String, SinkQuery> sinkQueries;
+  private final Set<String> resent;
 
-  QueryStreams(Map<String, DataStream<Deltas>> streams, Map<String, SinkQuery> sinkQueries) {
+  QueryStreams(
+      Map<String, DataStream<Deltas>> streams,
+      Map<String, SinkQuery> sinkQueries,
+      Set<String> resent) {
+    this.resent = resent;
     this.streams = streams;
     this.sinkQueries = sinkQueries;
   }
@@ -35,6 +41,14 @@ public final class QueryStreams {
             }
           }
         });
+  }
+
+  /** A query's result as Flink's rows, for {@code fromChangelogStream} or any connector. */
+  public Changelog changelog(String query) {
+    if (resent.contains(query)) {
+      throw ChangelogRows.resent(sinkQuery(query));
+    }
+    return new Changelog(sinkQuery(query), requireNonNull(streams.get(query)));
   }
 
   /** A query's errors. While one stands, the query has no batches. */

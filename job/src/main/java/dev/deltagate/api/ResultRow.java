@@ -192,7 +192,7 @@ public final class ResultRow {
     return type.kind() == kind && Times.isFinite(value.asLong());
   }
 
-  private static LocalDateTime dateTime(Value value) {
+  static LocalDateTime dateTime(Value value) {
     return LocalDate.ofEpochDay(Times.day(value.asLong()))
         .atTime(LocalTime.ofNanoOfDay(Times.timeOfDay(value.asLong()) * 1000));
   }

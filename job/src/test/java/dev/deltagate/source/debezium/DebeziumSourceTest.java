@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.deltagate.api.Batch;
+import dev.deltagate.api.Pipeline;
+import dev.deltagate.api.RowEvent;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Project;
@@ -14,13 +17,20 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.apache.flink.api.common.functions.MapFunction;
+import org.apache.flink.api.common.state.CheckpointListener;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.util.CloseableIterator;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.AfterAll;
@@ -172,6 +182,106 @@ class DebeziumSourceTest {
       project.transcript("later").assertEndsAt(database, "SELECT count(*), max(id) FROM unread");
       assertSameAfter("0/0", project);
     }
+  }
+
+  @Test
+  void avroGivesTheSame(@TempDir Path folder) throws Exception {
+    try (LocalRegistry registry = new LocalRegistry()) {
+      Project project =
+          new Topics(database.name())
+              .converted(registry::convert)
+              .publish(lines)
+              .source(project(folder));
+      project.command("check").failed(2, "seems to be Avro", "schema-registry");
+      Files.writeString(folder.resolve("password"), "wrong");
+      project
+          .set("sources/db/schema-registry", "url", registry.url())
+          .set("sources/db/schema-registry", "username", LocalRegistry.USER)
+          .set("sources/db/schema-registry", "password-file", "password");
+      project.command("check").failed(1, "answered 401", "username and password");
+      Files.writeString(folder.resolve("password"), LocalRegistry.PASSWORD);
+      registry.outages.set(1);
+      project.command("check").failed(2, "answered 503");
+
+      project.catchUp();
+
+      assertSameAfter("0/0", project);
+    }
+  }
+
+  /** Fails the job once, after a checkpoint, while the stream is inside a transaction. */
+  private static final class FailsOnce implements MapFunction<String, String>, CheckpointListener {
+    private static final long serialVersionUID = 1L;
+    private static final AtomicBoolean FAILED = new AtomicBoolean();
+
+    private boolean inside;
+    private int checkpoints;
+
+    @Override
+    public String map(String line) throws InterruptedException {
+      inside |= line.contains("\"op\":\"t\"");
+      if (inside && !FAILED.get()) {
+        Thread.sleep(20);
+      }
+      return line;
+    }
+
+    @Override
+    public void notifyCheckpointComplete(long checkpoint) throws IOException {
+      if (inside && ++checkpoints == 2 && !FAILED.getAndSet(true)) {
+        throw new IOException("a crash that the test asked for");
+      }
+    }
+  }
+
+  @Test
+  void aStreamInTheUsersJobGivesTheSameThroughACrashThoughItsEndsComeEarly() throws Exception {
+    List<String> events = new ArrayList<>(lines);
+    events.sort(
+        Comparator.comparing((String line) -> !line.contains("\"op\":\"r\""))
+            .thenComparing(line -> !line.contains(".transaction\"")));
+    StreamExecutionEnvironment environment =
+        StreamExecutionEnvironment.createLocalEnvironment(
+            1,
+            Configuration.fromMap(
+                Map.of(
+                    "rest.bind-address",
+                    "127.0.0.1",
+                    "restart-strategy.exponential-delay.initial-backoff",
+                    "100 ms")));
+    environment.enableCheckpointing(100);
+    Pipeline pipeline =
+        Pipeline.named("own")
+            .source(
+                "db",
+                environment.fromData(events).map(new FailsOnce()),
+                """
+                tables:
+                  kinds: {columns: {id: int, big: bigint, body: text}, key: [id]}
+                  members: {columns: {id: int, name: text}, key: [id]}
+                """);
+    String sql = "SELECT id, name FROM members UNION ALL SELECT id, big::text FROM kinds";
+    pipeline.query("both", sql);
+    List<String> expected = Transcript.answer(database, sql);
+
+    List<String> rows = new ArrayList<>();
+    List<String> cursors = new ArrayList<>();
+    try (CloseableIterator<Batch> batches =
+        pipeline.addTo(environment, "both").batches("both").executeAndCollect()) {
+      while (!cursors.contains(CURSORS.get(CURSORS.size() - 1))) {
+        Batch batch = batches.next();
+        cursors.add(batch.cursor().orElseThrow());
+        for (RowEvent event : batch.events()) {
+          String row = Transcript.canonical(Transcript.parse(event.value().toJson()));
+          assertThat(event.type() == RowEvent.Type.ENTER ? rows.add(row) : rows.remove(row))
+              .isTrue();
+        }
+      }
+    }
+
+    assertThat(FailsOnce.FAILED).isTrue();
+    assertThat(CURSORS).containsSubsequence(cursors.subList(1, cursors.size()));
+    assertThat(Transcript.sorted(rows)).isEqualTo(expected);
   }
 
   /** Keeps the key and value as they were written, since parsing would drop a number's zeros. */
