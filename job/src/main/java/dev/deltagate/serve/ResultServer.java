@@ -88,17 +88,21 @@ public final class ResultServer {
     jetty.addConnector(connector);
     jetty.addBean(connections);
     jetty.setHandler(new Routes(clients, overview));
-    jetty.setErrorHandler(ResultServer::sendError);
+    jetty.setErrorHandler(this::sendError);
   }
 
-  /** Jetty's own errors, such as for a request that is too long. */
-  private static boolean sendError(Request request, Response response, Callback callback) {
+  /** Jetty's own errors, as for a request that is too long, or one that waits when it stops. */
+  private boolean sendError(Request request, Response response, Callback callback) {
     int status = response.getStatus();
-    new HttpError(
-            status,
-            HttpStatus.getMessage(status),
-            "send a GET whose line and headers take at most 16 KB")
-        .send(response, callback);
+    String hint =
+        HttpStatus.isClientError(status)
+            ? "send a GET whose line and headers take at most 16 KB"
+            : "the run's log has more; please report this";
+    HttpError error =
+        jetty.isRunning()
+            ? new HttpError(status, HttpStatus.getMessage(status), hint)
+            : HttpError.restarting();
+    error.send(response, callback);
     return true;
   }
 

@@ -3,7 +3,10 @@ package dev.deltagate.endtoend.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.deltagate.endtoend.serve.Api;
+import dev.deltagate.endtoend.serve.Subscriber;
 import dev.deltagate.sandbox.LocalPostgres;
+import dev.deltagate.sandbox.Ports;
 import dev.deltagate.savepoint.Savepoint;
 import dev.deltagate.savepoint.StateFolder;
 import dev.deltagate.testing.Backup;
@@ -13,13 +16,16 @@ import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.TestSink;
 import dev.deltagate.testing.Transcript;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.LocalDate;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -33,6 +39,7 @@ import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.io.IOUtils;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -77,6 +84,8 @@ class FaultTest {
   private final Map<String, TestDatabase> sources = new TreeMap<>();
   private final Map<String, String> sourceOfTable = new TreeMap<>();
   private final List<TestSink> sinks = new ArrayList<>();
+  private final Deque<Subscriber> readers = new ArrayDeque<>();
+  private Api api;
   private Random random;
   private LocalPostgres server;
   private TestDatabase target;
@@ -111,6 +120,7 @@ class FaultTest {
         tally.merge(fault.name().toLowerCase(Locale.ROOT), 1, Integer::sum);
       }
       settle();
+      awaitUntil(() -> reader().rows().equals(truth.present(JOINED)));
       // The writes of the last wait must arrive too.
       job.stop();
       job.start("--until", "now");
@@ -119,6 +129,7 @@ class FaultTest {
       System.out.println("seed " + SEED + ", " + sourceCount + " sources: " + tally);
     } finally {
       sinks.forEach(TestSink::close);
+      IOUtils.close(readers.toArray(Subscriber[]::new));
     }
   }
 
@@ -151,6 +162,10 @@ class FaultTest {
         sinks.add(new TestSink(kind, project, query, target));
       }
     }
+    int port = Ports.reserve();
+    project.set("serve", "port", String.valueOf(port));
+    api = new Api(URI.create("http://127.0.0.1:" + port));
+    readers.add(new Subscriber(api, JOINED, "", null));
     job = new PipelineProcess(project);
   }
 
@@ -379,6 +394,16 @@ class FaultTest {
   private void settle() {
     awaitNewRowInFile();
     awaitUntil(() -> !latest().hasSpooledDeltas());
+    var unused = reader();
+  }
+
+  /** The HTTP stream's reader. One that is told that its position is lost starts again. */
+  private Subscriber reader() {
+    if (readers.getLast().isRefused()) {
+      assertThat(readers.getLast().awaitRefusal()).isEqualTo(410);
+      readers.add(new Subscriber(api, JOINED, "", null));
+    }
+    return readers.getLast();
   }
 
   private Savepoint latest() {
@@ -457,6 +482,7 @@ class FaultTest {
       boolean getsReplays =
           sink.kind() == TestSink.Kind.WEBHOOK || sink.kind() == TestSink.Kind.STDOUT;
       Truth.Tally batches = truth.check(sink.query(), transcript, getsReplays);
+      assertThat(batches.rows()).as(sink.query()).isEqualTo(truth.present(sink.query()));
       int edited = sink.query().equals(JOINED) ? edits : 0;
       assertThat(transcript.causes()).startsWith("snapshot").containsOnlyOnce("snapshot");
       assertThat(Collections.frequency(transcript.causes(), "resync"))
@@ -468,6 +494,24 @@ class FaultTest {
       tally.merge("batches checked", batches.exact(), Integer::sum);
       tally.merge("batches voided by a resend", batches.voided(), Integer::sum);
     }
+    readers.forEach(
+        reader ->
+            tally.merge(
+                "batches checked",
+                truth.check(JOINED, reader.transcript(), false).exact(),
+                Integer::sum));
+    assertThat(readers.size() - 1)
+        .as("positions lost, each with the history that it was in")
+        .isLessThanOrEqualTo(
+            Stream.of(
+                    "restored_copy",
+                    "failover",
+                    "older_savepoint",
+                    "lost_slot_after_kill",
+                    "damaged_state")
+                .mapToInt(fault -> tally.getOrDefault(fault, 0))
+                .sum());
+    tally.put("positions lost", readers.size() - 1);
     tally.put("hints of --resync", job.timesHinted("--resync"));
     tally.put("hints of --resend " + JOINED, job.timesHinted(JOINED));
   }

@@ -30,8 +30,8 @@ final class Truth {
   /** Each table's rows as JSON after each commit of its source, and each query's SQL. */
   private record Era(Map<String, TreeMap<Long, String>> tables, Map<String, String> queries) {}
 
-  /** How the batches of one sink fared. */
-  record Tally(int exact, int voided) {}
+  /** How the batches of one sink fared, and the rows that they lead to. */
+  record Tally(int exact, int voided, List<String> rows) {}
 
   /** {@code judge} has empty tables of the same names, and answers all questions. */
   Truth(
@@ -134,8 +134,8 @@ final class Truth {
       voided++;
     }
     assertThat(wrong).as("a batch of %s that fits no era, with no resend after it", query).isNull();
-    assertThat(Transcript.sorted(rows)).as(query).isEqualTo(present(query));
-    return new Tally(transcript.batches().size() - voided, voided);
+
+    return new Tally(transcript.batches().size() - voided, voided, Transcript.sorted(rows));
   }
 
   private boolean fits(

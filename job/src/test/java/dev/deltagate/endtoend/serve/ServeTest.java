@@ -12,6 +12,7 @@ import dev.deltagate.testing.Oracle;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.Transcript;
+import java.io.IOException;
 import java.net.Socket;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
@@ -75,10 +76,16 @@ class ServeTest {
     api = new Api(run.address().orElseThrow());
   }
 
+  /** A request that waits while the run stops may be cut off, but is never told of a fault. */
   @AfterAll
-  void stop() {
-    run.close();
-    database.close();
+  void stop() throws IOException {
+    try (TestDatabase dropped = database;
+        Socket waiting = api.raw("/v1/queries/totals/rows?at-least=FF/0&wait=60", "localhost")) {
+      var unused = api.latest(dropped, "totals", "");
+      run.close();
+      assertThat(new String(waiting.getInputStream().readAllBytes(), UTF_8))
+          .matches("(?s)|HTTP/1.1 503.*");
+    }
   }
 
   @Test

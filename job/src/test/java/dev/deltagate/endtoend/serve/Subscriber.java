@@ -55,6 +55,8 @@ public final class Subscriber implements Closeable {
             read(new BufferedReader(new InputStreamReader(stream, UTF_8)));
           } else if (response.statusCode() != 503) {
             refusal = response.statusCode();
+          } else {
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(50));
           }
         }
       } catch (IOException e) {
@@ -90,12 +92,12 @@ public final class Subscriber implements Closeable {
     return List.copyOf(records);
   }
 
-  Transcript transcript() {
+  public Transcript transcript() {
     return new Transcript(records());
   }
 
   /** It insists that each batch fits the rows before it. */
-  List<String> rows() {
+  public List<String> rows() {
     List<String> rows = new ArrayList<>(initial);
     transcript().batches().forEach(batch -> batch.applyTo(rows));
     return Transcript.sorted(rows);
@@ -111,12 +113,16 @@ public final class Subscriber implements Closeable {
     return position;
   }
 
+  public boolean isRefused() {
+    return refusal != 0;
+  }
+
   int connections() {
     return connections.get();
   }
 
   /** The status that made it give up, once one has. */
-  int awaitRefusal() {
+  public int awaitRefusal() {
     Project.awaitThat(() -> refusal != 0);
     return refusal;
   }
