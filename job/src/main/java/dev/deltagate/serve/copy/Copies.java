@@ -3,6 +3,7 @@ package dev.deltagate.serve.copy;
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.engine.result.CopyFeed;
+import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.delta.ResultSchema;
 import dev.deltagate.serve.spec.ServeSettings;
 import dev.deltagate.serve.spec.ServeSpec;
@@ -10,11 +11,13 @@ import dev.deltagate.serve.spec.ServedQuery;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
@@ -75,6 +78,7 @@ public final class Copies implements Closeable {
   private final OrderedStore store;
   private final Subscriptions subscriptions;
   private final @Nullable ServedMark mark;
+  private final Optional<Cursors> shownBefore;
   private final Map<Integer, ResultCopy> byQuery = new HashMap<>();
   private final Map<Integer, Worker> workers = new HashMap<>();
   private final Map<Long, ResultSchema> schemas = new ConcurrentHashMap<>();
@@ -101,6 +105,7 @@ public final class Copies implements Closeable {
     }
     workers.values().forEach(Worker::republish);
     String markFile = spec.markFile();
+    this.shownBefore = Optional.ofNullable(markFile).map(Path::of).map(ServedMark::read);
     this.mark = markFile == null ? null : new ServedMark(markFile);
   }
 
@@ -191,6 +196,11 @@ public final class Copies implements Closeable {
             published.reached);
       }
     }
+  }
+
+  /** The cursors of the last batch that an earlier job showed, if this one can know. */
+  public Optional<Cursors> shownBefore() {
+    return shownBefore;
   }
 
   public long openedNanos() {

@@ -12,6 +12,7 @@ import dev.deltagate.serve.spec.ServedQuery;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -21,6 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** What a server has of one job: its queries, who may read them, and its copies while it runs. */
 public final class Site implements AutoCloseable {
   private static final Duration END_INTERVAL = Duration.ofMillis(200);
+  private static final Duration END_PATIENCE = Duration.ofSeconds(5);
 
   /** The copies of one attempt of the job, and where each source's log ended when they opened. */
   private record Attached(Copies copies, Map<String, Long> startEnds) {}
@@ -92,8 +94,22 @@ public final class Site implements AutoCloseable {
             .allMatch(
                 name ->
                     startEnd(now, name)
-                        .filter(end -> source(name).isReached(cursors, end))
-                        .isPresent());
+                            .filter(end -> source(name).isReached(cursors, end))
+                            .isPresent()
+                        || isPastMark(now, name, cursors));
+  }
+
+  /**
+   * Debezium's events give only an upper bound of their end, which a quiet source may never reach.
+   * An embedded run knows what was shown, and after a while makes do with that.
+   */
+  private boolean isPastMark(Attached now, String name, Cursors cursors) {
+    return !source(name).source().keepsTime()
+        && System.nanoTime() - now.copies.openedNanos() > END_PATIENCE.toNanos()
+        && now.copies
+            .shownBefore()
+            .filter(shown -> cursors.reaches(shown.only(List.of(name))))
+            .isPresent();
   }
 
   private Optional<Long> startEnd(Attached now, String name) {

@@ -84,7 +84,7 @@ public record Api(URI address, List<String> headers) {
   }
 
   /** In canonical form, and in the order given. */
-  static List<String> rows(JsonNode answer) {
+  public static List<String> rows(JsonNode answer) {
     return StreamSupport.stream(answer.get("rows").spliterator(), false)
         .map(Transcript::canonical)
         .toList();

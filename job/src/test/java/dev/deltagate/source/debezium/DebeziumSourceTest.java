@@ -7,6 +7,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.deltagate.api.Batch;
 import dev.deltagate.api.Pipeline;
 import dev.deltagate.api.RowEvent;
+import dev.deltagate.api.Run;
+import dev.deltagate.endtoend.serve.Api;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Project;
@@ -16,6 +18,7 @@ import dev.deltagate.testing.Transcript;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -136,6 +139,24 @@ class DebeziumSourceTest {
     assertSameAfter("0/0", project);
     assertThat(project.transcript("joined").batches())
         .allMatch(batch -> batch.commit().get("commitLsn").isNull());
+
+    // A row of a later snapshot puts the events' end beyond the last transaction.
+    JsonNode row =
+        lines.stream()
+            .filter(line -> line.contains("\"op\":\"r\""))
+            .map(Transcript::parse)
+            .findFirst()
+            .orElseThrow();
+    ((ObjectNode) row.findValue("source"))
+        .put("lsn", Long.MAX_VALUE)
+        .put("snapshot", "incremental");
+    Files.write(folder.resolve("all.jsonl"), List.of(row.toString()), StandardOpenOption.APPEND);
+    try (Run run = Pipeline.load(project.file()).serve(0).start()) {
+      assertThat(
+              Transcript.sorted(
+                  Api.rows(new Api(run.address().orElseThrow()).json("/v1/queries/joined/rows"))))
+          .isEqualTo(direct.transcript("joined").rows());
+    }
   }
 
   @Test
