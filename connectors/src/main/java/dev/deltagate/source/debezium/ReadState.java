@@ -129,6 +129,8 @@ final class ReadState {
           queue,
           ofHolders.isEmpty() ? Collections.max(ofAll, order) : Collections.min(ofHolders, order));
     }
+    streaming.removeIf(
+        queue -> loaded.keySet().stream().anyMatch(table -> input.mayHold(queue, table)));
     for (ReadState state : loaded.values()) {
       streaming.addAll(state.streaming);
       interrupted.addAll(state.interrupted);

@@ -51,6 +51,9 @@ final class SnapshotSurvey {
     /** When Debezium made the latest row of an incremental snapshot; -1 if there is none. */
     long incrementalMicros = -1;
 
+    /** When Debezium made its earliest event. */
+    long earliestMicros = Long.MAX_VALUE;
+
     /** Whether the first event in one of its queues lacks a column that is read. */
     boolean lacksColumns;
 
@@ -119,6 +122,7 @@ final class SnapshotSurvey {
     }
     table.lacksColumns |= table.queues.add(queue) && table.decoder.lacksColumns(event);
     table.keys.add(event);
+    table.earliestMicros = Math.min(table.earliestMicros, event.processedMicros());
     if (event.isWrite()) {
       return;
     }
@@ -224,6 +228,8 @@ final class SnapshotSurvey {
     for (Findings table : tables.values()) {
       if (table.lacksColumns
           || table.incrementalMicros >= 0
+          || table.scans.stream()
+              .anyMatch(scan -> scan.rows() == 0 && scan.startMicros() > table.earliestMicros)
           || (table.byId.isEmpty() && table.keys.changesUnknownRow())
           || table.byId.values().stream().anyMatch(snapshot -> snapshot.kind != Kind.INITIAL)) {
         return false;

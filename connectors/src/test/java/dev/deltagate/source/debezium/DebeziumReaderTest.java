@@ -217,6 +217,21 @@ class DebeziumReaderTest {
   }
 
   @Test
+  void aResyncTakesASnapshotThatFoundTheTableEmpty() throws IOException {
+    String notice =
+        "{'aggregate_type':'Initial Snapshot','type':'%s','timestamp':%d,'additional_data':{'scanned_collection':'public.notes','total_rows_scanned':'0','status':'SUCCEEDED'}}";
+    read(null, event("notes", "r", 1, 100, 0).replace("{'op'", "{'ts_ms':9,'op'"));
+
+    resync = true;
+    assertThat(
+            read(
+                null,
+                notice.formatted("STARTED", 20),
+                notice.formatted("TABLE_SCAN_COMPLETED", 21)))
+        .containsExactly("loaded 100");
+  }
+
+  @Test
   void anIncrementalSnapshotOfAnotherTableIsPassedOver() throws IOException {
     String row =
         event("others", "r", 1, 0, 0)
