@@ -39,6 +39,10 @@ final class SearchEngine implements AutoCloseable {
     return "http://127.0.0.1:" + server.port();
   }
 
+  double cpuSeconds() {
+    return server.cpuTime().toMillis() / 1000.0;
+  }
+
   /** The bodies of bulk requests, as large as the sink's may be, for documents by their ids. */
   List<byte[]> requests(Map<String, String> documents) {
     int maxBytes = meilisearch ? 16 << 20 : 5 << 20;

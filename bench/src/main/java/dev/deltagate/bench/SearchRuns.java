@@ -22,6 +22,8 @@ final class SearchRuns {
   private static final String OURS = "ours";
   private static final String DIRECT = "direct";
   private static final String RATE = "documents/s";
+  private static final String SHARE = "share of the bulk rate";
+  private static final String ENGINE_CPU = "the engine's CPU seconds";
   private static final int ROWS_PER_TRANSACTION = 100;
   private static final int PROBES = 11;
   private static final Duration PATIENCE = Duration.ofMinutes(5);
@@ -66,7 +68,7 @@ final class SearchRuns {
     this.direct = figures.of(type, "its own bulk API");
   }
 
-  /** Returns Deltagate's median rate as a share of the engine's own. */
+  /** Returns the median, over the rounds, of Deltagate's rate as a share of the engine's own. */
   static double measure(String type, LocalPostgres server, Figures figures, Options options)
       throws Exception {
     List<Table> tables =
@@ -105,10 +107,14 @@ final class SearchRuns {
       arena.execute(BACKLOG.formatted(rows + 1, rows + backlog, ROWS_PER_TRANSACTION));
       List<byte[]> requests = engine.requests(documentsAfter(rows));
       rows += backlog;
+      double cpuBefore = engine.cpuSeconds();
+      Duration runCpuBefore = run.info().totalCpuDuration().orElseThrow();
       Arena.run(List.of("kill", "-CONT", Long.toString(run.pid())));
       long start = System.nanoTime();
       await(() -> engine.hasAll(OURS, rows));
       double ourSeconds = secondsSince(start);
+      double cpuBetween = engine.cpuSeconds();
+      Duration runCpu = run.info().totalCpuDuration().orElseThrow().minus(runCpuBefore);
 
       start = System.nanoTime();
       engine.load(DIRECT, requests);
@@ -117,10 +123,14 @@ final class SearchRuns {
       if (round > 0) {
         ours.add(RATE, backlog / ourSeconds);
         direct.add(RATE, backlog / directSeconds);
+        ours.add(SHARE, directSeconds / ourSeconds);
+        ours.add("CPU seconds", runCpu.toMillis() / 1000.0);
+        ours.add(ENGINE_CPU, cpuBetween - cpuBefore);
+        direct.add(ENGINE_CPU, engine.cpuSeconds() - cpuBetween);
       }
     }
     probe();
-    return ours.median(RATE) / direct.median(RATE);
+    return ours.median(SHARE);
   }
 
   private Map<String, String> documentsAfter(int id) throws SQLException {

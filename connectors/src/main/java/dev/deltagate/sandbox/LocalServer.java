@@ -155,6 +155,14 @@ public final class LocalServer implements AutoCloseable {
     return port;
   }
 
+  /** The CPU time that the server has used since it last started. */
+  public synchronized Duration cpuTime() {
+    return Stream.ofNullable(process)
+        .flatMap(started -> Stream.concat(Stream.of(started.toHandle()), started.descendants()))
+        .flatMap(each -> each.info().totalCpuDuration().stream())
+        .reduce(Duration.ZERO, Duration::plus);
+  }
+
   /** Stops the server as a crash would, and keeps its files. */
   public synchronized void crash() {
     if (process != null) {
