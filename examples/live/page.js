@@ -7,7 +7,12 @@ const server = new URLSearchParams(location.search).get("server") ?? "http://127
 function keepList(query, describe) {
   const rows = createCollection(
     electricCollectionOptions({
-      shapeOptions: { url: `${server}/v1/shape`, params: { table: query } },
+      shapeOptions: {
+        url: `${server}/v1/shape`,
+        params: { table: query },
+        // An answer that was cut off is asked for again. By default the collection would stop.
+        onError: (error) => (error.status === 200 ? {} : undefined),
+      },
       getKey: (row) => row.id,
     }),
   );

@@ -40,8 +40,7 @@ final class ServeOperator extends AbstractStreamOperator<CopyFeed>
             spec, new KeyedBackend(getKeyedStateBackend()).ordered(), server.subscriptions());
     detach = server.attach(copies);
     var unused =
-        getProcessingTimeService()
-            .scheduleWithFixedDelay(now -> copies.trim(), TRIM_MILLIS, TRIM_MILLIS);
+        getProcessingTimeService().scheduleWithFixedDelay(copies::trim, TRIM_MILLIS, TRIM_MILLIS);
   }
 
   @Override

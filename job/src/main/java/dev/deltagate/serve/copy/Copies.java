@@ -141,7 +141,7 @@ public final class Copies implements Closeable {
         if (mark != null && !worker.touched.isEmpty()) {
           mark.raise(reached.cursors());
         }
-        worker.changed.forEach(copy -> copy.trim(0, settings.keepBytes(), 0));
+
         worker.touch(new Topic.Ticks(feed.worker()));
         worker.publish(reached);
       }
@@ -150,20 +150,23 @@ public final class Copies implements Closeable {
     }
   }
 
-  /** Trims the logs by age. The writer calls it several times a second. */
-  public void trim() {
+  /** Trims the logs. The writer calls it several times a second. */
+  public void trim(long nowMillis) {
     RuntimeException failure = indexerFailure;
     if (failure != null) {
       throw failure;
     }
-    long notBefore = notBeforeMillis();
+    CopyLog.Limits limits =
+        new CopyLog.Limits(
+            nowMillis - settings.keep().toMillis(),
+            nowMillis - 2 * settings.longestRest().toMillis(),
+            settings.keepBytes());
     locked(
         () -> {
           for (Worker worker : workers.values()) {
             if (!worker.inBatch) {
               worker.copies.stream()
-                  .filter(
-                      copy -> copy.trim(notBefore, settings.keepBytes(), KEYS_TRIMMED_IN_A_STEP))
+                  .filter(copy -> copy.trim(limits, KEYS_TRIMMED_IN_A_STEP))
                   .forEach(worker.changed::add);
               worker.republish();
             }

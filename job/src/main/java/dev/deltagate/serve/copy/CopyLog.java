@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 final class CopyLog {
   private static final int TRIMMED_AT_ONCE = 1000;
 
+  /** What is kept: all since {@code recentMillis}, and up to these bytes of the rest. */
+  record Limits(long oldestMillis, long recentMillis, long bytes) {}
+
   private final OrderedStore store;
   private final CopyKeys keys;
   private final long schema;
@@ -85,21 +88,22 @@ final class CopyLog {
   }
 
   /**
-   * Removes the oldest entry if it is too old, or the log too large. The newest is never removed
-   * for its size, so that readers who are up to date can follow any batch.
+   * Removes the oldest entry if it is too old, or the log too large. The newest, and those from the
+   * last seconds, are never removed for their size, so that readers who are up to date stay so.
    *
    * @param indexedAfter the batch after which the indexes have the events
    * @return how many keys went, which is 0 if the entry stays
    */
-  long trimOne(long notBeforeMillis, long mostBytes, CopyIndexes indexes, long indexedAfter) {
+  long trimOne(Limits limits, CopyIndexes indexes, long indexedAfter) {
     long batch = bounds.first().batch() + 1;
-    boolean tooLarge = bounds.bytes() > mostBytes && batch < bounds.last().batch();
-    if (batch > bounds.last().batch() || (!tooLarge && oldestMillis >= notBeforeMillis)) {
+    boolean tooLarge = bounds.bytes() > limits.bytes && batch < bounds.last().batch();
+    long notBeforeMillis = tooLarge ? limits.recentMillis : limits.oldestMillis;
+    if (batch > bounds.last().batch() || oldestMillis >= notBeforeMillis) {
       return 0;
     }
     LogEntry entry = LogEntry.decode(store.latest().get(keys.entry(batch)).orElseThrow());
     oldestMillis = entry.loggedMillis();
-    if (!tooLarge && oldestMillis >= notBeforeMillis) {
+    if (oldestMillis >= notBeforeMillis) {
       return 0;
     }
     boolean indexed = batch > indexedAfter && !indexes.isEmpty();

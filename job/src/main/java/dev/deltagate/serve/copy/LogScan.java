@@ -72,6 +72,9 @@ public final class LogScan {
    * @throws DataException if the filter does not fit the columns that an earlier batch had
    */
   public boolean read(CopyView view, RowFilter filter, StreamPosition until, Visitor visitor) {
+    if (until.batch() > view.position().batch()) {
+      throw new IllegalStateException("the view ends before " + until);
+    }
     Optional<byte[]> index = view.indexedEvents(filter);
     long broadcastAt = view.head().log().broadcastAt();
     read = 0;

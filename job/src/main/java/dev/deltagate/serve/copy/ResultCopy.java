@@ -236,18 +236,13 @@ final class ResultCopy {
   }
 
   /** Trims until about this many keys have gone. Returns whether any did. */
-  boolean trim(long notBeforeMillis, long mostBytes, long mostKeys) {
+  boolean trim(CopyLog.Limits limits, long mostKeys) {
     long removed = 0;
     long more;
     do {
-      more =
-          log.trimOne(
-              notBeforeMillis,
-              mostBytes,
-              indexes,
-              isCurrent() ? generation.startedAt() : Long.MAX_VALUE);
+      more = log.trimOne(limits, indexes, isCurrent() ? generation.startedAt() : Long.MAX_VALUE);
       removed += more;
-    } while (more > 0 && (removed < mostKeys || log.bounds().bytes() > mostBytes));
+    } while (more > 0 && (removed < mostKeys || log.bounds().bytes() > limits.bytes()));
     return removed > 0;
   }
 

@@ -21,6 +21,7 @@ import java.util.TreeMap;
 /** Columns that must equal given values, as SQL compares them. */
 public final class RowFilter {
   private final List<Equals> conditions;
+  private final List<String> indexed;
   private final ResultSchema schema;
   private final SortedMap<Integer, Value> values = new TreeMap<>();
   private final List<Wanted> wanted = new ArrayList<>();
@@ -37,6 +38,11 @@ public final class RowFilter {
    *     type
    */
   public RowFilter(List<Equals> conditions, ResultSchema schema) {
+    this(conditions, conditions.stream().map(Equals::column).toList(), schema);
+  }
+
+  private RowFilter(List<Equals> conditions, List<String> indexed, ResultSchema schema) {
+    this.indexed = indexed;
     this.conditions = conditions;
     this.schema = schema;
     for (Equals condition : conditions) {
@@ -61,7 +67,14 @@ public final class RowFilter {
 
   /** The same conditions on other columns. It throws as the constructor does. */
   public RowFilter on(ResultSchema other) {
-    return other.equals(schema) ? this : new RowFilter(conditions, other);
+    return other.equals(schema) ? this : new RowFilter(conditions, indexed, other);
+  }
+
+  /** The same filter, which looks only some of its conditions up in an index, unless none. */
+  public RowFilter indexedBy(List<Equals> some) {
+    return some.isEmpty()
+        ? this
+        : new RowFilter(conditions, some.stream().map(Equals::column).toList(), schema);
   }
 
   public boolean isEmpty() {
@@ -77,8 +90,9 @@ public final class RowFilter {
     return conditions;
   }
 
+  /** Those that its index should have. */
   List<Integer> columns() {
-    return List.copyOf(values.keySet());
+    return indexed.stream().map(schema.names()::indexOf).distinct().sorted().toList();
   }
 
   /** The value to look up in an index of some of its columns. */

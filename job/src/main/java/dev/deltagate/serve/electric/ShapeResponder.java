@@ -42,8 +42,12 @@ public final class ShapeResponder extends Responder implements LogScan.Visitor {
   private static final Duration SNAPSHOT_POLL = Duration.ofMillis(400);
   private static final Duration FIRST_SNAPSHOT_POLL = Duration.ofMillis(20);
 
-  /** Where a round ends, and a transaction snapshot that the rows there cover. */
-  private record Round(StreamPosition end, Optional<String> snapshot) {}
+  /** The view at whose position a round ends, and a transaction snapshot that it covers. */
+  private record Round(CopyView view, Optional<String> snapshot) {
+    StreamPosition end() {
+      return view.position();
+    }
+  }
 
   private final ShapeRequest request;
   private final @Nullable LogFollower follower;
@@ -68,13 +72,6 @@ public final class ShapeResponder extends Responder implements LogScan.Visitor {
   @Override
   protected boolean isEventStream() {
     return request.eventStream();
-  }
-
-  @Override
-  protected Next stepWithoutJob() {
-    // The next job may not have the position at which the round was to end.
-    round = null;
-    return super.stepWithoutJob();
   }
 
   @Override
@@ -117,7 +114,7 @@ public final class ShapeResponder extends Responder implements LogScan.Visitor {
       }
       pin(view.share());
       rows = new RowScan(filter);
-      round = new Round(view.position(), covered.map(sample -> sample.value().snapshot()));
+      round = new Round(view, covered.map(sample -> sample.value().snapshot()));
       beginResponse(round);
     }
     boolean all =
@@ -144,7 +141,10 @@ public final class ShapeResponder extends Responder implements LogScan.Visitor {
       return mustRefetch();
     }
     Round open = round;
-    if (open == null) {
+    if (open != null && !open.view.isOfSameCopy(view)) {
+      // The job has restarted, and may not yet have replayed up to the round's end.
+      throw HttpError.restarting();
+    } else if (open == null) {
       // The protocol has no error record, and rows that are held must not pass for up to date.
       Optional<HttpError> notReady = whyNoRows(site, view, filter);
       if (notReady.isPresent()) {
@@ -153,13 +153,13 @@ public final class ShapeResponder extends Responder implements LogScan.Visitor {
       source(site, view).ifPresent(source -> source.visibility().refresh(SNAPSHOT_INTERVAL));
       open =
           new Round(
-              view.position(),
+              view,
               covered(site, view)
                   .map(sample -> sample.value().snapshot())
                   .filter(snapshot -> hash(snapshot) != acknowledged));
       round = open;
     }
-    boolean all = log.read(view, filter, open.end, this);
+    boolean all = log.read(view, filter, open.end(), this);
     boolean due =
         !request.live()
             || (isEventStream() ? !hasStarted() || needsKeepAlive() : isOlderThan(LONG_POLL));
@@ -211,7 +211,7 @@ public final class ShapeResponder extends Responder implements LogScan.Visitor {
     HttpFields.Mutable headers = exchange.response().getHeaders();
     headers.put("electric-handle", ownHandle().orElseGet(this::newHandle));
     // An event stream may be cut at any point, so its header must not lead past what it has sent.
-    StreamPosition offset = isEventStream() ? request.offset().orElseThrow() : first.end;
+    StreamPosition offset = isEventStream() ? request.offset().orElseThrow() : first.end();
     headers.put(
         "electric-offset",
         offset
@@ -231,7 +231,7 @@ public final class ShapeResponder extends Responder implements LogScan.Visitor {
   private Next endRound(Round ending) {
     ending.snapshot.flatMap(ShapeMessages::snapshotEnd).ifPresent(this::send);
     acknowledged = ending.snapshot.map(ShapeResponder::hash).orElse(acknowledged);
-    send(ShapeMessages.upToDate(ending.end));
+    send(ShapeMessages.upToDate(ending.end()));
     round = null;
     sent = 0;
     if (!isEventStream()) {

@@ -107,7 +107,7 @@ public final class ChangesResponder extends Responder implements LogScan.Visitor
       write(log.position().equals(announced) ? ":\n\n" : "id: " + log.position() + "\n\n");
       announced = log.position();
     }
-    return await(view.topic(filter), LogFollower.rest(site));
+    return await(view.topic(filter), site.spec().settings().longestRest());
   }
 
   private Next stepSnapshot(Site site, CopyView latest, RowFilter filter) {

@@ -5,13 +5,10 @@ import dev.deltagate.serve.copy.CopyView;
 import dev.deltagate.serve.copy.LogScan;
 import dev.deltagate.serve.copy.RowFilter;
 import dev.deltagate.serve.copy.StreamPosition;
-import java.time.Duration;
-import org.apache.commons.lang3.ObjectUtils;
 import org.jspecify.annotations.Nullable;
 
 /** A reader's place in a query's log, which is checked anew against each job that it meets. */
 public final class LogFollower {
-  private static final Duration LONGEST_REST = Duration.ofSeconds(5);
 
   /** Whether the reader can go on. */
   public enum Footing {
@@ -58,11 +55,6 @@ public final class LogFollower {
     } catch (DataException e) {
       throw lost();
     }
-  }
-
-  /** A reader whose filter nothing matches must still move on before the log is trimmed. */
-  static Duration rest(Site site) {
-    return ObjectUtils.min(site.spec().settings().keep().dividedBy(4), LONGEST_REST);
   }
 
   static HttpError lost() {

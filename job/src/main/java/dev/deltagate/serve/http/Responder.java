@@ -236,8 +236,12 @@ public abstract class Responder extends IteratingCallback {
 
   private RowFilter filter(ServedQuery query) {
     try {
+      // Each index costs the pipeline writes, so a tenant cannot have more than its own built.
       filter =
-          filter == null ? new RowFilter(conditions, query.schema()) : filter.on(query.schema());
+          filter == null
+              ? new RowFilter(conditions, query.schema())
+                  .indexedBy(exchange.grant().fixed(queryName))
+              : filter.on(query.schema());
       return filter;
     } catch (DataException e) {
       throw HttpError.badRequest(

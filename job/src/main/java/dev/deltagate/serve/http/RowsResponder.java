@@ -32,6 +32,7 @@ public final class RowsResponder extends Responder {
   private final long limit;
   private @Nullable RowScan scan;
   private List<RowFilter.Equals> conditions = List.of();
+  private long firstPageNanos = startNanos;
   private long written;
   private boolean hasMore;
 
@@ -129,6 +130,7 @@ public final class RowsResponder extends Responder {
                         "start from the first page, and ask for each within a minute"));
     scan = found.scan();
     conditions = found.conditions();
+    firstPageNanos = found.firstPageNanos();
   }
 
   private Next writeRows(CopyView view, RowScan rows) throws IOException {
@@ -156,7 +158,9 @@ public final class RowsResponder extends Responder {
                 + exchange
                     .clients()
                     .pages()
-                    .add(new PinnedPages.NextPage(view.share(), rows, conditions))
+                    .add(
+                        new PinnedPages.NextPage(view.share(), rows, conditions, firstPageNanos),
+                        exchange.grant())
                 + "\""
             : "null";
     String cursors =

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import org.apache.commons.lang3.ObjectUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -113,6 +114,11 @@ public record ServeSettings(
     }
     return new ServeSettings(
         host, other, token, jwtSecret, queries, origins, keep, keepBytes, maxClients);
+  }
+
+  /** A reader whose filter nothing matches moves on this often, to stay ahead of the trimming. */
+  public Duration longestRest() {
+    return ObjectUtils.min(keep.dividedBy(4), Duration.ofSeconds(5));
   }
 
   public boolean serves(String query) {

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.commons.io.IOUtils;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -121,6 +122,9 @@ class AccessTest {
         .isEqualTo(Transcript.answer(database, own));
     assertThat(second.json("/v1/shape?table=tickets&offset=-1").findValuesAsText("tenant"))
         .containsOnly("2");
+    assertThat(
+            Transcript.sorted(Api.rows(second.json("/v1/queries/tickets/rows?where.status=open"))))
+        .isEqualTo(Transcript.answer(database, own + " AND status = 'open'"));
     assertThat(second.json("/v1/queries").toString()).doesNotContain("held");
     assertThat(second.error("/v1/queries/tickets/rows?where.tenant=1", 403)).contains("fixes");
     assertThat(second.error("/v1/shape?table=tickets&offset=-1&where=tenant%3D1", 403))
@@ -188,6 +192,19 @@ class AccessTest {
     } finally {
       run.reload(Pipeline.load(project.set("serve", "token", TOKEN).file()));
     }
+  }
+
+  @Test
+  void aTokenThatHoardsPagesLosesOnlyItsOwn() throws Exception {
+    String first = "/v1/queries/tickets/rows?limit=1";
+    Api hoarder = tenant("{\"tickets\":{\"tenant\":3}}");
+    String others = owner.json(first).get("next").asText();
+    List<String> pages =
+        IntStream.rangeClosed(0, 100)
+            .mapToObj(i -> hoarder.json(first).get("next").asText())
+            .toList();
+    assertThat(hoarder.error(first + "&page=" + pages.get(0), 410)).contains("first page");
+    assertThat(owner.json(first + "&page=" + others).get("rows")).hasSize(1);
   }
 
   @Test

@@ -226,7 +226,7 @@ class CopiesTest {
       feed(0, CopyFeed.Role.CHANGE, 0, events.subList(0, half), false);
       // Another worker's batch ends in the middle of this one.
       feed(1, CopyFeed.Role.CHANGE, 0, List.of(Event.enter(row(batch, 1, "a"))), true);
-      copies.trim();
+      copies.trim(System.currentTimeMillis() + 60_000);
       if (batch % 100 == 0) {
         try (CopyView view = copies.view(QUERIES.get(0))) {
           assertThat(rows(view, filter())).isEqualTo(before);
@@ -252,6 +252,7 @@ class CopiesTest {
         }
       }
     }
+    copies.trim(System.currentTimeMillis() + 60_000);
     try (CopyView view = copies.view(QUERIES.get(0))) {
       assertThat(view.head().indexes()).isNotEmpty();
       assertThat(view.head().rows()).isEqualTo(model.size());
@@ -298,6 +299,23 @@ class CopiesTest {
     }
     assertThat(reader.rows).isEmpty();
     assertThat(woken).hasValue(1);
+  }
+
+  @Test
+  void aBatchLargerThanTheLogLeavesRestingReadersTheirPositions() throws Exception {
+    feed(0, CopyFeed.Role.FIRST, 0, List.of(), true);
+    long now = System.currentTimeMillis();
+    try (CopyView before = copies.view(QUERIES.get(0))) {
+      feed(0, CopyFeed.Role.CHANGE, 0, List.of(Event.enter(row(1, 1, "a".repeat(2 << 20)))), true);
+      feed(0, CopyFeed.Role.CHANGE, 0, List.of(Event.enter(row(2, 1, "a"))), true);
+      for (long later : List.of(5_000L, 600_000L)) {
+        copies.trim(now + later);
+        try (CopyView view = copies.view(QUERIES.get(0))) {
+          assertThat(view.locate(before.position()))
+              .isEqualTo(later == 5_000 ? CopyView.Standing.KEPT : CopyView.Standing.EXPIRED);
+        }
+      }
+    }
   }
 
   @Test
