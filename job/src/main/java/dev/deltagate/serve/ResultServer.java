@@ -48,7 +48,7 @@ public final class ResultServer {
   private static final int SPARE_CONNECTIONS = 500;
 
   private static final Duration STALL = Duration.ofSeconds(30);
-  private static final Duration TICK = Duration.ofMillis(25);
+  private static final Duration TICK = Duration.ofMillis(50);
   private static final Logger LOG = LoggerFactory.getLogger(ResultServer.class);
   private static final Map<Key, ResultServer> RUNNING = new HashMap<>();
 

@@ -212,12 +212,12 @@ public final class Copies implements Closeable {
 
   /** How many events a query has had since the job started. */
   public long events(ServedQuery query) {
-    return requireNonNull(byQuery.get(query.index())).events();
+    return copy(query).events();
   }
 
-  CopyKeys keys(ServedQuery query) {
-    return requireNonNull(byQuery.get(query.index())).keys();
-  }
+  ResultCopy copy(ServedQuery query) {
+return requireNonNull(byQuery.get(query.index()));
+}
 
   Map<Long, ResultSchema> schemas() {
     return schemas;
@@ -251,7 +251,7 @@ public final class Copies implements Closeable {
   }
 
   private void buildIndex(ServedQuery query, long generation, List<Integer> columns) {
-    ResultCopy copy = requireNonNull(byQuery.get(query.index()));
+    ResultCopy copy = copy(query);
     Worker worker = requireNonNull(workers.get(query.worker()));
     locked(() -> copy.requestIndex(generation, columns));
     for (boolean more = true; more; ) {

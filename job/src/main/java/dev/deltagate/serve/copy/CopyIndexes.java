@@ -1,5 +1,8 @@
 package dev.deltagate.serve.copy;
 
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.model.codec.ByteReader;
@@ -44,7 +47,8 @@ final class CopyIndexes {
   private final Head.Generation generation;
   private final Set<FilterIndex> all = new LinkedHashSet<>();
   private final Map<FilterIndex, Fill> filling = new LinkedHashMap<>();
-  private List<FilterIndex> complete;
+  private final Map<FilterIndex, RecentMatches> recent = new ConcurrentHashMap<>();
+private List<FilterIndex> complete;
 
   CopyIndexes(
       OrderedStore store, CopyKeys keys, Head.Generation generation, List<FilterIndex> complete) {
@@ -59,7 +63,12 @@ final class CopyIndexes {
     return complete;
   }
 
-  boolean isEmpty() {
+  /** Any thread may call it. */
+Optional<RecentMatches> recent(long ofGeneration, FilterIndex index) {
+ return ofGeneration == generation.number() ? Optional.ofNullable(recent.get(index)) : Optional.empty();
+}
+
+boolean isEmpty() {
     return all.isEmpty();
   }
 
@@ -156,7 +165,10 @@ final class CopyIndexes {
     for (FilterIndex index : all) {
       for (byte[] value : values(index, event)) {
         out.accept(eventKey(index, value, place), CopyKeys.NOTHING);
-        touched.accept(new Topic.Matching(keys.query(), index, ByteBuffer.wrap(value)));
+        long batch = ByteBuffer.wrap(place).getLong();
+// The index may have been asked for in the middle of this batch.
+recent.computeIfAbsent(index, unused -> new RecentMatches(batch)).add(value, batch);
+touched.accept(new Topic.Matching(keys.query(), index, ByteBuffer.wrap(value)));
       }
     }
   }

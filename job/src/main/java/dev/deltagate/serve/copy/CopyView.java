@@ -1,5 +1,7 @@
 package dev.deltagate.serve.copy;
 
+import java.util.OptionalLong;
+
 import dev.deltagate.engine.result.CopyFeed;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.cursor.Cursors;
@@ -43,7 +45,7 @@ public final class CopyView implements AutoCloseable {
     this.reader = reader;
     this.head = head;
     this.reached = reached;
-    this.keys = copies.keys(query);
+    this.keys = copies.copy(query).keys();
   }
 
   /** The same view, which must be closed too. */
@@ -143,7 +145,23 @@ public final class CopyView implements AutoCloseable {
         .map(index -> keys.indexedEvents(head.generation().number(), index, filter.valueIn(index)));
   }
 
-  LogEntry entry(long batch) {
+  /** The first batch from this one on that may concern a filter which has an index. */
+long firstMatching(RowFilter filter, long from) {
+ FilterIndex index = index(filter).orElseThrow();
+ byte[] value = filter.valueIn(index);
+ OptionalLong known = copies.copy(query).recent(head.generation().number(), index).map(recent -> recent.onlyFrom(value, from)).orElse(OptionalLong.empty());
+ if (known.isPresent()) {
+   return known.getAsLong();
+ }
+ long[] first = {RecentMatches.NONE};
+ var unused = reader.scan(keys.indexedEvents(head.generation().number(), index, value), CopyKeys.place(from, 0), (place, nothing) -> {
+   first[0] = ByteBuffer.wrap(place).getLong();
+   return false;
+ });
+ return first[0];
+}
+
+LogEntry entry(long batch) {
     return LogEntry.decode(reader.get(keys.entry(batch)).orElseThrow());
   }
 

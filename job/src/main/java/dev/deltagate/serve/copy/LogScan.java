@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 public final class LogScan {
   private static final int MOST_READ_AT_ONCE = 2000;
 
+/** Reading this many events costs no more than searching the index for them. */
+private static final int READ_WITHOUT_INDEX = 8;
+
   /** Takes what is read. */
   public interface Visitor {
     /** {@code ordinal} is the event's number in the unfiltered batch. */
@@ -86,7 +89,7 @@ public final class LogScan {
       if (batch == null) {
         long next = position.batch() + 1;
         next =
-            index.isPresent() && next > broadcastAt ? firstIndexed(view, index.get(), next) : next;
+            index.isPresent() && next > broadcastAt ? view.firstMatching(filter, next) : next;
         if (next > until.batch()) {
           position = until;
           break;
@@ -99,7 +102,7 @@ public final class LogScan {
       boolean indexed =
           index.isPresent()
               && batch.entry.position().batch() > broadcastAt
-              && batch.entry.events() > 1;
+              && batch.entry.events() > READ_WITHOUT_INDEX;
       if (indexed) {
         readIndexed(view, index.get(), batch, visitor);
       } else {
@@ -116,19 +119,6 @@ public final class LogScan {
 
   private boolean isFull(Visitor visitor) {
     return read >= MOST_READ_AT_ONCE || visitor.isFull();
-  }
-
-  private static long firstIndexed(CopyView view, byte[] index, long from) {
-    long[] first = {Long.MAX_VALUE};
-    var unused =
-        view.reader.scan(
-            index,
-            CopyKeys.place(from, 0),
-            (place, nothing) -> {
-              first[0] = ByteBuffer.wrap(place).getLong();
-              return false;
-            });
-    return first[0];
   }
 
   private void readIndexed(CopyView view, byte[] index, OpenBatch batch, Visitor visitor) {

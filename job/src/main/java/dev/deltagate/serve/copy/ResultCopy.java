@@ -1,5 +1,7 @@
 package dev.deltagate.serve.copy;
 
+import java.util.Optional;
+
 import dev.deltagate.engine.result.CopyFeed;
 import dev.deltagate.engine.state.Corruption;
 import dev.deltagate.model.codec.ByteWriter;
@@ -28,7 +30,7 @@ final class ResultCopy {
   private final RowKeys rowKeys;
   private final CopyLog log;
   private Head.Generation generation;
-  private CopyIndexes indexes;
+  private volatile CopyIndexes indexes;
   private long rows;
   private long omitted;
   private long largestEventBytes;
@@ -253,7 +255,12 @@ final class ResultCopy {
     }
   }
 
-  boolean isFillingIndex() {
+  /** Any thread may call it. */
+Optional<RecentMatches> recent(long ofGeneration, FilterIndex index) {
+return indexes.recent(ofGeneration, index);
+}
+
+boolean isFillingIndex() {
     return indexes.isFilling();
   }
 

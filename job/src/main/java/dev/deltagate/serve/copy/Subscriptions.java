@@ -43,7 +43,13 @@ public final class Subscriptions implements AutoCloseable {
   public void publish(Collection<Topic> topics) {
     boolean any = false;
     for (Topic topic : topics) {
-      any |= readers.containsKey(topic) && pending.add(topic);
+      Set<Runnable> waiting = readers.getOrDefault(topic, Set.of());
+if (waiting.size() > 1 || topic.equals(Topic.EVERYTHING)) {
+ any |= pending.add(topic);
+} else {
+ // Waking one reader costs the writer no more than waking the thread.
+ waiting.forEach(Runnable::run);
+}
     }
     if (any) {
       // One waiting task is enough, since it takes all that is pending.
