@@ -216,8 +216,8 @@ public final class Copies implements Closeable {
   }
 
   ResultCopy copy(ServedQuery query) {
-return requireNonNull(byQuery.get(query.index()));
-}
+    return requireNonNull(byQuery.get(query.index()));
+  }
 
   Map<Long, ResultSchema> schemas() {
     return schemas;

@@ -1,8 +1,5 @@
 package dev.deltagate.serve.copy;
 
-import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.deltagate.model.codec.ByteReader;
@@ -17,7 +14,9 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.ArrayUtils;
@@ -48,7 +47,7 @@ final class CopyIndexes {
   private final Set<FilterIndex> all = new LinkedHashSet<>();
   private final Map<FilterIndex, Fill> filling = new LinkedHashMap<>();
   private final Map<FilterIndex, RecentMatches> recent = new ConcurrentHashMap<>();
-private List<FilterIndex> complete;
+  private List<FilterIndex> complete;
 
   CopyIndexes(
       OrderedStore store, CopyKeys keys, Head.Generation generation, List<FilterIndex> complete) {
@@ -64,11 +63,13 @@ private List<FilterIndex> complete;
   }
 
   /** Any thread may call it. */
-Optional<RecentMatches> recent(long ofGeneration, FilterIndex index) {
- return ofGeneration == generation.number() ? Optional.ofNullable(recent.get(index)) : Optional.empty();
-}
+  Optional<RecentMatches> recent(long ofGeneration, FilterIndex index) {
+    return ofGeneration == generation.number()
+        ? Optional.ofNullable(recent.get(index))
+        : Optional.empty();
+  }
 
-boolean isEmpty() {
+  boolean isEmpty() {
     return all.isEmpty();
   }
 
@@ -166,9 +167,9 @@ boolean isEmpty() {
       for (byte[] value : values(index, event)) {
         out.accept(eventKey(index, value, place), CopyKeys.NOTHING);
         long batch = ByteBuffer.wrap(place).getLong();
-// The index may have been asked for in the middle of this batch.
-recent.computeIfAbsent(index, unused -> new RecentMatches(batch)).add(value, batch);
-touched.accept(new Topic.Matching(keys.query(), index, ByteBuffer.wrap(value)));
+        // The index may have been asked for in the middle of this batch.
+        recent.computeIfAbsent(index, unused -> new RecentMatches(batch)).add(value, batch);
+        touched.accept(new Topic.Matching(keys.query(), index, ByteBuffer.wrap(value)));
       }
     }
   }

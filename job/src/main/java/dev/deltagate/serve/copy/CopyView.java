@@ -1,7 +1,5 @@
 package dev.deltagate.serve.copy;
 
-import java.util.OptionalLong;
-
 import dev.deltagate.engine.result.CopyFeed;
 import dev.deltagate.model.codec.ByteReader;
 import dev.deltagate.model.cursor.Cursors;
@@ -12,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** One query's copy at the end of a batch. It stays as it is until it is closed. */
@@ -146,22 +145,31 @@ public final class CopyView implements AutoCloseable {
   }
 
   /** The first batch from this one on that may concern a filter which has an index. */
-long firstMatching(RowFilter filter, long from) {
- FilterIndex index = index(filter).orElseThrow();
- byte[] value = filter.valueIn(index);
- OptionalLong known = copies.copy(query).recent(head.generation().number(), index).map(recent -> recent.onlyFrom(value, from)).orElse(OptionalLong.empty());
- if (known.isPresent()) {
-   return known.getAsLong();
- }
- long[] first = {RecentMatches.NONE};
- var unused = reader.scan(keys.indexedEvents(head.generation().number(), index, value), CopyKeys.place(from, 0), (place, nothing) -> {
-   first[0] = ByteBuffer.wrap(place).getLong();
-   return false;
- });
- return first[0];
-}
+  long firstMatching(RowFilter filter, long from) {
+    FilterIndex index = index(filter).orElseThrow();
+    byte[] value = filter.valueIn(index);
+    OptionalLong known =
+        copies
+            .copy(query)
+            .recent(head.generation().number(), index)
+            .map(recent -> recent.onlyFrom(value, from))
+            .orElse(OptionalLong.empty());
+    if (known.isPresent()) {
+      return known.getAsLong();
+    }
+    long[] first = {RecentMatches.NONE};
+    var unused =
+        reader.scan(
+            keys.indexedEvents(head.generation().number(), index, value),
+            CopyKeys.place(from, 0),
+            (place, nothing) -> {
+              first[0] = ByteBuffer.wrap(place).getLong();
+              return false;
+            });
+    return first[0];
+  }
 
-LogEntry entry(long batch) {
+  LogEntry entry(long batch) {
     return LogEntry.decode(reader.get(keys.entry(batch)).orElseThrow());
   }
 

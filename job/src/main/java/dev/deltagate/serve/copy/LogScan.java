@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 public final class LogScan {
   private static final int MOST_READ_AT_ONCE = 2000;
 
-/** Reading this many events costs no more than searching the index for them. */
-private static final int READ_WITHOUT_INDEX = 8;
+  /** Reading this many events costs no more than searching the index for them. */
+  private static final int READ_WITHOUT_INDEX = 8;
 
   /** Takes what is read. */
   public interface Visitor {
@@ -88,8 +88,7 @@ private static final int READ_WITHOUT_INDEX = 8;
       OpenBatch batch = open;
       if (batch == null) {
         long next = position.batch() + 1;
-        next =
-            index.isPresent() && next > broadcastAt ? view.firstMatching(filter, next) : next;
+        next = index.isPresent() && next > broadcastAt ? view.firstMatching(filter, next) : next;
         if (next > until.batch()) {
           position = until;
           break;

@@ -1,7 +1,6 @@
 package dev.deltagate.serve.copy;
 
 import java.util.OptionalLong;
-
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
@@ -37,7 +36,9 @@ final class RecentMatches {
     int slot = slot(value);
     // The writer sets these in the other order, so a race can only make the answer unknown.
     long candidate = last.get(slot);
-    return batch <= knownAfter || previous.get(slot) >= batch ? OptionalLong.empty() : OptionalLong.of(candidate >= batch ? candidate : NONE);
+    return batch <= knownAfter || previous.get(slot) >= batch
+        ? OptionalLong.empty()
+        : OptionalLong.of(candidate >= batch ? candidate : NONE);
   }
 
   private static int slot(byte[] value) {

@@ -1,7 +1,5 @@
 package dev.deltagate.serve.copy;
 
-import java.util.Optional;
-
 import dev.deltagate.engine.result.CopyFeed;
 import dev.deltagate.engine.state.Corruption;
 import dev.deltagate.model.codec.ByteWriter;
@@ -16,6 +14,7 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -256,11 +255,11 @@ final class ResultCopy {
   }
 
   /** Any thread may call it. */
-Optional<RecentMatches> recent(long ofGeneration, FilterIndex index) {
-return indexes.recent(ofGeneration, index);
-}
+  Optional<RecentMatches> recent(long ofGeneration, FilterIndex index) {
+    return indexes.recent(ofGeneration, index);
+  }
 
-boolean isFillingIndex() {
+  boolean isFillingIndex() {
     return indexes.isFilling();
   }
 

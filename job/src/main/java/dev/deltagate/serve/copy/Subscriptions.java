@@ -44,12 +44,12 @@ public final class Subscriptions implements AutoCloseable {
     boolean any = false;
     for (Topic topic : topics) {
       Set<Runnable> waiting = readers.getOrDefault(topic, Set.of());
-if (waiting.size() > 1 || topic.equals(Topic.EVERYTHING)) {
- any |= pending.add(topic);
-} else {
- // Waking one reader costs the writer no more than waking the thread.
- waiting.forEach(Runnable::run);
-}
+      if (waiting.size() > 1 || topic.equals(Topic.EVERYTHING)) {
+        any |= pending.add(topic);
+      } else {
+        // Waking one reader costs the writer no more than waking the thread.
+        waiting.forEach(Runnable::run);
+      }
     }
     if (any) {
       // One waiting task is enough, since it takes all that is pending.
