@@ -301,7 +301,7 @@ class SqlCompilerTest {
     Random random = new Random(1);
     List<String> queries = QueriesTest.queries();
     int compiled = 0;
-    for (int round = 0; round < Integer.getInteger("deltagate.damaged", 1200); round++) {
+    for (int round = 0; round < Integer.getInteger("deltagate.damaged", 3000); round++) {
       List<String> words =
           new ArrayList<>(
               List.of(
