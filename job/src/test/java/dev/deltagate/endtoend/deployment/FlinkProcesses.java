@@ -6,6 +6,9 @@ import dev.deltagate.sandbox.Ports;
 import dev.deltagate.testing.Project;
 import java.io.File;
 import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.Socket;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -95,7 +98,11 @@ final class FlinkProcesses implements AutoCloseable {
     Project.awaitThat(
         () -> {
           assertThat(server.isAlive()).as(logs()).isTrue();
-          return logs().contains("binding to port /127.0.0.1:" + port);
+          try (Socket client = new Socket(InetAddress.getLoopbackAddress(), port)) {
+            return client.isConnected();
+          } catch (ConnectException notYet) {
+            return false;
+          }
         });
     Files.writeString(
         folder.resolve("config.yaml"),
