@@ -171,7 +171,9 @@ final class FlinkProcesses implements AutoCloseable {
   }
 
   private Process start(String mainClass, String... arguments) throws IOException {
-    List<String> command = Project.java(mainClass, "-Xmx512m");
+    // A real distribution logs through Log4j, which without a file of settings shows only errors.
+    List<String> command =
+        Project.java(mainClass, "-Xmx512m", "-Dorg.apache.logging.log4j.level=INFO");
     command.set(command.indexOf("-cp") + 1, classPath());
     command.addAll(List.of(arguments));
     ProcessBuilder builder =
