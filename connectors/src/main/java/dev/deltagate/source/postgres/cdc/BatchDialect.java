@@ -88,13 +88,13 @@ final class BatchDialect extends PostgresDialect {
     }
 
     @Override
-    public void execute(Context context) throws IOException, InterruptedException {
+    public void execute(Context context) throws InterruptedException {
       try {
         reader.run();
+      } catch (IOException | InterruptedException | RuntimeException e) {
+        ((QueueContext) context).fail(e);
       } catch (Error e) {
-        // Flink CDC catches only exceptions on this thread. An error would end the thread
-        // unnoticed, and leave the job waiting for ever.
-        throw new IllegalStateException(e);
+        ((QueueContext) context).fail(new IllegalStateException(e));
       } finally {
         running = false;
       }

@@ -24,6 +24,7 @@ import org.apache.flink.cdc.connectors.postgres.source.config.PostgresSourceConf
 import org.apache.flink.cdc.connectors.postgres.source.enumerator.PostgresSourceEnumerator;
 import org.apache.flink.cdc.connectors.postgres.source.reader.PostgresSourceReader;
 import org.apache.flink.connector.base.source.reader.RecordEmitter;
+import org.apache.kafka.connect.source.SourceRecord;
 
 /** The Flink source of one database's change batches. */
 @SuppressWarnings("unchecked") // The connector declares its reader as a raw type.
@@ -68,11 +69,11 @@ public final class BatchSource
   @Override
   protected RecordEmitter<SourceRecords, ChangeBatch, SourceSplitState> createRecordEmitter(
       SourceConfig config, SourceReaderMetrics metrics) {
-    return (records, output, state) ->
-        records
-            .iterator()
-            .forEachRemaining(
-                record -> ((BatchRecord) record).emit(output, state.asStreamSplitState()));
+    return (records, output, state) -> {
+      for (SourceRecord record : records.getSourceRecordList()) {
+        ((QueuedRecord) record).emission.emit(output, state.asStreamSplitState());
+      }
+    };
   }
 
   @Override

@@ -25,7 +25,7 @@ final class QueueContext extends PostgresSourceFetchTaskContext implements Batch
 
   /**
    * A poll returns as soon as a batch arrives, so this adds no latency. It only bounds how soon a
-   * failure or a close is noticed. Debezium spins through the last millisecond of each poll.
+   * close is noticed. Debezium spins through the last millisecond of each poll.
    */
   private static final Duration POLL = Duration.ofMillis(250);
 
@@ -38,7 +38,8 @@ final class QueueContext extends PostgresSourceFetchTaskContext implements Batch
   private final ChangeEventQueue<DataChangeEvent> batches =
       new ChangeEventQueue.Builder<DataChangeEvent>()
           .maxBatchSize(1)
-          .maxQueueSize(BATCHES)
+          // One more, for a failure.
+          .maxQueueSize(BATCHES + 1)
           .pollInterval(POLL)
           .loggingContextSupplier(
               () -> LoggingContext.forConnector("postgres", "deltagate", "stream"))
@@ -56,8 +57,31 @@ final class QueueContext extends PostgresSourceFetchTaskContext implements Batch
     if (!room.tryAcquire(slots, timeoutMillis, TimeUnit.MILLISECONDS)) {
       return false;
     }
-    batches.enqueue(new DataChangeEvent(new BatchRecord(batch, after, () -> room.release(slots))));
+    enqueue(
+        (output, state) -> {
+          if (!batch.changes().isEmpty()) {
+            output.collect(batch);
+          }
+          state.setStartingOffset(new CdcOffset(after));
+          room.release(slots);
+        });
     return true;
+  }
+
+  /**
+   * Fails Flink's task, once it has emitted the batches before. If the reader's thread threw
+   * instead, a task that was just going idle could miss that, and would then go on checkpointing
+   * with no source.
+   */
+  void fail(Exception failure) throws InterruptedException {
+    enqueue(
+        (output, state) -> {
+          throw failure;
+        });
+  }
+
+  private void enqueue(QueuedRecord.Emission emission) throws InterruptedException {
+    batches.enqueue(new DataChangeEvent(new QueuedRecord(emission)));
   }
 
   @Override
