@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -57,6 +58,21 @@ public final class Partitions {
         throw new KafkaException("partition " + partition + " cannot be read up to offset " + to);
       }
     }
+  }
+
+  /** What the reader makes of all the messages of a topic, which need not exist. */
+  public static <T> List<T> all(
+      KafkaConsumer<byte[], byte[]> consumer, String topic, Reader<T> reader) throws IOException {
+    List<T> found = new ArrayList<>();
+    for (TopicPartition partition : of(consumer, topic::equals)) {
+      each(
+          consumer,
+          partition,
+          start(consumer, partition),
+          end(consumer, partition),
+          record -> reader.read(record).ifPresent(found::add));
+    }
+    return found;
   }
 
   public static List<TopicPartition> of(

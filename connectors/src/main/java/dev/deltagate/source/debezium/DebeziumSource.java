@@ -101,6 +101,7 @@ public final class DebeziumSource<I extends DebeziumInput> implements Serializab
             "topic-prefix",
             "transaction-topic",
             "notification-topic",
+            "signal-topic",
             "schema-registry"));
     return new StoredEvents(
         new DebeziumSource<>(name, settings, routes -> input(settings, routes)));
@@ -132,6 +133,8 @@ public final class DebeziumSource<I extends DebeziumInput> implements Serializab
             settings,
             "notification-topic",
             settings.text("notification-topic").orElse(prefix + ".notifications")),
+        Brokers.topic(
+            settings, "signal-topic", settings.text("signal-topic").orElse(prefix + "-signal")),
         routes,
         settings.has("schema-registry")
             ? new AvroMessages(SchemaRegistry.from(settings.section("schema-registry")))

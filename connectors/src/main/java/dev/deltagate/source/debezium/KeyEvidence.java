@@ -4,22 +4,21 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.debezium.input.DebeziumHints;
 import dev.deltagate.source.debezium.input.Envelope;
-import java.util.HashMap;
+import java.io.Closeable;
+import java.io.IOException;
 import java.util.HashSet;
-import java.util.Map;
 import java.util.Set;
 
 /**
- * What the keys of one table's first events show. Debezium's {@code message.key.columns} can make
- * any columns the message key, and rows that share one would overwrite each other in a load.
+ * What the keys of one table's events show. Debezium's {@code message.key.columns} can make any
+ * columns the message key, and rows that share one would overwrite each other in a load.
  */
-final class KeyEvidence {
+final class KeyEvidence implements Closeable {
   private static final int MOST_KEYS = 50_000;
 
   private final TableDecoder table;
 
-  /** For a snapshot and a key in it, the hash of the row. */
-  private final Map<String, Integer> rows = new HashMap<>();
+  private final DistinctKeys snapshotKeys = new DistinctKeys(MOST_KEYS);
 
   private final Set<String> created = new HashSet<>();
   private final Set<String> changed = new HashSet<>();
@@ -28,13 +27,13 @@ final class KeyEvidence {
     this.table = table;
   }
 
-  /** Fails if a snapshot has two rows with one key. */
-  void add(Envelope event) {
+  void add(Envelope event) throws IOException {
     if (!table.hasKey() || event.isIncremental()) {
       return;
     }
     if (event.operation() == 'r') {
-      requireUnique(event);
+      JsonNode row = TableDecoder.image(event);
+      snapshotKeys.add(TableSnapshot.idOf(event) + key(row), row.hashCode());
     } else if (created.size() < MOST_KEYS) {
       noteChange(event);
     }
@@ -52,17 +51,13 @@ final class KeyEvidence {
     }
   }
 
-  private void requireUnique(Envelope row) {
-    if (rows.size() >= MOST_KEYS) {
-      return;
-    }
-    int hash = TableDecoder.image(row).hashCode();
-    Integer other = rows.put(TableSnapshot.idOf(row) + key(TableDecoder.image(row)), hash);
-    if (other != null && other != hash) {
+  /** Fails if a snapshot has two rows with one key. It follows the last event. */
+  void requireUnique(String collection) throws IOException {
+    if (snapshotKeys.anyShared()) {
       throw DeltagateException.refused(
-          "the row at %s has the same %s as another in its snapshot, so that is not the key of %s"
-              .formatted(row.where(), table.key(), row.collection()),
-          DebeziumHints.declareKey(row.collection(), "usually its primary key"));
+          "two rows of Debezium's snapshot have the same %s, so that is not the key of %s"
+              .formatted(table.key(), collection),
+          DebeziumHints.declareKey(collection, "usually its primary key"));
     }
   }
 
@@ -73,5 +68,10 @@ final class KeyEvidence {
 
   private String key(JsonNode row) {
     return table.keyOf(row).toString();
+  }
+
+  @Override
+  public void close() throws IOException {
+    snapshotKeys.close();
   }
 }

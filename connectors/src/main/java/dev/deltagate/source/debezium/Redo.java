@@ -161,7 +161,7 @@ final class Redo {
     if (isUnderWay()) {
       return Optional.of("has not ended");
     }
-    if (snapshot.filtered) {
+    if (snapshot.scope == SnapshotSignals.Scope.SOME_ROWS) {
       return Optional.of("was asked for only some rows");
     }
     if (snapshot.lacksColumns

@@ -18,6 +18,8 @@ import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Chooses the snapshot from which each table is loaded, or says how to get one.
@@ -25,6 +27,8 @@ import org.jspecify.annotations.Nullable;
  * @param bound a snapshot whose horizon is at or before this cursor is preferred
  */
 record SnapshotChoice(Preference preference, @Nullable Long bound) {
+  private static final Logger LOG = LoggerFactory.getLogger(SnapshotChoice.class);
+
   enum Preference {
     /** The initial snapshot while it is there, since no signal can have limited its rows. */
     INITIAL,
@@ -73,7 +77,19 @@ record SnapshotChoice(Preference preference, @Nullable Long bound) {
     if (!lacking.isEmpty()) {
       throw refusal(lacking);
     }
+    chosen.values().forEach(redo -> warnIfUnsignalled(source.name(), redo.snapshot()));
     return chosen;
+  }
+
+  private static void warnIfUnsignalled(String source, TableSnapshot snapshot) {
+    if ((snapshot.kind == Kind.BLOCKING || snapshot.kind == Kind.INCREMENTAL)
+        && snapshot.scope == SnapshotSignals.Scope.UNKNOWN) {
+      LOG.warn(
+          "source {}: {} is loaded from a snapshot whose signal is in neither a signal table nor the source's signal-topic. If that signal had additional-conditions, rows will be missing; then {}",
+          source,
+          snapshot.collection,
+          DebeziumHints.NEW_SNAPSHOT);
+    }
   }
 
   /** Finds where each snapshot stands among the transactions. */

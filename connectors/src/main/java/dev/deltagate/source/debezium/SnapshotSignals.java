@@ -1,10 +1,8 @@
 package dev.deltagate.source.debezium;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
+import dev.deltagate.source.debezium.input.SnapshotRequest;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -12,106 +10,75 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.regex.Pattern;
-import java.util.regex.PatternSyntaxException;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
- * The requests for a snapshot that were made through Debezium's signal table, whose rows are events
- * like any others. Requests on other channels leave no trace.
+ * The requests for a snapshot that were made on Debezium's signal topic, or through its signal
+ * table, whose rows are events like any others. Requests through JMX or a file leave no trace.
  */
 final class SnapshotSignals {
-  private static final ObjectMapper JSON = new ObjectMapper();
-
   /** How long Debezium is given to get from a signal to the snapshot's start. */
   private static final long START_MICROS = TimeUnit.MINUTES.toMicros(5);
 
-  private final List<Signal> signals = new ArrayList<>();
-
-  private record Signal(long micros, JsonNode data) {
-    boolean isBlocking() {
-      return data.path("type").asText().equalsIgnoreCase("blocking");
-    }
-
-    boolean names(String collection) {
-      for (JsonNode entry : data.path("data-collections")) {
-        String pattern = entry.asText().replace("\"", "");
-        if (matches(pattern, collection)) {
-          return true;
-        }
-      }
-      return false;
-    }
-
-    boolean filters(String collection) {
-      for (JsonNode condition : data.path("additional-conditions")) {
-        String pattern = condition.path("data-collection").asText().replace("\"", "");
-        if (matches(pattern, collection)) {
-          return true;
-        }
-      }
-      return !data.path("additional-condition").asText().isBlank();
-    }
+  /** What the signals show of the rows that a snapshot was to read. */
+  enum Scope {
+    ALL_ROWS,
+    SOME_ROWS,
+    /** No signal for it was found. */
+    UNKNOWN
   }
 
-  /** Finds the signal tables by the looks of their rows, and reads them. */
+  private final List<SnapshotRequest> requests;
+
+  private SnapshotSignals(List<SnapshotRequest> requests) {
+    this.requests = requests;
+  }
+
+  /** Finds the signal tables by the looks of their rows, and reads them and the signal topic. */
   static SnapshotSignals read(DebeziumInput input, List<Envelope> samples) throws IOException {
     Set<String> tables =
         samples.stream()
             .filter(Envelope::mayBeSignal)
             .map(Envelope::collection)
             .collect(Collectors.toSet());
-    SnapshotSignals found = new SnapshotSignals();
+    List<SnapshotRequest> requests = new ArrayList<>(input.snapshotRequests());
     if (!tables.isEmpty()) {
       input.search(
           tables,
           event -> {
-            found.add(event);
+            SnapshotRequest.of(event).ifPresent(requests::add);
             return false;
           });
     }
-    return found;
-  }
-
-  private void add(Envelope event) {
-    Optional<String> data = event.snapshotRequest();
-    try {
-      if (data.isPresent()) {
-        signals.add(new Signal(event.processedMicros(), JSON.readTree(data.get())));
-      }
-    } catch (JsonProcessingException e) {
-      // Debezium has ignored this signal too.
-    }
+    return new SnapshotSignals(requests);
   }
 
   /** Whether a blocking snapshot of the table was asked for just before this time. */
   boolean askFor(String collection, long micros) {
     return latest(collection, true, micros)
-        .filter(signal -> micros - signal.micros <= START_MICROS)
+        .filter(request -> micros - request.micros() <= START_MICROS)
         .isPresent();
   }
 
-  /** Whether the snapshot that was under way at this time was asked for only some of the rows. */
-  boolean filter(String collection, boolean blocking, long startMicros, long endMicros) {
-    return latest(collection, blocking, startMicros).filter(s -> s.filters(collection)).isPresent()
-        || signals.stream()
-            .filter(signal -> signal.micros > startMicros && signal.micros <= endMicros)
-            .anyMatch(signal -> signal.names(collection) && signal.filters(collection));
+  /** Which rows the snapshot that was under way between these times was asked for. */
+  Scope scope(String collection, boolean blocking, long startMicros, long endMicros) {
+    Optional<SnapshotRequest> cause = latest(collection, blocking, startMicros);
+    Stream<SnapshotRequest> meanwhile =
+        requests.stream()
+            .filter(request -> request.micros() > startMicros && request.micros() <= endMicros)
+            .filter(request -> request.names(collection));
+    if (Stream.concat(cause.stream(), meanwhile).anyMatch(request -> request.filters(collection))) {
+      return Scope.SOME_ROWS;
+    }
+    return cause.isPresent() ? Scope.ALL_ROWS : Scope.UNKNOWN;
   }
 
   /** A time in milliseconds is rounded up for a signal and down for a start, hence the slack. */
-  private Optional<Signal> latest(String collection, boolean blocking, long micros) {
-    return signals.stream()
-        .filter(signal -> signal.micros < micros + 1000 && signal.isBlocking() == blocking)
-        .filter(signal -> signal.names(collection))
-        .max(Comparator.comparingLong(Signal::micros));
-  }
-
-  private static boolean matches(String pattern, String name) {
-    try {
-      return Pattern.compile(pattern, Pattern.CASE_INSENSITIVE).matcher(name).matches();
-    } catch (PatternSyntaxException e) {
-      return pattern.equals(name);
-    }
+  private Optional<SnapshotRequest> latest(String collection, boolean blocking, long micros) {
+    return requests.stream()
+        .filter(request -> request.micros() < micros + 1000 && request.isBlocking() == blocking)
+        .filter(request -> request.names(collection))
+        .max(Comparator.comparingLong(SnapshotRequest::micros));
   }
 }

@@ -7,6 +7,7 @@ import dev.deltagate.source.debezium.input.Envelope;
 import dev.deltagate.source.debezium.input.EnvelopeQueue;
 import dev.deltagate.source.debezium.input.Extent;
 import dev.deltagate.source.debezium.input.StoredInput;
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.ArrayList;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.apache.commons.io.IOUtils;
 
 /** Reads the tables' events once, to find which snapshots of them the input still holds. */
 final class SnapshotSurvey {
@@ -105,11 +107,18 @@ final class SnapshotSurvey {
               .filter(Notifications.TableScan::incremental)
               .forEach(scan -> table.incremental.add(TableSnapshot.of(collection, scan)));
         });
-    this.extents = input.scanChanges(decoders.keySet(), this::visit);
+    try {
+      this.extents = input.scanChanges(decoders.keySet(), this::visit);
+      for (Map.Entry<String, Findings> table : tables.entrySet()) {
+        table.getValue().keys.requireUnique(table.getKey());
+      }
+    } finally {
+      IOUtils.close(tables.values().stream().map(table -> table.keys).toArray(Closeable[]::new));
+    }
     classify();
   }
 
-  private void visit(String queue, EnvelopeQueue.Offset after, Envelope event) {
+  private void visit(String queue, EnvelopeQueue.Offset after, Envelope event) throws IOException {
     EnvelopeQueue.Offset before = visited.put(queue, after);
     Findings table = tables.get(event.collection());
     if (event.isWrite()) {
@@ -174,8 +183,8 @@ final class SnapshotSurvey {
     }
     for (String collection : tables.keySet()) {
       for (TableSnapshot snapshot : withRows(collection)) {
-        snapshot.filtered =
-            signals.filter(
+        snapshot.scope =
+            signals.scope(
                 collection,
                 snapshot.kind != Kind.INCREMENTAL,
                 snapshot.startMicros(),
@@ -192,7 +201,7 @@ final class SnapshotSurvey {
     for (Notifications.TableScan scan : table.scans) {
       if (!scan.incremental() && scan.rows() == 0) {
         TableSnapshot empty = TableSnapshot.of(collection, scan);
-        empty.filtered = signals.filter(collection, true, scan.startMicros(), scan.endMicros());
+        empty.scope = signals.scope(collection, true, scan.startMicros(), scan.endMicros());
         table.empty.add(empty);
       }
     }

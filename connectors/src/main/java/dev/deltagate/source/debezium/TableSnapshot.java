@@ -58,7 +58,7 @@ final class TableSnapshot {
   @Nullable String firstQueue;
 
   boolean ended;
-  boolean filtered;
+  SnapshotSignals.Scope scope = SnapshotSignals.Scope.UNKNOWN;
   boolean lacksColumns;
 
   private TableSnapshot(String collection, Kind kind, String id) {

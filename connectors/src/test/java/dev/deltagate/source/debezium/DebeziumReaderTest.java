@@ -18,6 +18,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -262,6 +263,18 @@ class DebeziumReaderTest {
 
     assertThatThrownBy(() -> read(200L, coded("r", 1, "a", 100), coded("r", 1, "b", 100)))
         .hasMessageContainingAll("is not the key of public.notes", "set key to");
+  }
+
+  @Test
+  void soIsOneThatOnlyTheLastRowsOfALargeSnapshotShare() {
+    notes = "columns: {id: int, code: text}";
+    String[] rows =
+        IntStream.rangeClosed(0, 50_002)
+            .mapToObj(n -> coded("r", Math.min(n, 50_001), "c" + n, 100))
+            .toArray(String[]::new);
+
+    assertThatThrownBy(() -> read(200L, rows))
+        .hasMessageContaining("is not the key of public.notes");
   }
 
   @Test

@@ -7,6 +7,7 @@ import static dev.deltagate.source.debezium.SignalledHistory.Stage.INITIAL;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.change.CapturedTable;
 import dev.deltagate.model.change.Change;
@@ -185,6 +186,31 @@ class DebeziumSnapshotsTest {
     List<Change> sent = read(settings + vacant, STARRED, TAGS, "quiet:id", "vacant:id");
 
     assertThat(SourceJob.commits(sent)).hasSizeGreaterThanOrEqualTo(8);
+  }
+
+  /** The signals are moved from the table's events to the topic, among some that do not count. */
+  @ParameterizedTest
+  @ValueSource(strings = {RealDebezium.TWO, RealDebezium.CURRENT})
+  void aFilterOnTheSignalTopicIsSeenToo(String version) throws Exception {
+    history = HISTORIES.get(version);
+    List<String> lines = history.lines(INCREMENTAL, FILTERED);
+    Topics topics =
+        expiredBefore(
+            lines.stream().filter(line -> !line.contains(".public.signals\",\"key")).toList());
+    for (String line : lines.stream().filter(line -> line.contains("execute-snapshot")).toList()) {
+      JsonNode event = Transcript.parse(line).at("/value/payload");
+      long millis = event.get("ts_ms").asLong();
+      String signal = "{\"type\": \"execute-snapshot\", \"data\": %s}";
+      topics.signal(
+          topics.prefix(), signal.formatted(event.at("/after/data").asText()), millis - 1);
+      topics.signal(
+          "another",
+          signal.formatted("{\"type\": \"blocking\", \"data-collections\": [\".*\"]}"),
+          millis);
+      topics.signal(topics.prefix(), "{not JSON", millis);
+    }
+
+    assertThat(SourceJob.commits(read(topics.settings(), STARRED))).hasSizeGreaterThanOrEqualTo(8);
   }
 
   @Test

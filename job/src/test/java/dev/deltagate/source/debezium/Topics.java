@@ -128,6 +128,23 @@ final class Topics {
     return this;
   }
 
+  /** Sends a message to the topic from which Debezium takes signals by default. */
+  void signal(String key, String value, long timestamp)
+      throws ExecutionException, InterruptedException {
+    String topic = prefix + "-signal";
+    try (Admin admin = TestBroker.get().admin();
+        KafkaProducer<byte[], byte[]> producer =
+            new KafkaProducer<>(
+                TestBroker.get().properties(),
+                new ByteArraySerializer(),
+                new ByteArraySerializer())) {
+      if (created.add(topic)) {
+        admin.createTopics(List.of(new NewTopic(topic, 1, (short) 1))).all().get();
+      }
+      producer.send(new ProducerRecord<>(topic, 0, timestamp, bytes(key), bytes(value))).get();
+    }
+  }
+
   private byte[] bytes(String json) {
     return json.equals("null") ? null : converter.apply(json);
   }

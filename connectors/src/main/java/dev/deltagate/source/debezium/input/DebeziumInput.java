@@ -30,6 +30,11 @@ public interface DebeziumInput extends Serializable {
    */
   boolean search(Set<String> collections, Predicate<Envelope> test) throws IOException;
 
+  /** The requests on Debezium's signal topic, if the input has one. */
+  default List<SnapshotRequest> snapshotRequests() throws IOException {
+    return List.of();
+  }
+
   /** What would keep these tables from being read. */
   List<Problem> check(List<String> collections) throws IOException;
 

@@ -11,8 +11,11 @@ import dev.deltagate.problem.Problem;
 import dev.deltagate.problem.Reason;
 import dev.deltagate.source.debezium.avro.AvroMessages;
 import java.io.IOException;
+import java.io.Reader;
 import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,6 +31,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +46,7 @@ public record KafkaInput(
     String prefix,
     String transactions,
     String notificationTopic,
+    String signalTopic,
     Map<String, String> routes,
     @Nullable AvroMessages avro)
     implements StoredInput {
@@ -135,37 +140,45 @@ public record KafkaInput(
           compacted);
     }
 
-    private void visit(ConsumerRecord<byte[], byte[]> record) {
+    private void visit(ConsumerRecord<byte[], byte[]> record) throws IOException {
       messages++;
-      parse(record)
-          .ifPresent(
-              event -> {
-                afterEvents = record.offset() + 1;
-                visitor.visit(
-                    partition.toString(), new EnvelopeQueue.Offset(afterEvents, 0), event);
-              });
+      Optional<Envelope> event = parse(record);
+      if (event.isPresent()) {
+        afterEvents = record.offset() + 1;
+        visitor.visit(partition.toString(), new EnvelopeQueue.Offset(afterEvents, 0), event.get());
+      }
     }
   }
 
   /** Several connectors may share a topic for their notifications. */
   @Override
   public List<JsonNode> notifications() throws IOException {
-    List<JsonNode> found = new ArrayList<>();
-    Partitions.Visitor visitor =
+    Partitions.Reader<JsonNode> reader =
         record ->
             Envelope.notification(tree(where(record), record.value()))
                 .filter(
                     notice ->
-                        notice.at("/additional_data/connector_name").asText(prefix).equals(prefix))
-                .ifPresent(found::add);
+                        notice.at("/additional_data/connector_name").asText(prefix).equals(prefix));
+    return consume(consumer -> Partitions.all(consumer, notificationTopic, reader));
+  }
+
+  /** A signal's key names the connector that it is for. */
+  @Override
+  public List<SnapshotRequest> snapshotRequests() throws IOException {
+    byte[] key = prefix.getBytes(StandardCharsets.UTF_8);
+    Partitions.Reader<SnapshotRequest> reader =
+        record ->
+            record.value() != null && Arrays.equals(record.key(), key)
+                ? SnapshotRequest.ofMessage(1000 * record.timestamp(), record.value())
+                : Optional.empty();
     return consume(
         consumer -> {
-          for (TopicPartition partition : Partitions.of(consumer, notificationTopic::equals)) {
-            long start = Partitions.start(consumer, partition);
-            Partitions.each(
-                consumer, partition, start, Partitions.end(consumer, partition), visitor);
+          try {
+            return Partitions.all(consumer, signalTopic, reader);
+          } catch (TopicAuthorizationException e) {
+            // Few pipelines need this topic. A load that finds no signal for its snapshot says so.
+            return List.of();
           }
-          return found;
         });
   }
 

@@ -9,7 +9,7 @@ import java.util.Set;
 public interface StoredInput extends DebeziumInput {
   /** Is given an event, the name of its queue, and the offset after it. */
   interface Visitor {
-    void visit(String queue, EnvelopeQueue.Offset after, Envelope event);
+    void visit(String queue, EnvelopeQueue.Offset after, Envelope event) throws IOException;
   }
 
   /**
