@@ -509,8 +509,12 @@
                       <include>org.apache.kafka:*</include>
                       <include>org.postgresql:*</include>
                       <include>com.zaxxer:*</include>
-                  <include>redis.clients:jedis</include>
-                  <include>org.apache.commons:commons-pool2</include>
+                      <include>redis.clients:jedis</include>
+                      <include>org.apache.commons:commons-pool2</include>
+                      <include>commons-codec:*</include>
+                      <!-- The distribution's is older. -->
+                      <include>commons-io:*</include>
+                      <include>org.roaringbitmap:*</include>
                       <include>com.fasterxml.jackson.*:*</include>
                       <include>com.google.guava:*</include>
                       <include>com.google.protobuf:*</include>

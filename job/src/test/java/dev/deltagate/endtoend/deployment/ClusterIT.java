@@ -16,6 +16,8 @@ import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.TestSink;
 import dev.deltagate.testing.Transcript;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -30,9 +32,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
+import org.apache.commons.lang3.StringUtils;
 import org.awaitility.core.ConditionTimeoutException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -74,6 +78,38 @@ class ClusterIT {
                   name.matches(
                       "org/apache/flink/(api|runtime|streaming|table)/(?!connectors/kafka|util/serialization/JSONKey).*class|org/slf4j/.*|io/zonky/.*|.*\\.txz|.*/sandbox/.*"));
     }
+  }
+
+  /**
+   * A class that is missing would fail only the jobs that use its feature. The demo never runs
+   * there.
+   */
+  @Test
+  void theJarAndTheDistributionHaveEveryClassThatOursUse() {
+    StringWriter report = new StringWriter();
+    PrintWriter out = new PrintWriter(report);
+    ToolProvider.findFirst("jdeps")
+        .orElseThrow()
+        .run(
+            out,
+            out,
+            "--multi-release",
+            "17",
+            "--missing-deps",
+            "-include",
+            "dev\\.deltagate\\..*",
+            "-cp",
+            FlinkProcesses.classPath(),
+            FlinkProcesses.JAR.toString());
+
+    assertThat(
+            report
+                .toString()
+                .lines()
+                .filter(line -> line.startsWith(" "))
+                .map(StringUtils::normalizeSpace))
+        .containsExactly(
+            "dev.deltagate.cli.DemoCommand -> dev.deltagate.sandbox.LocalPostgres not found");
   }
 
   @Test

@@ -33,7 +33,7 @@ final class FlinkProcesses implements AutoCloseable {
   static final Path JAR = Path.of("target/deltagate-cluster.jar").toAbsolutePath();
   private static final Pattern DISTRIBUTION =
       Pattern.compile(
-          "(flink-(?!cdc|test|connector-(postgres|debezium|kafka))|commons-|slf4j-(api|jdk14)|frocksdb|kryo|minlog|reflectasm|objenesis|snakeyaml-engine|lz4|snappy|javassist|jsr305|async-profiler).*(?<!-tests)\\.jar");
+          "(flink-(?!cdc|test|connector-(postgres|debezium|kafka))|commons-(cli|collections|compress|io|lang3|math3|text)|slf4j-(api|jdk14)|frocksdb|kryo|minlog|reflectasm|objenesis|snakeyaml-engine|lz4|snappy|javassist|jsr305|async-profiler).*(?<!-tests)\\.jar");
 
   private final Path folder;
   private final Map<String, String> environment;
@@ -198,7 +198,7 @@ final class FlinkProcesses implements AutoCloseable {
     return folder.resolve(process + ".log");
   }
 
-  private static String classPath() {
+  static String classPath() {
     String distribution = System.getProperty("deltagate.flink");
     if (distribution != null) {
       return distribution + "/*";
