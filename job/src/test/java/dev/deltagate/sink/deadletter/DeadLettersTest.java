@@ -8,6 +8,7 @@ import dev.deltagate.api.Run;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.sandbox.Ports;
 import dev.deltagate.testing.JsonServer;
+import dev.deltagate.testing.Library;
 import dev.deltagate.testing.Project;
 import dev.deltagate.testing.SinkCase;
 import dev.deltagate.testing.SinkFeed;
@@ -28,6 +29,8 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
@@ -46,6 +49,8 @@ class DeadLettersTest extends SinkCase {
   private final List<JsonNode> accepted = new CopyOnWriteArrayList<>();
   private final Queue<Integer> statuses = new ConcurrentLinkedQueue<>();
   private volatile boolean strict = true;
+  private volatile Predicate<JsonNode> poison =
+      record -> record.path("value").toString().contains(BAD);
   private HttpServer server;
 
   @BeforeEach
@@ -57,9 +62,7 @@ class DeadLettersTest extends SinkCase {
           String body =
               new String(exchange.getRequestBody().readAllBytes(), StandardCharsets.UTF_8);
           JsonNode records = Transcript.parse(body).get("records");
-          boolean poisoned =
-              JsonServer.elements(records)
-                  .anyMatch(record -> record.path("value").toString().contains(BAD));
+          boolean poisoned = JsonServer.elements(records).anyMatch(poison);
           int status = Objects.requireNonNullElse(statuses.poll(), strict && poisoned ? 422 : 204);
           if (status == 204) {
             records.forEach(accepted::add);
@@ -150,6 +153,31 @@ class DeadLettersTest extends SinkCase {
     assertThat(rejectedKeys()).containsExactlyInAnyOrder("2", "3", "5", "7");
     assertThat(project.command("status", "--json").out())
         .contains("\"deadLetters\":4,\"deadLettersWaiting\":0");
+  }
+
+  @Test
+  void throughKillsEachEventIsDeliveredOrWrittenDownOnce() throws IOException {
+    poison = record -> record.at("/key/id").asInt(1) % 3 == 0;
+    query("joined", Library.JOINED, "type", "webhook", "url", url());
+    project
+        .set("queries/joined/sink/dead-letter", "type", "file")
+        .set("queries/joined/sink/dead-letter", "path", "rejected");
+    project.query("all", Library.JOINED);
+
+    killUnderLoad(accepted::size);
+
+    Map<Boolean, List<String>> due =
+        project.records("all").stream()
+            .collect(
+                Collectors.partitioningBy(
+                    poison,
+                    Collectors.mapping(record -> record.get("id").asText(), Collectors.toList())));
+    assertThat(accepted.stream().map(record -> record.get("id").asText()).distinct())
+        .containsExactlyElementsOf(due.get(false));
+    assertThat(SinkFeed.deadLetters(project.resolve("rejected")))
+        .map(line -> line.at("/record/id").asText())
+        .hasSizeGreaterThan(5)
+        .containsExactlyInAnyOrderElementsOf(due.get(true));
   }
 
   @Test
