@@ -38,7 +38,7 @@ public final class LocalPostgres implements AutoCloseable {
 
   private final Path folder;
   private final int port;
-  private final Thread cleanUp = new Thread(this::remove, "remove-local-postgres");
+  private final CleanUp cleanUp;
   private final Map<String, String> environment = new HashMap<>(Map.of("LC_ALL", "C"));
   private Path programs;
   private boolean removed;
@@ -47,12 +47,7 @@ public final class LocalPostgres implements AutoCloseable {
     port = Ports.reserve();
     folder = Files.createTempDirectory("deltagate-postgres-");
     programs = folder;
-    try {
-      Runtime.getRuntime().addShutdownHook(cleanUp);
-    } catch (IllegalStateException alreadyEnding) {
-      Files.delete(folder);
-      throw alreadyEnding;
-    }
+    cleanUp = new CleanUp(this::remove);
   }
 
   /** Starts a new server. Each of {@code settings} is a line of {@code postgresql.conf}. */
@@ -167,12 +162,7 @@ public final class LocalPostgres implements AutoCloseable {
 
   @Override
   public void close() {
-    remove();
-    try {
-      Runtime.getRuntime().removeShutdownHook(cleanUp);
-    } catch (IllegalStateException e) {
-      // The JVM is ending, and the hook will find nothing left to do.
-    }
+    cleanUp.close();
   }
 
   private synchronized void remove() {

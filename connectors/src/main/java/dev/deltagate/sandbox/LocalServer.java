@@ -29,7 +29,7 @@ public final class LocalServer implements AutoCloseable {
   private final Path folder = Files.createTempDirectory("deltagate-server-");
   private final int port = Ports.reserve();
   private final ProcessBuilder command = new ProcessBuilder();
-  private final Thread cleanUp = new Thread(this::remove, "remove-local-server");
+  private final CleanUp cleanUp = new CleanUp(this::remove);
   private final String readyText;
   private @Nullable Process process;
 
@@ -40,7 +40,6 @@ public final class LocalServer implements AutoCloseable {
         .directory(folder.toFile())
         .redirectErrorStream(true)
         .redirectOutput(folder.resolve("log").toFile());
-    Runtime.getRuntime().addShutdownHook(cleanUp);
   }
 
   /** The first of these programs that is installed. */
@@ -182,11 +181,6 @@ public final class LocalServer implements AutoCloseable {
 
   @Override
   public void close() {
-    remove();
-    try {
-      Runtime.getRuntime().removeShutdownHook(cleanUp);
-    } catch (IllegalStateException e) {
-      // The JVM is ending, and the hook will find nothing left to do.
-    }
+    cleanUp.close();
   }
 }

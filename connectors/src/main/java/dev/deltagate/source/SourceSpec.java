@@ -27,6 +27,14 @@ public interface SourceSpec extends Serializable {
     return false;
   }
 
+  /**
+   * Whether it talks to the database itself, and so knows exactly where the log ends and which
+   * transactions are running.
+   */
+  default boolean isDatabase() {
+    return false;
+  }
+
   /** Whether it goes on through DDL that concerns the queries, rather than stop the run. */
   default boolean followsDdl() {
     return false;

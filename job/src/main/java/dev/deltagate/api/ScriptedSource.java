@@ -95,6 +95,11 @@ record ScriptedSource(String script, List<Table> tables)
   }
 
   @Override
+  public boolean isDatabase() {
+    return true;
+  }
+
+  @Override
   public SourceSession connect() {
     return this;
   }

@@ -2,7 +2,6 @@ package dev.deltagate.delivery;
 
 import dev.deltagate.engine.state.StoredQueue;
 import dev.deltagate.model.cursor.Cursors;
-import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Position;
@@ -140,8 +139,7 @@ final class Spool {
         queue.add(delta);
         endsWithCheck = check;
       }
-      if (delta instanceof Delta.Part part
-          && (part.cause() == Cause.TRANSACTION || part.cause() == Cause.TIME)) {
+      if (delta instanceof Delta.Part part && part.cause().isOneTick()) {
         upTo = delta.stamp().position().cursors();
       }
     }

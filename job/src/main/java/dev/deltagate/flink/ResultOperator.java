@@ -15,6 +15,7 @@ import dev.deltagate.model.delta.Deltas;
 import dev.deltagate.model.delta.Event;
 import dev.deltagate.savepoint.ResultSummary;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
@@ -88,9 +89,13 @@ final class ResultOperator extends StoreOperator<Page> {
   private final class Outputs implements ResultWorker.Transport {
     private final List<Map<Event.Type, Counter>> counters;
     private final Map<List<Integer>, Consumer<Deltas>> routes = new HashMap<>();
+    private final BitSet served = new BitSet();
 
     Outputs(List<Map<Event.Type, Counter>> counters) {
       this.counters = counters;
+      if (spec.serve() != null) {
+        spec.serve().queries().forEach(query -> served.set(query.index()));
+      }
     }
 
     @Override
@@ -122,8 +127,7 @@ final class ResultOperator extends StoreOperator<Page> {
 
     @Override
     public boolean serves(int query) {
-      return spec.serve() != null
-          && spec.serve().queries().stream().anyMatch(served -> served.index() == query);
+      return served.get(query);
     }
 
     @Override

@@ -17,6 +17,11 @@ public enum Cause {
 
   private final String spelled = name().toLowerCase(Locale.ROOT);
 
+  /** Whether the batch is one tick's change, rather than a whole result or a span's difference. */
+  public boolean isOneTick() {
+    return this == TRANSACTION || this == TIME;
+  }
+
   @Override
   public String toString() {
     return spelled;

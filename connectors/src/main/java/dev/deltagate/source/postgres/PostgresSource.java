@@ -51,6 +51,11 @@ public final class PostgresSource implements SourceSpec {
   }
 
   @Override
+  public boolean isDatabase() {
+    return true;
+  }
+
+  @Override
   public boolean reaches(long cursor, long position) {
     return Wal.reaches(cursor, position);
   }

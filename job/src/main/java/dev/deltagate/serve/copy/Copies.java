@@ -11,7 +11,6 @@ import dev.deltagate.serve.spec.ServedQuery;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -24,7 +23,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.stream.Stream;
 import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +39,8 @@ public final class Copies implements Closeable {
   /** What readers see of one worker's queries. */
   private record Published(
       OrderedStore.Reader reader, CopyFeed.@Nullable Reached reached, Map<Integer, Head> heads) {}
+
+  private record IndexRequest(int query, long generation, List<Integer> columns) {}
 
   private final class Worker {
     final List<ResultCopy> copies = new ArrayList<>();
@@ -78,11 +78,11 @@ public final class Copies implements Closeable {
   private final OrderedStore store;
   private final Subscriptions subscriptions;
   private final @Nullable ServedMark mark;
-  private final Optional<Cursors> shownBefore;
+
   private final Map<Integer, ResultCopy> byQuery = new HashMap<>();
   private final Map<Integer, Worker> workers = new HashMap<>();
   private final Map<Long, ResultSchema> schemas = new ConcurrentHashMap<>();
-  private final Set<List<Long>> requested = ConcurrentHashMap.newKeySet();
+  private final Set<IndexRequest> requested = ConcurrentHashMap.newKeySet();
   private final ReentrantLock lock = new ReentrantLock(/* fair= */ true);
   private final ExecutorService indexer =
       Executors.newSingleThreadExecutor(new ExecutorThreadFactory("deltagate-serve-index"));
@@ -105,7 +105,7 @@ public final class Copies implements Closeable {
     }
     workers.values().forEach(Worker::republish);
     String markFile = spec.markFile();
-    this.shownBefore = Optional.ofNullable(markFile).map(Path::of).map(ServedMark::read);
+
     this.mark = markFile == null ? null : new ServedMark(markFile);
   }
 
@@ -158,7 +158,7 @@ public final class Copies implements Closeable {
     }
     CopyLog.Limits limits =
         new CopyLog.Limits(
-            nowMillis - settings.keep().toMillis(),
+            oldestKeptMillis(nowMillis),
             nowMillis - 2 * settings.longestRest().toMillis(),
             settings.keepBytes());
     locked(
@@ -174,8 +174,8 @@ public final class Copies implements Closeable {
         });
   }
 
-  long notBeforeMillis() {
-    return System.currentTimeMillis() - settings.keep().toMillis();
+  long oldestKeptMillis(long nowMillis) {
+    return nowMillis - settings.keep().toMillis();
   }
 
   /** Stores what a checkpoint needs. No batch is open then. */
@@ -203,7 +203,7 @@ public final class Copies implements Closeable {
 
   /** The cursors of the last batch that an earlier job showed, if this one can know. */
   public Optional<Cursors> shownBefore() {
-    return shownBefore;
+    return Optional.ofNullable(mark).map(ServedMark::found);
   }
 
   public long openedNanos() {
@@ -225,11 +225,7 @@ public final class Copies implements Closeable {
 
   /** Has an index built in the background. Every reader is woken once it is complete. */
   void requestIndex(ServedQuery query, long generation, List<Integer> columns) {
-    List<Long> request =
-        Stream.concat(
-                Stream.of((long) query.index(), generation),
-                columns.stream().map(Integer::longValue))
-            .toList();
+    IndexRequest request = new IndexRequest(query.index(), generation, columns);
     if (!requested.add(request)) {
       return;
     }

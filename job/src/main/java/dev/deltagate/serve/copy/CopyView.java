@@ -106,7 +106,8 @@ public final class CopyView implements AutoCloseable {
       return Standing.FOREIGN;
     }
     return position.equals(log.last())
-            || entry(position.batch() + 1).loggedMillis() >= copies.notBeforeMillis()
+            || entry(position.batch() + 1).loggedMillis()
+                >= copies.oldestKeptMillis(System.currentTimeMillis())
         ? Standing.KEPT
         : Standing.EXPIRED;
   }

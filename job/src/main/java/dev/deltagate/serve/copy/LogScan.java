@@ -148,9 +148,7 @@ public final class LogScan {
 
   /** A resync ends an error and a resend replaces all rows, so they count even without events. */
   private void end(OpenBatch batch, Visitor visitor) {
-    boolean ordinary =
-        batch.entry.delta() instanceof Delta.Part part
-            && (part.cause() == Cause.TRANSACTION || part.cause() == Cause.TIME);
+    boolean ordinary = batch.entry.delta() instanceof Delta.Part part && part.cause().isOneTick();
     if (batch.matched > 0 || batch.filter.isEmpty() || !ordinary) {
       visitor.end(batch.entry, batch.schema, batch.matched);
     }

@@ -3,7 +3,6 @@ package dev.deltagate.serve.copy;
 import dev.deltagate.engine.result.CopyFeed;
 import dev.deltagate.engine.state.Corruption;
 import dev.deltagate.model.codec.ByteWriter;
-import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Event;
 import dev.deltagate.model.delta.Stamp;
@@ -108,9 +107,7 @@ final class ResultCopy {
     if (delta.endsBatch()) {
       omitted = delta instanceof Delta.Part part ? part.footer().omitted() : omitted;
       boolean ordinary =
-          delta instanceof Delta.Part part
-              && (part.cause() == Cause.TRANSACTION || part.cause() == Cause.TIME)
-              && isCurrent();
+          delta instanceof Delta.Part part && part.cause().isOneTick() && isCurrent();
       if (!ordinary) {
         log.broadcast();
         touched.accept(Topic.EVERYTHING);

@@ -17,10 +17,12 @@ import java.nio.file.Path;
  */
 public final class ServedMark implements Closeable {
   private final RandomAccessFile file;
+  private final Cursors found;
   private Cursors written;
 
   ServedMark(String path) throws IOException {
-    this.written = read(Path.of(path));
+    this.found = read(Path.of(path));
+    this.written = found;
     this.file = new RandomAccessFile(path, "rw");
     if (written.isEmpty()) {
       file.setLength(0);
@@ -34,6 +36,11 @@ public final class ServedMark implements Closeable {
     } catch (IOException | DeltagateException e) {
       return Cursors.NONE;
     }
+  }
+
+  /** What an earlier job had written. */
+  Cursors found() {
+    return found;
   }
 
   void raise(Cursors cursors) throws IOException {

@@ -177,7 +177,7 @@ public final class ShapeResponder extends Responder implements LogScan.Visitor {
   private static Optional<SourceWatch> source(Site site, CopyView view) {
     List<String> sources = view.query().sources();
     return sources.size() == 1
-        ? Optional.of(site.source(sources.get(0))).filter(source -> source.source().keepsTime())
+        ? Optional.of(site.source(sources.get(0))).filter(source -> source.source().isDatabase())
         : Optional.empty();
   }
 

@@ -104,7 +104,7 @@ public final class Site implements AutoCloseable {
    * An embedded run knows what was shown, and after a while makes do with that.
    */
   private boolean isPastMark(Attached now, String name, Cursors cursors) {
-    return !source(name).source().keepsTime()
+    return !source(name).source().isDatabase()
         && System.nanoTime() - now.copies.openedNanos() > END_PATIENCE.toNanos()
         && now.copies
             .shownBefore()
@@ -127,7 +127,7 @@ public final class Site implements AutoCloseable {
 
   /** Has a server write out the last part of its log, which it may not do until a commit. */
   void flush(String name) {
-    if (source(name).source().keepsTime()) {
+    if (source(name).source().isDatabase()) {
       source(name).end().refresh(END_INTERVAL);
     }
   }
