@@ -228,13 +228,13 @@ public final class CompiledPipeline implements AutoCloseable {
     }
     if (sink.needsSnapshot() && queries.get(output.queryIndex()).skipInitial()) {
       throw DeltagateException.invalid(
-          "a table of the result needs the snapshot, which skip-initial leaves out",
+          "a sink that holds the result needs the snapshot, which skip-initial leaves out",
           "remove skip-initial, or write to an outbox or a stream");
     }
     if (sink.needsSnapshot() && queries.get(output.queryIndex()).skipsEdits()) {
       throw DeltagateException.invalid(
-          "a table of the result needs the rows that on-edit: skip leaves out",
-          "remove on-edit, or write to an outbox");
+          "a sink that holds the result needs the rows that on-edit: skip leaves out",
+          "remove on-edit, or write to an outbox or a stream");
     }
     SinkQuery sinkQuery = output.sinkQuery();
     List<Problem> found =
