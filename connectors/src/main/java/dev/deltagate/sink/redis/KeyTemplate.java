@@ -68,13 +68,12 @@ record KeyTemplate(String spelling, List<String> literals, List<String> columns)
     return literals.get(0);
   }
 
-  /** A name for the template in which only its own hash tag has braces. */
+  /**
+   * A name that all templates share which make the same keys, whatever their columns. Only a hash
+   * tag has braces in it.
+   */
   String name() {
-    StringBuilder name = new StringBuilder(prefix());
-    for (int i = 0; i < columns.size(); i++) {
-      name.append('<').append(columns.get(i)).append('>').append(literals.get(i + 1));
-    }
-    return name.toString();
+    return String.join("<>", literals);
   }
 
   Optional<Problem> misfit(ResultSchema schema) {

@@ -43,6 +43,11 @@ final class RedisRows implements RowStore {
   }
 
   @Override
+  public String idScheme() {
+    return template.spelling();
+  }
+
+  @Override
   public boolean isTransactional() {
     return true;
   }

@@ -16,6 +16,14 @@ public interface RowStore extends Closeable {
   /** The id of a row. It must differ between keys; {@link dev.deltagate.sink.KeyJson} helps. */
   String id(ResultSchema schema, Row row);
 
+  /**
+   * The settings by which {@link #id} works, if it has any. Rows that were stored under others are
+   * replaced by the next snapshot.
+   */
+  default String idScheme() {
+    return "";
+  }
+
   /** The text that {@link #savePosition} last stored. Changes nothing. */
   Optional<String> loadPosition() throws IOException;
 

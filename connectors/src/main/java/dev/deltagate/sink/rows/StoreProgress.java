@@ -9,6 +9,8 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sink.ReplayFilter;
 import dev.deltagate.sink.SinkQuery;
 import java.io.IOException;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +21,7 @@ final class StoreProgress {
 
   private final RowStore store;
   private final String writer;
+  private final String idScheme;
   private final ReplayFilter filter;
 
   /** What the spool's state says that the store had. */
@@ -39,6 +42,7 @@ final class StoreProgress {
     this.store = store;
     this.state = state;
     this.writer = sinkQuery.pipeline() + "/" + sinkQuery.query();
+    this.idScheme = URLEncoder.encode(store.idScheme(), StandardCharsets.UTF_8);
     this.stored = StoredPosition.load(store).orElse(null);
     this.incarnation = store.incarnation();
     StoredPosition found = stored;
@@ -47,6 +51,7 @@ final class StoreProgress {
       Position complete = found.complete();
       if (complete != null
           && isOwn()
+          && found.idScheme().equals(idScheme)
           && (state.isEmpty() || !Position.parse(state).isAfter(complete))) {
         taken = complete;
         interrupted = found.begun().isAfter(complete) ? found.begun() : null;
@@ -180,7 +185,8 @@ final class StoreProgress {
   }
 
   private void save(@Nullable Position complete, Position begun) throws IOException {
-    StoredPosition next = new StoredPosition(writer, complete, begun, incarnation, version);
+    StoredPosition next =
+        new StoredPosition(writer, complete, begun, incarnation, idScheme, version);
     store.savePosition(next.encode());
     stored = next;
   }

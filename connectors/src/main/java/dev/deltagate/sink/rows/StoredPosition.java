@@ -13,11 +13,17 @@ import org.jspecify.annotations.Nullable;
  * @param complete the rows are complete up to here; null while a rebuild is swapped in
  * @param begun rows up to here may have been written
  * @param incarnation that of the rows which this describes
+ * @param idScheme how their ids were made, encoded to fit on one line
  * @param version that of the last write, or of one shortly before it
  */
 record StoredPosition(
-    String writer, @Nullable Position complete, Position begun, String incarnation, long version) {
-  private static final int LINES = 5;
+    String writer,
+    @Nullable Position complete,
+    Position begun,
+    String incarnation,
+    String idScheme,
+    long version) {
+  private static final int LINES = 6;
 
   static Optional<StoredPosition> load(RowStore store) throws IOException {
     return store.loadPosition().map(StoredPosition::decode);
@@ -34,6 +40,7 @@ record StoredPosition(
         lines[3],
         lines[0].isEmpty() ? null : Position.parse(lines[0]),
         Position.parse(lines[1]),
+        lines[5],
         lines[4],
         Long.parseLong(lines[2]));
   }
@@ -45,6 +52,7 @@ record StoredPosition(
         begun.toString(),
         Long.toString(version),
         writer,
+        idScheme,
         incarnation);
   }
 

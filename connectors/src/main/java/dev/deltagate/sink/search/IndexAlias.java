@@ -2,6 +2,7 @@ package dev.deltagate.sink.search;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.sink.Retries;
@@ -50,6 +51,25 @@ final class IndexAlias {
     return found.stream().findAny();
   }
 
+  /** Refuses a name that shows only a part of its index, since a rebuild replaces all of it. */
+  void requireWholeIndex() throws IOException {
+    Concrete live = live().orElse(null);
+    JsonNode alias =
+        live == null
+            ? MissingNode.getInstance()
+            : describe(live.name).path("aliases").path(index.name());
+    if (alias.has("filter") || alias.has("index_routing") || alias.has("search_routing")) {
+      throw DeltagateException.invalid(
+          index.name() + " is an alias with a filter or routing, so it is only a part of an index",
+          "give the query an index of its own");
+    }
+  }
+
+  /** Whether this sink has given the index its name. */
+  private boolean isOwn(Concrete concrete) {
+    return concrete.name.matches(Pattern.quote(index.name() + SUFFIX) + "\\d{1,18}");
+  }
+
   private List<Concrete> resolve(String pattern) throws IOException {
     SearchClient.Response response = client.call("GET", path(pattern) + "/_settings/index.uuid");
     return isMissing(response)
@@ -64,11 +84,12 @@ final class IndexAlias {
 
   /** Makes an empty index like the live one, and removes those that interrupted rebuilds left. */
   Concrete createNext() throws IOException {
+    requireWholeIndex();
     String prefix = index.name() + SUFFIX;
     Optional<Concrete> live = live();
     long number = System.currentTimeMillis();
     for (Concrete other : resolve(prefix + "*")) {
-      if (other.name.matches(Pattern.quote(prefix) + "\\d{1,18}")) {
+      if (isOwn(other)) {
         number = Math.max(number, Long.parseLong(other.name.substring(prefix.length())) + 1);
         if (!live.equals(Optional.of(other))) {
           delete(other);
@@ -116,7 +137,10 @@ final class IndexAlias {
     }
   }
 
-  /** Gives the name, and the live index's other aliases, to {@code next} in one step. */
+  /**
+   * Gives the name, and the live index's other aliases, to {@code next} in one step. An index that
+   * the user made under another name is not deleted.
+   */
   void moveTo(Concrete next) throws IOException {
     if (!resolve(next.name).contains(next)) {
       throw deleted(next.name);
@@ -158,7 +182,7 @@ final class IndexAlias {
     if (!live().equals(Optional.of(next))) {
       throw new IOException("the alias " + index.name() + " has not moved to " + next.name);
     }
-    if (old != null && wasAlias) {
+    if (old != null && isOwn(old)) {
       Retries.sleep(SEARCH_TIME);
       delete(old);
     }

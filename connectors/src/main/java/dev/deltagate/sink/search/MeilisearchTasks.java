@@ -2,7 +2,6 @@ package dev.deltagate.sink.search;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.problem.DeltagateException;
-import dev.deltagate.sink.HttpAnswers;
 import dev.deltagate.sink.Retries;
 import java.io.IOException;
 import java.time.Duration;
@@ -14,11 +13,12 @@ import org.jspecify.annotations.Nullable;
 /** Waits for Meilisearch's tasks. It answers each write at once, and applies it later. */
 record MeilisearchTasks(SearchClient client) {
   private static final long LONGEST_POLL_MILLIS = 100;
+  private static final int TOO_LARGE = 413;
 
   /** The error codes that blame a document. */
   private static final Pattern ABOUT_A_DOCUMENT =
       Pattern.compile(
-          "invalid_(document|geo|vector)\\w*|missing_document_id|\\w*fields_limit_(reached|exceeded)");
+          "invalid_(document|geo|vector)\\w*|missing_document_id|malformed_payload|\\w*fields_limit_(reached|exceeded)");
 
   /** Waits for the task that the answer names, which must succeed. */
   void require(SearchClient.Response enqueued) throws IOException {
@@ -35,7 +35,9 @@ record MeilisearchTasks(SearchClient client) {
 
   /** Waits for a task that writes documents, and returns why they were rejected, if they were. */
   Optional<String> rejection(SearchClient.Response enqueued) throws IOException {
-    if (HttpAnswers.isRejection(enqueued.status())) {
+    // A proxy in front of the server refuses a large request in its own words.
+    if (enqueued.status() == TOO_LARGE
+        || ABOUT_A_DOCUMENT.matcher(enqueued.errorCode()).matches()) {
       return Optional.of(enqueued.describe());
     }
     Optional<JsonNode> error = await(enqueued);

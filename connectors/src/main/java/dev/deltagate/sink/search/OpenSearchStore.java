@@ -106,7 +106,7 @@ final class OpenSearchStore implements RowStore {
   /** A delete whose condition cannot hold is authorized as any write is, and changes nothing. */
   @Override
   public void requireAccess() throws IOException {
-    var unused = alias.live();
+    alias.requireWholeIndex();
     for (String name : List.of(index.name(), SearchIndex.POSITIONS)) {
       SearchClient.Response response =
           client.call(

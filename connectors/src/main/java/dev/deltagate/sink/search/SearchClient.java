@@ -59,6 +59,12 @@ final class SearchClient {
       return body;
     }
 
+    /** Meilisearch answers 422 for some faults of its own, such as a full disk. */
+    boolean isOutage() {
+      return HttpAnswers.isOutage(status)
+          || (status >= 400 && body.path("type").asText().matches("system|internal"));
+    }
+
     /** The code of the error, in either engine's spelling. */
     String errorCode() {
       return body.path("error").path("type").asText(body.path("code").asText());
@@ -168,7 +174,7 @@ final class SearchClient {
     if (HttpAnswers.spoilsConnection(response.status)) {
       http = connect(index);
     }
-    if (HttpAnswers.isOutage(response.status)) {
+    if (response.isOutage()) {
       throw repeatable || TURNED_AWAY.contains(response.status)
           ? new Outage(response.describe(), HttpAnswers.retryAfter(answer.headers()))
           : new IOException(response.describe());

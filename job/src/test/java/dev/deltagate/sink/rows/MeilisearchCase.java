@@ -43,6 +43,24 @@ abstract class MeilisearchCase extends SearchCase {
   }
 
   @Test
+  void aFullDiskIsAnOutageThoughItsStatusIsThatOfARejection() throws Exception {
+    try (FlakyProxy proxy = new FlakyProxy(store().api.url())) {
+      feed = new SinkFeed(folder, yaml("dead-letter: {path: rejected}\nurl: " + proxy.url()));
+      proxy.faults.add(
+          new FlakyProxy.Fault(
+              "next/documents",
+              422,
+              "{\"code\": \"no_space_left_on_device\", \"type\": \"system\"}"));
+
+      feed.send(feed.snapshot("a", doc(1)));
+
+      assertThat(proxy.faults).isEmpty();
+    }
+    assertEqualsResult();
+    assertThat(feed.counts().total()).isZero();
+  }
+
+  @Test
   void aFailedTaskIsNarrowedDownToItsDocument() throws Exception {
     store()
         .change(

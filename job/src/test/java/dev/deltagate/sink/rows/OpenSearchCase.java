@@ -40,6 +40,27 @@ abstract class OpenSearchCase extends SearchCase {
   }
 
   @Test
+  void anIndexThatTheUserMadeUnderAnotherNameIsNeverDeleted() throws Exception {
+    JsonServer api = store().api;
+    String shared = "/shared" + name;
+    api.call("PUT", shared + "/_doc/theirs?refresh", "{\"tenant\": \"other\"}");
+    for (String part :
+        List.of("{\"filter\": {\"term\": {\"tenant\": \"ours\"}}}", "{\"routing\": \"1\"}")) {
+      api.call("PUT", shared + "/_alias/" + name, part);
+      assertThatThrownBy(feed::check).hasMessageContaining("only a part of an index");
+      assertThatThrownBy(() -> feed.send(feed.resend("a", doc(1))))
+          .hasMessageContaining("only a part of an index");
+      feed.close();
+    }
+
+    api.call("PUT", shared + "/_alias/" + name, "{}");
+    feed.send(feed.resend("a", doc(1)));
+
+    assertEqualsResult();
+    assertThat(api.get(shared + "/_doc/theirs").path("found").asBoolean()).isTrue();
+  }
+
+  @Test
   void outagesAreRetriedAndNeverBecomeDeadLetters() throws Exception {
     Files.writeString(folder.resolve("key"), "sesame\n");
     Files.writeString(folder.resolve("index.json"), "{\"mappings\": {\"dynamic\": false}}");

@@ -42,6 +42,26 @@ abstract class RedisCase extends RowStoreCase {
         .containsExactlyInAnyOrder(name + ":a\\:1:2", name + ":a:3");
   }
 
+  private SinkFeed keyedBy(String columns, String query) {
+    return new SinkFeed(folder, yaml("key: '" + name + ":" + columns + "'"), query);
+  }
+
+  @Test
+  void templatesThatMakeTheSameKeysAreOneDestination() throws Exception {
+    Delta.Part snapshot = feed.snapshot("a", "1");
+    for (String columns : List.of("{id}:{doc}", "{doc}:{id}", "{id}:{doc}")) {
+      try (SinkFeed edited = keyedBy(columns, "q")) {
+        edited.send(snapshot);
+      }
+      assertThat(store().call(BuilderFactory.STRING_LIST, "KEYS", name + ":*"))
+          .containsExactly(name + ":" + columns.replace("{id}", "a").replace("{doc}", "1"));
+    }
+
+    try (SinkFeed rival = keyedBy("{doc}:{id}", "rival")) {
+      assertRefused(() -> rival.send(rival.snapshot("b", "2")), "is written by p/q");
+    }
+  }
+
   @Test
   void aStreamThatFellBackIsRefusedUntilAResend() throws Exception {
     feed =
