@@ -89,7 +89,10 @@ final class SearchRuns {
               .inheritIO()
               .start();
       try {
-        int backlog = ROWS_PER_TRANSACTION * (int) Math.max(1, 500 * options.size);
+        // Either engine then takes ten seconds or more. A shorter round times mostly the JVMs'
+        // warm-up.
+        int transactions = type.equals("meilisearch") ? 500 : 2000;
+        int backlog = ROWS_PER_TRANSACTION * (int) Math.max(1, transactions * options.size);
         return new SearchRuns(type, engine, arena, figures).compare(run, backlog, options.runs);
       } finally {
         run.destroyForcibly().onExit().join();
