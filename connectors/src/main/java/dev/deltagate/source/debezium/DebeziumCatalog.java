@@ -159,6 +159,15 @@ final class DebeziumCatalog implements Catalog {
     // SELECT * from starting again, so only an edit or a first run takes it in.
     Map<String, Column> later = new LinkedHashMap<>();
     addColumns(latest.get(collection), later);
+    if (!later.isEmpty()) {
+      // No snapshot from now on can have a column that was dropped, nor one with its former type.
+      found.keySet().retainAll(later.keySet());
+      found.replaceAll(
+          (column, first) ->
+              EmbeddedTypes.agree(first, requireNonNull(later.get(column)))
+                  ? first
+                  : later.get(column));
+    }
     boolean edited = state.isNamedInEdit(name.table());
     if (edited || stored == null) {
       later.forEach(found::putIfAbsent);

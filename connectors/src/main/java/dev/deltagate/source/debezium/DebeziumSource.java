@@ -260,7 +260,7 @@ public final class DebeziumSource<I extends DebeziumInput> implements Serializab
           // A row from before a column was added may be followed by a snapshot that has it.
           if (sample.collection().equals(collection)
               && sample.operation() == 'r'
-              && !table.lacksColumns(sample)) {
+              && table.lackingColumn(sample).isEmpty()) {
             table.translate(sample, null, new ToastedValues());
             break;
           }

@@ -5,8 +5,13 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeSet;
 
 /**
  * Judges the rows of a snapshot that turn up among the transactions. One that was taken on a signal
@@ -19,6 +24,9 @@ final class LaterRows {
   /** The snapshots for which a signal has been found. */
   private final Set<String> signalled = new HashSet<>();
 
+  /** For each table, when the snapshots that are known began. */
+  private final Map<String, NavigableSet<Long>> starts = new HashMap<>();
+
   LaterRows(DebeziumInput input) {
     this.input = input;
   }
@@ -28,6 +36,7 @@ final class LaterRows {
     if (row.isIncremental()) {
       return;
     }
+    noteStart(row);
     if (!input.isFileBased() && !state.streaming.contains(queue) && isOfLoaded(row, state)) {
       throw DeltagateException.refused(
           "the event at "
@@ -57,11 +66,29 @@ final class LaterRows {
   private boolean isSignalled(Envelope row) throws IOException {
     String id = TableSnapshot.idOf(row);
     long began = row.snapshotBeganMicros();
-    if (!signalled.contains(id)
-        && began != 0
-        && SnapshotSignals.read(input, input.samples()).askFor(row.collection(), began)) {
-      signalled.add(id);
+    if (began != 0 && !signalled.contains(id)) {
+      // An earlier snapshot, perhaps from before a restart, may have used the signal up.
+      input.search(
+          Set.of(row.collection()),
+          event -> {
+            noteStart(event);
+            return false;
+          });
+      List<Long> upToThis = List.copyOf(startsOf(row).headSet(began, true));
+      if (SnapshotSignals.read(input, input.samples()).explain(row.collection(), upToThis)) {
+        signalled.add(id);
+      }
     }
     return signalled.contains(id);
+  }
+
+  private void noteStart(Envelope event) {
+    if (event.operation() == 'r' && !event.isIncremental()) {
+      startsOf(event).add(event.snapshotBeganMicros());
+    }
+  }
+
+  private NavigableSet<Long> startsOf(Envelope row) {
+    return starts.computeIfAbsent(row.collection(), name -> new TreeSet<>());
   }
 }

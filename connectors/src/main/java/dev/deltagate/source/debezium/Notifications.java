@@ -17,6 +17,15 @@ record Notifications(List<JsonNode> payloads) {
    *     those that changed meanwhile.
    */
   record TableScan(boolean incremental, long startMicros, long endMicros, long rows) {
+    /** An incremental snapshot that the pipeline file says has ended. */
+    static TableScan vouchedSince(long micros) {
+      return new TableScan(true, micros, Long.MAX_VALUE, -1);
+    }
+
+    boolean isVouched() {
+      return endMicros == Long.MAX_VALUE;
+    }
+
     boolean covers(long micros) {
       return startMicros <= micros && micros <= endMicros;
     }

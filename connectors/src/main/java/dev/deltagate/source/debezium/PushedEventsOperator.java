@@ -68,7 +68,7 @@ final class PushedEventsOperator extends AbstractStreamOperator<ChangeBatch>
             ? ReaderOffset.decode(restored.next())
             : new ReaderOffset(source.input().origin());
     reader = new PushedReader(source, declared, startAfter, stored);
-    held.get().forEach(source.input()::push);
+    held.get().forEach(source.input()::restore);
   }
 
   @Override

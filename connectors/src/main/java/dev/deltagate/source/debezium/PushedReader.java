@@ -89,7 +89,9 @@ final class PushedReader {
     ReadState state = stored.state;
     Envelope end = input.nextEnd();
     if (!state.inSnapshot
-        && (end == null ? System.nanoTime() - movedNanos >= SETTLE_NANOS : !isInLoad(end))) {
+        && (end == null
+            ? System.nanoTime() - movedNanos >= SETTLE_NANOS && input.isCaughtUp()
+            : !isInLoad(end))) {
       endLoad(out);
       return true;
     }

@@ -164,9 +164,20 @@ final class Redo {
     if (snapshot.scope == SnapshotSignals.Scope.SOME_ROWS) {
       return Optional.of("was asked for only some rows");
     }
-    if (snapshot.lacksColumns
-        || firstAfter.values().stream().anyMatch(e -> e.hasRow() && table.lacksColumns(e))) {
-      return Optional.of("lacks a column that is read");
+    if (snapshot.misdated) {
+      return Optional.of(
+          "does not begin at the table's snapshot-since, which must be just before its signal");
+    }
+    Optional<String> lacking =
+        snapshot.lackingColumn.or(
+            () ->
+                firstAfter.values().stream()
+                    .filter(Envelope::hasRow)
+                    .flatMap(event -> table.lackingColumn(event).stream())
+                    .findFirst());
+    if (lacking.isPresent()) {
+      return Optional.of(
+          "lacks a column that is read, or has it with another type (" + lacking.get() + ")");
     }
     if (endsLackLsn) {
       return Optional.of(
@@ -230,6 +241,11 @@ final class Redo {
 
   private boolean isKept(StoredInput input) throws IOException {
     return input.keepsSince(snapshot.collection, snapshot.startMicros());
+  }
+
+  /** Whether a row that was updated meanwhile may have no event but that update. */
+  boolean mayLackChangedRows() {
+    return snapshot.kind == Kind.INCREMENTAL || isCompacted();
   }
 
   private boolean isCompacted() {

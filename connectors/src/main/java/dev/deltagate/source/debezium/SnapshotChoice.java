@@ -159,6 +159,6 @@ record SnapshotChoice(Preference preference, @Nullable Long bound) {
         "unless one is under way, "
             + DebeziumHints.snapshotOf(lacking.keySet())
             + ", run again. An incremental snapshot, or one of an empty table, counts only with the"
-            + " connector's notification.enabled.channels=sink and the source's notification-topic");
+            + " connector's notification.enabled.channels=sink and the source's notification-topic. Without those, set the table's snapshot-since to a time just before the signal of an incremental one that has ended");
   }
 }

@@ -4,8 +4,10 @@ import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
 import dev.deltagate.source.debezium.input.SnapshotRequest;
 import java.io.IOException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -54,31 +56,63 @@ final class SnapshotSignals {
     return new SnapshotSignals(requests);
   }
 
-  /** Whether a blocking snapshot of the table was asked for just before this time. */
-  boolean askFor(String collection, long micros) {
-    return latest(collection, true, micros)
-        .filter(request -> micros - request.micros() <= START_MICROS)
-        .isPresent();
+  /**
+   * Whether the last of a table's snapshots, which began at these times, was asked for as a
+   * blocking one just before. A request explains only one snapshot.
+   */
+  boolean explain(String collection, List<Long> startsMicros) {
+    Deque<SnapshotRequest> open =
+        naming(collection, true).collect(Collectors.toCollection(ArrayDeque::new));
+    boolean explained = false;
+    for (long startMicros : startsMicros) {
+      open.removeIf(request -> startMicros - request.micros() > START_MICROS);
+      explained = !open.isEmpty() && precedes(open.getFirst(), startMicros);
+      if (explained) {
+        open.removeFirst();
+      }
+    }
+    return explained;
   }
 
-  /** Which rows the snapshot that was under way between these times was asked for. */
-  Scope scope(String collection, boolean blocking, long startMicros, long endMicros) {
-    Optional<SnapshotRequest> cause = latest(collection, blocking, startMicros);
-    Stream<SnapshotRequest> meanwhile =
-        requests.stream()
-            .filter(request -> request.micros() > startMicros && request.micros() <= endMicros)
-            .filter(request -> request.names(collection));
-    if (Stream.concat(cause.stream(), meanwhile).anyMatch(request -> request.filters(collection))) {
+  /** Whether an incremental snapshot of the table was asked for at this time or later. */
+  boolean askForSince(String collection, long micros) {
+    return naming(collection, false).anyMatch(request -> request.micros() >= micros);
+  }
+
+  /**
+   * Which rows a snapshot was asked for. Requests queue up, so any of those since the table's
+   * snapshot before it began may be its own.
+   */
+  Scope scope(TableSnapshot snapshot, long previousStartMicros) {
+    String collection = snapshot.collection;
+    boolean blocking = snapshot.kind != TableSnapshot.Kind.INCREMENTAL;
+    long startMicros = snapshot.startMicros();
+    Optional<SnapshotRequest> latest =
+        naming(collection, blocking)
+            .filter(request -> precedes(request, startMicros))
+            .reduce((earlier, later) -> later);
+    long sinceMicros =
+        blocking ? Math.max(previousStartMicros, startMicros - START_MICROS) : previousStartMicros;
+    Stream<SnapshotRequest> queued =
+        naming(collection, blocking)
+            .filter(
+                request ->
+                    !precedes(request, sinceMicros) && request.micros() <= snapshot.endMicros());
+    if (Stream.concat(latest.stream(), queued).anyMatch(request -> request.filters(collection))) {
       return Scope.SOME_ROWS;
     }
-    return cause.isPresent() ? Scope.ALL_ROWS : Scope.UNKNOWN;
+    return latest.isPresent() ? Scope.ALL_ROWS : Scope.UNKNOWN;
+  }
+
+  /** The requests of one kind for a table, oldest first. */
+  private Stream<SnapshotRequest> naming(String collection, boolean blocking) {
+    return requests.stream()
+        .filter(request -> request.isBlocking() == blocking && request.names(collection))
+        .sorted(Comparator.comparingLong(SnapshotRequest::micros));
   }
 
   /** A time in milliseconds is rounded up for a signal and down for a start, hence the slack. */
-  private Optional<SnapshotRequest> latest(String collection, boolean blocking, long micros) {
-    return requests.stream()
-        .filter(request -> request.micros() < micros + 1000 && request.isBlocking() == blocking)
-        .filter(request -> request.names(collection))
-        .max(Comparator.comparingLong(SnapshotRequest::micros));
+  private static boolean precedes(SnapshotRequest request, long startMicros) {
+    return request.micros() < startMicros + 1000;
   }
 }

@@ -101,7 +101,7 @@ final class SnapshotSurvey {
           table.scans.addAll(notifications.scans(collection));
           Long since = source.declared(collection).snapshotSinceMicros();
           if (since != null) {
-            table.scans.add(new Notifications.TableScan(true, since, Long.MAX_VALUE, -1));
+            table.scans.add(Notifications.TableScan.vouchedSince(since));
           }
           table.scans.stream()
               .filter(Notifications.TableScan::incremental)
@@ -129,7 +129,7 @@ final class SnapshotSurvey {
     if (table == null || !event.hasRow()) {
       return;
     }
-    table.lacksColumns |= table.queues.add(queue) && table.decoder.lacksColumns(event);
+    table.lacksColumns |= table.queues.add(queue) && table.decoder.lackingColumn(event).isPresent();
     table.keys.add(event);
     table.earliestMicros = Math.min(table.earliestMicros, event.processedMicros());
     if (event.isWrite()) {
@@ -139,6 +139,7 @@ final class SnapshotSurvey {
     if (event.isIncremental()) {
       table.incrementalMicros = Math.max(table.incrementalMicros, event.processedMicros());
       holders = table.incremental.stream().filter(snapshot -> snapshot.holds(event)).toList();
+      table.incremental.forEach(snapshot -> snapshot.noteEarlierRow(event));
     } else {
       TableSnapshot snapshot =
           table.byId.computeIfAbsent(TableSnapshot.idOf(event), id -> TableSnapshot.of(event));
@@ -150,7 +151,7 @@ final class SnapshotSurvey {
       holders = List.of(snapshot);
     }
     for (TableSnapshot snapshot : holders) {
-      snapshot.lacksColumns |= table.decoder.lacksColumns(event);
+      snapshot.lackingColumn = snapshot.lackingColumn.or(() -> table.decoder.lackingColumn(event));
       snapshot.add(queue, before, after.value(), event);
     }
   }
@@ -165,7 +166,12 @@ final class SnapshotSurvey {
             .toList();
     for (int i = 0; i < marked.size(); i++) {
       TableSnapshot snapshot = marked.get(i);
-      if (signals.askFor(snapshot.collection, snapshot.firstMicros)) {
+      if (signals.explain(
+          snapshot.collection,
+          marked.subList(0, i + 1).stream()
+              .filter(other -> other.collection.equals(snapshot.collection))
+              .map(other -> other.firstMicros)
+              .toList())) {
         snapshot.kind = Kind.BLOCKING;
       }
       for (TableSnapshot earlier : marked.subList(0, i)) {
@@ -181,29 +187,27 @@ final class SnapshotSurvey {
               .findFirst()
               .orElse(null);
     }
-    for (String collection : tables.keySet()) {
-      for (TableSnapshot snapshot : withRows(collection)) {
-        snapshot.scope =
-            signals.scope(
-                collection,
-                snapshot.kind != Kind.INCREMENTAL,
-                snapshot.startMicros(),
-                snapshot.endMicros());
-      }
-    }
-    for (Map.Entry<String, Findings> table : tables.entrySet()) {
-      addEmpty(table.getKey(), table.getValue(), signals);
-    }
+    tables.forEach((collection, table) -> compareWithSignals(collection, table, signals));
   }
 
-  /** A table that was empty leaves only a notification. */
-  private static void addEmpty(String collection, Findings table, SnapshotSignals signals) {
-    for (Notifications.TableScan scan : table.scans) {
-      if (!scan.incremental() && scan.rows() == 0) {
-        TableSnapshot empty = TableSnapshot.of(collection, scan);
-        empty.scope = signals.scope(collection, true, scan.startMicros(), scan.endMicros());
-        table.empty.add(empty);
-      }
+  private void compareWithSignals(String collection, Findings table, SnapshotSignals signals) {
+    // A table that was empty leaves only a notification.
+    table.scans.stream()
+        .filter(scan -> !scan.incremental() && scan.rows() == 0)
+        .forEach(scan -> table.empty.add(TableSnapshot.of(collection, scan)));
+    List<TableSnapshot> all = withRows(collection);
+    all.addAll(table.empty);
+    all.sort(Comparator.comparingLong(TableSnapshot::startMicros));
+    long previousMicros = 0;
+    for (TableSnapshot snapshot : all) {
+      // No notification tells of the snapshots before one that is vouched for.
+      snapshot.scope =
+          signals.scope(snapshot, snapshot.isVouched() ? snapshot.startMicros() : previousMicros);
+      snapshot.misdated =
+          snapshot.seemsMisdated()
+              && !table.queues.isEmpty()
+              && !signals.askForSince(collection, snapshot.startMicros());
+      previousMicros = snapshot.startMicros();
     }
   }
 

@@ -26,6 +26,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -49,6 +50,7 @@ final class TableDecoder {
   private final DebeziumCatalog.Declared declared;
   private final Set<String> declaredNames;
   private final AmbiguousTypes ambiguousTypes;
+  private final EmbeddedTypes embeddedTypes;
   private final RowBuilder row = new RowBuilder();
 
   /**
@@ -56,6 +58,11 @@ final class TableDecoder {
    * first event, since it depends on Debezium's version.
    */
   private @Nullable List<Column> withoutPlaceholder;
+
+  /**
+   * Whether the latest update came with its old row, from which Debezium takes what was left alone.
+   */
+  private boolean hadOldRow;
 
   TableDecoder(TableLayout layout, Table table, DebeziumSource<?> source) {
     this.layout = layout;
@@ -67,6 +74,9 @@ final class TableDecoder {
     this.key = table.identity();
     this.declared = source.declared(collection);
     this.declaredNames = declared.columns().stream().map(Column::name).collect(Collectors.toSet());
+    this.embeddedTypes =
+        new EmbeddedTypes(
+            columns.stream().filter(column -> !declaredNames.contains(column.name())).toList());
     this.ambiguousTypes = new AmbiguousTypes(source.input(), collection, encodings);
     this.deletedKeys = new DeletedKeys(source.input(), key, declared.key() != null);
   }
@@ -103,12 +113,17 @@ final class TableDecoder {
     return key;
   }
 
-  /** Whether the event's row is from before a column that is read was added, or after it went. */
-  boolean lacksColumns(Envelope event) {
+  /** A column that is read, and that the event's row lacks or has with another type. */
+  Optional<String> lackingColumn(Envelope event) {
     JsonNode values = image(event);
-    return event.operation() != 'd'
-        && values.isObject()
-        && !columns.stream().allMatch(column -> values.has(column.name()));
+    if (event.operation() == 'd' || !values.isObject()) {
+      return Optional.empty();
+    }
+    return columns.stream()
+        .filter(column -> !values.has(column.name()))
+        .findFirst()
+        .or(() -> embeddedTypes.changed(event))
+        .map(Column::name);
   }
 
   boolean isDeclaredUnpartitioned() {
@@ -156,6 +171,7 @@ final class TableDecoder {
     if (operation == 't') {
       return new Change.Truncate(id);
     }
+    embeddedTypes.requireUnchanged(event);
     if (hasKey()) {
       trackToastedValues(event, oldKey != null, toasted);
     }
@@ -166,6 +182,7 @@ final class TableDecoder {
     if (operation != 'u' && oldKey == null) {
       return new Change.Insert(id, row(event, "after", columns, null));
     }
+    hadOldRow = event.payload().hasNonNull("before");
     List<Integer> unchanged = new ArrayList<>();
     Row after = row(event, "after", columns, unchanged);
     Row before = oldKey;
@@ -177,6 +194,21 @@ final class TableDecoder {
       before = sameKey ? null : old;
     }
     return new Change.Update(id, before, after, unchanged);
+  }
+
+  /**
+   * Whether the change that was translated last has a NULL that may stand for a large value, if its
+   * row is unknown. A numeric is not doubted, since it would need thousands of digits.
+   */
+  boolean mayHideValue(Change change) {
+    return change instanceof Change.Update update
+        && !hadOldRow
+        && withoutPlaceholder != null
+        && withoutPlaceholder.stream()
+            .anyMatch(
+                column ->
+                    column.type().kind() != SqlType.Kind.NUMERIC
+                        && update.after().isNull(column.position()));
   }
 
   /**

@@ -128,8 +128,11 @@ final class TableLoad implements Closeable {
               + DebeziumHints.snapshotOf(List.of(snapshot.collection))
               + ", run with --resync");
     }
-    read.forEach(
-        write -> out.addAll(overlapping ? SnapshotOverlap.overwrite(write) : List.of(write)));
+    for (Change write : read) {
+      // An update that is passed on as it is needs its row, so the job refuses it without one.
+      boolean needsRow = redo.mayLackChangedRows() && table.mayHideValue(write);
+      out.addAll(overlapping && !needsRow ? SnapshotOverlap.overwrite(write) : List.of(write));
+    }
     return switch (step) {
       case AT_LIMIT -> Outcome.DONE;
       case IDLE -> transactions.isDrained() ? Outcome.DONE : Outcome.WAITING;

@@ -5,6 +5,8 @@ import dev.deltagate.source.debezium.input.Envelope;
 import dev.deltagate.source.debezium.input.EnvelopeQueue;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** What the input holds of one snapshot of one table. {@link SnapshotSurvey} fills it in. */
@@ -58,8 +60,13 @@ final class TableSnapshot {
   @Nullable String firstQueue;
 
   boolean ended;
+  private boolean followsRowsClosely;
   SnapshotSignals.Scope scope = SnapshotSignals.Scope.UNKNOWN;
-  boolean lacksColumns;
+
+  /** Whether the pipeline file vouches for it, from a time that the events contradict. */
+  boolean misdated;
+
+  Optional<String> lackingColumn = Optional.empty();
 
   private TableSnapshot(String collection, Kind kind, String id) {
     this.collection = collection;
@@ -122,6 +129,25 @@ final class TableSnapshot {
     if (row.beginsTable()) {
       firstQueue = queue;
     }
+  }
+
+  /**
+   * Notes a row of an incremental snapshot, which may be of this one though it is before its start.
+   */
+  void noteEarlierRow(Envelope row) {
+    long earlyMicros = startMicros() - row.processedMicros();
+    followsRowsClosely |= earlyMicros > 0 && earlyMicros < TimeUnit.MINUTES.toMicros(1);
+  }
+
+  /**
+   * Whether the pipeline file vouches for it from a time at which, by its rows, no snapshot began.
+   */
+  boolean seemsMisdated() {
+    return isVouched() && (rows == 0 || followsRowsClosely);
+  }
+
+  boolean isVouched() {
+    return scan != null && scan.isVouched();
   }
 
   /** Every change that Debezium had sent by this time is in the snapshot. */

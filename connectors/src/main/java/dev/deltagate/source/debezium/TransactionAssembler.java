@@ -9,6 +9,7 @@ import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
 import dev.deltagate.source.debezium.input.EnvelopeQueue;
+import dev.deltagate.source.debezium.input.PushedInput;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
@@ -171,7 +172,12 @@ final class TransactionAssembler implements Closeable {
    * when its last row or a later END has been seen, and no queue has another row.
    */
   private boolean isSnapshotComplete() throws IOException {
-    if (!input.isFileBased() && System.nanoTime() - quietSinceNanos < SETTLE_NANOS) {
+    boolean lacksLastRow = state.snapshotLsn != 0 && !state.lastSnapshotRowSeen;
+    long settleNanos =
+        lacksLastRow && input instanceof PushedInput
+            ? PushedInput.PATIENCE.toNanos()
+            : SETTLE_NANOS;
+    if (!input.isFileBased() && System.nanoTime() - quietSinceNanos < settleNanos) {
       return false;
     }
     if (!state.lastSnapshotRowSeen && nextEnd() == null) {

@@ -1,7 +1,9 @@
 package dev.deltagate.source.debezium.input;
 
 import dev.deltagate.problem.Problem;
+import java.io.Reader;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -15,6 +17,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.apache.flink.cdc.connectors.base.source.meta.offset.Offset;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +35,11 @@ public final class PushedInput implements DebeziumInput, DebeziumInput.Reader {
           .thenComparing(held -> held.event.operation() != 'd')
           .thenComparingLong(held -> held.event.order());
 
+  /** How long a stream may pause while it probably has more, as it does when its job restarts. */
+  public static final Duration PATIENCE = Duration.ofSeconds(30);
+
+  private static final Duration AFTER_RESUMING = Duration.ofMillis(500);
+
   private transient Buffer buffer = new Buffer(List.of(), event -> false);
 
   /**
@@ -48,10 +56,19 @@ public final class PushedInput implements DebeziumInput, DebeziumInput.Reader {
 
   /** Takes a message's value, or an object with its key and value. */
   public void push(String line) {
+    if (!buffer.resumed) {
+      buffer.resumed = true;
+      buffer.caughtUpNanos = System.nanoTime() + AFTER_RESUMING.toNanos();
+    }
     buffer.push(line);
   }
 
-  /** What has been pushed and not taken. Pushing it again restores the input. */
+  /** Takes back a line that was {@link #held}. */
+  public void restore(String line) {
+    buffer.push(line);
+  }
+
+  /** What has been pushed and not taken. */
   public List<String> held() {
     return List.copyOf(buffer.lines.values());
   }
@@ -77,6 +94,13 @@ public final class PushedInput implements DebeziumInput, DebeziumInput.Reader {
     final List<EnvelopeQueue> queues = new ArrayList<>();
     final EnvelopeQueue endQueue = new HeldQueue("ends", null, () -> ends);
     long chars;
+
+    /**
+     * Whether the stream has had an element since the start, and when its silence begins to count.
+     */
+    boolean resumed;
+
+    long caughtUpNanos = System.nanoTime() + PATIENCE.toNanos();
 
     /** The latest request for a snapshot, which explains the rows that follow it. */
     @Nullable Held signal;
@@ -278,7 +302,7 @@ public final class PushedInput implements DebeziumInput, DebeziumInput.Reader {
 
   @Override
   public boolean isCaughtUp() {
-    return true;
+    return System.nanoTime() - buffer.caughtUpNanos >= 0;
   }
 
   @Override
