@@ -23,7 +23,6 @@ import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -59,7 +58,7 @@ final class ReadCommands {
         names = "--where",
         paramLabel = "COLUMN=VALUE",
         description = "Only the rows with this value.")
-    private Map<String, String> where = new LinkedHashMap<>();
+    private List<String> where = new ArrayList<>();
 
     @Option(
         names = "--url",
@@ -78,6 +77,13 @@ final class ReadCommands {
       return command.commandLine().getOut();
     }
 
+    void requireWritten() {
+      if (out().checkError()) {
+        throw DeltagateException.failed(
+            "cannot write to standard output", "what it has is incomplete; run the command again");
+      }
+    }
+
     PrintWriter err() {
       return command.commandLine().getErr();
     }
@@ -89,10 +95,7 @@ final class ReadCommands {
       pipeline = pipeline == null ? Pipeline.load(file).administration() : pipeline;
       Administration.Server server = pipeline.server(query, url);
       String parameters =
-          Stream.concat(
-                  own,
-                  where.entrySet().stream()
-                      .map(filter -> Map.entry("where." + filter.getKey(), filter.getValue())))
+          Stream.concat(own, where.stream().map(Reading::filter))
               .map(parameter -> encode(parameter.getKey()) + "=" + encode(parameter.getValue()))
               .collect(Collectors.joining("&"));
       HttpRequest.Builder request =
@@ -119,6 +122,15 @@ final class ReadCommands {
             "no answer from " + server.address() + ": " + Reason.of(e),
             "check that the pipeline is running and serves there");
       }
+    }
+
+    private static Map.Entry<String, String> filter(String condition) {
+      String[] sides = condition.split("=", 2);
+      if (sides.length < 2) {
+        throw DeltagateException.invalid(
+            "--where " + condition + " has no value", "write --where COLUMN=VALUE");
+      }
+      return Map.entry("where." + sides[0], sides[1]);
     }
 
     private static DeltagateException refusal(HttpResponse<InputStream> response)
@@ -156,9 +168,7 @@ final class ReadCommands {
       try (BufferedReader lines =
           open("rows", atLeast.stream().map(lsn -> Map.entry("at-least", lsn)))) {
         var unusedOpening = lines.readLine();
-        for (String line = lines.readLine();
-            line != null && !out().checkError();
-            line = lines.readLine()) {
+        for (String line = lines.readLine(); line != null; line = lines.readLine()) {
           if (line.startsWith("]")) {
             err()
                 .println(
@@ -169,6 +179,7 @@ final class ReadCommands {
                             .asText());
           } else {
             out().println(StringUtils.stripEnd(line, ","));
+            requireWritten();
           }
         }
         return 0;
@@ -198,9 +209,7 @@ final class ReadCommands {
       while (true) {
         try (BufferedReader lines = stream) {
           while (printBatch(lines)) {
-            if (out().checkError()) {
-              return 0;
-            }
+            requireWritten();
           }
         }
         err()

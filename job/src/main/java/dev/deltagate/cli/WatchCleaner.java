@@ -23,6 +23,9 @@ public final class WatchCleaner {
   private static final String WAIT_THEN_RUN =
       "trap '' INT HUP TERM QUIT; read -r line; exec \"$@\"";
 
+  /** A kill of the parent's whole process group, as by a shell's kill %1, then spares it. */
+  private static final String IN_OWN_SESSION = "exec $(command -v setsid) sh -c \"$0\" sh \"$@\"";
+
   private WatchCleaner() {}
 
   public static void main(String[] arguments) throws InterruptedException {
@@ -51,8 +54,8 @@ public final class WatchCleaner {
         new ProcessBuilder(
             "sh",
             "-c",
+            IN_OWN_SESSION,
             WAIT_THEN_RUN,
-            "sh",
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),
             "-cp",
             System.getProperty("java.class.path"),

@@ -38,6 +38,7 @@ import org.jspecify.annotations.Nullable;
 public final class CompiledPipeline implements AutoCloseable {
   private final PipelineDefinition definition;
   private final Map<String, SourceSession> sessions = new LinkedHashMap<>();
+  private final Set<String> asciiCaseSources = new HashSet<>();
   private final List<CompiledQuery> queries = new ArrayList<>();
   private final List<Output> outputs = new ArrayList<>();
   private final List<Problem> problems = new ArrayList<>();
@@ -89,7 +90,11 @@ public final class CompiledPipeline implements AutoCloseable {
                     () -> {
                       SourceSession session = source.connect();
                       sessions.put(name, session);
-                      catalogs.put(name, session.catalog(heldTables(name)));
+                      Catalog catalog = session.catalog(heldTables(name));
+                      catalogs.put(name, catalog);
+                      if (definition.serve() != null && catalog.characterClasses().isEmpty()) {
+                        asciiCaseSources.add(name);
+                      }
                     }));
     if (problems.isEmpty()) {
       SqlCompiler compiler = new SqlCompiler(catalogs);
@@ -101,6 +106,14 @@ public final class CompiledPipeline implements AutoCloseable {
                       "query " + query.name(), () -> add(query, compiler, held.get(query.name()))));
     }
     this.dataflow = Dataflow.of(queries, definition.parallelism());
+  }
+
+  /**
+   * Whether a source of a served pipeline has the locale "C", in which only ASCII letters have
+   * case.
+   */
+  boolean hasAsciiCase(String source) {
+    return asciiCaseSources.contains(source);
   }
 
   private HeldTables heldTables(String source) {

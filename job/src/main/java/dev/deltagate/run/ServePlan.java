@@ -37,14 +37,15 @@ final class ServePlan {
                     plan.run(),
                     IntStream.range(0, dataflow.queries().size())
                         .filter(index -> settings.serves(dataflow.queries().get(index).name()))
-                        .mapToObj(index -> served(dataflow, index))
+                        .mapToObj(index -> served(plan.compiled(), index))
                         .toList(),
                     new LinkedHashMap<>(definition.sources()),
                     definition.startAfter(),
                     workspace == null ? null : workspace.servedMark().toString()));
   }
 
-  private static ServedQuery served(Dataflow dataflow, int index) {
+  private static ServedQuery served(CompiledPipeline compiled, int index) {
+    Dataflow dataflow = compiled.dataflow();
     CompiledQuery query = dataflow.queries().get(index);
     int level = dataflow.resultLevel();
     PlanStep plan = step(Explain.outline(query.plan()), dataflow.stateOf(index), dataflow);
@@ -56,6 +57,7 @@ final class ServePlan {
         query.plan().schema(),
         query.everyWrite(),
         query.plan().readsClock(),
+        dataflow.sources(index).stream().anyMatch(compiled::hasAsciiCase),
         dataflow.sources(index).stream().sorted().toList(),
         query.text().sql(),
         new PlanStep(

@@ -4,6 +4,7 @@ import dev.deltagate.model.delta.Cause;
 import dev.deltagate.model.delta.Delta;
 import dev.deltagate.model.delta.Event;
 import dev.deltagate.model.delta.ResultSchema;
+import dev.deltagate.model.value.DataException;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 import org.apache.commons.lang3.ArrayUtils;
@@ -49,6 +50,9 @@ public final class LogScan {
       this.schema = schema;
       this.filter = wanted.on(schema);
       this.oldFilter = former == null ? filter : wanted.on(former);
+      if (!filter.comparesLike(oldFilter)) {
+        throw new DataException("a filtered column has changed its type");
+      }
     }
   }
 

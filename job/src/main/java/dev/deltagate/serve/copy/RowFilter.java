@@ -11,18 +11,24 @@ import dev.deltagate.model.value.SqlType;
 import dev.deltagate.model.value.Value;
 import dev.deltagate.model.value.ValueKeys;
 import dev.deltagate.model.value.ValueText;
+import dev.deltagate.serve.spec.ServedQuery;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import org.apache.commons.lang3.StringUtils;
 
 /** Columns that must equal given values, as SQL compares them. */
 public final class RowFilter {
+  private static final String UPPER_CASE = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  private static final String LOWER_CASE = "abcdefghijklmnopqrstuvwxyz";
+
   private final List<Equals> conditions;
   private final List<String> indexed;
   private final ResultSchema schema;
+  private final boolean asciiCase;
   private final SortedMap<Integer, Value> values = new TreeMap<>();
   private final List<Wanted> wanted = new ArrayList<>();
 
@@ -32,16 +38,22 @@ public final class RowFilter {
   private record Wanted(int column, ByteBuffer key) {}
 
   /**
-   * Fits the conditions to some columns.
+   * Fits the conditions to a query's columns.
    *
    * @throws DataException if a column is missing or cannot be filtered, or a value is not of its
    *     type
    */
-  public RowFilter(List<Equals> conditions, ResultSchema schema) {
-    this(conditions, conditions.stream().map(Equals::column).toList(), schema);
+  public RowFilter(List<Equals> conditions, ServedQuery query) {
+    this(
+        conditions,
+        conditions.stream().map(Equals::column).toList(),
+        query.schema(),
+        query.asciiCase());
   }
 
-  private RowFilter(List<Equals> conditions, List<String> indexed, ResultSchema schema) {
+  private RowFilter(
+      List<Equals> conditions, List<String> indexed, ResultSchema schema, boolean asciiCase) {
+    this.asciiCase = asciiCase;
     this.indexed = indexed;
     this.conditions = conditions;
     this.schema = schema;
@@ -67,14 +79,14 @@ public final class RowFilter {
 
   /** The same conditions on other columns. It throws as the constructor does. */
   public RowFilter on(ResultSchema other) {
-    return other.equals(schema) ? this : new RowFilter(conditions, indexed, other);
+    return other.equals(schema) ? this : new RowFilter(conditions, indexed, other, asciiCase);
   }
 
   /** The same filter, which looks only some of its conditions up in an index, unless none. */
   public RowFilter indexedBy(List<Equals> some) {
     return some.isEmpty()
         ? this
-        : new RowFilter(conditions, some.stream().map(Equals::column).toList(), schema);
+        : new RowFilter(conditions, some.stream().map(Equals::column).toList(), schema, asciiCase);
   }
 
   public boolean isEmpty() {
@@ -88,6 +100,24 @@ public final class RowFilter {
 
   public List<Equals> conditions() {
     return conditions;
+  }
+
+  /**
+   * Whether the same filter on other columns takes the same values for equal. If not, a row can
+   * enter or leave it though its JSON stays the same, and then no event says so.
+   */
+  boolean comparesLike(RowFilter other) {
+    return conditions.stream()
+        .allMatch(
+            condition -> {
+              SqlType own = type(condition.column);
+              SqlType others = other.type(condition.column);
+              return own.kind() == others.kind() || (own.isInteger() && others.isInteger());
+            });
+  }
+
+  private SqlType type(String column) {
+    return schema.types().get(schema.names().indexOf(column));
   }
 
   /** Those that its index should have. */
@@ -110,8 +140,19 @@ public final class RowFilter {
   }
 
   private ByteBuffer key(int column, Value value) {
+    SqlType type = schema.types().get(column);
+    if (asciiCase && type.kind() == SqlType.Kind.CITEXT && value != Value.NULL) {
+      // An index folds the case of all letters, and so only finds more rows than match.
+      return keyAs(
+          SqlType.TEXT,
+          Value.of(StringUtils.replaceChars(value.asString(), UPPER_CASE, LOWER_CASE)));
+    }
+    return keyAs(type, value);
+  }
+
+  private static ByteBuffer keyAs(SqlType type, Value value) {
     ByteWriter out = new ByteWriter(16);
-    ValueKeys.writeOrdered(schema.types().get(column), value, false, false, out);
+    ValueKeys.writeOrdered(type, value, false, false, out);
     return ByteBuffer.wrap(out.buffer(), 0, out.size());
   }
 

@@ -138,14 +138,7 @@ final class ShapeMessages {
   private String key(Row row) {
     StringBuilder key = new StringBuilder("\"public\".").append(quote(query.name()));
     for (int column : schema.key()) {
-      Value value = row.get(column);
-      // The engine takes 1.0 and 1.00 for one key, and may emit either.
-      Value plain =
-          value instanceof Value.Numeric number
-              ? new Value.Numeric(number.value().stripTrailingZeros())
-              : value;
-      key.append('/')
-          .append(value == Value.NULL ? "_" : quote(text(schema.types().get(column), plain)));
+      key.append('/').append(row.isNull(column) ? "_" : quote(text(row, column)));
     }
     return key.toString();
   }
@@ -159,10 +152,21 @@ final class ShapeMessages {
     json.writeObjectFieldStart(field);
     for (int column : of) {
       json.writeStringField(
-          schema.names().get(column),
-          row.isNull(column) ? null : text(schema.types().get(column), row.get(column)));
+          schema.names().get(column), row.isNull(column) ? null : text(row, column));
     }
     json.writeEndObject();
+  }
+
+  /**
+   * The engine takes 1.0 and 1.00 for one key, and may emit either. A client would see two rows.
+   */
+  private String text(Row row, int column) {
+    Value value = row.get(column);
+    return text(
+        schema.types().get(column),
+        value instanceof Value.Numeric number && schema.key().contains(column)
+            ? new Value.Numeric(number.value().stripTrailingZeros())
+            : value);
   }
 
   private static String text(SqlType type, Value value) {

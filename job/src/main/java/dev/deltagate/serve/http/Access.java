@@ -11,6 +11,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import dev.deltagate.serve.copy.RowFilter;
 import dev.deltagate.serve.spec.ServeSettings;
 import java.io.IOException;
@@ -34,6 +35,7 @@ public final class Access {
   private static final ObjectMapper JSON =
       new ObjectMapper()
           .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+          .configure(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES, false)
           .enable(JsonParser.Feature.STRICT_DUPLICATE_DETECTION);
   private static final String CLAIM_HINT =
       "give it \"exp\", and \"queries\" as in {\"orders\": {\"tenant\": \"7\"}}";
@@ -156,8 +158,7 @@ public final class Access {
       JsonNode filter = query.getValue();
       // A tenant that the issuer failed to fill in must not read as no filter.
       if (!filter.isObject()
-          || filter.properties().stream()
-              .anyMatch(value -> !value.getValue().isValueNode() || value.getValue().isNull())) {
+          || !filter.properties().stream().map(Map.Entry::getValue).allMatch(Access::isValue)) {
         throw HttpError.unauthorized(
             "the token's filter is not a mapping of columns to values", CLAIM_HINT);
       }
@@ -168,5 +169,10 @@ public final class Access {
               .toList());
     }
     return new Grant(queries, TimeUnit.SECONDS.toMillis(expiry.getEpochSecond()), jwt.getPayload());
+  }
+
+  /** Half of a surrogate pair would be read as a question mark. */
+  private static boolean isValue(JsonNode node) {
+    return node.isValueNode() && !node.isNull() && UTF_8.newEncoder().canEncode(node.asText());
   }
 }

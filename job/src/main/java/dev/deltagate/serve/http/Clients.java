@@ -2,6 +2,7 @@ package dev.deltagate.serve.http;
 
 import dev.deltagate.serve.copy.Subscriptions;
 import dev.deltagate.serve.copy.Topic;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +14,7 @@ import org.eclipse.jetty.http.HttpStatus;
 /** The requests under way at one server, and what they share from one job to the next. */
 public final class Clients implements AutoCloseable {
   private static final int MOST_FOR_ONE_TOKEN = 100;
+  private static final Duration SWEEP_INTERVAL = Duration.ofMillis(100);
 
   private final Executor threads;
   private final Subscriptions subscriptions = new Subscriptions();
@@ -21,6 +23,7 @@ public final class Clients implements AutoCloseable {
   private final Set<Responder> open = ConcurrentHashMap.newKeySet();
   private final Map<String, Integer> byHolder = new HashMap<>();
   private volatile Site site;
+  private volatile long sweptNanos = System.nanoTime();
 
   public Clients(Executor threads, Site site) {
     this.threads = threads;
@@ -63,7 +66,21 @@ public final class Clients implements AutoCloseable {
     return pages;
   }
 
-  synchronized void add(Responder responder, Grant grant) {
+  /** At a limit, it first looks for streams whose clients have gone. */
+  void add(Responder responder, Grant grant) {
+    try {
+      admit(responder, grant);
+    } catch (HttpError full) {
+      if (System.nanoTime() - sweptNanos < SWEEP_INTERVAL.toNanos()) {
+        throw full;
+      }
+      sweptNanos = System.nanoTime();
+      open.forEach(Responder::dropIfGone);
+      admit(responder, grant);
+    }
+  }
+
+  private synchronized void admit(Responder responder, Grant grant) {
     int most = site.spec().settings().maxClients();
     if (open.size() >= most) {
       throw new HttpError(

@@ -22,6 +22,9 @@ import java.util.stream.Stream;
 import org.eclipse.jetty.http.HttpFields;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.io.EndPoint;
+import org.eclipse.jetty.io.EofException;
+import org.eclipse.jetty.util.BufferUtil;
 import org.eclipse.jetty.util.IteratingCallback;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -135,9 +138,27 @@ public abstract class Responder extends IteratingCallback {
     }
   }
 
+  /**
+   * Nothing reads the connection of a stream, so only a failed write would show that its client has
+   * gone. A client that is still there sends nothing.
+   */
+  final void dropIfGone() {
+    try {
+      if (isEventStream() && endPoint().fill(BufferUtil.allocate(1)) != 0) {
+        throw new EofException("the client has gone");
+      }
+    } catch (IOException gone) {
+      var unused = abort(gone);
+    }
+  }
+
+  private EndPoint endPoint() {
+    return exchange.request().getConnectionMetaData().getConnection().getEndPoint();
+  }
+
   final void dropIfStalled(long nowNanos) {
     if (writing && nowNanos - writtenNanos > LONGEST_STALL_WHEN_SHORT.toNanos()) {
-      exchange.request().getConnectionMetaData().getConnection().getEndPoint().close();
+      endPoint().close();
     }
   }
 
@@ -229,7 +250,7 @@ public abstract class Responder extends IteratingCallback {
     } else if (isEventStream()) {
       exchange.response().write(true, ByteBuffer.allocate(0), this);
     } else {
-      throw new org.eclipse.jetty.io.EofException(error.getMessage());
+      throw new EofException(error.getMessage());
     }
     return Action.SCHEDULED;
   }
@@ -239,8 +260,7 @@ public abstract class Responder extends IteratingCallback {
       // Each index costs the pipeline writes, so a tenant cannot have more than its own built.
       filter =
           filter == null
-              ? new RowFilter(conditions, query.schema())
-                  .indexedBy(exchange.grant().fixed(queryName))
+              ? new RowFilter(conditions, query).indexedBy(exchange.grant().fixed(queryName))
               : filter.on(query.schema());
       return filter;
     } catch (DataException e) {

@@ -11,6 +11,7 @@ import java.util.List;
  * @param worker the worker of the results that feeds its copy
  * @param version changes whenever its copy must be rebuilt
  * @param everyWrite {@code mode: events}
+ * @param asciiCase whether its database ignores the case of only ASCII letters in a {@code citext}
  * @param sources those that it reads
  */
 public record ServedQuery(
@@ -21,6 +22,7 @@ public record ServedQuery(
     ResultSchema schema,
     boolean everyWrite,
     boolean readsClock,
+    boolean asciiCase,
     List<String> sources,
     String sql,
     PlanStep plan)

@@ -1,6 +1,8 @@
 package dev.deltagate.endtoend.serve;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.auth0.jwt.JWT;
 import com.auth0.jwt.algorithms.Algorithm;
@@ -12,10 +14,14 @@ import dev.deltagate.testing.Transcript;
 import java.io.InputStream;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.commons.io.IOUtils;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -41,6 +47,10 @@ class AccessTest {
   @BeforeAll
   void start(@TempDir Path folder) {
     database = Tickets.create();
+    database.execute(
+"""
+CREATE EXTENSION citext; CREATE TABLE names (id int PRIMARY KEY, name citext);
+INSERT INTO names VALUES (1, 'émile'), (2, 'Émile'), (3, 'éMILE'), (4, '1.1'), (5, '1.10'), (6, '?')""");
     project =
         new Project(folder, database)
             .query("tickets", Tickets.ALL)
@@ -48,6 +58,7 @@ class AccessTest {
             .query("skipping", RATIOS)
             .set("queries/skipping", "on-error", "skip")
             .query("secret", "SELECT * FROM tenants")
+            .query("names", "SELECT * FROM names")
             .set("serve", "port", "0")
             .set("serve", "token", TOKEN)
             .set("serve", "jwt-secret", SECRET)
@@ -155,6 +166,32 @@ class AccessTest {
     }
   }
 
+  /** The claims are signed as they are written, since the library would respell them. */
+  private Api named(String json) {
+    Base64.Encoder base64 = Base64.getUrlEncoder().withoutPadding();
+    String unsigned =
+        Stream.of(
+                "{\"alg\": \"HS256\"}",
+                "{\"exp\": 9999999999, \"queries\": {\"names\": {\"name\": " + json + "}}}")
+            .map(part -> base64.encodeToString(part.getBytes(UTF_8)))
+            .collect(Collectors.joining("."));
+    return anonymous.bearer(
+        unsigned
+            + "."
+            + base64.encodeToString(Algorithm.HMAC256(SECRET).sign(unsigned.getBytes(UTF_8))));
+  }
+
+  @Test
+  void aTokensValueMatchesTheRowsThatItMatchesInPostgres() throws Exception {
+    for (String json : List.of("\"émile\"", "1.10")) {
+      assertThat(Api.rows(named(json).latest(database, "names", "")))
+          .isEqualTo(
+              Transcript.answer(
+                  database, "SELECT * FROM names WHERE name = '" + json.replace("\"", "") + "'"));
+    }
+    assertThat(named("\"\\ud800\"").error("/v1/queries/names/rows", 401)).contains("values");
+  }
+
   @Test
   void anErrorInAnotherTenantsRowShowsNothingOfIt() throws Exception {
     Api second = tenant("{\"held\":{\"tenant\":\"2\"},\"skipping\":{\"tenant\":\"2\"}}");
@@ -243,7 +280,10 @@ class AccessTest {
     } finally {
       IOUtils.close(streams.toArray(InputStream[]::new));
     }
-    // The server notices that a client has gone when it next writes to it.
+    // Nothing is written to those streams, yet their places are free before a keep-alive fails.
+    await()
+        .atMost(Duration.ofSeconds(20))
+        .until(() -> owner.get("/v1/queries/tickets/rows").statusCode() == 200);
     Project.awaitThat(
         () -> {
           database.execute("UPDATE tickets SET cost = cost + 1");

@@ -9,6 +9,7 @@ import dev.deltagate.api.Run;
 import dev.deltagate.cli.Main;
 import dev.deltagate.model.cursor.Cursors;
 import dev.deltagate.model.cursor.Lsn;
+import dev.deltagate.sandbox.LocalServer;
 import dev.deltagate.sandbox.Ports;
 import dev.deltagate.testing.Oracle;
 import dev.deltagate.testing.Project;
@@ -24,6 +25,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
@@ -153,6 +155,19 @@ class ResumeStreamTest {
       assertThat(Transcript.sorted(Api.rows(api.latest(database, "tickets", ""))))
           .isEqualTo(all.rows());
 
+      try (Subscriber open =
+          new Subscriber(
+              api,
+              "tickets",
+              "where.status=OPEN",
+              api.latest(database, "tickets", "where.status=OPEN"))) {
+        database.execute("CREATE EXTENSION citext");
+        run.reload(
+            Pipeline.load(
+                project.query("tickets", sql.replace("status,", "status::citext,")).file()));
+        assertThat(open.awaitRefusal()).as("rows match now whose JSON is as it was").isEqualTo(410);
+      }
+
       run.reload(Pipeline.load(project.query("tickets", "SELECT id FROM tickets").file()));
       assertThat(second.awaitRefusal()).as("its column is gone").isEqualTo(400);
     } finally {
@@ -241,6 +256,9 @@ class ResumeStreamTest {
     Project.execute("watch", database.url(), "SELECT * FROM tikets").failed(2, "tikets");
     List<String> command = Project.commandLine();
     command.addAll(List.of("watch", database.url(), Tickets.ALL));
+    // With a process group of its own, as a shell's job has, all of it can be killed.
+    Optional<Path> setsid = LocalServer.find("setsid");
+    setsid.ifPresent(program -> command.add(0, program.toString()));
     Path out = project.resolve("watched");
     for (boolean killed : List.of(false, true)) {
       Process watch =
@@ -259,6 +277,9 @@ class ResumeStreamTest {
           assertThat(database.column(made)).isEmpty();
           new Transcript(Files.readAllLines(out).stream().map(Transcript::parse).toList())
               .assertEndsAt(database, Tickets.ALL);
+        } else if (setsid.isPresent()) {
+          assertThat(new ProcessBuilder("sh", "-c", "kill -9 -" + watch.pid()).start().waitFor())
+              .isZero();
         }
       } finally {
         watch.destroyForcibly().waitFor();

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.deltagate.api.Run;
+import dev.deltagate.cli.Main;
 import dev.deltagate.client.postgres.Sql;
 import dev.deltagate.model.cursor.Lsn;
 import dev.deltagate.source.postgres.server.Wal;
@@ -13,7 +14,10 @@ import dev.deltagate.testing.Project;
 import dev.deltagate.testing.TestDatabase;
 import dev.deltagate.testing.Transcript;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.net.Socket;
+import java.net.http.HttpHeaders;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -25,6 +29,7 @@ import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.commons.io.IOUtils;
+import org.apache.commons.io.output.BrokenOutputStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -36,16 +41,26 @@ import org.junit.jupiter.api.io.TempDir;
 class ServeTest {
   private static final Map<String, String> QUERIES =
       Map.of(
-          "tickets", Tickets.ALL,
-          "repeated", "SELECT tenant, status FROM tickets",
+          "tickets",
+          Tickets.ALL,
+          "repeated",
+          "SELECT tenant, status FROM tickets",
           "totals",
-              "SELECT tenant, status, count(*) AS n, sum(cost) AS cost FROM tickets GROUP BY 1, 2",
-          "spared", "SELECT id, tenant, status FROM tickets WHERE cost > 0",
-          "writes", "SELECT id, tenant, status FROM tickets",
-          "wide", "SELECT * FROM wide",
-          "ratios", "SELECT id, 10 / divisor AS ratio FROM ratios",
-          "a/b 100%+", "SELECT count(*) AS n FROM tenants",
-          "hidden", "SELECT id FROM tenants");
+          "SELECT tenant, status, count(*) AS n, sum(cost) AS cost FROM tickets GROUP BY 1, 2",
+          "spared",
+          "SELECT id, tenant, status FROM tickets WHERE cost > 0",
+          "writes",
+          "SELECT id, tenant, status FROM tickets",
+          "wide",
+          "SELECT * FROM wide",
+          "ratios",
+          "SELECT id, 10 / divisor AS ratio FROM ratios",
+          "a/b 100%+",
+          "SELECT count(*) AS n FROM tenants",
+          "prices",
+          "SELECT * FROM prices",
+          "hidden",
+          "SELECT id FROM tenants");
 
   private TestDatabase database;
   private Project project;
@@ -59,6 +74,7 @@ class ServeTest {
         """
         CREATE TABLE wide (id int PRIMARY KEY, part int, body text, tags int[]);
         INSERT INTO wide SELECT i - 500, i % 5, repeat(md5(i::text), 100), '{1}' FROM generate_series(1, 3000) i;
+        CREATE TABLE prices (price numeric PRIMARY KEY, n int); INSERT INTO prices VALUES (90.0);
         CREATE TABLE ratios (id int PRIMARY KEY, divisor int);
         INSERT INTO ratios VALUES (1, 1), (2, 2)""");
     project = new Project(folder, database);
@@ -292,7 +308,46 @@ class ServeTest {
         .isEqualTo(Transcript.answer(database, Tickets.where(Tickets.ALL, "tenant = 3")));
     assertThat(printed.err()).matches("position \\d+\\R");
     project.command("rows", "tikets").failed(2, "tickets");
+    project.command("rows", "tickets", "--where", "id=1", "--where", "id=2").failed(2, "twice");
+    project.command("rows", "tickets", "--where", "id").failed(2, "COLUMN=VALUE");
     project.command("tail", "tickets", "--after", "1000000000000").failed(3, "read the rows again");
+  }
+
+  @Test
+  void theCommandsFailIfTheirOutputIsLost() {
+    for (String command : List.of("rows", "tail")) {
+      StringWriter said = new StringWriter();
+      PrintWriter full = new PrintWriter(BrokenOutputStream.INSTANCE, true, UTF_8);
+      assertThat(
+              Main.execute(
+                  full, new PrintWriter(said, true), command, project.file().toString(), "tickets"))
+          .isOne();
+      assertThat(said.toString()).contains("cannot write to standard output");
+    }
+  }
+
+  @Test
+  void aShapeSpellsANumericKeyInOneWay() throws Exception {
+    var unused = api.latest(database, "prices", "");
+    HttpResponse<String> page = api.get("/v1/shape?table=prices&offset=-1");
+    assertThat(Transcript.parse(page.body()).findValuesAsText("price")).containsExactly("90");
+    database.execute("UPDATE prices SET price = 90.00");
+    database.execute("UPDATE prices SET n = 1");
+
+    JsonNode messages;
+    do {
+      HttpHeaders headers = page.headers();
+      page =
+          api.get(
+              "/v1/shape?table=prices&live=true&offset=%s&handle=%s"
+                  .formatted(
+                      headers.firstValue("electric-offset").orElseThrow(),
+                      headers.firstValue("electric-handle").orElseThrow()));
+      messages = Transcript.parse(page.body());
+    } while (messages.findValue("operation") == null);
+
+    assertThat(messages.findValuesAsText("operation")).containsExactly("update");
+    assertThat(messages.findValuesAsText("price")).containsExactly("90");
   }
 
   @Test

@@ -68,6 +68,7 @@ class CopiesTest {
         SCHEMA,
         false,
         false,
+        false,
         List.of("db"),
         "",
         new PlanStep("", List.of(), List.of(), List.of()));
@@ -147,7 +148,7 @@ class CopiesTest {
         Arrays.stream(pairs)
             .map(pair -> new RowFilter.Equals(pair.split("=", -1)[0], pair.split("=", -1)[1]))
             .toList(),
-        SCHEMA);
+        QUERIES.get(0));
   }
 
   /** Holds the rows of a filter by following the log, a few events at a time. */
