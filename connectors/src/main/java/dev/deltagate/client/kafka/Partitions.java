@@ -44,18 +44,11 @@ public final class Partitions {
       throws IOException {
     consumer.assign(List.of(partition));
     consumer.seek(partition, from);
-    long movedNanos = System.nanoTime();
-    for (long at = from; at < to; ) {
+    for (Progress progress = new Progress(partition, from); progress.isBefore(to, consumer); ) {
       for (ConsumerRecord<byte[], byte[]> record : consumer.poll(POLL)) {
         if (record.offset() < to) {
           visitor.visit(record);
         }
-      }
-      if (consumer.position(partition) > at) {
-        at = consumer.position(partition);
-        movedNanos = System.nanoTime();
-      } else if (System.nanoTime() - movedNanos > 4 * Brokers.PATIENCE.toNanos()) {
-        throw new KafkaException("partition " + partition + " cannot be read up to offset " + to);
       }
     }
   }
@@ -127,11 +120,7 @@ public final class Partitions {
     consumer.assign(List.of(partition));
     consumer.seek(partition, from);
     Optional<T> found = Optional.empty();
-    long deadline = System.nanoTime() + 4 * Brokers.PATIENCE.toNanos();
-    while (consumer.position(partition) < to) {
-      if (System.nanoTime() - deadline > 0) {
-        throw new KafkaException("partition " + partition + " cannot be read up to offset " + to);
-      }
+    for (Progress progress = new Progress(partition, from); progress.isBefore(to, consumer); ) {
       for (ConsumerRecord<byte[], byte[]> record : consumer.poll(POLL)) {
         Optional<T> read = reader.read(record);
         if (first && read.isPresent()) {
@@ -141,5 +130,27 @@ public final class Partitions {
       }
     }
     return found;
+  }
+
+  /** How far a partition has been read. A read may take any time, as long as it moves. */
+  private static final class Progress {
+    private final TopicPartition partition;
+    private long at;
+    private long movedNanos = System.nanoTime();
+
+    Progress(TopicPartition partition, long from) {
+      this.partition = partition;
+      this.at = from;
+    }
+
+    boolean isBefore(long to, KafkaConsumer<byte[], byte[]> consumer) {
+      if (consumer.position(partition) > at) {
+        at = consumer.position(partition);
+        movedNanos = System.nanoTime();
+      } else if (at < to && System.nanoTime() - movedNanos > 4 * Brokers.PATIENCE.toNanos()) {
+        throw new KafkaException("partition " + partition + " cannot be read up to offset " + to);
+      }
+      return at < to;
+    }
   }
 }

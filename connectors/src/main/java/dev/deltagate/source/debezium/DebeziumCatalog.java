@@ -184,7 +184,13 @@ final class DebeziumCatalog implements Catalog {
       throw unknown(
           collection, "the types of its columns", "columns: {id: int, total: \"numeric(10,2)\"}");
     }
-    List<String> key = given.key != null ? given.key : keyOf(collection, sample, stored);
+    // If a column of the key was renamed, only the latest event has its name.
+    boolean keyIsGone =
+        sample != null && !later.isEmpty() && !later.keySet().containsAll(keyColumns(sample));
+    List<String> key =
+        given.key != null
+            ? given.key
+            : keyOf(collection, keyIsGone ? latest.get(collection) : sample, stored);
     if (!found.keySet().containsAll(key)) {
       throw unknown(
           collection, "the types of its key " + key, "columns: {" + key.get(0) + ": int}");

@@ -63,7 +63,7 @@ final class EmbeddedTypes {
       throw DeltagateException.refused(
           "column %s has changed its type to %s in the event at %s"
               .formatted(given.name(), given.type().displayName(), event.where()),
-          DebeziumHints.snapshotOf(List.of(event.collection())) + ", run again");
+          DebeziumHints.snapshotOf(List.of(event.collection())) + ", run with --resync");
     }
   }
 }

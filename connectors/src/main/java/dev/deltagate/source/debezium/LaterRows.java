@@ -66,20 +66,22 @@ final class LaterRows {
   private boolean isSignalled(Envelope row) throws IOException {
     String id = TableSnapshot.idOf(row);
     long began = row.snapshotBeganMicros();
-    if (began != 0 && !signalled.contains(id)) {
-      // An earlier snapshot, perhaps from before a restart, may have used the signal up.
-      input.search(
-          Set.of(row.collection()),
-          event -> {
-            noteStart(event);
-            return false;
-          });
-      List<Long> upToThis = List.copyOf(startsOf(row).headSet(began, true));
-      if (SnapshotSignals.read(input, input.samples()).explain(row.collection(), upToThis)) {
-        signalled.add(id);
-      }
+    if (began == 0 || signalled.contains(id)) {
+      return began != 0;
     }
-    return signalled.contains(id);
+    SnapshotSignals signals = SnapshotSignals.read(input, input.samples());
+    if (!signals.explain(row.collection(), List.of(began))) {
+      return false;
+    }
+    // An earlier snapshot, perhaps from before a restart, may have used the signal up.
+    input.search(
+        Set.of(row.collection()),
+        event -> {
+          noteStart(event);
+          return false;
+        });
+    return signals.explain(row.collection(), List.copyOf(startsOf(row).headSet(began, true)))
+        && signalled.add(id);
   }
 
   private void noteStart(Envelope event) {

@@ -34,7 +34,8 @@ final class PushedEventsOperator extends AbstractStreamOperator<ChangeBatch>
   private static final long MOST_HELD_CHARS = ValueLimits.HEAP_BYTES / 40;
 
   /** Longer than the reader waits by the clock for anything. */
-  private static final int POLLS_WHEN_FULL = 100;
+  private static final long POLLS_WHEN_FULL =
+      PushedInput.PATIENCE.plusSeconds(5).toMillis() / POLL_MILLIS;
 
   private final DebeziumSource<PushedInput> source;
   private final List<CapturedTable> declared;

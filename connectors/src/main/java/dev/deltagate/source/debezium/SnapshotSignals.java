@@ -1,5 +1,7 @@
 package dev.deltagate.source.debezium;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.deltagate.source.debezium.input.DebeziumInput;
 import dev.deltagate.source.debezium.input.Envelope;
 import dev.deltagate.source.debezium.input.SnapshotRequest;
@@ -9,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -22,6 +25,9 @@ import java.util.stream.Stream;
 final class SnapshotSignals {
   /** How long Debezium is given to get from a signal to the snapshot's start. */
   private static final long START_MICROS = TimeUnit.MINUTES.toMicros(5);
+
+  /** How long an incremental snapshot is given to wait behind others. */
+  private static final long QUEUED_MICROS = TimeUnit.DAYS.toMicros(1);
 
   /** What the signals show of the rows that a snapshot was to read. */
   enum Scope {
@@ -61,8 +67,11 @@ final class SnapshotSignals {
    * blocking one just before. A request explains only one snapshot.
    */
   boolean explain(String collection, List<Long> startsMicros) {
+    // One on the topic may have been sent while Debezium was down, and had lost its place.
     Deque<SnapshotRequest> open =
-        naming(collection, true).collect(Collectors.toCollection(ArrayDeque::new));
+        naming(collection, true)
+            .filter(SnapshotRequest::streamed)
+            .collect(Collectors.toCollection(ArrayDeque::new));
     boolean explained = false;
     for (long startMicros : startsMicros) {
       open.removeIf(request -> startMicros - request.micros() > START_MICROS);
@@ -80,28 +89,46 @@ final class SnapshotSignals {
   }
 
   /**
-   * Which rows a snapshot was asked for. Requests queue up, so any of those since the table's
-   * snapshot before it began may be its own.
+   * Sets the scope of each of a table's snapshots, which are in order of age. Requests queue up,
+   * and each snapshot takes the oldest. Debezium may have dropped that one, so any other that waits
+   * could be its own too.
    */
-  Scope scope(TableSnapshot snapshot, long previousStartMicros) {
-    String collection = snapshot.collection;
-    boolean blocking = snapshot.kind != TableSnapshot.Kind.INCREMENTAL;
-    long startMicros = snapshot.startMicros();
-    Optional<SnapshotRequest> latest =
-        naming(collection, blocking)
-            .filter(request -> precedes(request, startMicros))
-            .reduce((earlier, later) -> later);
-    long sinceMicros =
-        blocking ? Math.max(previousStartMicros, startMicros - START_MICROS) : previousStartMicros;
-    Stream<SnapshotRequest> queued =
-        naming(collection, blocking)
-            .filter(
-                request ->
-                    !precedes(request, sinceMicros) && request.micros() <= snapshot.endMicros());
-    if (Stream.concat(latest.stream(), queued).anyMatch(request -> request.filters(collection))) {
-      return Scope.SOME_ROWS;
+  void setScopes(String collection, List<TableSnapshot> snapshots) {
+    Map<Boolean, List<SnapshotRequest>> waiting =
+        Map.of(
+            true,
+            new ArrayList<>(naming(collection, true).toList()),
+            false,
+            new ArrayList<>(naming(collection, false).toList()));
+    for (TableSnapshot snapshot : snapshots) {
+      boolean blocking = snapshot.kind != TableSnapshot.Kind.INCREMENTAL;
+      long startMicros = snapshot.startMicros();
+      List<SnapshotRequest> queue = requireNonNull(waiting.get(blocking));
+      List<SnapshotRequest> candidates;
+      if (snapshot.isVouched() && askForSince(collection, startMicros)) {
+        candidates =
+            naming(collection, false).filter(request -> request.micros() >= startMicros).toList();
+      } else {
+        queue.removeIf(
+            request -> startMicros - request.micros() > (blocking ? START_MICROS : QUEUED_MICROS));
+        Optional<SnapshotRequest> latest =
+            naming(collection, blocking)
+                .filter(request -> precedes(request, startMicros))
+                .reduce((earlier, later) -> later);
+        candidates =
+            Stream.concat(
+                    latest.stream(),
+                    queue.stream().filter(request -> request.micros() <= snapshot.endMicros()))
+                .toList();
+        if (!queue.isEmpty() && precedes(queue.get(0), startMicros)) {
+          queue.remove(0);
+        }
+      }
+      snapshot.scope =
+          candidates.stream().anyMatch(request -> request.filters(collection))
+              ? Scope.SOME_ROWS
+              : candidates.isEmpty() ? Scope.UNKNOWN : Scope.ALL_ROWS;
     }
-    return latest.isPresent() ? Scope.ALL_ROWS : Scope.UNKNOWN;
   }
 
   /** The requests of one kind for a table, oldest first. */

@@ -198,16 +198,12 @@ final class SnapshotSurvey {
     List<TableSnapshot> all = withRows(collection);
     all.addAll(table.empty);
     all.sort(Comparator.comparingLong(TableSnapshot::startMicros));
-    long previousMicros = 0;
+    signals.setScopes(collection, all);
     for (TableSnapshot snapshot : all) {
-      // No notification tells of the snapshots before one that is vouched for.
-      snapshot.scope =
-          signals.scope(snapshot, snapshot.isVouched() ? snapshot.startMicros() : previousMicros);
       snapshot.misdated =
           snapshot.seemsMisdated()
               && !table.queues.isEmpty()
               && !signals.askForSince(collection, snapshot.startMicros());
-      previousMicros = snapshot.startMicros();
     }
   }
 

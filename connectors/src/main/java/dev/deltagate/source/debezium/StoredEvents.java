@@ -20,7 +20,7 @@ record StoredEvents(DebeziumSource<StoredInput> source) implements SourceSpec {
 
   @Override
   public String mismatchHint() {
-    return "if the table's message key is not its replica identity, set its key under the source's tables; then "
+    return "if the table's message key is not its replica identity, set its key under the source's tables. If an update may have left a large value alone, give the table REPLICA IDENTITY FULL. Then "
         + DebeziumHints.NEW_SNAPSHOT;
   }
 

@@ -182,7 +182,7 @@ final class TableDecoder {
     if (operation != 'u' && oldKey == null) {
       return new Change.Insert(id, row(event, "after", columns, null));
     }
-    hadOldRow = event.payload().hasNonNull("before");
+    hadOldRow = operation == 'u' ? event.payload().hasNonNull("before") : hadOldRow;
     List<Integer> unchanged = new ArrayList<>();
     Row after = row(event, "after", columns, unchanged);
     Row before = oldKey;

@@ -29,6 +29,9 @@ class LaterSnapshotsTest {
   private static final String BLOCKING = "{'type':'blocking','data-collections':['.*']}";
   private static final String INCREMENTAL = "{'data-collections':['public.t']}";
 
+  private static final String FILTERED =
+      "{'data-collections':['public.t'],'additional-conditions':[{'data-collection':'public.t','filter':'id=1'}]}";
+
   @TempDir Path folder;
   private final List<String> lines = new ArrayList<>();
   private final Tables tables = Tables.overwritingInLoads();
@@ -54,20 +57,25 @@ class LaterSnapshotsTest {
                         .formatted(column[0], column[1]))
             .collect(Collectors.joining(","));
     lines.add(
-        ("{'schema':{'fields':[{'field':'after','fields':[%s]}]},'payload':{'op':'%s','after':{%s},'ts_ms':%d,"
-                + "'source':{'version':'3.1.3.Final','schema':'public','table':'%s','snapshot':'%s','lsn':%d,'txId':%<d,'ts_ms':%d,'sequence':%s},"
-                + "'transaction':{'id':'%d:%<d','data_collection_order':1}}}")
-            .formatted(
-                fields,
-                op,
-                row,
-                now * 1000,
-                table,
-                snapshot,
-                began * 10,
-                began * 1000,
-                snapshot.equals("incremental") ? "'[\\'%d\\',null]'".formatted(lastCommit) : "null",
-                began * 10));
+        "{'key':{"
+            + row.split(",", -1)[0]
+            + "},'value':"
+            + ("{'schema':{'fields':[{'field':'after','fields':[%s]}]},'payload':{'op':'%s','after':{%s},'ts_ms':%d,"
+                    + "'source':{'version':'3.1.3.Final','schema':'public','table':'%s','snapshot':'%s','lsn':%d,'txId':%<d,'ts_ms':%d,'sequence':%s},"
+                    + "'transaction':{'id':'%d:%<d','data_collection_order':1}}}}")
+                .formatted(
+                    fields,
+                    op,
+                    row,
+                    now * 1000,
+                    table,
+                    snapshot,
+                    began * 10,
+                    began * 1000,
+                    snapshot.equals("incremental")
+                        ? "'[\\'%d\\',null]'".formatted(lastCommit)
+                        : "null",
+                    began * 10));
   }
 
   private void commit(String table, String op, String row) {
@@ -155,7 +163,7 @@ class LaterSnapshotsTest {
   }
 
   @Test
-  void aTypeThatChangesBetweenTheFirstEventAndTheLastIsRefused() {
+  void aTypeThatChangesAndChangesBackNeedsAResync() throws IOException {
     columns = List.of(ID, "x:float");
     snapshot("'id':1,'x':1.5");
     now++;
@@ -164,7 +172,13 @@ class LaterSnapshotsTest {
     columns = List.of(ID, "x:float");
     commit("t", "c", "'id':3,'x':1.5");
 
-    assertThatThrownBy(this::read).hasMessageContaining("column x has changed its type");
+    assertThatThrownBy(this::read)
+        .hasMessageContainingAll("column x has changed its type", "--resync");
+
+    signal(BLOCKING);
+    snapshot("'id':1,'x':2.5");
+    resync = true;
+    assertThat(read()).containsExactly("1|2.5");
   }
 
   @Test
@@ -177,12 +191,13 @@ class LaterSnapshotsTest {
   }
 
   @Test
-  void aRenamedColumnIsReadUnderItsNewName() throws IOException {
+  void renamedColumnsAreReadUnderTheirNewNames() throws IOException {
+    settings = "";
     columns = List.of(ID, "old:int32");
     snapshot("'id':1,'old':7");
-    columns = List.of(ID, "new:int32");
+    columns = List.of("number:int32", "new:int32");
     signal(BLOCKING);
-    snapshot("'id':1,'new':7");
+    snapshot("'number':1,'new':7");
 
     assertThat(read()).containsExactly("1|7");
   }
@@ -205,17 +220,32 @@ class LaterSnapshotsTest {
   }
 
   @Test
-  void aFilteredSnapshotIsNotTakenForTheWholeOneThatIsQueuedBehindIt() throws IOException {
-    signal(
-        "{'data-collections':['public.t'],'additional-conditions':[{'data-collection':'public.t','filter':'id=1'}]}");
+  void filteredSnapshotsAreNotTakenForTheWholeOneThatIsQueuedBehindThem() throws IOException {
+    signal(FILTERED);
+    signal(FILTERED);
     signal(INCREMENTAL);
     notice("STARTED", 0);
-    incrementalRows("'id':1");
-    notice("TABLE_SCAN_COMPLETED", 1);
-    assertThatThrownBy(this::read).hasMessageContaining("only some rows");
+    for (int i = 0; i < 2; i++) {
+      incrementalRows("'id':1");
+      notice("TABLE_SCAN_COMPLETED", 1);
+      assertThatThrownBy(this::read).hasMessageContaining("only some rows");
+    }
 
     incrementalRows("'id':1", "'id':2");
     notice("TABLE_SCAN_COMPLETED", 2);
+    assertThat(read()).containsExactly("1", "2");
+  }
+
+  @Test
+  void aSnapshotThatIsVouchedForIsJudgedByItsOwnSignal() throws IOException {
+    signal(FILTERED);
+    incrementalRows("'id':1");
+    settings = "key: [id], snapshot-since: '%s'".formatted(Instant.ofEpochSecond(1));
+    assertThatThrownBy(this::read).hasMessageContaining("only some rows");
+
+    settings = "key: [id], snapshot-since: '%s'".formatted(Instant.ofEpochSecond(++now));
+    signal(INCREMENTAL);
+    incrementalRows("'id':1", "'id':2");
     assertThat(read()).containsExactly("1", "2");
   }
 

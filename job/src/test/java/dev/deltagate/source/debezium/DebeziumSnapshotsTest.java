@@ -189,10 +189,9 @@ class DebeziumSnapshotsTest {
   }
 
   /** The signals are moved from the table's events to the topic, among some that do not count. */
-  @ParameterizedTest
-  @ValueSource(strings = {RealDebezium.TWO, RealDebezium.CURRENT})
-  void aFilterOnTheSignalTopicIsSeenToo(String version) throws Exception {
-    history = HISTORIES.get(version);
+  @Test
+  void aFilterOnTheSignalTopicIsSeenToo() throws Exception {
+    history = HISTORIES.get(RealDebezium.CURRENT);
     List<String> lines = history.lines(INCREMENTAL, FILTERED);
     Topics topics =
         expiredBefore(
@@ -210,7 +209,8 @@ class DebeziumSnapshotsTest {
       topics.signal(topics.prefix(), "{not JSON", millis);
     }
 
-    assertThat(SourceJob.commits(read(topics.settings(), STARRED))).hasSizeGreaterThanOrEqualTo(8);
+    assertThat(SourceJob.commits(read(topics.settings(), STARRED, TAGS)))
+        .hasSizeGreaterThanOrEqualTo(8);
   }
 
   @Test

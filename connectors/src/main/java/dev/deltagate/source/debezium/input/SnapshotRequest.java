@@ -11,21 +11,22 @@ import org.apache.commons.lang3.stream.Streams;
  * An {@code execute-snapshot} signal. One that is not JSON is passed over, as Debezium does.
  *
  * @param micros when it was sent, or when Debezium read it from the signal table
+ * @param streamed whether it came through that table, which shows that Debezium was streaming then
  */
-public record SnapshotRequest(long micros, JsonNode data) {
+public record SnapshotRequest(long micros, JsonNode data, boolean streamed) {
   /** The request that a row of the signal table makes, if it makes one. */
   public static Optional<SnapshotRequest> of(Envelope event) {
     return event
         .snapshotRequest()
         .flatMap(data -> object(data.getBytes(StandardCharsets.UTF_8)))
-        .map(data -> new SnapshotRequest(event.processedMicros(), data));
+        .map(data -> new SnapshotRequest(event.processedMicros(), data, true));
   }
 
   /** The request that a message of the signal topic makes, if it makes one. */
   static Optional<SnapshotRequest> ofMessage(long micros, byte[] message) {
     return object(message)
         .filter(signal -> signal.path("type").asText().equals("execute-snapshot"))
-        .map(signal -> new SnapshotRequest(micros, signal.path("data")));
+        .map(signal -> new SnapshotRequest(micros, signal.path("data"), false));
   }
 
   private static Optional<JsonNode> object(byte[] json) {
