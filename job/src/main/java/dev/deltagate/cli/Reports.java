@@ -151,7 +151,7 @@ final class Reports {
   }
 
   private static String fact(String label, String value) {
-    return String.format(Locale.ROOT, "  %-13s %s", label, value);
+    return String.format(Locale.ROOT, "  %-12s %s", label, value);
   }
 
   private static String time(SavepointInfo savepoint) {
