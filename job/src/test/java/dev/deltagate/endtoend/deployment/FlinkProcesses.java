@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 
 /**
  * A Flink cluster of separate processes on loopback, which have none of the job's libraries. With
@@ -201,7 +202,10 @@ final class FlinkProcesses implements AutoCloseable {
   static String classPath() {
     String distribution = System.getProperty("deltagate.flink");
     if (distribution != null) {
-      return distribution + "/*";
+      return FileUtils.listFiles(new File(distribution), new String[] {"jar"}, false).stream()
+          .map(File::getPath)
+          .sorted()
+          .collect(Collectors.joining(File.pathSeparator));
     }
     return Pattern.compile(File.pathSeparator)
         .splitAsStream(System.getProperty("java.class.path"))
