@@ -154,6 +154,14 @@ public record SqlType(
     return kind == Kind.INT2 || kind == Kind.INT4 || kind == Kind.INT8;
   }
 
+  /** Whether both are of one kind, or both are integers, or are arrays of such types. */
+  public boolean isLike(SqlType other) {
+    if (element != null && other.element != null) {
+      return element.isLike(other.element);
+    }
+    return kind == other.kind || (isInteger() && other.isInteger());
+  }
+
   public boolean isJson() {
     return kind == Kind.JSON || kind == Kind.JSONB;
   }

@@ -164,7 +164,7 @@ final class DebeziumCatalog implements Catalog {
       found.keySet().retainAll(later.keySet());
       found.replaceAll(
           (column, first) ->
-              EmbeddedTypes.agree(first, requireNonNull(later.get(column)))
+              first.type().isLike(requireNonNull(later.get(column)).type())
                   ? first
                   : later.get(column));
     }
@@ -184,13 +184,7 @@ final class DebeziumCatalog implements Catalog {
       throw unknown(
           collection, "the types of its columns", "columns: {id: int, total: \"numeric(10,2)\"}");
     }
-    // If a column of the key was renamed, only the latest event has its name.
-    boolean keyIsGone =
-        sample != null && !later.isEmpty() && !later.keySet().containsAll(keyColumns(sample));
-    List<String> key =
-        given.key != null
-            ? given.key
-            : keyOf(collection, keyIsGone ? latest.get(collection) : sample, stored);
+    List<String> key = given.key != null ? given.key : keyOf(collection, later.keySet(), stored);
     if (!found.keySet().containsAll(key)) {
       throw unknown(
           collection, "the types of its key " + key, "columns: {" + key.get(0) + ": int}");
@@ -246,7 +240,14 @@ final class DebeziumCatalog implements Catalog {
   }
 
   private List<String> keyOf(
-      String collection, @Nullable Envelope sample, @Nullable TableLayout stored) {
+      String collection, Set<String> latestColumns, @Nullable TableLayout stored) {
+    Envelope sample = samples.get(collection);
+    if (sample != null
+        && !latestColumns.isEmpty()
+        && !latestColumns.containsAll(keyColumns(sample))) {
+      // A column of the key was renamed, and only the latest event has its name.
+      sample = latest.get(collection);
+    }
     if (sample != null && sample.key().get().isObject()) {
       return keyColumns(sample);
     }

@@ -3,7 +3,6 @@ package dev.deltagate.source.debezium;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.deltagate.model.catalog.Column;
-import dev.deltagate.model.value.SqlType;
 import dev.deltagate.problem.DeltagateException;
 import dev.deltagate.source.debezium.input.DebeziumHints;
 import dev.deltagate.source.debezium.input.Envelope;
@@ -28,18 +27,6 @@ final class EmbeddedTypes {
     this.columns = undeclared;
   }
 
-  /** Whether a value means the same in both columns. An integer that does not fit is an error. */
-  static boolean agree(Column one, Column other) {
-    return agree(one.type(), other.type());
-  }
-
-  private static boolean agree(SqlType one, SqlType other) {
-    if (one.element() != null && other.element() != null) {
-      return agree(one.elementType(), other.elementType());
-    }
-    return one.kind() == other.kind() || (one.isInteger() && other.isInteger());
-  }
-
   /** The first column to which the event gives another type, as the event has it. */
   Optional<Column> changed(Envelope event) {
     if (!columns.isEmpty() && !event.schema().equals(schema)) {
@@ -51,7 +38,7 @@ final class EmbeddedTypes {
                   column ->
                       Stream.ofNullable(fields.get(column.name()))
                           .map(ColumnTypes::embedded)
-                          .filter(given -> !agree(column, given)))
+                          .filter(given -> !column.type().isLike(given.type())))
               .findFirst();
     }
     return changed;

@@ -66,8 +66,11 @@ final class LaterRows {
   private boolean isSignalled(Envelope row) throws IOException {
     String id = TableSnapshot.idOf(row);
     long began = row.snapshotBeganMicros();
-    if (began == 0 || signalled.contains(id)) {
-      return began != 0;
+    if (began == 0) {
+      return false;
+    }
+    if (signalled.contains(id)) {
+      return true;
     }
     SnapshotSignals signals = SnapshotSignals.read(input, input.samples());
     if (!signals.explain(row.collection(), List.of(began))) {

@@ -85,7 +85,11 @@ final class SnapshotSignals {
 
   /** Whether an incremental snapshot of the table was asked for at this time or later. */
   boolean askForSince(String collection, long micros) {
-    return naming(collection, false).anyMatch(request -> request.micros() >= micros);
+    return !incrementalSince(collection, micros).isEmpty();
+  }
+
+  private List<SnapshotRequest> incrementalSince(String collection, long micros) {
+    return naming(collection, false).filter(request -> request.micros() >= micros).toList();
   }
 
   /**
@@ -104,11 +108,9 @@ final class SnapshotSignals {
       boolean blocking = snapshot.kind != TableSnapshot.Kind.INCREMENTAL;
       long startMicros = snapshot.startMicros();
       List<SnapshotRequest> queue = requireNonNull(waiting.get(blocking));
-      List<SnapshotRequest> candidates;
-      if (snapshot.isVouched() && askForSince(collection, startMicros)) {
-        candidates =
-            naming(collection, false).filter(request -> request.micros() >= startMicros).toList();
-      } else {
+      List<SnapshotRequest> candidates =
+          snapshot.isVouched() ? incrementalSince(collection, startMicros) : List.of();
+      if (candidates.isEmpty()) {
         queue.removeIf(
             request -> startMicros - request.micros() > (blocking ? START_MICROS : QUEUED_MICROS));
         Optional<SnapshotRequest> latest =

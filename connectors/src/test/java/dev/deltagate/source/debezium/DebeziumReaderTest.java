@@ -15,7 +15,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -40,7 +39,7 @@ class DebeziumReaderTest {
   private String notes = "columns: {id: int}, key: [id]";
   private boolean resync;
   private boolean readsTable = true;
-  private byte[] state;
+  private final RestoredReader reader = new RestoredReader();
 
   private static String event(String table, String op, int id, long lsn, int order) {
     return "{'op':'%s','%s':{'id':%d},'source':{'schema':'public','table':'%s','lsn':%d,'snapshot':'last','ts_ms':5},'transaction':{'id':'7','data_collection_order':%d}}"
@@ -69,7 +68,7 @@ class DebeziumReaderTest {
                 "p",
                 "db",
                 Settings.parse("path: a.jsonl\ntables: {notes: {" + notes + "}}", folder));
-    List<Change> sent = new ArrayList<>();
+    List<Change> sent;
     try (SourceSession session = source.connect()) {
       Table table = (Table) session.catalog().find(null, "notes").orElseThrow();
       Subscription subscription =
@@ -79,16 +78,7 @@ class DebeziumReaderTest {
               until,
               resync,
               1);
-      try (DebeziumReader reader = new DebeziumReader(source.source(), subscription)) {
-        if (state != null) {
-          reader.restore(state);
-        }
-        boolean more = true;
-        while (more) {
-          more = reader.advance(sent);
-        }
-        state = reader.encode();
-      }
+      sent = reader.read(source, subscription);
     }
     return sent.stream().map(DebeziumReaderTest::describe).filter(text -> !text.isEmpty()).toList();
   }
@@ -108,7 +98,7 @@ class DebeziumReaderTest {
   @ParameterizedTest
   @ValueSource(strings = {FORMAT_1, FORMAT_2})
   void goesOnFromAnEarlierFormatInsideATransaction(String stored) throws IOException {
-    state = Base64.getDecoder().decode(stored);
+    reader.state = Base64.getDecoder().decode(stored);
     // The lengths of these lines are in the state.
     String[] before = {end("notes", 3), stored(110, 1), stored(120, 2)};
 

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.deltagate.model.catalog.Table;
 import dev.deltagate.model.change.CapturedTable;
-import dev.deltagate.model.change.Change;
 import dev.deltagate.settings.Settings;
 import dev.deltagate.source.SourceSession;
 import dev.deltagate.source.Subscription;
@@ -37,7 +36,7 @@ class LaterSnapshotsTest {
   private final Tables tables = Tables.overwritingInLoads();
   private String settings = "key: [id]";
   private boolean resync;
-  private byte[] state;
+  private final RestoredReader reader = new RestoredReader();
 
   /** The table's columns, each as {@code name:type}. */
   private List<String> columns = List.of(ID);
@@ -127,21 +126,9 @@ class LaterSnapshotsTest {
     try (SourceSession session = source.connect()) {
       Table table = (Table) session.catalog().find(null, "t").orElseThrow();
       CapturedTable capture = CapturedTable.of(table, table.columns());
-      List<Change> sent = new ArrayList<>();
-      try (DebeziumReader reader =
-          new DebeziumReader(
-              source.source(),
-              new Subscription(List.of(capture), null, session.now(), resync, 1))) {
-        if (state != null) {
-          reader.restore(state);
-        }
-        boolean more = true;
-        while (more) {
-          more = reader.advance(sent);
-        }
-        state = reader.encode();
-      }
-      sent.forEach(tables::apply);
+      reader
+          .read(source, new Subscription(List.of(capture), null, session.now(), resync, 1))
+          .forEach(tables::apply);
       return tables.rows(capture);
     }
   }

@@ -108,12 +108,8 @@ public final class RowFilter {
    */
   boolean comparesLike(RowFilter other) {
     return conditions.stream()
-        .allMatch(
-            condition -> {
-              SqlType own = type(condition.column);
-              SqlType others = other.type(condition.column);
-              return own.kind() == others.kind() || (own.isInteger() && others.isInteger());
-            });
+        .map(Equals::column)
+        .allMatch(column -> type(column).isLike(other.type(column)));
   }
 
   private SqlType type(String column) {

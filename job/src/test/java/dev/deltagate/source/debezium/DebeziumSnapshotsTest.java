@@ -4,6 +4,7 @@ import static dev.deltagate.source.debezium.SignalledHistory.Stage.BLOCKING;
 import static dev.deltagate.source.debezium.SignalledHistory.Stage.FILTERED;
 import static dev.deltagate.source.debezium.SignalledHistory.Stage.INCREMENTAL;
 import static dev.deltagate.source.debezium.SignalledHistory.Stage.INITIAL;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -211,6 +212,21 @@ class DebeziumSnapshotsTest {
 
     assertThat(SourceJob.commits(read(topics.settings(), STARRED, TAGS)))
         .hasSizeGreaterThanOrEqualTo(8);
+  }
+
+  @Test
+  void aDeclaredKeyNeedsNoMessageKeyThatCanBeRead() throws Exception {
+    history = HISTORIES.get(RealDebezium.CURRENT);
+    Topics topics =
+        new Topics(history.prefix())
+            .converted(
+                json ->
+                    json.replaceFirst("^.*\"payload\":\\{\"id\":(\\d+)}}$", "Struct{id=$1}")
+                        .getBytes(UTF_8))
+            .publish(history.lines(INITIAL, INITIAL));
+    assertThatThrownBy(() -> read(topics.settings(), TAGS)).hasMessageContaining("not JSON");
+
+    assertThat(loads(read(topics.settings() + "tables: {tags: {key: [id]}}", TAGS))).isOne();
   }
 
   @Test
